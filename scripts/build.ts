@@ -1,0 +1,23 @@
+// Builds dist/mcprig for this machine. With --bundle, stops at dist/mcprig.cjs.
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { buildBinary } from './binary.ts';
+import { bundle, bundlePath, root } from './bundle.ts';
+
+await bundle();
+
+if (!process.argv.includes('--bundle')) {
+  const platform = process.platform === 'win32' ? 'win' : process.platform === 'darwin' ? 'macos' : 'linux';
+  const suffix = platform === 'win' ? '.exe' : '';
+  const output = join(root, 'dist', `mcprig${suffix}`);
+  const stamp = join(root, 'dist', '.built-from');
+  const inputs = [bundlePath, join(root, 'scripts', 'binary.ts')].map((file) => readFileSync(file, 'utf8'));
+  const builtFrom = [process.version, ...inputs].join('\n');
+  if (!existsSync(output) || !existsSync(stamp) || readFileSync(stamp, 'utf8') !== builtFrom) {
+    // Renamed into place, because a running binary cannot be overwritten.
+    const staged = join(root, 'dist', `staged${suffix}`);
+    await buildBinary({ platform, arch: process.arch, output: staged });
+    renameSync(staged, output);
+    writeFileSync(stamp, builtFrom);
+  }
+}

@@ -1,0 +1,47 @@
+import path from 'node:path';
+import type { Host } from './host.ts';
+import { runProgram } from './process.ts';
+import { exists, readHead, realPath, statOf } from './read.ts';
+
+/** The nearest folder at or above `start` that holds a `.git`. A dotfiles repository in the home folder is none. */
+export function gitRoot(host: Pick<Host, 'home'>, start: string): string | undefined {
+  const home = realPath(host.home);
+  for (let folder = realPath(start); ; folder = path.dirname(folder)) {
+    if (folder !== home && exists(path.join(folder, '.git'))) return folder;
+    if (folder === home || folder === path.dirname(folder)) return undefined;
+  }
+}
+
+/** The git root, else the folder itself; never the home folder or the file system's root. */
+export function projectRoot(host: Pick<Host, 'home'>, start: string): string | undefined {
+  const folder = gitRoot(host, start) ?? realPath(start);
+  return folder === realPath(host.home) || folder === path.dirname(folder) ? undefined : folder;
+}
+
+/** The git folder that all of a repository's worktrees share. */
+export function commonGitFolder(root: string): string | undefined {
+  const dotGit = path.join(root, '.git');
+  if (statOf(dotGit)?.isDirectory()) return dotGit;
+  const pointer = /^gitdir: (.+)$/m.exec(readHead(dotGit, 4096))?.[1]?.trim();
+  if (!pointer) return undefined;
+  const own = path.resolve(root, pointer);
+  return realPath(path.resolve(own, readHead(path.join(own, 'commondir'), 4096).trim()));
+}
+
+/** The main checkout of a linked worktree; any other project is its own. */
+export function mainCheckout(root: string): string {
+  const common = commonGitFolder(root);
+  return common && path.basename(common) === '.git' ? path.dirname(common) : root;
+}
+
+/** Which of these files git tracks. When git cannot say, an existing file counts as tracked. */
+export async function trackedFiles(host: Host, root: string, files: string[]): Promise<Set<string>> {
+  const present = files.filter(exists);
+  if (present.length === 0 || !commonGitFolder(root)) return new Set();
+  const relative = (file: string): string => path.relative(root, file).split(path.sep).join('/');
+  // A repository's own config could name a file monitor, which git would run.
+  const git = ['git', '-c', 'core.fsmonitor=false', '--literal-pathspecs', 'ls-files', '-z', '--'];
+  const listing = await runProgram(host, [...git, ...present.map(relative)], { cwd: root, timeoutMs: 10_000 });
+  const listed = new Set(listing.stdout.split('\0'));
+  return new Set(present.filter((file) => !listing.ok || listed.has(relative(file))));
+}

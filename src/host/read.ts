@@ -1,0 +1,73 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { asFailure, errorCode, Failure } from './failure.ts';
+
+export const MiB: number = 1024 * 1024;
+
+/** A regular file's bytes, or undefined when there is no such file. Anything else in its place is refused. */
+export function readBytes(file: string, limit: number, shown: string = file): Buffer | undefined {
+  try {
+    // Checked before opening: opening a FIFO would wait for a writer.
+    const stats = fs.statSync(file);
+    if (!stats.isFile()) {
+      const kind = stats.isDirectory() ? 'a folder' : stats.isFIFO() ? 'a named pipe (FIFO)' : 'a device or socket';
+      throw new Failure(`${shown} is ${kind}, not a regular file.`, 'Move it away, or put a file in its place.');
+    }
+    if (stats.size > limit) {
+      throw new Failure(`${shown} is larger than the limit of ${limit / MiB} MiB.`, 'Make the file smaller.');
+    }
+    return fs.readFileSync(file);
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return undefined;
+    throw asFailure(error, shown);
+  }
+}
+
+/** What a path leads to, or undefined when it leads nowhere that we may look. */
+export function statOf(file: string): fs.Stats | undefined {
+  try {
+    return fs.statSync(file, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export function exists(file: string): boolean {
+  return statOf(file) !== undefined;
+}
+
+export function namesIn(folder: string): string[] {
+  try {
+    return fs.readdirSync(folder).sort();
+  } catch {
+    return [];
+  }
+}
+
+/** The path with every link followed, also where the file or a link's target does not exist yet. */
+export function realPath(file: string): string {
+  try {
+    return fs.realpathSync.native(file);
+  } catch (error) {
+    const parent = path.dirname(file);
+    if (errorCode(error) !== 'ENOENT' || parent === file) return file; // Reading it will name the cause.
+    const folder = realPath(parent);
+    const joined = path.join(folder, path.basename(file));
+    const dangling = fs.lstatSync(joined, { throwIfNoEntry: false })?.isSymbolicLink();
+    return dangling ? realPath(path.resolve(folder, fs.readlinkSync(joined))) : joined;
+  }
+}
+
+/** The first bytes of a file as text; empty when it cannot be read. */
+export function readHead(file: string, length: number): string {
+  try {
+    if (!statOf(file)?.isFile()) return '';
+    const descriptor = fs.openSync(file, 'r');
+    const buffer = Buffer.alloc(length);
+    const read = fs.readSync(descriptor, buffer);
+    fs.closeSync(descriptor);
+    return buffer.toString('utf8', 0, read);
+  } catch {
+    return '';
+  }
+}

@@ -1,0 +1,108 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { errorCode, Failure } from './failure.ts';
+import { exists, namesIn, readBytes, statOf } from './read.ts';
+
+export interface WriteOptions {
+  /** The mode of a new file. An existing file keeps its own mode and owner. */
+  mode?: number;
+  /** Write only if the file still holds these bytes (undefined: is still absent). */
+  expect?: { bytes: Buffer | undefined };
+}
+
+/** Replaces a file atomically and durably. Returns false, with nothing written, if `expect` no longer holds. */
+export async function writeAtomically(file: string, bytes: Buffer, options: WriteOptions = {}): Promise<boolean> {
+  const { default: writeFileAtomic } = await import('write-file-atomic');
+  const old = statOf(file);
+  const mode = old ? old.mode & 0o7777 : options.mode;
+  const chown = old && process.getuid ? { uid: old.uid, gid: old.gid } : undefined;
+  // The slow part goes to a staged file, so that the comparison stands right before the rename.
+  const staged = path.join(path.dirname(file), `${stagingPrefix(file)}${process.pid}`);
+  try {
+    await writeFileAtomic(staged, bytes, { mode, chown });
+    // A nearly full disk takes part of a write and reports no error.
+    if (fs.statSync(staged).size !== bytes.length) throw Object.assign(new Error('short write'), { code: 'ENOSPC' });
+    if (options.expect && !holds(file, options.expect.bytes)) {
+      fs.unlinkSync(staged);
+      return false;
+    }
+    fs.renameSync(staged, file);
+  } catch (error) {
+    removeLeftovers(file);
+    throw error;
+  }
+  await syncFolder(path.dirname(file));
+  return true;
+}
+
+/** Writes one of mcprig's own files: folders 0700, the file 0600. */
+export async function writePrivate(file: string, content: Buffer | string): Promise<void> {
+  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+  await writeAtomically(file, typeof content === 'string' ? Buffer.from(content) : content, { mode: 0o600 });
+}
+
+/** Deletes a file unless its bytes changed meanwhile. */
+export function removeIfUnchanged(file: string, bytes: Buffer | undefined): boolean {
+  if (!holds(file, bytes)) return false;
+  fs.rmSync(file, { force: true });
+  return true;
+}
+
+/** Refuses a file that its owner made read-only: a rename would replace it all the same. */
+export function assertWritable(file: string, shown: string): void {
+  const stats = statOf(file);
+  if (stats && (stats.mode & 0o200) === 0) throw new Failure(`${shown} is read-only.`, 'Make it writable.');
+  if (stats) fs.accessSync(file, fs.constants.W_OK);
+  fs.accessSync(path.dirname(missingFolders(file).at(-1) ?? file), fs.constants.W_OK);
+}
+
+/** The folders above a file that do not exist yet, innermost first. */
+export function missingFolders(file: string): string[] {
+  const folder = path.dirname(file);
+  return folder === file || exists(folder) ? [] : [folder, ...missingFolders(folder)];
+}
+
+export function removeEmptyFolders(folders: string[]): void {
+  try {
+    for (const folder of folders) if (exists(folder)) fs.rmdirSync(folder);
+  } catch {
+    // Something else lives there now, so it stays, and so do the folders above.
+  }
+}
+
+export const stagingMark = '.mcprig-tmp';
+
+/** Removes what a failed or killed write of this file left beside it. Callers hold mcprig's lock. */
+export function removeLeftovers(file: string): void {
+  const folder = path.dirname(file);
+  for (const name of namesIn(folder)) {
+    if (name.startsWith(stagingPrefix(file))) discard(path.join(folder, name));
+  }
+}
+
+/** Deletes a file whose survival does no harm: the next run tries again. */
+export function discard(file: string): void {
+  try {
+    fs.unlinkSync(file);
+  } catch {}
+}
+
+function stagingPrefix(file: string): string {
+  return `.${path.basename(file)}${stagingMark}`;
+}
+
+function holds(file: string, bytes: Buffer | undefined): boolean {
+  const now = readBytes(file, Number.POSITIVE_INFINITY);
+  return now && bytes ? now.equals(bytes) : now === bytes;
+}
+
+/** Makes a rename durable. Windows and some file systems cannot sync a folder; the rename has landed anyway. */
+async function syncFolder(folder: string): Promise<void> {
+  try {
+    const descriptor = fs.openSync(folder, 'r');
+    await new Promise((resolve) => fs.fsync(descriptor, resolve));
+    fs.closeSync(descriptor);
+  } catch (error) {
+    if (errorCode(error) === undefined) throw error;
+  }
+}

@@ -1,0 +1,106 @@
+import { execFileSync, spawn } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { onTestFinished } from 'vitest';
+
+export const root = path.join(import.meta.dirname, '..', '..');
+export const binary = path.join(root, 'dist', 'mcprig');
+export const bundle = path.join(root, 'dist', 'mcprig.cjs');
+export const fixture = (name) => fs.readFileSync(path.join(root, 'test', 'fixtures', 'files', name));
+
+const systemTools = ['sh', 'env', 'git', 'cat', 'sleep', 'true', 'dirname'];
+
+/**
+ * A throw-away machine: its own home folder, a scrubbed environment, and a PATH of one folder that holds a few system
+ * tools and no client. Relative paths start at the home folder. It is deleted when the test ends.
+ */
+export function sandbox(extraEnv = {}) {
+  const base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'mcprig-test-')));
+  onTestFinished(() => fs.rmSync(base, { recursive: true, force: true, maxRetries: 3 }));
+  const home = path.join(base, 'home');
+  const bin = path.join(base, 'bin');
+  for (const folder of [home, bin]) fs.mkdirSync(folder);
+  for (const tool of systemTools) {
+    const found = ['/usr/bin', '/bin'].map((folder) => path.join(folder, tool)).find(fs.existsSync);
+    fs.symlinkSync(found, path.join(bin, tool));
+  }
+  const env = { HOME: home, PATH: bin, ...extraEnv };
+  const at = (file) => path.resolve(home, file);
+
+  /** Starts a program. `done` resolves to { code, signal, stdout, stderr, output, json }. */
+  const start = (command, args, options = {}) => {
+    const child = spawn(command, args, { cwd: at(options.cwd ?? '.'), env: { ...env, ...options.env } });
+    const text = { stdout: '', stderr: '' };
+    for (const name of ['stdout', 'stderr']) {
+      child[name].setEncoding('utf8').on('data', (chunk) => {
+        text[name] += chunk;
+      });
+    }
+    child.stdin.on('error', () => {}).end(options.input ?? '');
+    const done = new Promise((resolve, reject) => {
+      child.on('error', reject).on('close', (code, signal) =>
+        resolve({
+          code,
+          signal,
+          ...text,
+          output: text.stdout + text.stderr,
+          get json() {
+            return JSON.parse(text.stdout);
+          },
+        }),
+      );
+    });
+    return { child, done, text };
+  };
+
+  const write = (file, content, mode?) => {
+    fs.mkdirSync(path.dirname(at(file)), { recursive: true });
+    const isText = typeof content === 'string' || Buffer.isBuffer(content);
+    fs.writeFileSync(at(file), isText ? content : `${JSON.stringify(content, null, 2)}\n`);
+    if (mode) fs.chmodSync(at(file), mode);
+    return at(file);
+  };
+
+  const git = (cwd, ...args) =>
+    execFileSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], {
+      cwd: at(cwd),
+      env,
+      encoding: 'utf8',
+      stdio: 'pipe',
+    });
+
+  return {
+    base,
+    home,
+    bin,
+    env,
+    at,
+    start,
+    write,
+    git,
+    /** Runs the built binary. A string is split at spaces; pass an array to keep them. */
+    run: (args, options?) => start(binary, typeof args === 'string' ? args.split(' ') : args, options).done,
+    read: (file) => fs.readFileSync(at(file), 'utf8'),
+    json: (file) => JSON.parse(fs.readFileSync(at(file), 'utf8')),
+    exists: (file) => fs.existsSync(at(file)),
+    mkdir: (...folders) => {
+      for (const folder of folders) fs.mkdirSync(at(folder), { recursive: true });
+    },
+    /** Makes a git repository and returns its path. */
+    repo: (folder) => {
+      fs.mkdirSync(at(folder), { recursive: true });
+      git(folder, 'init', '-q');
+      return at(folder);
+    },
+    /** Every file below a folder as { relative path: text }, without mcprig's own state. */
+    files: (folder = '.') =>
+      Object.fromEntries(
+        fs
+          .readdirSync(at(folder), { recursive: true, encoding: 'utf8' })
+          .filter((name) => !name.startsWith('.local/state') && fs.lstatSync(path.join(at(folder), name)).isFile())
+          .sort()
+          .map((name) => [name, fs.readFileSync(path.join(at(folder), name), 'latin1')]),
+      ),
+  };
+}

@@ -1,0 +1,21 @@
+import { defineConfig } from 'vitest/config';
+
+// Scenarios start real processes, so the time limits only catch a hang.
+const limits = { testTimeout: 180_000, hookTimeout: 180_000 };
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          name: 'main',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/real-clients/**', 'test/platforms/**'],
+          ...limits,
+        },
+      },
+      { test: { name: 'clients', include: ['test/real-clients/*.test.ts'], ...limits } },
+      { test: { name: 'platforms', include: ['test/platforms/*.test.ts'], ...limits } },
+    ],
+  },
+});
