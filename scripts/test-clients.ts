@@ -1,0 +1,20 @@
+// Runs the real-client suite in a network namespace that has only loopback, so that no client can reach its maker.
+// Arguments go to vitest.
+import { spawnSync } from 'node:child_process';
+
+const namespace = process.getuid?.() === 0 ? ['--net'] : ['--net', '--map-root-user'];
+// `ip` lives in sbin, which an ordinary user's PATH may lack.
+const raiseLoopback = 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"';
+const isolated = (...command: string[]) => [...namespace, 'sh', '-c', raiseLoopback, 'sh', ...command];
+
+const trial = spawnSync('unshare', isolated('true'), { encoding: 'utf8' });
+if (trial.status !== 0) {
+  console.error(`Cannot make a loopback-only network namespace: ${trial.error?.message ?? trial.stderr.trim()}`);
+  console.error('No client was run. This suite needs Linux, `unshare`, `ip`, and either root or user namespaces.');
+  process.exit(1);
+}
+
+const suite = spawnSync('unshare', isolated('vitest', 'run', '--project', 'clients', ...process.argv.slice(2)), {
+  stdio: 'inherit',
+});
+process.exitCode = suite.status ?? 1;
