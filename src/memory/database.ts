@@ -1,0 +1,160 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
+import { asFailure, Failure } from '../host/failure.ts';
+import { folders } from '../host/folders.ts';
+import { type Host, tilde } from '../host/host.ts';
+import { statOf } from '../host/read.ts';
+import { type Sqlite, type SqliteFault, sqliteFault } from './sqlite.ts';
+
+export const SCHEMA_VERSION = 1;
+const LOCK_WAIT_MS = 20_000;
+
+// A row is a memory, or with a path one chunk of an indexed file; a file's chunks share its id.
+// `terms` holds the output of `termsOf`, so a change to that function needs a new version too.
+const schema = `
+  CREATE TABLE entries (
+    key INTEGER PRIMARY KEY,
+    id TEXT NOT NULL,
+    part INTEGER NOT NULL,
+    workspace TEXT NOT NULL,
+    path TEXT,
+    line INTEGER,
+    created TEXT NOT NULL,
+    tags TEXT NOT NULL,
+    content TEXT NOT NULL,
+    UNIQUE (id, part)
+  ) STRICT;
+  CREATE INDEX files ON entries (workspace, path, part) WHERE path IS NOT NULL;
+  CREATE VIRTUAL TABLE terms USING fts5(body, labels, content='', contentless_delete=1, tokenize='porter ascii');
+  PRAGMA user_version = ${SCHEMA_VERSION};
+`;
+
+export interface Database {
+  all<Row>(sql: string, ...values: SQLInputValue[]): Row[];
+  /** Returns the key of the last row inserted. */
+  run(sql: string, ...values: SQLInputValue[]): number | bigint;
+  /** Runs `change` as one transaction, and returns once that is on disk. */
+  write<Result>(change: () => Result): Result;
+  /** Connects now rather than at the first statement. */
+  open(): DatabaseSync;
+  close(): void;
+}
+
+/** The one database of all workspaces. It is created by the first statement, so a mere probe leaves no file. */
+export function memoryDatabase(host: Host, sqlite: Sqlite): Database {
+  const file = databaseFile(host);
+  const statements = new Map<string, StatementSync>();
+  let connection: DatabaseSync | undefined;
+  let inode: number | undefined;
+
+  const close = (): void => {
+    statements.clear();
+    connection?.close();
+    connection = undefined;
+  };
+  const open = (): DatabaseSync => {
+    if (connection?.isTransaction) return connection;
+    // A write to a file that was deleted or replaced under us would succeed, and be lost.
+    if (connection && statOf(file)?.ino !== inode) close();
+    if (!connection) {
+      connection = connect(host, sqlite, file);
+      inode = statOf(file)?.ino;
+    }
+    return connection;
+  };
+  const prepared = (sql: string): StatementSync => {
+    const current = open();
+    const statement = statements.get(sql) ?? current.prepare(sql);
+    statements.set(sql, statement);
+    return statement;
+  };
+
+  return {
+    all: <Row>(sql: string, ...values: SQLInputValue[]): Row[] => prepared(sql).all(...values) as Row[],
+    run: (sql, ...values) => prepared(sql).run(...values).lastInsertRowid,
+    write: (change) => transaction(host, open(), change),
+    open,
+    close,
+  };
+}
+
+export function databaseFile(host: Host): string {
+  return path.join(folders(host).data, 'memory', 'memory.db');
+}
+
+/** The schema's version, which is 0 in a new file. One that this mcprig does not know is refused. */
+export function schemaVersion(host: Host, connection: DatabaseSync): number {
+  const version = Number(connection.prepare('PRAGMA user_version').get()?.user_version);
+  if (version <= SCHEMA_VERSION) return version;
+  throw new Failure(
+    `${tilde(host, databaseFile(host))} has schema version ${version}; this mcprig knows only version ${SCHEMA_VERSION}.`,
+    'The file was not changed. Upgrade mcprig, then restart the client.',
+  );
+}
+
+const checkAccess = 'Check the owner and mode of the file and its folder.';
+export const fixes: Record<SqliteFault, string> = {
+  busy: `Another process has held it for ${LOCK_WAIT_MS / 1000} seconds. Try again.`,
+  damaged: 'Save what can be read with `mcprig memory export`, then restore its folder from a backup or move it away.',
+  full: 'Free some space, then try again.',
+  'read-only': checkAccess,
+  unopenable: checkAccess,
+  other: 'Check the disk and its free space, then run: mcprig doctor',
+};
+
+/** Any error as a Failure; one from SQLite names the database. */
+export function memoryFailure(host: Host, error: unknown): Failure {
+  const fault = sqliteFault(error);
+  if (!fault) return asFailure(error);
+  return new Failure(`${tilde(host, databaseFile(host))}: ${(error as Error).message}.`, fixes[fault]);
+}
+
+function connect(host: Host, sqlite: Sqlite, file: string): DatabaseSync {
+  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+  // SQLite would create it readable by all. Its log files take this file's mode.
+  if (!statOf(file)) fs.closeSync(fs.openSync(file, 'a', 0o600));
+  const connection = new sqlite(file);
+  try {
+    // FULL syncs the log at every commit; macOS reaches the disk only with fullfsync.
+    connection.exec(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON`);
+    const isNew = schemaVersion(host, connection) === 0;
+    useWriteAheadLog(connection);
+    if (isNew) {
+      transaction(host, connection, () => {
+        if (schemaVersion(host, connection) === 0) connection.exec(schema);
+      });
+    }
+    return connection;
+  } catch (error) {
+    connection.close();
+    throw error;
+  }
+}
+
+/** When several processes switch a new file at once, SQLite fails the losers without waiting. */
+function useWriteAheadLog(connection: DatabaseSync): void {
+  for (const deadline = Date.now() + LOCK_WAIT_MS; ; ) {
+    try {
+      connection.exec('PRAGMA journal_mode = WAL');
+      return;
+    } catch (error) {
+      if (sqliteFault(error) !== 'busy' || Date.now() > deadline) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+    }
+  }
+}
+
+function transaction<Result>(host: Host, connection: DatabaseSync, change: () => Result): Result {
+  connection.exec('BEGIN IMMEDIATE');
+  try {
+    // A newer mcprig, started by another client, may have migrated the file since we opened it.
+    schemaVersion(host, connection);
+    const result = change();
+    connection.exec('COMMIT');
+    return result;
+  } catch (error) {
+    if (connection.isTransaction) connection.exec('ROLLBACK');
+    throw error;
+  }
+}

@@ -1,0 +1,88 @@
+import { randomBytes } from 'node:crypto';
+import { Failure } from '../host/failure.ts';
+import type { Database } from './database.ts';
+import { limits } from './limits.ts';
+import { deriveTags, termsOf } from './words.ts';
+import type { Workspace } from './workspace.ts';
+
+export interface Memory {
+  id: string;
+  content: string;
+  tags: string[];
+  created: string;
+}
+
+/** A row of the table `entries`. */
+export interface Entry {
+  id: string;
+  part: number;
+  workspace: string;
+  path: string | null;
+  line: number | null;
+  created: string;
+  /** A JSON array. */
+  tags: string;
+  content: string;
+}
+
+export function storeMemory(
+  database: Database,
+  workspace: Workspace,
+  content: string,
+  ownTags: string[] = [],
+): Pick<Memory, 'id' | 'tags'> {
+  const id = randomBytes(8).toString('hex');
+  const own = new Set(ownTags.map((tag) => tag.toLowerCase()));
+  const derived = deriveTags(content, limits.derivedTags, limits.tag).filter((tag) => !own.has(tag));
+  const tags = [...new Set(ownTags), ...derived];
+  const row = { id, part: 0, workspace: workspace.project, path: null, line: null, content };
+  database.write(() => insertEntry(database, { ...row, tags: JSON.stringify(tags) }, ownTags.join(' ')));
+  return { id, tags };
+}
+
+export function getMemory(database: Database, workspace: Workspace, id: string): Memory {
+  const entry = findEntry(database, workspace, id);
+  if (entry.path === null) return memoryOf(entry);
+  throw new Failure(`${id} is the indexed file ${entry.path}, not a memory.`, 'Call read_file with that path.');
+}
+
+/** Deletes a memory, or the indexed copy of a file. */
+export function forgetEntry(database: Database, workspace: Workspace, id: string): void {
+  database.write(() => deleteEntry(database, findEntry(database, workspace, id).id));
+}
+
+export function memoryOf({ id, content, tags, created }: Entry): Memory {
+  return { id, content, tags: JSON.parse(tags), created };
+}
+
+/** Adds a row and its terms, within the caller's transaction. `labels` is searchable besides the content. */
+export function insertEntry(database: Database, entry: Omit<Entry, 'created'>, labels: string): void {
+  const { id, part, workspace, path, line, tags, content } = entry;
+  const key = database.run(
+    'INSERT INTO entries (id, part, workspace, path, line, created, tags, content) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
+    ...[id, part, workspace, path, line, new Date().toISOString(), tags, content],
+  );
+  database.run('INSERT INTO terms (rowid, body, labels) VALUES (?, ?, ?)', key, termsOf(content), termsOf(labels));
+}
+
+export function deleteEntry(database: Database, id: string): void {
+  database.run('DELETE FROM terms WHERE rowid IN (SELECT key FROM entries WHERE id = ?)', id);
+  database.run('DELETE FROM entries WHERE id = ?', id);
+}
+
+/** The SQL condition for the rows that a workspace may see. Its values are `scopeOf(workspace)`. */
+export const inScope = 'workspace = iif(path IS NULL, ?, ?)';
+
+export function scopeOf(workspace: Workspace): [project: string, folder: string | null] {
+  return [workspace.project, workspace.folder ?? null];
+}
+
+function findEntry(database: Database, workspace: Workspace, id: string): Entry {
+  const sql = `SELECT * FROM entries WHERE id = ? AND part = 0 AND ${inScope}`;
+  const [entry] = database.all<Entry>(sql, id, ...scopeOf(workspace));
+  if (entry) return entry;
+  throw new Failure(
+    `This workspace has no memory with the id ${id}.`,
+    'Check the workspace, or call search to find the id.',
+  );
+}

@@ -1,0 +1,161 @@
+import { createHash } from 'node:crypto';
+import path from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { Failure } from '../host/failure.ts';
+import { type Host, within } from '../host/host.ts';
+import { exists, realPath } from '../host/read.ts';
+import type { Database } from './database.ts';
+import { deleteEntry, type Entry, insertEntry } from './entries.ts';
+import { limits } from './limits.ts';
+import { listFiles, readText, type SkipReason } from './walk.ts';
+import type { Workspace } from './workspace.ts';
+
+export interface IndexReport {
+  indexed: number;
+  unchanged: number;
+  removed: number;
+  skipped: Record<string, number>;
+}
+
+export interface Chunk {
+  line: number;
+  text: string;
+}
+
+export interface Page {
+  path: string;
+  chunks: Chunk[];
+  cursor?: string;
+  next?: string;
+}
+
+// Files are committed a few at a time: a sync for each is slow, and one long transaction would hold up other clients.
+const BATCH_FILES = 16;
+
+/** Makes the index match what is now at a path: adds, replaces and removes. A file is never half indexed. */
+export async function indexPath(
+  { host, database, signal }: { host: Host; database: Database; signal: AbortSignal },
+  workspace: Workspace,
+  given: string,
+): Promise<IndexReport> {
+  const { root, name: top } = locate(workspace, given);
+  const report: IndexReport = { indexed: 0, unchanged: 0, removed: 0, skipped: {} };
+  let refusal: SkipReason | undefined;
+  const skip = (name: string, reason: SkipReason): void => {
+    report.skipped[reason] = (report.skipped[reason] ?? 0) + 1;
+    if (isUnder(name, top)) refusal = reason;
+  };
+  const names = listFiles(host, root, top, skip);
+
+  const sql = 'SELECT path FROM entries WHERE workspace = ? AND path IS NOT NULL AND part = 0';
+  const before = database.all<{ path: string }>(sql, root).map((row) => row.path);
+  const stale = new Set(before.filter((name) => isUnder(top, name)));
+  if (stale.size === 0 && !exists(path.join(root, top))) {
+    throw new Failure(`${given}: no such file or folder.`, "Give a path from the workspace's folder.");
+  }
+
+  for (let start = 0; start < names.length; start += BATCH_FILES) {
+    const texts = new Map<string, string>();
+    for (const name of names.slice(start, start + BATCH_FILES)) {
+      const read = readText(path.join(root, name));
+      if ('skip' in read) skip(name, read.skip);
+      else texts.set(name, read.text);
+    }
+    database.write(() => {
+      for (const [name, text] of texts) {
+        report[putFile(database, root, name, text)]++;
+        stale.delete(name);
+      }
+    });
+    await setImmediate(); // Lets other calls and a cancellation in.
+    signal.throwIfAborted();
+  }
+
+  database.write(() => {
+    for (const name of stale) deleteEntry(database, idOfFile(database, root, name) ?? '');
+  });
+  if (refusal && stale.size === 0) {
+    throw new Failure(`${given} was not indexed: ${refusal}.`, 'Index a text file that git would not ignore.');
+  }
+  return { ...report, removed: stale.size };
+}
+
+export function readIndexedFile(database: Database, workspace: Workspace, given: string, cursor?: string): Page {
+  const { root, name } = locate(workspace, given);
+  const id = idOfFile(database, root, name);
+  if (!id) throw new Failure(`${given} is not an indexed file.`, 'Call index with that path first.');
+  const first = cursor === undefined ? 0 : Number(new RegExp(`^${id}:(\\d{1,9})$`).exec(cursor)?.[1] ?? Infinity);
+  const sql = 'SELECT line, content FROM entries WHERE id = ? AND part >= ? ORDER BY part LIMIT ?';
+  const rows = database.all<Entry>(sql, id, first, limits.pageChunks + 1);
+  if (rows.length === 0) {
+    throw new Failure(`That cursor is not from ${name} as it is now indexed.`, 'Call read_file without a cursor.');
+  }
+
+  const chunks: Chunk[] = [];
+  let length = 0;
+  for (const { line, content } of rows.slice(0, limits.pageChunks)) {
+    length += content.length;
+    if (length > limits.page) break;
+    chunks.push({ line: line ?? 1, text: content });
+  }
+  if (chunks.length === rows.length) return { path: name, chunks };
+  const onward = cursorAt(id, first + chunks.length);
+  const next = `More follows. Call read_file again with the same path and the cursor "${onward}".`;
+  return { path: name, chunks, cursor: onward, next };
+}
+
+/** A file's id changes with its text, so a cursor cannot lead into another version of it. */
+export function cursorAt(id: string, part: number): string {
+  return `${id}:${part}`;
+}
+
+/** Where a path really leads, as a name below the workspace's folder with `/` between its parts. */
+function locate({ folder: root }: Workspace, given: string): { root: string; name: string } {
+  if (!root) {
+    throw new Failure(
+      'The shared default workspace has no folder, so it has no files.',
+      "Pass `workspace`: the absolute path of the project's root folder, which cannot be the home folder.",
+    );
+  }
+  const relative = within(root, realPath(path.resolve(root, given)));
+  if (relative === undefined) throw new Failure(`${given} leads outside the workspace.`, 'Give a path inside it.');
+  return { root, name: relative.split(path.sep).join('/') };
+}
+
+function isUnder(folder: string, name: string): boolean {
+  return folder === '' || name === folder || name.startsWith(`${folder}/`);
+}
+
+function idOfFile(database: Database, root: string, name: string): string | undefined {
+  return database.all<Entry>('SELECT id FROM entries WHERE workspace = ? AND path = ? AND part = 0', root, name)[0]?.id;
+}
+
+function putFile(database: Database, root: string, name: string, text: string): 'indexed' | 'unchanged' {
+  const id = createHash('sha256').update(`${root}\0${name}\0${text}`).digest('hex').slice(0, 16);
+  const old = idOfFile(database, root, name);
+  if (old === id) return 'unchanged';
+  if (old) deleteEntry(database, old);
+  for (const [part, { line, text: content }] of chunksOf(text).entries()) {
+    // The name is searchable once, or a search for it would return every chunk.
+    insertEntry(database, { id, part, workspace: root, path: name, line, tags: '[]', content }, part === 0 ? name : '');
+  }
+  return 'indexed';
+}
+
+/** Pieces that join to the text, cut after a line where possible, else after a space. */
+function chunksOf(text: string): Chunk[] {
+  const chunks: Chunk[] = [];
+  let line = 1;
+  let start = 0;
+  do {
+    let piece = text.slice(start, start + limits.chunk);
+    if (start + piece.length < text.length) {
+      const whole = piece.isWellFormed() ? piece.length : piece.length - 1;
+      piece = piece.slice(0, piece.lastIndexOf('\n') + 1 || piece.lastIndexOf(' ') + 1 || whole);
+    }
+    chunks.push({ line, text: piece });
+    line += piece.split('\n').length - 1;
+    start += piece.length;
+  } while (start < text.length);
+  return chunks;
+}

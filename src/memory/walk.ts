@@ -1,0 +1,121 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import ignore, { type Ignore } from 'ignore';
+import { decode } from '../formats/encoding.ts';
+import { TextError } from '../formats/syntax.ts';
+import { Failure } from '../host/failure.ts';
+import { folders } from '../host/folders.ts';
+import { commonGitFolder, gitRoot } from '../host/git.ts';
+import { type Host, variable, within } from '../host/host.ts';
+import { readHead, realPath } from '../host/read.ts';
+import { limits } from './limits.ts';
+
+export type SkipReason = 'ignored' | 'env or key file' | 'link or special file' | 'binary' | 'too large' | 'unreadable';
+
+/** The patterns of one ignore file, and the folder that they are relative to. */
+interface Rules {
+  base: string;
+  patterns: Ignore;
+}
+
+const neverIndexed = /^(\.git|\.hg|\.svn|node_modules)$/i;
+const credentials =
+  /^\.env($|rc$|[._-])|\.(env|pem|key)$|^id_(rsa|dsa|ecdsa|ed25519)$|^\.(ssh|aws|netrc|npmrc|pypirc|git-credentials)$/i;
+
+/**
+ * The files that may be indexed at or below `top`, as names relative to `root`. The walk always starts at the root, so
+ * naming a file does not get it past a rule about one of its folders.
+ */
+export function listFiles(
+  host: Host,
+  root: string,
+  top: string,
+  skip: (name: string, reason: SkipReason) => void,
+): string[] {
+  const route = top === '' ? [] : top.split('/');
+  // Our own folders hold secrets and the database.
+  const ownFolders = Object.values(folders(host)).map(realPath);
+  const names: string[] = [];
+
+  const reasonToSkip = (entry: fs.Dirent, file: string, rules: Rules[]): SkipReason | undefined => {
+    if (!entry.isFile() && !entry.isDirectory()) return 'link or special file';
+    if (credentials.test(entry.name)) return 'env or key file';
+    const isOurs = ownFolders.some((own) => within(own, file) !== undefined);
+    return isOurs || neverIndexed.test(entry.name) || isIgnored(rules, file, entry.isDirectory())
+      ? 'ignored'
+      : undefined;
+  };
+
+  const visit = (parts: string[], inherited: Rules[]): void => {
+    const folder = path.join(root, ...parts);
+    const entries = entriesOf(folder);
+    if (!entries) skip(parts.join('/'), 'unreadable');
+    const rules = [...inherited, rulesIn(folder)];
+    for (const entry of entries ?? []) {
+      if (parts.length < route.length && entry.name !== route[parts.length]) continue;
+      const name = [...parts, entry.name].join('/');
+      const reason = reasonToSkip(entry, path.join(folder, entry.name), rules);
+      if (reason) skip(name, reason);
+      else if (entry.isDirectory()) visit([...parts, entry.name], rules);
+      else if (parts.length + 1 >= route.length && names.push(name) > limits.files) {
+        throw new Failure(`${top || root} holds over ${limits.files} files; none was indexed.`, 'Index a part of it.');
+      }
+    }
+  };
+
+  visit([], rulesAbove(host, root));
+  return names;
+}
+
+/** The text of a file that `listFiles` gave. It may have become a link or a pipe since, so that is checked again. */
+export function readText(file: string): { text: string } | { skip: SkipReason } {
+  let descriptor: number | undefined;
+  try {
+    if (realPath(file) !== file) return { skip: 'link or special file' };
+    descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
+    const stats = fs.fstatSync(descriptor);
+    if (!stats.isFile()) return { skip: 'link or special file' };
+    if (stats.size > limits.fileBytes) return { skip: 'too large' };
+    return { text: decode(fs.readFileSync(descriptor)).text };
+  } catch (error) {
+    return { skip: error instanceof TextError ? 'binary' : 'unreadable' };
+  } finally {
+    if (descriptor !== undefined) fs.closeSync(descriptor);
+  }
+}
+
+function entriesOf(folder: string): fs.Dirent[] | undefined {
+  try {
+    return fs.readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return undefined;
+  }
+}
+
+/** The user's and the repository's exclusions, and the .gitignore files above the workspace; the weakest first. */
+function rulesAbove(host: Host, root: string): Rules[] {
+  const repository = gitRoot(host, root) ?? root;
+  const config = variable(host, 'XDG_CONFIG_HOME') ?? path.join(host.home, '.config');
+  const gitFolder = commonGitFolder(repository);
+  const above: Rules[] = [];
+  for (let folder = root; folder !== repository && folder !== path.dirname(folder); ) {
+    folder = path.dirname(folder);
+    above.unshift(rulesIn(folder));
+  }
+  const exclusions = [path.join(config, 'git', 'ignore'), ...(gitFolder ? [path.join(gitFolder, 'info/exclude')] : [])];
+  return [...exclusions.map((file) => rulesIn(repository, file)), ...above];
+}
+
+function rulesIn(base: string, file: string = path.join(base, '.gitignore')): Rules {
+  return { base, patterns: ignore({ allowRelativePaths: true }).add(readHead(file, limits.fileBytes)) };
+}
+
+/** As in git, the nearest file that has a matching pattern decides. */
+function isIgnored(rules: Rules[], file: string, isFolder: boolean): boolean {
+  for (const { base, patterns } of rules.toReversed()) {
+    const name = path.relative(base, file).split(path.sep).join('/');
+    const { ignored, unignored } = patterns.test(isFolder ? `${name}/` : name);
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}

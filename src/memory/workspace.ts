@@ -1,0 +1,44 @@
+import path from 'node:path';
+import { Failure } from '../host/failure.ts';
+import { gitRoot, mainCheckout } from '../host/git.ts';
+import { type Host, within } from '../host/host.ts';
+import { realPath, statOf } from '../host/read.ts';
+
+export interface Workspace {
+  /** What memories are filed under. The worktrees of one repository have the same. */
+  readonly project: string;
+  /** The real path that indexing stays within. The shared default has none. */
+  readonly folder?: string;
+}
+
+export const sharedDefault: Workspace = { project: 'default' };
+
+/** The workspace that a call names. A place inside the connection's pinned folder means that folder. */
+export function namedWorkspace(host: Host, name: string, pinned?: Workspace): Workspace {
+  if (name === sharedDefault.project) return sharedDefault;
+  const folder = existingFolder(name, 'workspace');
+  return pinned?.folder && within(pinned.folder, folder) !== undefined ? pinned : workspaceAround(host, folder);
+}
+
+/** The project that holds a folder: its git root, else the folder itself. */
+export function workspaceAround(host: Host, folder: string): Workspace {
+  return workspaceAt(host, gitRoot(host, folder) ?? realPath(folder));
+}
+
+/** Exactly this real path. The home folder and those above it are no project: they hold all the others. */
+export function workspaceAt(host: Host, folder: string): Workspace {
+  if (folder === path.dirname(folder) || within(folder, realPath(host.home)) !== undefined) return sharedDefault;
+  return { project: mainCheckout(folder), folder };
+}
+
+export function workspaceName(workspace: Workspace): string {
+  return workspace.folder ?? workspace.project;
+}
+
+/** The real path of a folder. `source` says where the name came from. */
+export function existingFolder(name: string, source: string): string {
+  const fix = "Give the absolute path of the project's root folder.";
+  if (!path.isAbsolute(name)) throw new Failure(`${source}: ${name} is not an absolute path.`, fix);
+  if (!statOf(name)?.isDirectory()) throw new Failure(`${source}: there is no folder ${name}.`, fix);
+  return realPath(name);
+}
