@@ -1,0 +1,79 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 20, cache: npm }
+      - run: npm run build
+      - run: npm run lint && npm run typecheck
+      # The suite's sandbox needs a POSIX system. On Windows, the `install` job is the only run of mcprig.
+      - if: runner.os != 'Windows'
+        run: npm test
+
+  build:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 20, cache: npm }
+      # For the macOS signer.
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Check that the tag names this version
+        if: github.ref_type == 'tag'
+        run: test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"
+      - run: npm run release -- --base-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
+      - uses: actions/upload-artifact@v4
+        with: { name: release, path: dist/release, retention-days: 7 }
+
+  # Every build is installed by its own script, and sets up a server, before anything is published.
+  install:
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
+    runs-on: ${{ matrix.os }}
+    env:
+      MCPRIG_BASE_URL: release
+    steps:
+      - uses: actions/download-artifact@v4
+        with: { name: release, path: release }
+      - if: runner.os != 'Windows'
+        run: sh -s -- setup builtin:memory --client cursor --yes <release/install.sh
+      - if: runner.os == 'Windows'
+        shell: powershell
+        run: ./release/install.ps1 setup builtin:memory --client cursor --yes
+      - run: ~/.local/bin/mcprig setup --check --all --probe-mcp
+
+  publish:
+    if: github.ref_type == 'tag'
+    needs: [test, install]
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with: { name: release, path: release }
+      - run: gh release create "$GITHUB_REF_NAME" release/* --repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,99 @@
+if ($true) { & { # PowerShell parses up to the last line before it runs anything, so a cut-off download does nothing.
+# Installs or upgrades mcprig, without an administrator.
+#   irm URL/install.ps1 | iex
+#   & ([scriptblock]::Create((irm URL/install.ps1))) [--no-modify-path] [setup ARGS]
+# MCPRIG_INSTALL_DIR: where mcprig goes. MCPRIG_BASE_URL: the address or folder that holds the release.
+param($given, $asFile)
+$ErrorActionPreference = 'Stop'
+$baseUrl = ''
+$build = 'mcprig-windows-x64.exe.gz'
+
+function Say($text) { [Console]::Error.WriteLine($text) }
+
+function Get-ReleaseFile($name, $stage) {
+  $from = "$($baseUrl.TrimEnd('/', '\'))/$name"
+  $to = Join-Path $stage $name
+  try {
+    if (-not $from.Contains('://')) { Copy-Item -LiteralPath $from $to; return $to }
+    # Windows PowerShell may start without TLS 1.2, and its Invoke-WebRequest crawls while it draws progress.
+    $protocols = [Net.ServicePointManager]::SecurityProtocol
+    if ([int]$protocols) { [Net.ServicePointManager]::SecurityProtocol = $protocols -bor 'Tls12' }
+    if ($PSVersionTable.PSVersion.Major -lt 6) { $ProgressPreference = 'SilentlyContinue' }
+    [IO.File]::WriteAllBytes($to, (Invoke-WebRequest -UseBasicParsing $from).RawContentStream.ToArray())
+    $to
+  } catch { throw "Cannot download ${from}: $($_.Exception.Message) Check the address and the network." }
+}
+
+function Install-Build($stage, $exe) {
+  $listed = Get-Content -LiteralPath (Get-ReleaseFile 'SHA256SUMS' $stage) | Where-Object { $_.EndsWith(" $build") }
+  if (-not $listed) { throw "The SHA256SUMS at $baseUrl lists no $build. Ask its publisher for that build." }
+  $wanted = "$listed".Split(' ')[0]
+  Say "Downloading $($baseUrl.TrimEnd('/', '\'))/$build"
+  $bytes = [IO.File]::ReadAllBytes((Get-ReleaseFile $build $stage))
+  $found = [BitConverter]::ToString([Security.Cryptography.SHA256]::Create().ComputeHash($bytes)).Replace('-', '').ToLower()
+  if ($found -ne $wanted) { throw "The checksum of $build is $found, not $wanted. Run this again; if it stays so, tell the publisher." }
+
+  $staged = Join-Path $stage 'mcprig.exe'
+  $output = [IO.File]::Create($staged)
+  try { [IO.Compression.GZipStream]::new([IO.MemoryStream]::new($bytes), [IO.Compression.CompressionMode]::Decompress).CopyTo($output) }
+  finally { $output.Dispose() }
+  if ($env:OS -ne 'Windows_NT') { chmod 755 $staged }
+  $version = try { & $staged --version } catch { $null }
+  if (-not $version -or $LASTEXITCODE) { throw 'The build does not run here. Install mcprig with npm instead; it runs on Node 20 or later.' }
+
+  # Windows lets a running program be renamed, but not replaced or deleted. A later run deletes what is left.
+  $old = "$exe.old-$([Guid]::NewGuid().ToString('N'))"
+  if ([IO.File]::Exists($exe)) { [IO.File]::Move($exe, $old) }
+  try { [IO.File]::Move($staged, $exe) }
+  catch { if ([IO.File]::Exists($old)) { [IO.File]::Move($old, $exe) }; throw }
+  foreach ($file in [IO.Directory]::GetFiles($dir, 'mcprig.exe.old-*')) { try { [IO.File]::Delete($file) } catch {} }
+  Say "Installed mcprig $version as $exe"
+}
+
+function Add-ToPath {
+  if ($env:PATH.Split([IO.Path]::PathSeparator) -contains $dir) { return }
+  if (-not $modifyPath -or $env:OS -ne 'Windows_NT') { Say "$dir is not on your PATH."; return }
+  # Through the registry, since [Environment] would expand every %NAME% in the user's PATH for good.
+  $key = [Microsoft.Win32.Registry]::CurrentUser.CreateSubKey('Environment')
+  $path = $key.GetValue('Path', '', 'DoNotExpandEnvironmentNames')
+  if ([Environment]::ExpandEnvironmentVariables($path).Split(';') -notcontains $dir) {
+    $key.SetValue('Path', "$dir;$path".TrimEnd(';'), 'ExpandString')
+    # Clearing an unset variable tells Explorer to read the environment again.
+    [Environment]::SetEnvironmentVariable('MCPRIG_REFRESH', [NullString]::Value, 'User')
+    Say "Added $dir to your PATH. Other terminals see it once they are opened again."
+  }
+  $env:PATH = "$dir;$env:PATH"
+}
+
+# begin: after the install
+function Invoke-Next {
+  if ($rest) { & $exe @rest } else { Say 'Next: mcprig --help' }
+}
+# end: after the install
+
+# PowerShell reads `a,b` as a list; mcprig wants the text.
+$given = @($given | ForEach-Object { $_ -join ',' })
+$modifyPath = $given -notcontains '--no-modify-path'
+$rest = @($given | Where-Object { $_ -ne '--no-modify-path' })
+$userHome = if ($env:USERPROFILE) { $env:USERPROFILE } else { $HOME }
+$dir = if ($env:MCPRIG_INSTALL_DIR) { $env:MCPRIG_INSTALL_DIR } else { [IO.Path]::Combine($userHome, '.local', 'bin') }
+$dir = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($dir).TrimEnd('/', '\')
+$exe = Join-Path $dir 'mcprig.exe'
+$stage = Join-Path $dir ".mcprig-install.$([Guid]::NewGuid().ToString('N'))"
+if ($env:MCPRIG_BASE_URL) { $baseUrl = $env:MCPRIG_BASE_URL }
+
+$global:LASTEXITCODE = 0
+try {
+  if (-not $baseUrl) { throw 'This script was built without a download address. Set MCPRIG_BASE_URL.' }
+  $null = [IO.Directory]::CreateDirectory($stage)
+  Install-Build $stage $exe
+} catch {
+  Say "error: $($_.Exception.Message)`n  mcprig was not installed or changed."
+  $global:LASTEXITCODE = 1
+} finally { Remove-Item -LiteralPath $stage -Recurse -Force -ErrorAction SilentlyContinue }
+
+if (-not $global:LASTEXITCODE) { Add-ToPath; Invoke-Next }
+# Outside a file, `exit` would close the user's terminal.
+if ($asFile) { exit $global:LASTEXITCODE }
+if ($global:LASTEXITCODE) { throw "The mcprig installer ended with exit code $global:LASTEXITCODE." }
+} $args ([bool]$MyInvocation.MyCommand.Path) }

@@ -1,0 +1,165 @@
+#!/bin/sh
+{ # The shell reads up to the last line before it runs anything, so a cut-off download does nothing.
+set -eu
+base_url=''
+
+usage() {
+  cat <<'END'
+Installs or upgrades mcprig, without root.
+  curl -fsSL URL/install.sh | sh -s -- [--no-modify-path] [setup ARGS]
+
+  --no-modify-path     leave the shell's start-up files alone
+  MCPRIG_INSTALL_DIR   where mcprig goes (default: ~/.local/bin)
+  MCPRIG_BASE_URL      the address or folder that holds the release
+END
+}
+
+main() {
+  modify_path=yes after_dashes=''
+  for arg; do
+    shift
+    case $after_dashes$arg in
+      --no-modify-path) modify_path='' && continue ;;
+      -h | --help) usage && return ;;
+      --) after_dashes=yes ;;
+    esac
+    set -- "$@" "$arg"
+  done
+  check_arguments "$@"
+  [ -d "${HOME:-}" ] || fail 'HOME does not name a folder.' 'Set it, then run this again.'
+  if [ -n "${SUDO_UID:-}" ] && [ "$(id -u)" = 0 ] && [ -n "$(find "$HOME/." -prune ! -user 0)" ]; then
+    fail "Under sudo this would leave root's files in $HOME." 'Run it without sudo.'
+  fi
+  base_url=${MCPRIG_BASE_URL:-$base_url}
+  [ -n "$base_url" ] || fail 'This script was built without a download address.' 'Set MCPRIG_BASE_URL.'
+  dir=${MCPRIG_INSTALL_DIR:-$HOME/.local/bin}
+  case $dir in /*) ;; \~/*) dir=$HOME/${dir#??} ;; *) dir=$PWD/$dir ;; esac
+  dir=${dir%/}
+
+  pick_build
+  install_build
+  put_on_path
+  go_on "$@"
+}
+
+pick_build() {
+  instead='Install mcprig with npm instead; it runs on Node 20 or later.'
+  case $(uname -m) in
+    x86_64 | amd64) arch=x64 ;;
+    aarch64 | arm64) arch=arm64 ;;
+    *) fail "There is no build for the processor $(uname -m)." "$instead" ;;
+  esac
+  case $(uname -s) in
+    Linux)
+      case $(ldd --version 2>&1 || :) in *musl*) fail 'There is no build for Linux with musl.' "$instead" ;; esac
+      build=mcprig-linux-$arch.gz ;;
+    Darwin)
+      # Under Rosetta, uname calls an Apple processor x86_64.
+      [ "$(PATH=$PATH:/usr/sbin sysctl -n hw.optional.arm64 2>/dev/null)" != 1 ] || arch=arm64
+      build=mcprig-darwin-$arch.gz ;;
+    MINGW* | MSYS* | CYGWIN*) fail 'This is Windows.' "In PowerShell, run: irm ${base_url%/}/install.ps1 | iex" ;;
+    *) fail "There is no build for $(uname -s)." "$instead" ;;
+  esac
+}
+
+# Staged beside the target: the temporary folder may forbid running, and a rename replaces even a running binary.
+install_build() {
+  if has sha256sum; then hasher=sha256sum
+  elif has shasum; then hasher='shasum -a 256'
+  elif has openssl; then hasher='openssl dgst -r -sha256'
+  else fail 'The download cannot be verified without sha256sum, shasum or openssl.' 'Install one of them.'
+  fi
+  [ ! -d "$dir/mcprig" ] || fail "$dir/mcprig is a folder." 'Move it away.'
+  { mkdir -p "$dir" && stage=$(mktemp -d "$dir/.mcprig-install.XXXXXX"); } ||
+    fail "Cannot write to $dir." 'Set MCPRIG_INSTALL_DIR to a folder of yours.'
+  trap 'rm -rf "$stage"' EXIT
+  trap 'exit 130' HUP INT TERM
+
+  fetch SHA256SUMS
+  wanted=$(sed -n "s/ [ *]$build\$//p" "$stage/SHA256SUMS")
+  [ -n "$wanted" ] || fail "The SHA256SUMS at $base_url lists no $build." 'Ask its publisher for that build.'
+  say "Downloading ${base_url%/}/$build"
+  fetch "$build"
+  found=$($hasher <"$stage/$build")
+  [ "${found%% *}" = "$wanted" ] ||
+    fail "The checksum of $build is ${found%% *}, not $wanted." 'Run this again; if it stays so, tell the publisher.'
+  { gzip -dc <"$stage/$build" >"$stage/mcprig" && chmod 755 "$stage/mcprig"; } ||
+    fail "Cannot unpack $build in $dir." 'Check that gzip is installed and that 200 MB are free.'
+  version=$("$stage/mcprig" --version </dev/null) ||
+    fail "The build does not run here. On Linux it needs glibc 2.28, and $dir must not be mounted noexec." "$instead"
+  mv -f "$stage/mcprig" "$dir/mcprig" || fail "Cannot replace $dir/mcprig." 'Check its owner.'
+  rm -rf "$stage"
+  trap - EXIT HUP INT TERM
+  say "Installed mcprig $version as $dir/mcprig"
+}
+
+fetch() {
+  from=${base_url%/}/$1 progress=''
+  if [ "$from" = "${from#*://}" ]; then
+    cp -- "$from" "$stage/$1"
+  elif has curl; then
+    if [ -t 2 ] && [ "$1" = "$build" ]; then progress=--progress-bar; fi
+    curl -fSL "${progress:--s}" --connect-timeout 30 --speed-time 60 -o "$stage/$1" "$from"
+  elif has wget; then
+    if [ -t 2 ] && [ "$1" = "$build" ] && wget --help 2>&1 | grep -q show-progress; then progress=--show-progress; fi
+    wget -q ${progress:+"$progress"} -t 2 -O "$stage/$1" "$from"
+  else
+    fail 'Neither curl nor wget is installed.' 'Install one of them.'
+  fi || fail "Cannot download $from." 'Check the address and the network, then run this again.'
+}
+
+put_on_path() {
+  case :$PATH: in *:"$dir":* | *:"$dir"/:*)
+    first=$(command -v mcprig || :)
+    [ "${first%/*}" = "$dir" ] || [ "${first%/*}" = "$dir/" ] || say "Note: $first comes before it on your PATH."
+    return ;;
+  esac
+  case $dir in *:* | *[[:cntrl:]]*) say 'PATH cannot hold a folder of that name; run mcprig by its full path.' && return ;; esac
+  word=$(printf '%s\n' "${dir#"$HOME"/}" | sed 's/[\\"$`]/\\&/g')
+  [ "$dir" = "${dir#"$HOME"/}" ] || word=\$HOME/$word
+  line="export PATH=\"$word:\$PATH\"" file=$HOME/.profile
+  case ${SHELL:-}:$build in
+    *zsh:*) file=${ZDOTDIR:-$HOME}/.zshrc ;;
+    *bash:*linux*) file=$HOME/.bashrc ;;
+    # macOS opens login shells, and bash then reads only the first of these that exists.
+    *bash:*) for name in .bash_login .bash_profile; do [ ! -f "$HOME/$name" ] || file=$HOME/$name; done ;;
+    *fish:*)
+      file=${XDG_CONFIG_HOME:-$HOME/.config}/fish/conf.d/mcprig.fish
+      line="set -gx PATH \"$(printf '%s\n' "$word" | sed 's/\\\([`]\)/\1/g')\" \$PATH" ;;
+  esac
+  mark=' # added by mcprig'
+  if grep -qsxF "$line$mark" "$file"; then
+    say "Open a new terminal, or run: $line"
+  elif [ -n "$modify_path" ] && ! grep -qs "$mark\$" "$file" && append "$line$mark" 2>/dev/null; then
+    say "Added it to PATH in $file. Open a new terminal, or run: $line"
+  else
+    say "$dir is not on your PATH, and $file was not changed. The line to put there: $line"
+  fi
+}
+
+append() {
+  mkdir -p "${file%/*}" && { [ -z "$(tail -c 1 "$file")" ] || echo >>"$file"; } && printf '%s\n' "$1" >>"$file"
+}
+
+# Standard input is this script, so prompts read the terminal. An argument `-` asks for standard input itself.
+attended() {
+  case " $* " in *' - '*) ;; *) if has_terminal; then "$@" </dev/tty; return; fi ;; esac
+  "$@"
+}
+
+has_terminal() { { [ -t 1 ] || [ -t 2 ]; } && (: </dev/tty) 2>/dev/null; }
+has() { command -v "$1" >/dev/null 2>&1; }
+say() { printf '%s\n' "$*" >&2; }
+fail() { say "error: $1" && say "  mcprig was not installed or changed. $2" && exit "${3:-1}"; }
+
+# begin: after the install
+check_arguments() {
+  case ${1:-} in -*) fail "$1 is not an option of this script." 'Options for mcprig go after a command: setup --yes' 2 ;; esac
+}
+
+go_on() {
+  if [ $# = 0 ]; then say 'Next: mcprig --help'; else attended "$dir/mcprig" "$@"; fi
+}
+# end: after the install
+
+main "$@"; }

@@ -1,0 +1,68 @@
+// Writes dist/release: [--base-url URL] [--target ID]... [--out DIR]
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { gzipSync } from 'node:zlib';
+import {
+  buildName,
+  nativeTarget,
+  parseBaseUrl,
+  type Target,
+  targets,
+  writeRelease,
+} from '../src/distribute/pack-layout.ts';
+import { Failure, usageFailure } from '../src/host/failure.ts';
+import { buildBinary } from './binary.ts';
+import { bundle, root } from './bundle.ts';
+import { readInstallers } from './release-installers.ts';
+import { fetchRuntime } from './release-runtime.ts';
+import { assertSigned, provideSigner } from './release-signature.ts';
+
+try {
+  await release();
+} catch (error) {
+  if (!(error instanceof Failure)) throw error;
+  console.error(`error: ${error.message}\n  No release was written. ${error.fix}`);
+  process.exitCode = error.exitCode;
+}
+
+async function release(): Promise<void> {
+  const { values } = parseArgs({
+    options: {
+      'base-url': { type: 'string', default: process.env.MCPRIG_BASE_URL },
+      target: { type: 'string', multiple: true },
+      out: { type: 'string', default: join(root, 'dist', 'release') },
+    },
+  });
+  const baseUrl = values['base-url'] ? parseBaseUrl(values['base-url']) : '';
+  const chosen = values.target?.map(targetOf) ?? targets;
+  if (chosen.some(({ platform }) => platform === 'darwin')) provideSigner();
+
+  await bundle();
+  const builds = new Map<string, Buffer>();
+  for (const target of chosen) builds.set(buildName(target), gzipSync(await build(target)));
+  console.log(`Wrote ${writeRelease(values.out, builds, readInstallers(), baseUrl).join(', ')} to ${values.out}`);
+  if (!baseUrl) console.log('No --base-url was given, so these installers need MCPRIG_BASE_URL when they run.');
+}
+
+function targetOf(id: string): Target {
+  const target = targets.find((target) => target.id === id);
+  if (!target) throw usageFailure(`There is no target ${id}.`, `Use one of: ${targets.map(({ id }) => id).join(', ')}`);
+  return target;
+}
+
+async function build(target: Target): Promise<Buffer> {
+  const folder = mkdtempSync(join(tmpdir(), 'mcprig-release-'));
+  try {
+    const output = join(folder, 'mcprig');
+    const platform = target.platform === 'win32' ? 'win' : target.platform === 'darwin' ? 'macos' : 'linux';
+    const runtime = target === nativeTarget ? undefined : fetchRuntime(target, folder);
+    await buildBinary({ platform, arch: target.arch, output, runtime });
+    const binary = readFileSync(output);
+    if (platform === 'macos') assertSigned(binary, target.id);
+    return binary;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

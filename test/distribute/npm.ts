@@ -1,0 +1,16 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import which from 'which';
+import { sandbox } from '../support/sandbox.ts';
+
+/** A sandbox with the system's own Node and npm, not the pinned Node, and a global folder of its own. */
+export function npmMachine(env = {}) {
+  const box = sandbox({ npm_config_update_notifier: 'false', npm_config_audit: 'false', ...env });
+  for (const name of ['node', 'npm', 'npx']) {
+    const system = which.sync(name, { all: true }).find((file) => !file.includes(path.join('node_modules', '.bin')));
+    fs.symlinkSync(system, path.join(box.bin, name));
+  }
+  box.env.npm_config_prefix = box.at('global');
+  box.env.PATH += `:${box.at('global/bin')}`;
+  return { ...box, sh: (line, options?) => box.start('sh', ['-c', line], options).done };
+}

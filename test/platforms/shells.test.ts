@@ -1,0 +1,82 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import which from 'which';
+import { downloadScenarios } from '../distribute/downloads.ts';
+import { everyTarget, machine, realBuilds, release } from '../distribute/release.ts';
+import { inCheckout, inTerminal, tool } from './tools.ts';
+
+describe.each(['dash', 'bash'])('%s with wget', (shell) => downloadScenarios(shell, ['wget']));
+
+describe('BusyBox for the shell and every tool', () =>
+  downloadScenarios('busybox sh', ['wget'], (box) => {
+    for (const name of fs.readdirSync(box.bin).filter((name) => name !== 'git')) {
+      fs.rmSync(path.join(box.bin, name));
+      fs.symlinkSync(which.sync('busybox'), path.join(box.bin, name));
+    }
+  }));
+
+test('the shell scripts pass shellcheck', async () => {
+  expect(await inCheckout('shellcheck', ['scripts/install.sh', '.ci/tools'])).toEqual({ code: 0, output: '' });
+});
+
+test('the workflow passes actionlint', async () => {
+  expect(await inCheckout(tool('conda/bin/actionlint'), ['.github/workflows/ci.yml'])).toEqual({ code: 0, output: '' });
+});
+
+test.each(['shasum', 'openssl'])('%s verifies the download where sha256sum is missing', async (hasher) => {
+  const box = machine({}, ['curl', hasher]);
+  fs.rmSync(path.join(box.bin, 'sha256sum'));
+  expect((await box.pipe((await release(box)).script())).code).toBe(0);
+});
+
+test.each(['bash', 'zsh', 'fish'])('a new %s finds mcprig, in a folder with an awkward name', async (shell) => {
+  const box = machine({ SHELL: which.sync(shell) });
+  const folder = box.at('a "b" \'c\' $(echo d) `echo e` \\ ! é');
+  await box.pipe((await release(box)).script(), [], { env: { MCPRIG_INSTALL_DIR: folder } });
+  const result = await box.start(which.sync(shell), ['-i', '-c', 'command -v mcprig']).done;
+  expect(result.stdout).toContain(`${folder}/mcprig\n`);
+});
+
+describe('a folder mounted noexec', () => {
+  const install = async (box, folder) => {
+    const site = await release(box, realBuilds());
+    const line = `mount -t tmpfs -o noexec none "$1" && curl -fsSL ${site.url}/install.sh | sh`;
+    box.mkdir(folder);
+    return box.start(which.sync('unshare'), ['-rm', 'sh', '-c', line, 'sh', box.at(folder)], {
+      env: { TMPDIR: box.at('tmp') },
+    }).done;
+  };
+
+  test('does no harm as the temporary folder', async () => {
+    expect((await install(machine({}, ['curl', 'mount']), 'tmp')).code).toBe(0);
+  });
+
+  test('is named as the cause when it is the install folder', async () => {
+    const result = await install(machine({}, ['curl', 'mount']), '.local/bin');
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('must not be mounted noexec') });
+  });
+});
+
+test.runIf(process.getuid() === 0)("under sudo, nothing of root's is left in a user's home", async () => {
+  const box = machine({ SUDO_UID: '1000' });
+  fs.chownSync(box.home, 1000, 1000);
+  const result = await box.pipe((await release(box)).script());
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('without sudo') });
+  expect(fs.readdirSync(box.home)).toEqual([]);
+});
+
+test.each([
+  ['curl', 'curl -fsSL', /#+ 100\.0%/],
+  ['wget', 'wget -qO-', /100%\[=+>\]/],
+])('in a terminal %s shows progress, and a prompt reads the keyboard', async (name, fetch, progress) => {
+  const box = machine({}, [name, 'stty']);
+  const asking = '#!/bin/sh\n[ "$1" = --version ] || { printf "Go on? "; read -r answer; exit "$answer"; }\n';
+  const site = await release(
+    box,
+    everyTarget(() => gzipSync(asking)),
+  );
+  const result = await inTerminal(box, `${fetch} ${site.url}/install.sh | sh -s -- setup`, [[/Go on\?/, '7\n']]);
+  expect(result).toMatchObject({ code: 7, output: expect.stringMatching(progress) });
+});
