@@ -118,6 +118,8 @@ function connect(host: Host, sqlite: Sqlite, file: string): DatabaseSync {
   try {
     // FULL syncs the log at every commit; macOS reaches the disk only with fullfsync.
     connection.exec(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON`);
+    // Ranking visits every row that matches, which overflows the default of 2 MiB.
+    connection.exec('PRAGMA cache_size = -32768');
     const isNew = schemaVersion(host, connection) === 0;
     useWriteAheadLog(connection);
     if (isNew) {
