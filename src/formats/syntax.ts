@@ -93,3 +93,18 @@ export function removeLines(text: string, start: number, end: number, apart = fa
   if (first === 0) return { start: 0, end: nextLineStart(text, end), insert: '' };
   return { start: lineEnd(text, lineStart(text, first - 1)), end: lineEnd(text, end), insert: '' };
 }
+
+/** The lengths of the common prefix and, after that, of the common suffix. */
+export function commonEnds(a: string, b: string): [number, number] {
+  const longest = (limit: number, same: (from: number, to: number) => boolean): number => {
+    let length = 0;
+    for (let step = 65_536; step >= 1; step >>= 1) {
+      while (length + step <= limit && same(length, length + step)) length += step;
+    }
+    return length;
+  };
+  const shorter = Math.min(a.length, b.length);
+  const prefix = longest(shorter, (from, to) => a.slice(from, to) === b.slice(from, to));
+  const fromEnd = (text: string, from: number, to: number): string => text.slice(text.length - to, text.length - from);
+  return [prefix, longest(shorter - prefix, (from, to) => fromEnd(a, from, to) === fromEnd(b, from, to))];
+}

@@ -57,8 +57,8 @@ export function endGroup(child: Pick<ChildProcess, 'pid' | 'exitCode'>, signal: 
 }
 
 /** Under sudo with a user's home folder, becomes that user, so that nothing root-owned is left there. */
-export function dropSudo(host: Host, homeOwner: { uid: number; gid: number } | undefined): void {
-  if (process.getuid?.() !== 0 || !host.env.SUDO_UID || !homeOwner || homeOwner.uid === 0) return;
+export function dropSudo(homeOwner: { uid: number; gid: number } | undefined): void {
+  if (process.getuid?.() !== 0 || !homeOwner || homeOwner.uid === 0) return;
   process.setgroups?.([homeOwner.gid]);
   process.setgid?.(homeOwner.gid);
   process.setuid?.(homeOwner.uid);

@@ -91,7 +91,7 @@ function stagingPrefix(file: string): string {
   return `.${path.basename(file)}${stagingMark}`;
 }
 
-function holds(file: string, bytes: Buffer | undefined): boolean {
+export function holds(file: string, bytes: Buffer | undefined): boolean {
   const now = readBytes(file, Number.POSITIVE_INFINITY);
   return now && bytes ? now.equals(bytes) : now === bytes;
 }

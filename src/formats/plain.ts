@@ -1,0 +1,103 @@
+import type { Document } from './document.ts';
+import { appendLines, lineBreakOf, nextLineStart, removeLines, type Splice, TextError } from './syntax.ts';
+import { groupBy, type Json, type Key } from './value.ts';
+
+interface Block {
+  start: number;
+  bodyStart: number;
+  bodyEnd: number;
+  end: number;
+}
+
+const marker = /^[ \t]*<!-- mcprig:(begin|end) (.+?) -->[ \t]*(?=\r?$)/gm;
+
+/** Rule text as a block holds it: LF line breaks, no blank edges, and our markers defused. */
+export function blockBody(rules: string): string {
+  return rules.replaceAll('\r\n', '\n').trim().replaceAll('<!-- mcprig:', '<!-- mcprig&#58;');
+}
+
+/** Markdown as a map from the name of each marked block to its text. */
+export function parseBlocks(text: string): Document {
+  const markers = groupBy([...text.matchAll(marker)], (match) => match[2] as string);
+  const find = (name: Key | undefined): Block | undefined => {
+    const [begin, end, extra] = markers.get(String(name)) ?? [];
+    if (!begin) return undefined;
+    if (begin[1] !== 'begin' || end?.[1] !== 'end' || extra) {
+      throw new TextError(
+        `the markers of the block "${name}" are not one begin followed by one end`,
+        { text, offset: (extra ?? begin).index },
+        'Add the missing marker, or delete the stray one.',
+      );
+    }
+    const [start, bodyEnd] = [begin.index, end.index];
+    return { start, bodyStart: nextLineStart(text, start), bodyEnd, end: bodyEnd + end[0].length };
+  };
+  const body = (name: Key | undefined): string | undefined => {
+    const block = find(name);
+    return block && text.slice(block.bodyStart, block.bodyEnd).replaceAll('\r\n', '\n').trim();
+  };
+  const lines = (value: Json): string[] => String(value).split('\n');
+  return flat(text, () => [...markers.keys()], body, {
+    offsetOf: ([name]) => find(name)?.start,
+    insert: (_, name, value) => [
+      appendLines(text, [`<!-- mcprig:begin ${name} -->`, ...lines(value), `<!-- mcprig:end ${name} -->`], true),
+    ],
+    replace([name], value) {
+      const { bodyStart, bodyEnd } = find(name) as Block;
+      return [{ start: bodyStart, end: bodyEnd, insert: [...lines(value), ''].join(lineBreakOf(text)) }];
+    },
+    remove([name]) {
+      const { start, end } = find(name) as Block;
+      return [removeLines(text, start, end, true)];
+    },
+  });
+}
+
+/** A list of lines, such as a git exclude file, as a map from each line to true. */
+export function parseLines(text: string): Document {
+  const offsets = new Map([...text.matchAll(/^.+$/gm)].map((match) => [match[0], match.index]));
+  const offsetOf = ([line]: Key[]): number | undefined => offsets.get(String(line));
+  return flat(
+    text,
+    () => [...offsets.keys()],
+    (line) => (offsets.has(line) ? true : undefined),
+    {
+      offsetOf,
+      insert: (_, line) => [appendLines(text, [String(line)], false)],
+      replace: () => [],
+      remove: (path) => [removeLines(text, offsetOf(path) as number, offsetOf(path) as number)],
+    },
+  );
+}
+
+/** A file that is ours from end to end, as a map with the one key `text`. */
+export function parseWhole(text: string): Document {
+  const put = (value: Json): Splice[] => [
+    { start: 0, end: text.length, insert: String(value).replaceAll('\n', lineBreakOf(text)) },
+  ];
+  return flat(
+    text,
+    () => (text ? ['text'] : []),
+    () => text.replaceAll('\r\n', '\n') || undefined,
+    {
+      offsetOf: () => 0,
+      insert: (_, __, value) => put(value),
+      replace: (_, value) => put(value),
+      remove: () => put(''),
+    },
+  );
+}
+
+function flat(
+  text: string,
+  keys: () => string[],
+  read: (key: string) => Json | undefined,
+  editor: Omit<Document, 'text' | 'get' | 'peek'>,
+): Document {
+  const reader =
+    (child: (key: string) => Json | undefined) =>
+    ([key]: Key[]): Json | undefined =>
+      key === undefined ? Object.fromEntries(keys().map((each) => [each, child(each) ?? null])) : read(String(key));
+  // `peek` does not read the other blocks, so that another set-up's broken markers are not our failure.
+  return { text, get: reader(read), peek: reader(() => true), ...editor };
+}

@@ -1,0 +1,25 @@
+/** One word for a POSIX shell, which reads it back as exactly this text. */
+export function quotePosix(word: string): string {
+  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** One word for PowerShell, where the typographic single quotes delimit strings too. */
+export function quotePowerShell(word: string): string {
+  return /^[A-Za-z][\w-]*$/.test(word) ? word : `'${word.replaceAll(/['‘’‚‛]/g, '$&$&')}'`;
+}
+
+/** The words of a command line that uses only quotes and backslashes. Nothing is expanded. */
+export function splitWords(line: string, backslashEscapes = true): string[] {
+  const part = backslashEscapes
+    ? /'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)|([^\s'"\\]+)/gs
+    : /'([^']*)'|"([^"]*)"|([^\s'"]+)/g;
+  const words: string[] = [];
+  let end = -1;
+  for (const match of line.matchAll(part)) {
+    const double = backslashEscapes ? match[2]?.replaceAll(/\\(["\\$`])/g, '$1') : match[2];
+    const text = match[1] ?? double ?? match[3] ?? match[4] ?? '';
+    words.push((match.index === end ? words.pop() : '') + text);
+    end = match.index + match[0].length;
+  }
+  return words;
+}

@@ -1,0 +1,115 @@
+import type { Document } from './document.ts';
+import { type Inline, insertInline, quoted, removeInline } from './inline.ts';
+import { appendLines, indentAt, insertLinesAfter, lineBreakOf, removeLines, type Splice } from './syntax.ts';
+import { indexToml, type Pair, type Section, type TomlIndex } from './toml-index.ts';
+import { equal, isMap, type Json, type Key, startsWith, valueAt } from './value.ts';
+
+/** TOML. A table may be a header, dotted keys or an inline table: each is edited in the form found. */
+export function parseToml(text: string): Document {
+  const index = indexToml(text);
+  const get = (path: Key[]): Json | undefined => valueAt(index.value, path);
+  return {
+    text,
+    get,
+    peek: get,
+    offsetOf: (path) =>
+      index.pairs.find((pair) => startsWith(pair.path, path))?.start ??
+      index.sections.find((section) => startsWith(section.path, path))?.node.range[0],
+    insert: (parent, key, value) => insert(text, index, [...parent, key], value),
+    replace(path, value) {
+      const node = index.pairs.find((pair) => equal(pair.path, path))?.node;
+      return node && [{ start: node.range[0], end: node.range[1], insert: renderValue(value) }];
+    },
+    remove: (path) => remove(text, index, path),
+  };
+}
+
+function insert(text: string, index: TomlIndex, path: Key[], value: Json): Splice[] {
+  const parent = path.slice(0, -1);
+  const key = path.at(-1);
+  const pairIn = (owner: Key[]): string => `${renderKey(path.slice(owner.length))} = ${renderValue(value)}`;
+  const lineAfter = (pair: Pair): Splice[] => [
+    insertLinesAfter(text, pair.node.range[1], [indentAt(text, pair.start) + pairIn(pair.owner)]),
+  ];
+
+  const holder = index.pairs.findLast((pair) => startsWith(parent, pair.path));
+  if (holder) {
+    const container = inlineOf(index, holder);
+    if (typeof key === 'number') return insertInline(text, container, key, renderValue(value));
+    return insertInline(text, container, container.items.length, pairIn(holder.path));
+  }
+
+  const lines = index.pairs.filter((pair) => !pair.inline);
+  const dotted = lines.findLast((pair) => pair.owner.length < parent.length && startsWith(pair.path, parent));
+  if (dotted) return lineAfter(dotted);
+
+  const asSection = typeof key === 'number' || (path.length <= 2 && (isMap(value) || isTableList(value)));
+  if (!asSection) {
+    const last = lines.findLast((pair) => equal(pair.owner, parent));
+    if (last) return lineAfter(last);
+    if (parent.length === 0) return [{ start: 0, end: 0, insert: pairIn([]) + lineBreakOf(text) }];
+    const header = index.sections.find((section) => equal(section.path, parent));
+    if (header) return [insertLinesAfter(text, header.node.range[1], [pairIn(parent)])];
+  }
+
+  const added = asSection ? renderSections(path, value) : [`[${renderKey(parent)}]`, pairIn(parent)];
+  const displaced = index.sections.find((section) => equal(section.path, path));
+  if (displaced) {
+    const start = displaced.node.range[0];
+    return [{ start, end: start, insert: [...added, '', ''].join(lineBreakOf(text)) }];
+  }
+  // Below an item of a list of tables, a header belongs to the item above it.
+  const item = parent.slice(0, parent.findLastIndex((part) => typeof part === 'number') + 1);
+  const above = item.length > 0 ? index.sections.findLast((section) => startsWith(section.path, item)) : undefined;
+  return [above ? insertLinesAfter(text, above.node.range[1], ['', ...added]) : appendLines(text, added, true)];
+}
+
+function remove(text: string, index: TomlIndex, path: Key[]): Splice[] {
+  const pairs = index.pairs.filter((pair) => startsWith(pair.path, path) && pair.owner.length < path.length);
+  const [first] = pairs;
+  if (first?.inline) {
+    // One at a time, since neighbours share their commas. The caller repeats until the value is gone.
+    const container = inlineOf(index, index.pairs.find((pair) => equal(pair.path, first.owner)) as Pair);
+    const position = container.items.findIndex((item) => item.start === first.start);
+    return removeInline(text, container, position);
+  }
+  const sections: Section[] = index.sections.filter((section) => startsWith(section.path, path));
+  return [
+    ...pairs.map((pair) => removeLines(text, pair.start, pair.node.range[1])),
+    ...sections.map(({ node }) => removeLines(text, node.range[0], node.range[1], true)),
+  ];
+}
+
+function inlineOf(index: TomlIndex, holder: Pair): Inline {
+  const items = index.pairs.filter((pair) => pair.owner === holder.path);
+  const [start, end] = holder.node.range;
+  return { start, end, items: items.map((pair) => ({ start: pair.start, end: pair.node.range[1] })) };
+}
+
+function isTableList(value: Json): value is Json[] {
+  return Array.isArray(value) && value.length > 0 && value.every(isMap);
+}
+
+function renderSections(path: Key[], value: Json): string[] {
+  const apart = (groups: string[][]): string[] => groups.flatMap((lines) => ['', ...lines]).slice(1);
+  if (isTableList(value)) return apart(value.map((item, at) => renderSections([...path, at], item)));
+  const entries = Object.entries(value ?? {});
+  if (path.length === 1 && entries.length > 0 && entries.every(([, child]) => isMap(child))) {
+    return apart(entries.map(([key, child]) => renderSections([...path, key], child)));
+  }
+  const header = typeof path.at(-1) === 'number' ? `[[${renderKey(path)}]]` : `[${renderKey(path)}]`;
+  return [header, ...entries.map(([key, child]) => `${renderKey([key])} = ${renderValue(child)}`)];
+}
+
+function renderKey(path: Key[]): string {
+  const names = path.filter((key) => typeof key === 'string');
+  return names.map((key) => (/^[\w-]+$/.test(key) ? key : quoted(key))).join('.');
+}
+
+function renderValue(value: Json): string {
+  if (typeof value === 'string') return quoted(value);
+  if (Array.isArray(value)) return `[${value.map(renderValue).join(', ')}]`;
+  if (!isMap(value)) return String(value);
+  const pairs = Object.entries(value).map(([key, child]) => `${renderKey([key])} = ${renderValue(child)}`);
+  return pairs.length === 0 ? '{}' : `{ ${pairs.join(', ')} }`;
+}
