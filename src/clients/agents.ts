@@ -1,0 +1,331 @@
+import type { Client, Rules } from './client.ts';
+import type { Dialect } from './dialect.ts';
+import { copilotRules } from './editors.ts';
+import { expansions } from './expansion.ts';
+import { mcpJsonDialect, typedRemote, untypedRemote } from './parts.ts';
+import type { Where } from './where.ts';
+
+/** AGENTS.md in the client's own folder, and at the project's root. */
+function agentsFile(folder: (at: Where) => string): Rules {
+  return { files: { user: (at) => at.join(folder(at), 'AGENTS.md'), project: (at) => at.root('AGENTS.md') } };
+}
+
+const opencodeDialect: Dialect = {
+  expansion: expansions.opencode,
+  stdioType: 'local',
+  explicit: true,
+  commandList: true,
+  envKey: 'environment',
+  cwdKey: 'cwd',
+  timeout: { key: 'timeout', unit: 'milliseconds' },
+  http: { type: 'remote' },
+  sse: { type: 'remote' },
+};
+
+const opencodeFile = (at: Where, base: string): string =>
+  at.pick(['opencode.json', 'opencode.jsonc'].map((name) => at.join(base, name)));
+const opencodeRules = {
+  user: (at: Where): string[] => [at.xdg('opencode/AGENTS.md'), at.home('.claude/CLAUDE.md')],
+  project: (at: Where): string[] => ['AGENTS.md', 'CLAUDE.md', 'CONTEXT.md'].map((name) => at.root(name)),
+};
+
+export const opencode: Client = {
+  id: 'opencode',
+  name: 'opencode',
+  evidence: 'run',
+  detect: { commands: ['opencode'] },
+  files: { user: (at) => opencodeFile(at, at.xdg('opencode')), project: (at) => opencodeFile(at, at.root()) },
+  containers: [['mcp', 'servers'], ['mcp']],
+  dialect: opencodeDialect,
+  oldHandshakeOnly: true,
+  rules: {
+    files: { user: (at) => at.pick(opencodeRules.user(at)), project: (at) => at.pick(opencodeRules.project(at)) },
+    firstOf: opencodeRules,
+  },
+};
+
+const kiloFolder = (at: Where): string => at.env('KILO_CONFIG_DIR') ?? at.xdg('kilo');
+
+export const kilo: Client = {
+  id: 'kilo',
+  name: 'Kilo Code',
+  evidence: 'docs',
+  detect: { commands: ['kilo'] },
+  files: {
+    user: (at) => at.pick(['kilo.json', 'kilo.jsonc', 'config.json'].map((name) => at.join(kiloFolder(at), name))),
+    project: (at) =>
+      at.pick(['.kilo/kilo.json', '.kilo/kilo.jsonc', 'kilo.json', 'kilo.jsonc'].map((name) => at.root(name))),
+  },
+  containers: [['mcp']],
+  dialect: opencodeDialect,
+  // A `{env:}` reference in a project's file is a configuration error to Kilo.
+  projectDialect: { ...opencodeDialect, expansion: { touches: expansions.opencode.touches } },
+  rules: agentsFile(kiloFolder),
+};
+
+const copilotFolder = (at: Where, ...parts: string[]): string => at.moved('COPILOT_HOME', '.copilot', ...parts);
+
+export const copilot: Client = {
+  id: 'copilot',
+  name: 'Copilot CLI',
+  evidence: 'run',
+  // VS Code creates the folder too, so only the CLI's own files count.
+  detect: {
+    commands: ['copilot'],
+    paths: (at) => ['config.json', 'mcp-config.json'].map((name) => copilotFolder(at, name)),
+  },
+  files: { user: (at) => copilotFolder(at, 'mcp-config.json'), project: (at) => at.root('.mcp.json') },
+  dialect: {
+    expansion: expansions.dollar,
+    cwdKey: 'cwd',
+    timeout: { key: 'timeout', unit: 'milliseconds' },
+    stdioType: 'local',
+    seed: { tools: ['*'] },
+    ...typedRemote,
+  },
+  projectDialect: mcpJsonDialect,
+  rejects: ['empty'],
+  async trust(at, look) {
+    const folders = [await look(copilotFolder(at, 'config.json'), 'json', ['trustedFolders'])].flat();
+    const trusted = folders.some(
+      (folder) => typeof folder === 'string' && at.root('/').startsWith(at.join(folder, '/')),
+    );
+    return trusted ? undefined : 'Start copilot in this project and trust the folder.';
+  },
+  hooks: {
+    files: {
+      user: (at) => copilotFolder(at, 'hooks/mcprig.json'),
+      project: (at) => at.root('.github/hooks/mcprig.json'),
+    },
+    events: {
+      'session-start': 'sessionStart',
+      'session-end': 'sessionEnd',
+      'prompt-submit': 'userPromptSubmitted',
+      'pre-tool': 'preToolUse',
+      'post-tool': 'postToolUse',
+      'pre-compact': 'preCompact',
+      stop: 'agentStop',
+    },
+    grouped: false,
+    handler: ({ command, timeout, powershell }) => ({
+      type: 'command',
+      [powershell ? 'powershell' : 'bash']: command,
+      timeoutSec: timeout,
+    }),
+    scaffold: { version: 1 },
+    runsClaudeHooks: ['local', 'project'],
+  },
+  rules: copilotRules,
+};
+
+export const droid: Client = {
+  id: 'droid',
+  name: 'Factory Droid',
+  evidence: 'docs',
+  detect: { commands: ['droid'] },
+  files: { user: (at) => at.home('.factory/mcp.json'), project: (at) => at.root('.factory/mcp.json') },
+  dialect: {
+    expansion: expansions.braces,
+    stdioType: 'stdio',
+    timeout: { key: 'timeoutMs', unit: 'milliseconds' },
+    ...typedRemote,
+  },
+  precedence: ['user', 'local', 'project'],
+  advice: 'Droid reloads the file.',
+  rules: agentsFile((at) => at.home('.factory')),
+};
+
+export const augment: Client = {
+  id: 'augment',
+  name: 'Augment (auggie)',
+  evidence: 'docs',
+  detect: { commands: ['auggie'] },
+  files: {
+    user: (at) => at.home('.augment/settings.json'),
+    local: (at) => at.root('.augment/settings.local.json'),
+    project: (at) => at.root('.augment/settings.json'),
+  },
+  dialect: { expansion: expansions.unknown, ...typedRemote },
+  rules: {
+    files: { user: (at) => at.home('.augment/rules'), project: (at) => at.root('.augment/rules') },
+    own: { suffix: '.md', frontMatter: 'type: always_apply' },
+  },
+};
+
+function gooseFolder(at: Where): string {
+  const root = at.env('GOOSE_PATH_ROOT');
+  if (root) return at.join(root, 'config');
+  return at.platform === 'win32' ? at.app('Block/goose/config') : at.xdg('goose');
+}
+
+export const goose: Client = {
+  id: 'goose',
+  name: 'Goose',
+  evidence: 'docs',
+  files: { user: (at) => at.join(gooseFolder(at), 'config.yaml') },
+  format: 'yaml',
+  containers: [['extensions']],
+  dialect: {
+    expansion: expansions.braces,
+    named: true,
+    seed: { enabled: true },
+    stdioType: 'stdio',
+    explicit: true,
+    commandKey: 'cmd',
+    envKey: 'envs',
+    dropsEnv:
+      /^(?:PATH|PATHEXT|SYSTEMROOT|WINDIR|COMSPEC|TEMP|TMP|HOME.*|USERPROFILE|LOCALAPPDATA|APPINIT_DLLS|SESSIONNAME|CLASSPATH|NODE_OPTIONS|(?:LD_|DYLD_|PYTHON|RUBY|GEM_|GO).*)$/i,
+    cwdKey: 'cwd',
+    timeout: { key: 'timeout', unit: 'seconds' },
+    http: { type: 'streamable_http', urlKey: 'uri' },
+    declareKey: 'env_keys',
+  },
+  rules: { files: { user: (at) => at.join(gooseFolder(at), '.goosehints'), project: (at) => at.root('AGENTS.md') } },
+};
+
+export const amazonQ: Client = {
+  id: 'amazon-q',
+  name: 'Amazon Q',
+  evidence: 'docs',
+  files: {
+    user: (at) => at.pick([at.home('.aws/amazonq/mcp.json'), at.home('.aws/amazonq/default.json')]),
+    project: (at) => at.pick([at.root('.amazonq/mcp.json'), at.root('.amazonq/default.json')]),
+  },
+  dialect: { expansion: expansions.editor, timeout: { key: 'timeout', unit: 'milliseconds' }, http: { type: 'http' } },
+  advice: 'Restart Amazon Q. A custom agent reads mcp.json only with useLegacyMcpJson.',
+  rules: { files: { project: (at) => at.root('.amazonq/rules') }, own: { suffix: '.md' } },
+};
+
+export const junie: Client = {
+  id: 'junie',
+  name: 'Junie',
+  evidence: 'docs',
+  desktop: true,
+  detect: { commands: ['junie'], paths: (at) => [at.home('.junie')] },
+  files: { user: (at) => at.home('.junie/mcp/mcp.json'), project: (at) => at.root('.junie/mcp/mcp.json') },
+  dialect: { expansion: expansions.unknown, ...untypedRemote },
+  advice: 'Reconnect in Junie with /mcp.',
+  rules: {
+    files: {
+      project: (at) =>
+        at.pick(
+          [at.root('.junie/AGENTS.md'), at.root('AGENTS.md'), at.root('.junie/guidelines.md')],
+          at.root('AGENTS.md'),
+        ),
+    },
+  },
+};
+
+const ampFile = (at: Where, base: string): string =>
+  at.pick(['settings.json', 'settings.jsonc'].map((name) => at.join(base, name)));
+
+export const amp: Client = {
+  id: 'amp',
+  name: 'Amp',
+  evidence: 'reports',
+  detect: {
+    commands: ['amp'],
+    paths: (at) => [at.env('AMP_SETTINGS_FILE') ?? at.home('.config/amp'), at.home('.amp/bin')],
+  },
+  files: {
+    user: (at) => at.env('AMP_SETTINGS_FILE') ?? ampFile(at, at.home('.config/amp')),
+    project: (at) => ampFile(at, at.root('.amp')),
+  },
+  containers: [['amp.mcpServers']],
+  dialect: { expansion: expansions.braces, ...untypedRemote },
+  trust: async (_, __, { name }) => `If you have not yet, approve "${name}" with: amp mcp approve`,
+  rules: agentsFile((at) => at.home('.config/amp')),
+};
+
+const crushFolder = (at: Where): string => at.env('CRUSH_GLOBAL_CONFIG') ?? at.xdg('crush');
+
+export const crush: Client = {
+  id: 'crush',
+  name: 'Crush',
+  evidence: 'docs',
+  files: {
+    user: (at) => at.join(crushFolder(at), 'crush.json'),
+    project: (at) => at.pick([at.root('.crush.json')], at.root('crush.json')),
+  },
+  containers: [['mcp']],
+  dialect: { expansion: expansions.shell, stdioType: 'stdio', explicit: true, ...typedRemote },
+  rejects: ['comment', 'trailingComma', 'bom'],
+  rules: { files: { user: (at) => at.join(crushFolder(at), 'CRUSH.md'), project: (at) => at.root('AGENTS.md') } },
+};
+
+export const warp: Client = {
+  id: 'warp',
+  name: 'Warp',
+  evidence: 'docs',
+  desktop: true,
+  files: { user: (at) => at.home('.warp/.mcp.json'), project: (at) => at.root('.warp/.mcp.json') },
+  containers: [['mcp', 'servers'], ['servers'], ['mcp_servers'], [], ['mcpServers']],
+  dialect: { expansion: expansions.braces, cwdKey: 'working_directory', ...untypedRemote },
+  advice: 'Warp reloads the file.',
+  rules: { files: { project: (at) => at.pick([at.root('WARP.md')], at.root('AGENTS.md')) } },
+};
+
+const vibeFolder = (at: Where): string => at.moved('VIBE_HOME', '.vibe');
+
+export const vibe: Client = {
+  id: 'vibe',
+  name: 'Mistral Vibe',
+  evidence: 'docs',
+  files: {
+    user: (at) => at.join(vibeFolder(at), 'config.toml'),
+    // A new project file may hide the user's whole configuration, so only an existing one is used.
+    project: (at) => at.pick([at.root('.vibe/config.toml')], ''),
+  },
+  format: 'toml',
+  containers: [['mcp_servers']],
+  listed: true,
+  dialect: {
+    expansion: expansions.none,
+    named: true,
+    typeKey: 'transport',
+    stdioType: 'stdio',
+    explicit: true,
+    cwdKey: 'cwd',
+    timeout: { key: 'tool_timeout_sec', unit: 'seconds' },
+    http: { type: 'streamable-http' },
+    headersPath: ['auth', 'headers'],
+    withHeaders: { auth: { type: 'static' } },
+  },
+  rules: agentsFile(vibeFolder),
+};
+
+const kimiFolder = (at: Where): string =>
+  at.env('KIMI_CODE_HOME') ?? at.pick([at.home('.kimi-code'), at.moved('KIMI_SHARE_DIR', '.kimi')]);
+
+export const kimi: Client = {
+  id: 'kimi',
+  name: 'Kimi Code',
+  evidence: 'docs',
+  files: { user: (at) => at.join(kimiFolder(at), 'mcp.json'), project: (at) => at.root('.kimi-code/mcp.json') },
+  dialect: {
+    expansion: expansions.none,
+    typeKey: 'transport',
+    cwdKey: 'cwd',
+    timeout: { key: 'toolTimeoutMs', unit: 'milliseconds' },
+    http: {},
+    sse: { type: 'sse' },
+    bearerKey: 'bearerTokenEnvVar',
+  },
+  rejects: ['comment', 'trailingComma', 'bom'],
+  rules: agentsFile(kimiFolder),
+};
+
+export const lmStudio: Client = {
+  id: 'lm-studio',
+  name: 'LM Studio',
+  evidence: 'docs',
+  desktop: true,
+  files: {
+    user: (at) =>
+      at.join(
+        at.firstLine(at.home('.lmstudio-home-pointer')) || at.pick([at.home('.cache/lm-studio')], at.home('.lmstudio')),
+        'mcp.json',
+      ),
+  },
+  dialect: { expansion: expansions.unknown, ...untypedRemote },
+};

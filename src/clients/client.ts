@@ -1,0 +1,111 @@
+import type { Format } from '../formats/document.ts';
+import type { Path } from '../formats/edit.ts';
+import type { Json, JsonMap } from '../formats/value.ts';
+import type { HookEvent, Scope } from '../manifest/schema.ts';
+import type { Dialect } from './dialect.ts';
+import type { Where } from './where.ts';
+
+/** A file for each scope that the client has; '' is none. `local` falls back on the project's untracked file. */
+export type ByScope<Result = string> = Partial<Record<Scope, (at: Where) => Result>>;
+
+/** All that mcprig knows of one client. A plain client needs the first six fields. */
+export interface Client {
+  id: string;
+  name: string;
+  /** `run`: the real client is in the test suite. `docs`: known from its docs or source. `reports`: from third parties. */
+  evidence: 'run' | 'docs' | 'reports';
+  /** Programs and paths that show it is installed. Default: the folder of its user file. */
+  detect?: { commands?: string[]; paths?: (at: Where) => string[] };
+  files: ByScope;
+  dialect: Dialect;
+  /** Where a project's file takes another shape than the user's. */
+  projectDialect?: Dialect;
+  /** Default: JSON. */
+  format?: Format;
+  /** The keys under which servers stand; of several, the first that the file uses, else the last. Default: `mcpServers`. */
+  containers?: string[][];
+  /** Servers stand in a list, each with its `name`. */
+  listed?: true;
+  /** What a new file needs besides its servers. */
+  scaffold?: JsonMap;
+  /** What its parser refuses. */
+  rejects?: ('comment' | 'trailingComma' | 'bom' | 'empty')[];
+  /** The server names that it takes. */
+  names?: RegExp;
+  /** It takes a `<file>.lock` folder while it writes its user file. */
+  locks?: true;
+  /** Local scope lives in the user file, under these keys. */
+  localKeys?: (mainCheckout: string) => string[];
+  /** Which scope's entry wins, first to last. Default: local, project, user. */
+  precedence?: Scope[];
+  /** It speaks only the `initialize` handshake. */
+  oldHandshakeOnly?: true;
+  /** A desktop app: it may start servers with the system's PATH, not the shell's. */
+  desktop?: true;
+  /** The variables that it passes on to a server. Default: all of its own. */
+  inherits?: RegExp;
+  /** Where a variable that a header names must be set. Default: in the environment that it starts in. */
+  variablesAt?: string;
+  /** What the user must do after a change. Default: restart it. */
+  advice?: string;
+  /** The approval still owed for an entry in a project. */
+  trust?: (at: Where, look: Look, entry: { scope: Scope; name: string }) => Promise<string | undefined>;
+  cli?: HostCli;
+  hooks?: Hooks;
+  rules?: Rules;
+  allow?: Allow;
+}
+
+/** Reads a value from a file; undefined if either is missing or unreadable. */
+export type Look = (file: string, format: Format, path: string[]) => Promise<Json | undefined>;
+
+export interface HostCli {
+  command: string;
+  /** The call that adds a new entry; undefined where the CLI would lose or misread something. */
+  add: (entry: {
+    name: string;
+    value: JsonMap;
+    scope: Scope;
+    text: string;
+  }) => { args: string[]; input?: string } | undefined;
+}
+
+export interface Hooks {
+  files: ByScope;
+  events: Record<HookEvent, string>;
+  /** Handlers stand in groups that carry the matcher, as in Claude Code. Else they stand directly under the event. */
+  grouped: boolean;
+  handler: (hook: {
+    command: string;
+    timeout?: number;
+    async?: boolean;
+    powershell: boolean;
+  }) => Record<string, Json | undefined>;
+  /** The shell that runs a hook on Windows. Default: PowerShell. */
+  windowsShell?: 'bash';
+  /** The project's root in a shell command. Default: the current folder. */
+  projectRoot?: string;
+  /** It expands `$NAME` in the command before the shell sees the quotes. */
+  expands?: true;
+  /** It trusts hooks by position, so taking ours out must not move the ones after it. */
+  positional?: true;
+  scaffold?: JsonMap;
+  /** The scopes at which it also runs Claude Code's hooks. */
+  runsClaudeHooks?: Scope[];
+  advice?: string;
+}
+
+export interface Rules {
+  /** A shared instruction file, or with `own`, the folder for a file of ours. */
+  files: ByScope;
+  own?: { suffix: string; frontMatter?: string; scopes?: Scope[] };
+  /** Of these files, it reads only the first that exists. */
+  firstOf?: ByScope<string[]>;
+}
+
+export interface Allow {
+  /** Default: the file of its servers, where `path` then starts at the server's entry. */
+  files?: ByScope;
+  format?: Format;
+  place: (server: string, tool: string) => { path: Path; value: Json };
+}

@@ -1,0 +1,54 @@
+import type { Client } from './client.ts';
+import { expansions } from './expansion.ts';
+import { claudeEvents, claudeHandler } from './parts.ts';
+import type { Where } from './where.ts';
+
+const folder = (at: Where, ...parts: string[]): string => at.moved('CODEX_HOME', '.codex', ...parts);
+const instructions = (at: Where, base: string): string =>
+  at.pick([at.join(base, 'AGENTS.override.md')], at.join(base, 'AGENTS.md'));
+
+export const codex: Client = {
+  id: 'codex',
+  name: 'Codex',
+  evidence: 'run',
+  detect: { commands: ['codex'] },
+  files: { user: (at) => folder(at, 'config.toml'), project: (at) => at.root('.codex/config.toml') },
+  format: 'toml',
+  containers: [['mcp_servers']],
+  dialect: {
+    expansion: expansions.none,
+    cwdKey: 'cwd',
+    timeout: { key: 'tool_timeout_sec', unit: 'seconds' },
+    http: {},
+    headersPath: ['http_headers'],
+    bearerKey: 'bearer_token_env_var',
+    headerVariablesKey: 'env_http_headers',
+  },
+  names: /^[\w:@/.-]+$/,
+  inherits: /^(?:HOME|LANG|LC_ALL|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER)$/,
+  advice: 'Start a new Codex session.',
+  async trust(at, look) {
+    const level = await look(folder(at, 'config.toml'), 'toml', ['projects', at.root(), 'trust_level']);
+    return level === 'trusted' ? undefined : 'Start codex in this project and trust the folder.';
+  },
+  cli: {
+    command: 'codex',
+    add({ name, value, scope, text }) {
+      const { command, args, env = {}, ...others } = value;
+      const isPlain = typeof command === 'string' && Object.keys(others).length === 0 && !name.startsWith('-');
+      if (scope !== 'user' || !isPlain || text.includes('\r')) return undefined;
+      const variables = Object.entries(env as Record<string, string>).map(([key, each]) => `--env=${key}=${each}`);
+      return { args: ['mcp', 'add', name, ...variables, '--', command, ...(args as string[])] };
+    },
+  },
+  hooks: {
+    files: { user: (at) => folder(at, 'hooks.json'), project: (at) => at.root('.codex/hooks.json') },
+    events: claudeEvents,
+    grouped: true,
+    handler: claudeHandler,
+    positional: true,
+    advice: 'Codex runs a hook only once you trust it: review it with /hooks.',
+  },
+  rules: { files: { user: (at) => instructions(at, folder(at)), project: (at) => instructions(at, at.root()) } },
+  allow: { place: (_, tool) => ({ path: ['tools', tool, 'approval_mode'], value: 'approve' }) },
+};

@@ -1,0 +1,111 @@
+import { isMap } from '../formats/value.ts';
+import type { ByScope, Client } from './client.ts';
+import type { Dialect } from './dialect.ts';
+import { expansions } from './expansion.ts';
+import { claudeEvents, listedAt, typedRemote } from './parts.ts';
+import type { Where } from './where.ts';
+
+const family: Dialect = {
+  expansion: expansions.dollar,
+  cwdKey: 'cwd',
+  timeout: { key: 'timeout', unit: 'milliseconds' },
+};
+
+const folder = (at: Where, ...parts: string[]): string => at.moved('GEMINI_CLI_HOME', '', '.gemini', ...parts);
+const geminiSettings: ByScope = {
+  user: (at) => folder(at, 'settings.json'),
+  project: (at) => at.root('.gemini/settings.json'),
+};
+
+export const gemini: Client = {
+  id: 'gemini',
+  name: 'Gemini CLI',
+  evidence: 'run',
+  detect: {
+    commands: ['gemini'],
+    // Antigravity uses the same folder, so with it there the folder alone proves nothing.
+    paths: (at) => [
+      ['config', 'antigravity'].some((name) => at.exists(folder(at, name))) ? folder(at, 'settings.json') : folder(at),
+    ],
+  },
+  files: geminiSettings,
+  dialect: { ...family, ...typedRemote },
+  rejects: ['trailingComma', 'bom', 'empty'],
+  oldHandshakeOnly: true,
+  inherits: /^(?!.*(?:TOKEN|SECRET|PASSWORD|KEY|AUTH|CREDENTIAL|CERT))/,
+  advice: 'Restart Gemini CLI. It starts servers only in folders that you trust.',
+  async trust(at, look) {
+    const folders = await look(folder(at, 'trustedFolders.json'), 'json', []);
+    const trusted = Object.entries(isMap(folders) ? folders : {}).some(
+      ([path, level]) =>
+        level !== 'DO_NOT_TRUST' && at.root('/').startsWith(at.join(path, level === 'TRUST_PARENT' ? '..' : '', '/')),
+    );
+    return trusted ? undefined : 'Start gemini in this project and trust the folder.';
+  },
+  hooks: {
+    files: geminiSettings,
+    events: {
+      ...claudeEvents,
+      'prompt-submit': 'BeforeAgent',
+      'pre-tool': 'BeforeTool',
+      'post-tool': 'AfterTool',
+      'pre-compact': 'PreCompress',
+      stop: 'AfterAgent',
+    },
+    grouped: true,
+    handler: ({ command, timeout }) => ({ type: 'command', command, timeout: timeout && Math.ceil(timeout * 1000) }),
+    expands: true,
+  },
+  rules: { files: { user: (at) => folder(at, 'GEMINI.md'), project: (at) => at.root('GEMINI.md') } },
+  // Its `tools.allowed` setting is deprecated, and it does not load a project's policies.
+  allow: {
+    files: { user: (at) => folder(at, 'policies/mcprig.toml') },
+    format: 'toml',
+    place: (mcpName, toolName) => ({
+      path: ['rule', { like: [{ mcpName, toolName }] }],
+      value: { mcpName, toolName, decision: 'allow', priority: 100 },
+    }),
+  },
+};
+
+const qwenSettings: ByScope = {
+  user: (at) => at.moved('QWEN_HOME', '.qwen', 'settings.json'),
+  project: (at) => at.root('.qwen/settings.json'),
+};
+
+export const qwen: Client = {
+  id: 'qwen',
+  name: 'Qwen Code',
+  evidence: 'run',
+  detect: { commands: ['qwen'] },
+  files: qwenSettings,
+  dialect: { ...family, http: { urlKey: 'httpUrl' }, sse: {} },
+  rejects: ['trailingComma', 'empty'],
+  oldHandshakeOnly: true,
+  trust: async (_, __, { name }) => `If qwen shows "${name}" as pending, approve it with: qwen mcp approve`,
+  hooks: {
+    files: qwenSettings,
+    events: claudeEvents,
+    grouped: true,
+    handler: ({ command, timeout, async, powershell }) => ({
+      type: 'command',
+      command,
+      // It reads 1000 or more as milliseconds.
+      timeout: timeout && timeout >= 1000 ? timeout * 1000 : timeout,
+      async,
+      shell: powershell ? 'powershell' : undefined,
+    }),
+    expands: true,
+  },
+  rules: {
+    files: {
+      user: (at) => at.moved('QWEN_HOME', '.qwen', 'QWEN.md'),
+      local: (at) => at.root('.qwen/QWEN.local.md'),
+      project: (at) => at.root('QWEN.md'),
+    },
+  },
+  allow: {
+    files: qwenSettings,
+    place: listedAt(['permissions', 'allow'], (server, tool) => `mcp__${server}__${tool}`),
+  },
+};

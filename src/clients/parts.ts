@@ -1,0 +1,37 @@
+import type { Allow, Hooks } from './client.ts';
+import type { Dialect } from './dialect.ts';
+import { expansions } from './expansion.ts';
+
+/** Remote servers carry `type: "http"` or `type: "sse"`. */
+export const typedRemote: Pick<Dialect, 'http' | 'sse'> = { http: { type: 'http' }, sse: { type: 'sse' } };
+
+/** Remote servers carry only a `url`; the client finds the transport out. */
+export const untypedRemote: Pick<Dialect, 'http' | 'sse'> = { http: {}, sse: {} };
+
+/** The shape of `.mcp.json`. Every client that reads that file must want the same entry in it. */
+export const mcpJsonDialect: Dialect = { expansion: expansions.dollar, stdioType: 'stdio', ...typedRemote };
+
+export const claudeEvents: Hooks['events'] = {
+  'session-start': 'SessionStart',
+  'session-end': 'SessionEnd',
+  'prompt-submit': 'UserPromptSubmit',
+  'pre-tool': 'PreToolUse',
+  'post-tool': 'PostToolUse',
+  'pre-compact': 'PreCompact',
+  stop: 'Stop',
+};
+
+export const claudeHandler: Hooks['handler'] = ({ command, timeout, async }) => ({
+  type: 'command',
+  command,
+  timeout,
+  async,
+});
+
+/** Pre-approval as one text in the list at `keys`. */
+export function listedAt(
+  keys: string[],
+  spell: (server: string, tool: string) => string = (_, tool) => tool,
+): Allow['place'] {
+  return (server, tool) => ({ path: [...keys, { like: [spell(server, tool)] }], value: spell(server, tool) });
+}

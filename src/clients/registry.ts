@@ -1,0 +1,54 @@
+import { nearest } from '../formats/nearest.ts';
+import { usageFailure } from '../host/failure.ts';
+import * as agents from './agents.ts';
+import { claudeCode, claudeDesktop } from './claude.ts';
+import type { Client } from './client.ts';
+import { codex } from './codex.ts';
+import * as editors from './editors.ts';
+import { gemini, qwen } from './gemini.ts';
+
+/** Every client, in the order in which output lists them. */
+export const clients: Client[] = [
+  claudeCode,
+  claudeDesktop,
+  codex,
+  gemini,
+  editors.cursor,
+  editors.vscode,
+  agents.opencode,
+  qwen,
+  agents.copilot,
+  editors.cline,
+  agents.droid,
+  agents.augment,
+  editors.zed,
+  agents.goose,
+  editors.devin,
+  editors.windsurf,
+  agents.kilo,
+  editors.kiro,
+  agents.amazonQ,
+  agents.junie,
+  editors.continueDev,
+  agents.amp,
+  agents.crush,
+  editors.antigravity,
+  agents.warp,
+  agents.vibe,
+  agents.kimi,
+  editors.roo,
+  agents.lmStudio,
+  editors.vscodeInsiders,
+  editors.vscodium,
+];
+
+export function clientById(id: string): Client {
+  const client = clients.find((each) => each.id === id);
+  if (client) return client;
+  const ids = clients.map((each) => each.id);
+  const meant = nearest(id, ids);
+  throw usageFailure(
+    `There is no client "${id}".${meant ? ` Did you mean "${meant}"?` : ''}`,
+    `Clients: ${ids.join(', ')}.`,
+  );
+}

@@ -1,0 +1,94 @@
+import path from 'node:path';
+import { decode } from '../formats/encoding.ts';
+import { TextError } from '../formats/syntax.ts';
+import { asFailure, usageFailure } from '../host/failure.ts';
+import { projectRoot } from '../host/git.ts';
+import { type Host, tilde, within } from '../host/host.ts';
+import { exists, MiB, readBytes, realPath } from '../host/read.ts';
+import { type Literal, withoutLiterals } from './literals.ts';
+import { parseManifest } from './parse.ts';
+import type { Manifest } from './schema.ts';
+import { expandPaths } from './variables.ts';
+
+export interface Loaded {
+  /** Unresolved, and free of secrets. */
+  manifest: Manifest;
+  literals: Literal[];
+  /** The text of its rules file. */
+  rules?: string;
+  /** The file, or `builtin:NAME`. Standard input and `add` have none. */
+  source?: string;
+  /** Where its relative paths start. */
+  folder: string;
+}
+
+export function loadManifestFile(host: Host, file: string): Loaded {
+  const given = path.resolve(host.cwd, file);
+  const source = path.join(realPath(path.dirname(given)), path.basename(given));
+  const text = readSmallText(host, source);
+  if (text === undefined) {
+    throw usageFailure(
+      `There is no manifest at ${tilde(host, source)}.`,
+      'Check the path, or use: mcprig add NAME -- COMMAND',
+    );
+  }
+  return { ...loadedFrom(host, parseManifest(text, tilde(host, source)), path.dirname(source)), source };
+}
+
+export async function loadManifestStream(host: Host, stream: AsyncIterable<Buffer>): Promise<Loaded> {
+  const label = 'standard input';
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > MiB)
+      throw usageFailure(`The manifest on ${label} is larger than the limit of 1 MiB.`, 'Make it smaller.');
+    chunks.push(chunk);
+  }
+  return loadedFrom(host, parseManifest(textOf(Buffer.concat(chunks), label), label), host.cwd);
+}
+
+export function loadedFrom(host: Host, manifest: Manifest, folder: string): Loaded {
+  const loaded = { ...withoutLiterals(manifest), folder };
+  if (!manifest.rules) return loaded;
+  const variables = { home: host.home, manifestDir: folder, project: projectRoot(host, host.cwd) };
+  const file = path.resolve(folder, expandPaths(manifest.rules, variables));
+  const rules = readSmallText(host, file);
+  if (rules === undefined) {
+    throw usageFailure(
+      `The rules file ${tilde(host, file)} does not exist.`,
+      'Create it, or correct "rules" in the manifest.',
+    );
+  }
+  return { ...loaded, rules };
+}
+
+/** The nearest mcprig.json from the current folder up to the project's root. */
+export function nearestManifest(host: Host): string | undefined {
+  const start = realPath(host.cwd);
+  const root = projectRoot(host, start) ?? start;
+  for (let folder = start; within(root, folder) !== undefined; folder = path.dirname(folder)) {
+    if (exists(path.join(folder, 'mcprig.json'))) return path.join(folder, 'mcprig.json');
+    if (folder === root) break;
+  }
+  return undefined;
+}
+
+function readSmallText(host: Host, file: string): string | undefined {
+  let bytes: Buffer | undefined;
+  try {
+    bytes = readBytes(file, MiB, tilde(host, file));
+  } catch (error) {
+    const { message, fix } = asFailure(error);
+    throw usageFailure(message, fix);
+  }
+  return bytes && textOf(bytes, tilde(host, file));
+}
+
+function textOf(bytes: Buffer, label: string): string {
+  try {
+    return decode(bytes).text;
+  } catch (error) {
+    throw error instanceof TextError ? usageFailure(error.in(label), error.fix) : error;
+  }
+}

@@ -1,0 +1,122 @@
+import * as z from 'zod/mini';
+
+export const scopes = ['user', 'local', 'project'] as const;
+export type Scope = (typeof scopes)[number];
+
+export const hookEvents = [
+  'session-start',
+  'session-end',
+  'prompt-submit',
+  'pre-tool',
+  'post-tool',
+  'pre-compact',
+  'stop',
+] as const;
+export type HookEvent = (typeof hookEvents)[number];
+
+const text = z.string().check(z.regex(/^[^\0]*$/, 'must not hold a NUL character'));
+const filled = text.check(z.minLength(1, 'must not be empty'));
+const name = z
+  .string()
+  .check(z.regex(/^(?!.*-->)[^\p{Cc}\s](?:[^\p{Cc}]*[^\p{Cc}\s])?$/u, 'must be a name on one line'));
+const variableName = z.string().check(z.regex(/^[A-Za-z_][\w.-]*$/, 'must be the name of an environment variable'));
+const headerName = z.string().check(z.regex(/^[\w!#$%&'*+.^`|~-]+$/, 'must be the name of an HTTP header'));
+const webAddress = z.string().check(z.regex(/^https?:\/\/[^\s/]\S*$/, 'must start with http:// or https://'));
+const command = z.union(
+  [filled, z.array(filled).check(z.minLength(1, 'must not be empty'))],
+  'must be a text or a list of texts',
+);
+const positive = z.number().check(z.positive('must be above 0'));
+
+function optional<Schema extends z.ZodMiniType>(schema: Schema, description: string): z.ZodMiniOptional<Schema> {
+  const described = z.optional(schema);
+  z.globalRegistry.add(described, { description });
+  return described;
+}
+
+const server = z.strictObject({
+  command: optional(command, 'A name, a path relative to the manifest, or a list: the first found wins.'),
+  args: optional(z.array(text), 'Arguments. May use ${project}, ${home} and ${manifestDir}.'),
+  env: optional(z.record(variableName, text), 'Variables. Any other ${NAME} in a value names a secret.'),
+  secrets: optional(z.array(variableName), "Variables that must reach the server and never go into a client's file."),
+  envFile: optional(filled, 'A dotenv file, used only if it exists.'),
+  envFileFlag: optional(filled, 'The flag by which the server reads the env file itself.'),
+  cwd: optional(filled, 'The folder in which the server starts.'),
+  url: optional(webAddress, 'The address of a remote server.'),
+  headers: optional(z.record(headerName, text), 'HTTP headers. ${NAME} names a secret.'),
+  type: optional(z.enum(['stdio', 'http', 'streamable-http', 'streamableHttp', 'sse']), 'The transport.'),
+  disabled: optional(z.boolean(), 'A disabled server is not set up.'),
+  timeout: optional(positive, 'Seconds; 1000 or more is read as milliseconds.'),
+  autoApprove: optional(z.array(filled), 'The same as listing these tools under allowTools.'),
+  alwaysAllow: optional(z.array(filled), 'Another name for autoApprove.'),
+  description: optional(text, 'For readers of the manifest.'),
+  migrate: optional(
+    z.strictObject({
+      renameEnv: optional(z.record(variableName, variableName), 'Old variable names and their new ones.'),
+      legacyArgs: optional(
+        z.array(z.array(text).check(z.minLength(1))),
+        'Arguments that mark an old form of the entry.',
+      ),
+    }),
+    'What `mcprig migrate` repairs.',
+  ),
+});
+
+const hookOverride = z.strictObject({
+  event: optional(filled, "The client's own event name."),
+  matcher: optional(text, "A matcher in the client's own terms."),
+  args: optional(z.array(text), 'Arguments for this client.'),
+});
+
+const hook = z.strictObject({
+  event: z.enum(hookEvents),
+  command,
+  args: optional(z.array(text), 'Arguments, each passed as exact text.'),
+  timeout: optional(positive, 'Seconds.'),
+  matcher: optional(text, 'Which tools or occasions the hook is for.'),
+  async: optional(z.boolean(), 'Run without blocking, where the client can.'),
+  replaces: optional(z.array(filled), "Texts that mark the commands of this hook's older forms."),
+  clients: optional(
+    z.record(filled, z.union([z.literal(false), hookOverride], 'must be false or {event, matcher, args}')),
+    'Native overrides by client id; false leaves that client out.',
+  ),
+});
+
+const check = z.strictObject({
+  name: filled,
+  http: optional(webAddress, 'An address that must answer with a 2xx or 3xx status.'),
+  tcp: optional(
+    z.string().check(z.regex(/^\S+:\d{1,5}$/, 'must be HOST:PORT')),
+    'HOST:PORT that must accept a connection.',
+  ),
+  command: optional(filled, 'A program that must be on PATH.'),
+  file: optional(filled, 'A file or folder that must exist.'),
+  required: optional(z.boolean(), 'Default true. An advisory check (false) only warns.'),
+  fix: optional(text, 'What the user should do when the check fails.'),
+});
+
+export const manifestSchema = z.strictObject({
+  $schema: z.optional(text),
+  name: optional(name, 'The name of the set-up and of its rules block.'),
+  scope: optional(z.enum(scopes), 'Where entries go.'),
+  clients: optional(z.array(filled), 'Client ids. Default: every client found.'),
+  mcpServers: optional(z.record(name, server), 'The servers, by name.'),
+  hooks: optional(z.array(hook), 'Commands that clients run on their events.'),
+  rules: optional(filled, "A Markdown file for the clients' instruction files. May hold ${snippet}."),
+  allowTools: optional(z.record(name, z.array(filled)), 'Tools to pre-approve, by server.'),
+  checks: optional(z.array(check), 'What must be there for the servers to work.'),
+});
+
+export const validKeys: Record<string, string[]> = {
+  '': Object.keys(manifestSchema.shape),
+  mcpServers: Object.keys(server.shape),
+  migrate: ['renameEnv', 'legacyArgs'],
+  hooks: Object.keys(hook.shape),
+  clients: Object.keys(hookOverride.shape),
+  checks: Object.keys(check.shape),
+};
+
+export type Manifest = z.infer<typeof manifestSchema>;
+export type Server = z.infer<typeof server>;
+export type Hook = z.infer<typeof hook>;
+export type Check = z.infer<typeof check>;
