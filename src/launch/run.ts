@@ -1,0 +1,59 @@
+import path from 'node:path';
+import { Failure } from '../host/failure.ts';
+import type { Env, Host } from '../host/host.ts';
+import { exists, readHead, statOf } from '../host/read.ts';
+import { interpretersOf } from './interpreter.ts';
+import { executable, findProgram, pathFolders } from './search.ts';
+import { isBatchFile } from './windows.ts';
+import { type Wrapped, wrappedEnvironment } from './wrapper.ts';
+
+const forwarded: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'];
+
+/** Becomes the command where the system allows it; else runs it and ends as it ends. Returns its exit code. */
+export async function runWrapped(host: Host, wrapped: Wrapped, warn: (message: string) => void): Promise<number> {
+  if (wrapped.envFile !== undefined && !exists(path.resolve(host.cwd, wrapped.envFile))) {
+    warn(`the env file ${wrapped.envFile} does not exist; starting without it.`);
+  }
+  const env = wrappedEnvironment(host, wrapped);
+  const cwd = path.resolve(host.cwd, wrapped.cwd ?? '');
+  if (!statOf(cwd)?.isDirectory()) throw new Failure(`The folder ${cwd} does not exist.`, 'Run: mcprig doctor');
+  const [name = '', ...args] = wrapped.argv;
+  const machine = { platform: host.platform, env };
+  const command = /[\\/]/.test(name)
+    ? executable(machine, path.resolve(cwd, name))
+    : findProgram(machine, name, pathFolders(machine));
+  if (!command) throw new Failure(`The command "${name}" was not found, or is not executable.`, 'Run: mcprig doctor');
+
+  if (host.platform !== 'win32' && process.execve && canReplaceUs(host, command)) {
+    if (wrapped.cwd !== undefined) process.chdir(cwd);
+    process.execve(command, [command, ...args], env);
+  }
+  return supervise(command, args, { cwd, env });
+}
+
+/** A failed `execve` aborts the process, so it gets only a binary, or a script whose interpreter is there. */
+function canReplaceUs(host: Host, command: string): boolean {
+  const [interpreter] = interpretersOf(command);
+  if (interpreter === undefined) return /^(?:.ELF|\ufffd)/s.test(readHead(command, 4));
+  if (!interpreter.includes('/') || executable(host, interpreter)) return true;
+  throw new Failure(
+    `${command} needs the interpreter ${JSON.stringify(interpreter)}, which was not found.`,
+    'Run: mcprig doctor',
+  );
+}
+
+async function supervise(command: string, args: string[], options: { cwd: string; env: Env }): Promise<number> {
+  const settings = { ...options, stdio: 'inherit' } as const;
+  // execa knows how to quote for cmd.exe; it is too slow to load for anything else.
+  const child = isBatchFile(command)
+    ? (await import('execa')).execa(command, args, { ...settings, extendEnv: false, reject: false })
+    : (await import('node:child_process')).spawn(command, args, settings);
+  for (const signal of forwarded) process.on(signal, () => child.kill(signal));
+  return new Promise((resolve, reject) => {
+    child.once('error', reject).once('exit', (code, signal) => {
+      for (const each of forwarded) process.removeAllListeners(each);
+      if (signal) process.kill(process.pid, signal);
+      resolve(code ?? 1);
+    });
+  });
+}
