@@ -1,0 +1,44 @@
+import type { Client, Look } from '../clients/client.ts';
+import { read } from '../formats/edit.ts';
+import { projectRoot } from '../host/git.ts';
+import type { Scope } from '../manifest/schema.ts';
+import { containerIn, entryPath, serverPlace, where } from './places.ts';
+import type { Run } from './run.ts';
+
+/** An entry can be right and still do nothing: its folder is not trusted, or another scope's entry wins. */
+export interface Registered {
+  name: string;
+  scope: Scope;
+  project?: string;
+}
+
+/** The approval that the user still owes the client. mcprig never grants it. */
+export async function trustOwed(run: Run, client: Client, entry: Registered): Promise<string | undefined> {
+  if (entry.scope === 'user') return undefined;
+  const look: Look = (file, format, path) =>
+    run
+      .open({ file, format })
+      .then(({ document }) => read(document, path))
+      .catch(() => undefined);
+  return client.trust?.(where(run.host, entry.project), look, entry);
+}
+
+/** The scope whose entry of the same name wins over this one, in its project or else the current one. */
+export async function shadowedBy(run: Run, client: Client, entry: Registered): Promise<Scope | undefined> {
+  const project = entry.scope === 'user' ? projectRoot(run.host, run.host.cwd) : entry.project;
+  if (!project) return undefined;
+  const order = client.precedence ?? ['local', 'project', 'user'];
+  const spot = (scope: Scope): ReturnType<typeof serverPlace> => serverPlace(run.host, client, { scope, project });
+  const identity = (scope: Scope): string => JSON.stringify([spot(scope)?.place.file, spot(scope)?.prefix]);
+  for (const scope of order.slice(0, order.indexOf(entry.scope))) {
+    const at = spot(scope);
+    const isOwnPlace = scope !== 'local' || client.files.local;
+    if (!at || !isOwnPlace || identity(scope) === identity(entry.scope)) continue;
+    const found = await run
+      .open(at.place)
+      .then(({ document }) => read(document, entryPath(client, containerIn(document, client, at.prefix), entry.name)))
+      .catch(() => undefined);
+    if (found !== undefined) return scope;
+  }
+  return undefined;
+}
