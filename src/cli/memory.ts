@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Host } from '../host/host.ts';
 import type { ServeOptions } from '../memory/memory.ts';
+import { examples } from './flags.ts';
 
 export function addMemoryCommand(program: Command, host: Host): void {
   const memory = program
@@ -24,8 +25,4 @@ export function addMemoryCommand(program: Command, host: Host): void {
     .action(async (options: { workspace?: string }) =>
       (await import('../memory/memory.ts')).exportMemories(host, options),
     );
-}
-
-function examples(...commands: string[]): string {
-  return `\nExamples:\n${commands.map((command) => `  ${command}`).join('\n')}`;
 }

@@ -1,0 +1,71 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Host } from '../host/host.ts';
+import type { Terminal } from './terminal.ts';
+
+/** The flags that commands share, as commander parses them. */
+export interface Flags {
+  client?: string[];
+  skipClient?: string[];
+  scope?: 'user' | 'local' | 'project';
+  configFile?: string;
+  yes?: boolean;
+  dryRun?: boolean;
+  json?: boolean;
+  probe?: boolean;
+  hostCli?: boolean;
+  force?: boolean;
+  timeout?: number;
+  verbose?: boolean;
+}
+
+/** What a command's file gets, besides its own arguments. It returns the exit code. */
+export interface Invocation<Own = object> {
+  host: Host;
+  terminal: Terminal;
+  flags: Flags & Own;
+}
+
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+const collectIds = (value: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...value.split(',').map((id) => id.trim()),
+];
+
+function seconds(value: string): number {
+  if (!(Number(value) > 0 && Number(value) <= 86_400))
+    throw new InvalidArgumentError('It must be a number of seconds above 0.');
+  return Number(value);
+}
+
+const shared = {
+  client: () =>
+    new Option('-c, --client <id>', 'only this client; repeat it, or give a comma list').argParser(collectIds),
+  skipClient: () => new Option('--skip-client <id>', 'leave this client out').argParser(collectIds),
+  scope: () => new Option('-s, --scope <scope>', 'which entries').choices(['user', 'local', 'project']),
+  configFile: () => new Option('--config-file <path>', 'write to this file, in the shape of the one --client'),
+  yes: () => new Option('-y, --yes', 'do not ask for consent'),
+  dryRun: () => new Option('--dry-run', 'show the diff; write and start nothing'),
+  probe: () => new Option('--no-probe', 'do not start servers; they stay unverified'),
+  hostCli: () => new Option('--no-host-cli', "edit files; never call a client's own CLI"),
+  force: () => new Option('--force', 'go over hand edits and other owners'),
+  timeout: () => new Option('--timeout <seconds>', 'how long a server may take to answer').argParser(seconds),
+  json: () => new Option('--json', 'print one JSON document'),
+  verbose: () => new Option('--verbose', 'show more, and stack traces'),
+} satisfies Record<keyof Flags, () => Option>;
+
+export const selecting: (keyof Flags)[] = ['client', 'skipClient', 'scope'];
+export const writing: (keyof Flags)[] = ['yes', 'dryRun', 'force', 'probe', 'hostCli', 'timeout'];
+
+/** Adds shared flags, and always `--json` and `--verbose`. `quiet` ones are accepted, but change nothing here. */
+export function withFlags(command: Command, names: (keyof Flags)[], quiet: (keyof Flags)[] = []): Command {
+  for (const name of [...names, 'json', 'verbose'] as const)
+    command.addOption(shared[name]().hideHelp(quiet.includes(name)));
+  return command;
+}
+
+export function examples(...commands: string[]): string {
+  return `\nExamples:\n${commands.map((command) => `  ${command}`).join('\n')}`;
+}
