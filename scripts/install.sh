@@ -4,9 +4,9 @@ set -eu
 base_url=''
 
 usage() {
-  cat <<'END'
+  cat <<END
 Installs or upgrades mcprig, without root.
-  curl -fsSL URL/install.sh | sh -s -- [--no-modify-path] [setup ARGS]
+  curl -fsSL URL/install.sh | sh -s -- [--no-modify-path] $arguments
 
   --no-modify-path     leave the shell's start-up files alone
   MCPRIG_INSTALL_DIR   where mcprig goes (default: ~/.local/bin)
@@ -153,6 +153,8 @@ say() { printf '%s\n' "$*" >&2; }
 fail() { say "error: $1" && say "  mcprig was not installed or changed. $2" && exit "${3:-1}"; }
 
 # begin: after the install
+arguments='[setup ARGS]'
+
 check_arguments() {
   case ${1:-} in -*) fail "$1 is not an option of this script." 'Options for mcprig go after a command: setup --yes' 2 ;; esac
 }

@@ -173,6 +173,16 @@ function addOthers(program: Command, act: Act, host: Host): void {
   program.commandsGroup('More:');
   addMemoryCommand(program, host);
 
+  withFlags(program.command('pack'), [])
+    .description("Write a one-line installer for your server's users")
+    .argument('<manifest>', 'the manifest that the installer sets up')
+    .requiredOption('--base-url <url>', 'where you will upload the folder')
+    .requiredOption('--out <folder>', 'the folder to write')
+    .option('--from <folder>', 'a mcprig release; default: only the running binary')
+    .option('--pre-install <file>', 'your script that installs the server; repeat it for a .ps1', collect)
+    .addHelpText('after', examples('mcprig pack mcprig.json --base-url https://notes.example/get --out upload'))
+    .action(act(async () => (await import('./pack.ts')).pack));
+
   // Declared for its help only: main.ts runs it.
   program
     .command('run')

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import targetList from '../../dist-config/targets.json' with { type: 'json' };
+import { quotePosix, quotePowerShell } from '../formats/shell.ts';
 import { usageFailure } from '../host/failure.ts';
 
 export type Target = (typeof targetList)[number];
@@ -19,11 +20,11 @@ export function writeRelease(out: string, builds: Map<string, Buffer>, scripts: 
   // Replacer functions, because a `$` in a replacement string would be read as a pattern.
   files.set(
     'install.sh',
-    scripts['install.sh'].replace("base_url=''", () => `base_url=${shellText(baseUrl)}`),
+    scripts['install.sh'].replace("base_url=''", () => `base_url=${quotePosix(baseUrl)}`),
   );
   files.set(
     'install.ps1',
-    scripts['install.ps1'].replace("$baseUrl = ''", () => `$baseUrl = '${baseUrl.replaceAll("'", "''")}'`),
+    scripts['install.ps1'].replace("$baseUrl = ''", () => `$baseUrl = ${quotePowerShell(baseUrl)}`),
   );
   files.set('SHA256SUMS', [...files].map(([name, content]) => `${sha256(content)}  ${name}\n`).join(''));
   fs.mkdirSync(out, { recursive: true });
@@ -47,11 +48,6 @@ export function parseBaseUrl(text: string): string {
     );
   }
   return url.href.replace(/\/+$/, '');
-}
-
-/** Any text as one word of POSIX sh. */
-export function shellText(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 export function sha256(content: Buffer | string): string {

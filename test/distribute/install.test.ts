@@ -12,10 +12,14 @@ const uname = (system, processor) => `case $1 in -s) echo ${system} ;; *) echo $
 
 describe.each(['dash', 'bash'])('%s with curl', (shell) => downloadScenarios(shell, ['curl']));
 
-test('curl | sh installs the real binary on a machine without Node', async () => {
+test('curl | sh installs the real binary and runs a set-up, on a machine without Node', async () => {
   const box = machine();
   const site = await release(box, realBuilds());
-  const result = await box.start('sh', ['-c', `curl -fsSL ${site.url}/install.sh | sh`]).done;
+  box.mkdir('.cursor');
+  const command = `curl -fsSL ${site.url}/install.sh | sh -s -- setup builtin:memory --yes`;
+  const result = await box.start('sh', ['-c', command]).done;
+  expect(result.code, result.output).toBe(0);
+  expect(Object.values(box.json('.cursor/mcp.json').mcpServers)).toMatchObject([{ command: box.installed }]);
   expect(result.stderr).toContain(`Installed mcprig ${version} as ${box.installed}`);
   const login = await box.start('sh', ['-c', '. ./.profile && ! command -v node && mcprig --version']).done;
   expect(login.stdout).toBe(`${version}\n`);

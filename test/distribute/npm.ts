@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { expect } from 'vitest';
 import which from 'which';
-import { sandbox } from '../support/sandbox.ts';
+import { binary, sandbox } from '../support/sandbox.ts';
 
 /** A sandbox with the system's own Node and npm, not the pinned Node, and a global folder of its own. */
 export function npmMachine(env = {}) {
@@ -13,4 +14,17 @@ export function npmMachine(env = {}) {
   box.env.npm_config_prefix = box.at('global');
   box.env.PATH += `:${box.at('global/bin')}`;
   return { ...box, sh: (line, options?) => box.start('sh', ['-c', line], options).done };
+}
+
+/** Sets up a server that needs a secret, so that its entry has to name this mcprig. Returns that entry. */
+export async function expectSetUp(box, command) {
+  box.mkdir('.cursor');
+  box.write('mcprig.json', {
+    mcpServers: { notes: { command: binary, args: ['memory', 'serve'], secrets: ['TOKEN'] } },
+  });
+  const result = await box.sh(`${command} setup mcprig.json --yes`, { env: { TOKEN: 'a-secret-value' } });
+  expect(result.code, result.output).toBe(0);
+  const entry = box.json('.cursor/mcp.json').mcpServers.notes;
+  expect(entry.args).toContain('run');
+  return entry;
 }

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { version } from '../../package.json';
-import { npmMachine } from '../distribute/npm.ts';
+import { expectSetUp, npmMachine } from '../distribute/npm.ts';
 import { root } from '../support/sandbox.ts';
 
 /** A machine with a repository of the checkout's present files in ~/source. */
@@ -33,12 +33,12 @@ test.each([
   ['globally from a git URL', 'npm install -g "git+file://$HOME/source"', 'mcprig'],
   ['into a project from a git URL', 'npm init -y && npm install "git+file://$HOME/source"', 'node_modules/.bin/mcprig'],
   ['from the tarball of a fresh clone', 'npm install -g "./source/$(cd source && npm pack -s)"', 'mcprig'],
-])('installed %s, it runs with the source gone', { timeout: 600_000 }, async (_, install, command) => {
+])('installed %s, it runs setup with the source gone', { timeout: 600_000 }, async (_, install, command) => {
   const box = withSource();
   const installed = await box.sh(install);
   expect(installed.code, installed.output).toBe(0);
   fs.rmSync(box.at('source'), { recursive: true });
-  expect((await box.sh(`${command} --version`)).stdout).toBe(`${version}\n`);
+  await expectSetUp(box, command);
 });
 
 test('in a fresh clone, npm run install:local builds and installs the binary', { timeout: 600_000 }, async () => {

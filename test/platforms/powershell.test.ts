@@ -1,6 +1,7 @@
 // PowerShell 7 on Linux, with Linux programs under the Windows build's name. The registry's PATH is out of its reach.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { cuts, faults } from '../distribute/downloads.ts';
+import { awkward, published } from '../distribute/packs.ts';
 import { machine, release, smallBuilds } from '../distribute/release.ts';
 import { powershell } from './tools.ts';
 
@@ -50,4 +51,31 @@ test('a script that is cut off anywhere does not parse', async () => {
   const command = `$text = Get-Content -Raw ${site.folder}/install.ps1
     @(${lengths} | Where-Object { try { $null = [scriptblock]::Create($text.Substring(0, $_)) } catch { $true } }).Count`;
   expect((await powershell(box, ['-Command', command])).stdout).toBe(`${lengths.length}\n`);
+});
+
+describe("a pack's installer", () => {
+  const notes = { name: 'notes', mcpServers: { notes: { command: 'notes', args: [awkward] } }, rules: 'rules.md' };
+  const install = async (script, ...args) => {
+    const files = { 'server/rules.md': awkward, 'pre.ps1': script };
+    const site = await published(notes, { files }, '--pre-install', 'pre.ps1');
+    const box = machine();
+    const result = await powershell(box, ['-File', `${site.folder}/install.ps1`, ...args]);
+    return { box, result, pack: box.at('AppData/Local/mcprig/data/packs/notes') };
+  };
+
+  test("keeps the author's text as text", async () => {
+    const { box, result, pack } = await install("'é ' + $env:MCPRIG_PACK_DIR; exit", '--yes');
+    expect(result).toMatchObject({ code: 0, stdout: `<setup><${pack}/mcprig.json><--yes>` });
+    expect(result.stderr).toContain(`é ${pack}`);
+    expect(box.json(`${pack}/mcprig.json`)).toEqual(notes);
+    expect(box.read(`${pack}/rules.md`)).toBe(awkward);
+  });
+
+  test.each([
+    ['without consent', [], 2, /no terminal/],
+    ['when the script fails', ['--yes'], 1, /failed with exit code 5/],
+  ])('stops %s', async (_, args, code, message) => {
+    const { result } = await install('exit 5', ...args);
+    expect(result).toMatchObject({ code, stdout: '', stderr: expect.stringMatching(message) });
+  });
 });

@@ -25,7 +25,9 @@ test('a release holds five builds and two installers, each with its checksum', a
   expect(checked.stdout).toBe([...names, 'install.sh', 'install.ps1'].map((name) => `${name}: OK\n`).join(''));
   expect(fs.readdirSync(out)).toHaveLength(8);
   for (const script of ['install.sh', 'install.ps1']) {
-    expect(fs.readFileSync(path.join(out, script), 'utf8')).toContain("'https://downloads.example/v1'\n");
+    expect(fs.readFileSync(path.join(out, script), 'utf8')).toMatch(
+      /^\$?base_?url ?= ?'?https:\/\/downloads\.example\/v1'?$/im,
+    );
   }
 });
 
@@ -36,11 +38,17 @@ test('the linux-x64 build installs from it', async () => {
   expect(result).toMatchObject({ code: 0, stderr: expect.stringContaining(`Installed mcprig ${version}`) });
 });
 
-test('the linux-arm64 build runs under qemu', async () => {
+test('the linux-arm64 build sets up and probes a server under qemu', async () => {
   const box = machine({ QEMU_LD_PREFIX: '/usr/aarch64-linux-gnu' });
   const binary = box.write('mcprig', unpacked('linux-arm64'), 0o755);
   const run = (...args) => box.start(which.sync('qemu-aarch64-static'), [binary, ...args]).done;
-  expect((await run('--version')).stdout).toBe(`${version}\n`);
+  // The kernel here cannot start an arm64 program, so the server names qemu too.
+  const server = [which.sync('qemu-aarch64-static'), '-L', box.env.QEMU_LD_PREFIX, binary, 'memory', 'serve'];
+  box.mkdir('.cursor', '.codex');
+  const added = await run('add', 'notes', '--yes', '--timeout', '120', '--', ...server);
+  expect(added.code, added.output).toBe(0);
+  expect(box.json('.cursor/mcp.json').mcpServers.notes.args).toEqual(server.slice(1));
+  expect((await run('setup', '--check', '--all')).code).toBe(0);
 });
 
 test.each([

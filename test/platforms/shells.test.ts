@@ -4,6 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import which from 'which';
 import { downloadScenarios } from '../distribute/downloads.ts';
+import { published } from '../distribute/packs.ts';
 import { everyTarget, machine, realBuilds, release } from '../distribute/release.ts';
 import { inCheckout, inTerminal, tool } from './tools.ts';
 
@@ -18,7 +19,10 @@ describe('BusyBox for the shell and every tool', () =>
   }));
 
 test('the shell scripts pass shellcheck', async () => {
-  expect(await inCheckout('shellcheck', ['scripts/install.sh', '.ci/tools'])).toEqual({ code: 0, output: '' });
+  expect(await inCheckout('shellcheck', ['scripts/install.sh', 'scripts/install-pack.sh', '.ci/tools'])).toEqual({
+    code: 0,
+    output: '',
+  });
 });
 
 test('the workflow passes actionlint', async () => {
@@ -79,4 +83,30 @@ test.each([
   );
   const result = await inTerminal(box, `${fetch} ${site.url}/install.sh | sh -s -- setup`, [[/Go on\?/, '7\n']]);
   expect(result).toMatchObject({ code: 7, output: expect.stringMatching(progress) });
+});
+
+describe("a pack's installer in a terminal", () => {
+  const install = async (...dialogue) => {
+    const manifest = { mcpServers: { notes: { command: 'mcprig', args: ['memory', 'serve'] } } };
+    const files = { 'pre.sh': ': >ran\n' };
+    const site = await published(manifest, { files, builds: realBuilds() }, '--pre-install', 'pre.sh');
+    const box = machine({}, ['curl', 'stty']);
+    box.mkdir('.cursor');
+    const result = await inTerminal(box, `curl -fsSL ${site.url}/install.sh | sh`, dialogue);
+    return { ...result, ran: box.exists('ran'), registered: box.exists('.cursor/mcp.json') };
+  };
+
+  test('asks before the script, and again before the set-up', async () => {
+    const result = await install([/: >ran.*Run it\?/s, 'y\n'], [/\(y\/n\)/i, 'y']);
+    expect(result).toMatchObject({ code: 0, unasked: 0, ran: true, registered: true });
+  });
+
+  test('takes Enter for no', async () => {
+    expect(await install([/Run it\?/, '\n'])).toMatchObject({ code: 1, ran: false, registered: false });
+  });
+});
+
+test("a pack's install.sh passes shellcheck", async () => {
+  const site = await published({ mcpServers: { notes: { command: 'notes' } } });
+  expect(await inCheckout('shellcheck', [`${site.folder}/install.sh`])).toEqual({ code: 0, output: '' });
 });

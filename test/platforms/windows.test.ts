@@ -1,12 +1,155 @@
 // The real Windows binary and the real install.ps1, under wine.
+import { execFileSync } from 'node:child_process';
+import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { version } from '../../package.json';
-import { pwsh, releaseFolder, useWine, windowsUser } from './wine.ts';
+import { mcprig, node, pwsh, releaseFolder, useWine, windowsUser } from './wine.ts';
 
 useWine();
 
+// An MCP server that also notes how it was last started.
+const server = `
+  const seen = { args: process.argv.slice(2), token: process.env.NOTES_TOKEN };
+  require('node:fs').writeFileSync(__dirname + '/seen.json', JSON.stringify(seen));
+  require('node:readline').createInterface({ input: process.stdin }).on('line', (line) => {
+    const { id, method, params } = JSON.parse(line);
+    const hello = { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'notes', version: '1' } };
+    const result = { initialize: hello, 'tools/list': { tools: [] } }[method];
+    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...(result ? { result } : { error: { code: -32601, message: 'no' } }) }));
+  });`;
+
+// What npm writes for a package's command.
+const shim = String.raw`@ECHO off
+SETLOCAL
+SET dp0=%~dp0
+SET "_prog=node"
+endLocal & goto #_undefined_# 2>NUL || title %COMSPEC% & "%_prog%"  "%dp0%\node_modules\notes\cli.js" %*
+`.replaceAll('\n', '\r\n');
+
+/** A user who has the server twice: as `notes` from npm, and behind a batch file of their own. */
+function userWithServer(...folders) {
+  const user = windowsUser();
+  const folder = 'AppData\\Roaming\\npm\\node_modules\\notes';
+  const script = user.write(`${folder}\\cli.js`, server);
+  user.write('AppData\\Roaming\\npm\\notes.cmd', shim);
+  const batch = user.write('my scripts\\start notes.cmd', `@"${node}" "${script}" %*\r\n`);
+  user.mkdir(...folders);
+  /** Starts something as a client would, with only the system's PATH, and returns what the server saw. */
+  const seenThrough = async ({ command, args, env = {} }) => {
+    user.write(`${folder}\\seen.json`, 'null');
+    const result = await user.start([command, ...args], { input: '', env: { PATH: 'C:\\windows\\system32', ...env } });
+    expect(result.code, result.output).toBe(0);
+    return user.json(`${folder}\\seen.json`);
+  };
+  const succeeds = async (args, options?) => {
+    const result = await user.run(args, options);
+    expect(result.code, result.output).toBe(0);
+    return result;
+  };
+  return { ...user, script, batch, seenThrough, succeeds };
+}
+
 test('the binary starts', async () => {
   expect(await windowsUser().run(['--version'])).toMatchObject({ code: 0, stdout: `${version}\n` });
+});
+
+test("entries go to each client's Windows path, with node.exe for an npm shim, and can be removed", async () => {
+  const user = userWithServer('AppData\\Roaming\\Claude', 'AppData\\Roaming\\Code\\User', '.codex');
+  const before = '{\r\n\t"mcpServers": {}\r\n}\r\n';
+  user.write('.cursor\\mcp.json', before);
+  const args = ["C:\\it's here\\", 'a&b', '%TEMP%'];
+  await user.succeeds(['add', 'notes', '--yes', '--', 'notes', ...args]);
+
+  const entry = { command: node, args: [user.script, ...args] };
+  expect(user.json('AppData\\Roaming\\Claude\\claude_desktop_config.json').mcpServers.notes).toMatchObject(entry);
+  expect(user.json('AppData\\Roaming\\Code\\User\\mcp.json').servers.notes).toMatchObject(entry);
+  expect(parseToml(user.read('.codex\\config.toml')).mcp_servers.notes).toMatchObject(entry);
+  expect(await user.seenThrough(user.json('.cursor\\mcp.json').mcpServers.notes)).toEqual({ args });
+  expect(user.exists('AppData\\Local\\mcprig\\state')).toBe(true);
+
+  await user.succeeds(['setup', '--check', '--all', '--probe-mcp']);
+  await user.succeeds(['doctor', '--probe-mcp']);
+  await user.succeeds(['remove', 'notes', '--yes']);
+  expect(user.read('.cursor\\mcp.json')).toBe(before);
+});
+
+test.each([
+  ['plain arguments through cmd /c', ['serve'], /cmd\.exe$/],
+  ['a space and an ampersand through mcprig run', ['two words', 'https://x.example/?a=1&b=2'], /mcprig\.exe$/],
+])('a .cmd launcher in a folder with a space gets %s', async (_, args, command) => {
+  const user = userWithServer('.cursor');
+  await user.succeeds(['add', 'notes', '--yes', '--', user.batch, ...args]);
+  const entry = user.json('.cursor\\mcp.json').mcpServers.notes;
+  expect(entry.command).toMatch(command);
+  expect(await user.seenThrough(entry)).toEqual({ args });
+});
+
+test("a secret reaches the server, and not the client's file", async () => {
+  const user = userWithServer('.cursor');
+  const token = 'p%PATH%&"^ss-1234';
+  await user.succeeds(['add', 'notes', '--secret', 'NOTES_TOKEN', '--yes', '--', 'notes'], {
+    env: { NOTES_TOKEN: token },
+  });
+  expect(user.read('.cursor\\mcp.json')).not.toContain('ss-1234');
+  expect(await user.seenThrough(user.json('.cursor\\mcp.json').mcpServers.notes)).toEqual({ args: [], token });
+});
+
+test("a project's entry goes under Claude Code's spelling of its path", async () => {
+  const user = userWithServer('.claude', 'my shop');
+  user.write('my shop\\mcprig.json', { mcpServers: { notes: { command: 'notes', args: ['${project}/notes'] } } });
+  const options = { cwd: user.at('my shop') };
+  await user.succeeds(['setup', '--yes'], options);
+  const { projects } = user.json('.claude.json');
+  expect(projects[options.cwd.replaceAll('\\', '/')].mcpServers.notes.args[1]).toContain(options.cwd);
+  await user.succeeds(['setup', '--check'], options);
+});
+
+test('the built-in memory server is set up and answers', async () => {
+  const user = userWithServer('.cursor');
+  await user.succeeds(['setup', 'builtin:memory', '--yes']);
+  expect(Object.values(user.json('.cursor\\mcp.json').mcpServers)).toMatchObject([{ command: mcprig }]);
+});
+
+test.each([
+  ['an npm shim', () => 'notes', ["it's", 'a & b', '$env:TEMP `n', '%TEMP%', 'say "hi"', 'C:\\a b\\', '', '--x=y;z']],
+  ['a batch file', (user) => user.batch, ["it's", 'a & b', '$env:TEMP']],
+])('the arguments of a hook on %s survive each shell', async (_, command, args) => {
+  const user = userWithServer('.claude', '.codex');
+  user.write('hooks.json', { name: 'notes', hooks: [{ event: 'session-start', command: command(user), args }] });
+  await user.succeeds(['setup', 'hooks.json', '--yes']);
+  await user.succeeds(['setup', '--check', 'hooks.json']);
+  const lineIn = (file) => user.json(file).hooks.SessionStart[0].hooks[0].command;
+
+  // Legacy is how Windows PowerShell 5.1 passes arguments.
+  for (const mode of ['Windows', 'Legacy']) {
+    const line = `$PSNativeCommandArgumentPassing = '${mode}'; ${lineIn('.codex\\hooks.json')}`;
+    expect(await user.seenThrough({ command: pwsh, args: ['-NoProfile', '-Command', line] }), mode).toEqual({ args });
+  }
+  // Claude Code uses Git Bash. This machine's bash splits the line in its place.
+  const split = execFileSync('bash', ['--norc', '-c', `printf '%s\\0' ${lineIn('.claude\\settings.json')}`], {
+    env: {},
+  });
+  const [program, ...words] = split.toString().split('\0').slice(0, -1);
+  expect(await user.seenThrough({ command: program, args: words })).toEqual({ args });
+});
+
+test("a pack's install.ps1 runs the author's script and the set-up", async () => {
+  const author = userWithServer();
+  const manifest = { name: 'notes', mcpServers: { notes: { command: 'node', args: ['${manifestDir}/cli.js'] } } };
+  author.write('mcprig.json', manifest);
+  author.write('pre.ps1', `Copy-Item '${author.script}' $env:MCPRIG_PACK_DIR`);
+  const options = ['--base-url', 'https://notes.example', '--from', releaseFolder, '--pre-install', 'pre.ps1'];
+  await author.succeeds(['pack', 'mcprig.json', '--out', 'upload', ...options]);
+
+  const user = userWithServer('.cursor');
+  const script = author.at('upload\\install.ps1');
+  const installed = await user.start([pwsh, '-NoProfile', '-File', script, '--yes', '--no-modify-path'], {
+    env: { MCPRIG_BASE_URL: author.at('upload') },
+  });
+  expect(installed.code, installed.output).toBe(0);
+  expect(user.json('AppData\\Local\\mcprig\\data\\packs\\notes\\mcprig.json')).toEqual(manifest);
+  expect(user.json('.cursor\\mcp.json').mcpServers.notes.command).toBe(node);
+  await user.succeeds(['setup', '--check', '--all'], { cwd: 'C:\\' });
 });
 
 describe('install.ps1', () => {

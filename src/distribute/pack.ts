@@ -1,0 +1,93 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { quotePosix, quotePowerShell } from '../formats/shell.ts';
+import { Failure, usageFailure } from '../host/failure.ts';
+import type { Host } from '../host/host.ts';
+import { exists, MiB, readBytes, realPath } from '../host/read.ts';
+import { readCargo } from './pack-cargo.ts';
+import { packInstallers } from './pack-installers.ts';
+import { buildName, nativeTarget, parseBaseUrl, sha256, targets, writeRelease } from './pack-layout.ts';
+
+export interface PackRequest {
+  baseUrl: string;
+  out: string;
+  /** A release folder. Without one, the pack holds only the running binary. */
+  from?: string;
+  preInstall?: string[];
+}
+
+export interface Packed {
+  out: string;
+  files: string[];
+  /** The line that users run, for each kind of system that the pack has a build for. */
+  commands: string[];
+  warnings: string[];
+}
+
+/** Writes an author's release folder: mcprig's builds, and installers that carry the manifest. */
+export function writePack(host: Host, manifest: string, request: PackRequest): Packed {
+  const baseUrl = parseBaseUrl(request.baseUrl);
+  const cargo = readCargo(host, manifest, request.preInstall ?? []);
+  const out = path.resolve(host.cwd, request.out);
+  const from = request.from === undefined ? undefined : path.resolve(host.cwd, request.from);
+  refuseToOverwrite(out, from);
+  const builds = from === undefined ? ownBuild(host) : releasedBuilds(from);
+  const files = writeRelease(out, builds, packInstallers(cargo), baseUrl);
+
+  const missing = targets.filter((target) => !builds.has(buildName(target))).map(({ id }) => id);
+  const routes = [
+    { line: `curl -fsSL ${quotePosix(`${baseUrl}/install.sh`)} | sh`, windows: false, script: cargo.preInstall.shell },
+    {
+      line: `irm ${quotePowerShell(`${baseUrl}/install.ps1`)} | iex`,
+      windows: true,
+      script: cargo.preInstall.powerShell,
+    },
+  ].filter(({ windows }) => [...builds.keys()].some((name) => name.includes('.exe') === windows));
+  const warnings = routes
+    .filter(({ script }) => !script && request.preInstall)
+    .map(
+      ({ windows }) =>
+        `install.${windows ? 'ps1' : 'sh'} has no pre-install script. Add one: --pre-install FILE.${windows ? 'ps1' : 'sh'}`,
+    );
+  if (missing.length > 0) warnings.push(`There is no build for ${missing.join(', ')}. --from takes a full release.`);
+  return { out, files, commands: routes.map(({ line }) => line), warnings };
+}
+
+/** An earlier pack may be replaced; the release it is made from, or the author's own install.sh, may not. */
+function refuseToOverwrite(out: string, from: string | undefined): void {
+  if (from !== undefined && realPath(from) === realPath(out)) {
+    throw usageFailure('--out and --from name the same folder.', 'Give --out a folder of its own.');
+  }
+  const isEarlierPack = readBytes(path.join(out, 'SHA256SUMS'), MiB)?.includes('  mcprig-');
+  const own = ['install.sh', 'install.ps1', 'SHA256SUMS'].find((name) => exists(path.join(out, name)));
+  if (own && !isEarlierPack) {
+    throw usageFailure(`${path.join(out, own)} exists and is not from a pack.`, 'Give --out a folder of its own.');
+  }
+}
+
+function ownBuild({ self }: Host): Map<string, Buffer> {
+  if (self.script !== undefined || !nativeTarget) {
+    throw usageFailure('This mcprig runs on Node, so it has no binary to pack.', 'Name a release folder with --from.');
+  }
+  return new Map([[buildName(nativeTarget), gzipSync(fs.readFileSync(self.executable))]]);
+}
+
+/** Each build is checked first: new checksums would vouch for a damaged one. */
+function releasedBuilds(from: string): Map<string, Buffer> {
+  const sums = readBytes(path.join(from, 'SHA256SUMS'), MiB)?.toString();
+  const names = targets.map(buildName).filter((name) => exists(path.join(from, name)));
+  if (sums === undefined || names.length === 0) {
+    throw usageFailure(
+      `${from} is not a mcprig release: it needs SHA256SUMS and at least one mcprig-*.gz.`,
+      "Download those files, or run `npm run release` in mcprig's checkout.",
+    );
+  }
+  return new Map(
+    names.map((name) => {
+      const build = fs.readFileSync(path.join(from, name));
+      if (sums.includes(`${sha256(build)}  ${name}`)) return [name, build];
+      throw new Failure(`${path.join(from, name)} does not match SHA256SUMS. Nothing was written.`, 'Fetch it again.');
+    }),
+  );
+}
