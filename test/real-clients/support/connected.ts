@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { askCodex } from './codex.ts';
+import { codexServers } from './codex.ts';
 import { session } from './session.ts';
 
 /** The sorted names of the servers that a real client says it connected to. Options: { cwd, env }. */
@@ -22,8 +22,8 @@ const offered = (pattern) => async (box, id, options) => {
 const oracles = {
   'claude-code': listed(/^(\S+): .* - ✔ Connected$/gm),
   async codex(box, _id, options) {
-    const { data } = await askCodex(box, 'mcpServerStatus/list', {}, options);
-    return data.filter(({ tools }) => Object.keys(tools).length > 0).map(({ name }) => name);
+    const servers = await codexServers(box, options);
+    return servers.filter(({ tools }) => Object.keys(tools).length > 0).map(({ name }) => name);
   },
   gemini: listed(/^✓ (\S+): .* - Connected$/gm),
   opencode: listed(/✓ (\S+) connected$/gm),

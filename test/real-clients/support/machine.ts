@@ -25,6 +25,7 @@ export const clients = Object.keys(programs);
 
 export const referenceServer = (name) =>
   path.join(root, 'node_modules', '@modelcontextprotocol', `server-${name}`, 'dist', 'index.js');
+export const memoryManifest = { mcpServers: { memory: { command: 'node', args: [referenceServer('memory')] } } };
 
 const clientEnv = {
   NO_COLOR: '1',
@@ -47,8 +48,18 @@ export function machine(...installed) {
   for (const [name, target] of links) fs.symlinkSync(target, path.join(box.bin, name));
   const project = box.repo('project');
 
+  /** Runs the built binary, in the project, and fails the test unless that succeeds. */
+  const mcprig = async (args, options = {}) => {
+    const result = await box.run(args.toSpliced(1, 0, '--yes'), { cwd: project, ...options });
+    if (result.code !== 0) throw new Error(`mcprig ${args[0]} exited with ${result.code}:\n${result.output}`);
+    return result;
+  };
+
   return {
     ...box,
+    mcprig,
+    setup: (manifest, flags = [], options = {}) =>
+      mcprig(['setup', box.write('manifest.json', manifest), ...flags], options),
     project,
     clientEnv: { ...clientEnv, TMPDIR: tmp },
 
@@ -57,14 +68,6 @@ export function machine(...installed) {
       const { child, done } = box.start(programs[id][0], args, { cwd, env: { ...this.clientEnv, ...env } });
       onTestFinished(() => void child.kill());
       return done;
-    },
-
-    /** Runs `mcprig setup` on a manifest, in the project, and fails the test unless that succeeds. */
-    async setup(manifest, flags = [], options = {}) {
-      const file = typeof manifest === 'string' ? manifest : box.write('manifest.json', manifest);
-      const result = await box.run(['setup', file, '--yes', ...flags], { cwd: project, ...options });
-      if (result.code !== 0) throw new Error(`mcprig setup exited with ${result.code}:\n${result.output}`);
-      return result;
     },
   };
 }

@@ -1,3 +1,4 @@
+import { quietCodex } from './codex.ts';
 import { mockModel } from './model.ts';
 
 const prompt = 'Say hello.';
@@ -8,11 +9,11 @@ const placeholderKey = 'not-a-key';
  * ({ server, tool, input }) the model asks for that tool. Nobody is there to approve it, so it runs only if it was
  * approved before, or in opencode and Cline, which approve every tool by default.
  */
-export async function session(box, id, { call, cwd, env } = {}) {
+export async function session(box, id, { call, cwd, env, flags = [] } = {}) {
   const { address, start } = drivers[id];
   const model = await mockModel(call && { input: call.input ?? {}, ...address(call) });
   const launch = await start(model.url, box);
-  const { code, output } = await box.client(id, launch.args, { cwd, env: { ...launch.env, ...env } });
+  const { code, output } = await box.client(id, [...launch.args, ...flags], { cwd, env: { ...launch.env, ...env } });
   if (code !== 0 || model.requests.length === 0) throw new Error(`${id} did not finish its session:\n${output}`);
   return { request: model.requests[0], context: JSON.stringify(model.requests[0]), result: model.result(), output };
 }
@@ -30,7 +31,7 @@ const drivers = {
     address: ({ server, tool }) => ({ namespace: `mcp__${server}`, name: tool }),
     start(url) {
       const settings = ['model=mock', 'model_provider=mock', `model_providers.mock={name="mock",base_url="${url}"}`];
-      return { args: ['exec', ...settings.flatMap((setting) => ['-c', setting]), prompt] };
+      return { args: ['exec', ...quietCodex, ...settings.flatMap((setting) => ['-c', setting]), prompt] };
     },
   },
   gemini: {
