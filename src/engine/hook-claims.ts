@@ -64,10 +64,11 @@ function commandLine(resolver: Resolver, hooks: Hooks, hook: Hook, powershell: b
   const launcher = resolver.launcher(hook.command);
   const argv = [...wordsOf(launcher), ...(hook.args ?? []).map(resolver.text)];
   const isWindows = resolver.run.host.platform === 'win32' && !resolver.portable;
-  // Windows PowerShell drops a native program's double quotes, and cmd.exe acts on its own signs.
+  // Windows PowerShell drops double quotes and empty arguments, and lets a last backslash escape the quote that it
+  // adds. cmd.exe acts on its own signs.
   const isAtRisk =
     (isWindows && isBatchFile(launcher.command) && !survivesCmd(argv)) ||
-    (powershell && argv.some((word) => word.includes('"') || (hooks.expands && word.includes('$'))));
+    (powershell && argv.some((word) => /"|^$|\s.*\\$/s.test(word) || (hooks.expands && word.includes('$'))));
   const words = isAtRisk
     ? [...wordsOf(resolver.launcher('mcprig')), ...wrapperArguments({ secrets: [], env: {}, percent: true, argv })]
     : argv;

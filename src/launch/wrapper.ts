@@ -22,8 +22,11 @@ export const RUN_USAGE = 'Usage: mcprig run [--secrets ID] [--env-file FILE] -- 
 
 /** The arguments for mcprig, from `run` on. */
 export function wrapperArguments(wrapped: Wrapped): string[] {
+  // No argument can hold a NUL, so %00 is free to stand for an empty one.
   const encode = (text: string): string =>
-    wrapped.percent ? text.replaceAll(/[%$`{"]/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`) : text;
+    wrapped.percent
+      ? text.replaceAll(/[%$`{"]|\\$/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`) || '%00'
+      : text;
   const option = (flag: string, value: string | undefined): string[] =>
     value === undefined ? [] : [flag, encode(value)];
   return [
@@ -43,7 +46,9 @@ export function parseWrapper(args: string[]): Wrapped {
   const wrapped: Wrapped = { secrets: [], env: {}, argv: [] };
   const decoded = (text: string): string =>
     wrapped.percent
-      ? text.replaceAll(/%([0-7][0-9A-F])/g, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)))
+      ? text
+          .replaceAll(/%([0-7][0-9A-F])/g, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)))
+          .replace('\0', '')
       : text;
   const rest = [...args];
   while (rest[0]?.startsWith('-')) {
