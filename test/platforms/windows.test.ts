@@ -1,9 +1,11 @@
 // The real Windows binary and the real install.ps1, under wine.
 import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { version } from '../../package.json';
-import { mcprig, node, pwsh, releaseFolder, useWine, windowsUser } from './wine.ts';
+import { bin, version } from '../../package.json';
+import { bundle } from '../support/sandbox.ts';
+import { mcprig, node, nodeFolder, pwsh, releaseFolder, useWine, windowsUser } from './wine.ts';
 
 useWine();
 
@@ -71,6 +73,49 @@ test("entries go to each client's Windows path, with node.exe for an npm shim, a
   await user.succeeds(['doctor', '--probe-mcp']);
   await user.succeeds(['remove', 'notes', '--yes']);
   expect(user.read('.cursor\\mcp.json')).toBe(before);
+  await user.succeeds(['undo', '--yes']);
+  expect(user.json('.cursor\\mcp.json').mcpServers.notes).toMatchObject(entry);
+  await user.succeeds(['self', 'uninstall', '--yes']);
+  expect(user.read('.cursor\\mcp.json')).toBe(before);
+  expect(user.exists('AppData\\Local\\mcprig')).toBe(false);
+});
+
+test('npx becomes node.exe and its script, and what it starts finds Node', async () => {
+  const user = userWithServer('.cursor');
+  user.write('pkg\\package.json', { name: 'demo', version: '1.0.0', bin: 'cli.js' });
+  user.write('pkg\\cli.js', `#!/usr/bin/env node\nrequire(${JSON.stringify(user.script)});`);
+  // A copy in place of npm's usual link, which wine cannot make.
+  const npx = ['npx', '--offline', '--install-links', '-y', user.at('pkg')];
+  await user.succeeds(['add', 'notes', '--yes', '--', ...npx, 'serve']);
+  const entry = user.json('.cursor\\mcp.json').mcpServers.notes;
+  expect([entry.command, entry.args[0]]).toEqual([node, `${nodeFolder}\\node_modules\\npm\\bin\\npx-cli.js`]);
+  expect(await user.seenThrough(entry)).toEqual({ args: ['serve'] });
+});
+
+test('installed with npm, mcprig sets up a server with a secret and an env file', async () => {
+  const user = userWithServer('.cursor');
+  user.write('pkg\\package.json', { name: 'mcprig', version, bin });
+  user.write(`pkg\\${bin.mcprig}`, fs.readFileSync(bundle));
+  user.write('notes.env', 'MODE=fast');
+  const line = [
+    'npm pack .\\pkg',
+    `npm install --offline --prefix global -g mcprig-${version}.tgz`,
+    'global\\mcprig add notes --secret NOTES_TOKEN --env-file notes.env --yes -- notes',
+  ];
+  user.write('go.cmd', line.map((each) => `call ${each}\r\n`).join(''));
+  const result = await user.start(['cmd', '/c', 'go.cmd'], { env: { NOTES_TOKEN: 'a-secret' } });
+  expect(result.code, result.output).toBe(0);
+  const entry = user.json('.cursor\\mcp.json').mcpServers.notes;
+  expect(entry.command).toBe(node);
+  expect(await user.seenThrough(entry)).toEqual({ args: [], token: 'a-secret' });
+});
+
+test('a server that hangs is not registered', async () => {
+  const user = userWithServer('.cursor');
+  const hangs = user.write('hangs.cmd', `@"${node}" -e "setInterval(Date, 999)"\r\n`);
+  const result = await user.run(['add', 'notes', '--yes', '--timeout', '3', '--', hangs]);
+  expect(result).toMatchObject({ code: 1, output: expect.stringMatching(/answer/) });
+  expect(user.exists('.cursor\\mcp.json')).toBe(false);
 });
 
 test.each([

@@ -5,6 +5,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect } from 'vitest';
+import which from 'which';
 import { fetchRuntime } from '../../scripts/release-runtime.ts';
 import { targets } from '../../src/distribute/pack-layout.ts';
 import { buildRelease, tool } from './tools.ts';
@@ -36,7 +37,7 @@ let users = 0;
 /** Where a path on drive C: is on this machine. */
 export const onDisk = (file) => path.join(base, 'prefix', 'drive_c', ...file.slice(3).split('\\'));
 
-/** Gives a test file a Windows machine that holds the real release, Node and PowerShell. */
+/** Gives a test file a Windows machine that holds the real release, Node, npm and PowerShell. */
 export function useWine() {
   beforeAll(async () => {
     base = fs.mkdtempSync(path.join(os.tmpdir(), 'mcprig-wine-'));
@@ -45,6 +46,11 @@ export function useWine() {
     expect(built).toMatchObject({ code: 0 });
     write(mcprig, gunzipSync(fs.readFileSync(onDisk(`${releaseFolder}\\mcprig-windows-x64.exe.gz`))));
     write(node, fs.readFileSync(fetchRuntime(targets.at(-1), base)));
+    // npm as Node's Windows installer lays it out.
+    const npm = path.join(fs.realpathSync(which.sync('npm')), '..', '..');
+    fs.cpSync(npm, onDisk(`${nodeFolder}\\node_modules\\npm`), { recursive: true, dereference: true });
+    for (const name of ['npm.cmd', 'npx.cmd'])
+      write(`${nodeFolder}\\${name}`, fs.readFileSync(path.join(npm, 'bin', name)));
     write('C:\\driver.js', driver);
     execFileSync('cp', ['-r', tool('windows/powershell'), onDisk('C:\\PowerShell')]);
   }, 600_000);
