@@ -31,7 +31,7 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
         process.stdin.setRawMode(false).pause();
       }
     };
-    Object.defineProperty(open, 'stop', { get: () => guarded, set: (given) => (stop = given) });
+    Object.defineProperty(open, 'stop', { get: () => stop && guarded, set: (given) => (stop = given) });
     host.signal.addEventListener('abort', () => open.cancel());
   });
   try {
