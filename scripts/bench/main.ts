@@ -1,0 +1,48 @@
+// Rewrites the tables of docs/performance.md; arguments choose among them. Start it with `npm run bench`.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { cpus, loadavg, networkInterfaces, totalmem } from 'node:os';
+import { join } from 'node:path';
+import { root } from '../bundle.ts';
+import { safetyRows } from './safety.ts';
+import { defaultPathRows, targetRows } from './speed.ts';
+import { addMcp, installMcp, mcprig } from './tools.ts';
+
+const page = join(root, 'docs', 'performance.md');
+const tables: Record<string, () => Promise<string[][]>> = {
+  targets: targetRows,
+  'default-path': defaultPathRows,
+  safety: () => safetyRows([mcprig, addMcp, installMcp]),
+};
+
+if (Object.keys(networkInterfaces()).some((name) => name !== 'lo')) {
+  throw new Error('The peers and clients run only in a network namespace of their own. Run: npm run bench');
+}
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tables)) {
+  const rowsOf = tables[name];
+  if (!rowsOf) throw new Error(`There is no table ${name}. Use one of: ${Object.keys(tables).join(', ')}`);
+  console.error(`Measuring: ${name}`);
+  const caption = conditions(name);
+  const section = `${markdown(await rowsOf())}\n\n${caption}`;
+  console.log(`${section}\n`);
+  const between = new RegExp(`(?<=<!-- bench:${name} -->\n).*?(?=<!-- /bench -->)`, 's');
+  writeFileSync(
+    page,
+    readFileSync(page, 'utf8').replace(between, () => `\n${section}\n\n`),
+  );
+}
+
+function conditions(table: string): string {
+  const { devDependencies } = JSON.parse(readFileSync(join(import.meta.dirname, 'peers', 'package.json'), 'utf8'));
+  const peers = Object.entries(devDependencies).map((peer) => peer.join(' '));
+  const software = [`Node ${process.versions.node}`, ...(table === 'default-path' ? [] : peers)].join(', ');
+  const hardware = `${cpus().length} cores of ${cpus()[0]?.model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  return `From \`npm run bench -- ${table}\` with ${software},\non Linux with ${hardware}, at a load of ${loadavg()[0]?.toFixed(1)}.`;
+}
+
+function markdown(rows: string[][]): string {
+  const [head = [], ...body] = rows;
+  const widths = head.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  return [head, widths.map((width) => '-'.repeat(width)), ...body]
+    .map((row) => `| ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(' | ')} |`)
+    .join('\n');
+}

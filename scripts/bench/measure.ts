@@ -1,0 +1,50 @@
+import { type Home, withHome } from './home.ts';
+
+/** One command in one kind of home folder. */
+export interface Job {
+  argv: string[];
+  programs?: Record<string, string>;
+  /** Untimed. */
+  prepare?(home: Home): Promise<void> | void;
+  /** Throws unless the run did its work. */
+  check?(home: Home, output: string): void;
+}
+
+export interface Figures {
+  milliseconds: number;
+  /** The peak resident size of the largest process. */
+  mebibytes: number;
+}
+
+// Bash holds the clock, since starting a child costs Node some milliseconds that would pull every ratio towards 1.
+const stopwatch = 'start=${EPOCHREALTIME/./}; "$@" || exit; echo "figure $((${EPOCHREALTIME/./} - start))"';
+const timed = ['/bin/bash', '--norc', '-c', stopwatch, 'bash'];
+const weighed = ['/usr/bin/time', '-f', 'figure %M'];
+
+/** The medians of each job. The jobs take turns; the first rounds measure memory and warm the caches. */
+export async function measure(jobs: Job[], rounds: number): Promise<Figures[]> {
+  const kibibytes = await medians(jobs, Math.min(3, Math.ceil(rounds / 5)), weighed);
+  const microseconds = await medians(jobs, rounds, timed);
+  return microseconds.map((time, at) => ({ milliseconds: time / 1000, mebibytes: (kibibytes[at] as number) / 1024 }));
+}
+
+async function medians(jobs: Job[], rounds: number, meter: string[]): Promise<number[]> {
+  const samples = jobs.map((): number[] => []);
+  for (let turn = 0; turn < rounds * jobs.length; turn++) {
+    // Each round starts one job later, so that none always follows the same other.
+    const at = (turn + Math.floor(turn / jobs.length)) % jobs.length;
+    samples[at]?.push(await sample(jobs[at] as Job, meter));
+  }
+  return samples.map((each) => each.toSorted((a, b) => a - b)[each.length >> 1] as number);
+}
+
+function sample({ argv, programs, prepare, check }: Job, meter: string[]): Promise<number> {
+  return withHome(async (home) => {
+    await prepare?.(home);
+    const { exitCode, output } = await home.run([...meter, ...argv]);
+    const figure = /figure (\d+)/.exec(output)?.[1];
+    if (exitCode !== 0 || !figure) throw new Error(`${argv.join(' ')} exited with ${exitCode}:\n${output}`);
+    check?.(home, output);
+    return Number(figure);
+  }, programs);
+}
