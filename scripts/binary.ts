@@ -1,5 +1,9 @@
+import { mkdtempSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { bundlePath } from './bundle.ts';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { writeChunks } from './binary-chunks.ts';
 
 export interface BinaryTarget {
   platform: 'linux' | 'macos' | 'win';
@@ -9,22 +13,29 @@ export interface BinaryTarget {
   runtime?: string;
 }
 
-/** Embeds the bundle in a Node executable. pkg's CLI would download one; its internal builder takes ours. */
+/** Embeds the program in a Node executable. pkg's CLI would download one; its internal builder takes ours. */
 export async function buildBinary({ runtime, ...target }: BinaryTarget): Promise<void> {
-  const require = createRequire(import.meta.url);
-  require('@yao-pkg/pkg');
-  await require('@yao-pkg/pkg/lib-es5/sea.js').default(bundlePath, {
-    targets: [{ nodeRange: `node${process.versions.node}`, ...target }],
-    useLocalNode: true,
-    nodePath: runtime ?? process.execPath,
-    signature: true,
-    seaConfig: {
-      disableExperimentalSEAWarning: true,
-      // Node must neither read our arguments nor obey NODE_OPTIONS.
-      execArgv: ['--'],
-      execArgvExtension: 'none',
-      // A code cache fits only the platform that made it.
-      useCodeCache: runtime === undefined,
-    },
-  });
+  const folder = mkdtempSync(join(tmpdir(), 'mcprig-binary-'));
+  try {
+    const entry = join(folder, 'entry.cjs');
+    await build({ entryPoints: [join(import.meta.dirname, 'binary-main.ts')], outfile: entry, format: 'cjs' });
+    const require = createRequire(import.meta.url);
+    require('@yao-pkg/pkg');
+    await require('@yao-pkg/pkg/lib-es5/sea.js').default(entry, {
+      targets: [{ nodeRange: `node${process.versions.node}`, ...target }],
+      useLocalNode: true,
+      nodePath: runtime ?? process.execPath,
+      signature: true,
+      seaConfig: {
+        disableExperimentalSEAWarning: true,
+        // Node must neither read our arguments nor obey NODE_OPTIONS.
+        execArgv: ['--'],
+        execArgvExtension: 'none',
+        // A code cache fits only the platform that made it.
+        assets: await writeChunks(folder, runtime === undefined),
+      },
+    });
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }

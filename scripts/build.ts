@@ -11,7 +11,8 @@ if (!process.argv.includes('--bundle')) {
   const suffix = platform === 'win' ? '.exe' : '';
   const output = join(root, 'dist', `mcprig${suffix}`);
   const stamp = join(root, 'dist', '.built-from');
-  const inputs = [bundlePath, join(root, 'scripts', 'binary.ts')].map((file) => readFileSync(file, 'utf8'));
+  const builders = ['', '-chunks', '-main', '-plugins'].map((part) => join(root, 'scripts', `binary${part}.ts`));
+  const inputs = [bundlePath, ...builders].map((file) => readFileSync(file, 'utf8'));
   const builtFrom = [process.version, ...inputs].join('\n');
   if (!existsSync(output) || !existsSync(stamp) || readFileSync(stamp, 'utf8') !== builtFrom) {
     // Renamed into place, because a running binary cannot be overwritten.

@@ -1,28 +1,30 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { type BuildOptions, build } from 'esbuild';
 
 export const root: string = join(import.meta.dirname, '..');
 export const bundlePath: string = join(root, 'dist', 'mcprig.cjs');
 
-/** Writes the one CommonJS file that the npm package ships and every binary embeds. */
+/** Writes the one CommonJS file that the npm package ships. */
 export async function bundle(): Promise<void> {
   await build({
-    entryPoints: [join(root, 'src', 'main.ts')],
+    ...bundling,
     outfile: bundlePath,
-    bundle: true,
-    minify: true,
-    platform: 'node',
     format: 'cjs',
     target: 'node20',
     supported: { 'dynamic-import': false },
-    mainFields: ['module', 'main'],
-    define: { 'import.meta.url': '__meta.url' },
     // `--` keeps Node from acting on an `--env-file` argument that is meant for us.
-    banner: {
-      js: '#!/usr/bin/env -S node --\nconst __meta={get url(){return require("node:url").pathToFileURL(__filename).href}};',
-    },
-    logLevel: 'warning',
+    banner: { js: '#!/usr/bin/env -S node --' },
   });
   chmodSync(bundlePath, 0o755);
 }
+
+/** What the npm bundle and the binary's chunks have in common. */
+export const bundling = {
+  entryPoints: [join(root, 'src', 'main.ts')],
+  bundle: true,
+  minify: true,
+  platform: 'node',
+  mainFields: ['module', 'main'],
+  logLevel: 'warning',
+} satisfies BuildOptions;
