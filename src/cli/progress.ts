@@ -44,7 +44,7 @@ export async function runStages(host: Host, terminal: Terminal, stages: Stage[])
       this.tasks = tasks;
     }
     render(): void {
-      for (const [at, task] of terminal.interactive ? this.tasks.entries() : []) {
+      for (const [at, task] of this.tasks.entries()) {
         task.on(ListrTaskEventType.STATE, () =>
           task.isPending() && !task.isPrompt() && !stages[at]?.still ? spin(task.title ?? '') : stop(),
         );
@@ -71,5 +71,7 @@ export async function runStages(host: Host, terminal: Terminal, stages: Stage[])
       terminal.say(...(lines ?? []));
     },
   }));
-  await new Listr(tasks as never, { renderer: OneLine as never, registerSignalListeners: false }).run();
+  // Silent where nothing is drawn: to choose any other renderer, Listr opens standard output's costly stream.
+  const options = { renderer: OneLine as never, silentRendererCondition: !terminal.interactive };
+  await new Listr(tasks as never, { ...options, registerSignalListeners: false }).run();
 }
