@@ -14,7 +14,7 @@ if (trial.status !== 0) {
   process.exit(1);
 }
 
-const suite = spawnSync('unshare', isolated('vitest', 'run', '--project', 'clients', ...process.argv.slice(2)), {
-  stdio: 'inherit',
-});
+// The clients spend half their time waiting, so no core is kept free.
+const vitest = ['vitest', 'run', '--project', 'clients', '--maxWorkers=100%', ...process.argv.slice(2)];
+const suite = spawnSync('unshare', isolated(...vitest), { stdio: 'inherit' });
 process.exitCode = suite.status ?? 1;
