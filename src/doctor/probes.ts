@@ -22,7 +22,9 @@ interface Trial {
 
 /** Whether an entry is someone else's code: it stands in a project's file, and not as mcprig wrote it with consent. */
 export function needsConsent(entry: Entry): boolean {
-  return entry.inProject && !(entry.receipt && entry.scope === 'local' && contains(entry.value, entry.receipt.value));
+  return (
+    entry.inProject && !(entry.receipt?.run && entry.scope === 'local' && contains(entry.value, entry.receipt.value))
+  );
 }
 
 /** Launches each entry exactly as stored, with its client's environment. Equal launches run once. */

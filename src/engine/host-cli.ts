@@ -70,6 +70,7 @@ function compare(calls: CliCall[], before: Snapshot, after: Snapshot): Step[] | 
   // Only a client with a lock can have written meanwhile; any other file must keep each of its lines.
   if (!before.place.locked && !keepsLines(before.document.text, after.document.text)) return undefined;
   const first = (calls[0] as CliCall).step;
+  // A removal by the client itself during the call looks the same, and is put back too: that loses nothing.
   const lost = lostValues(before.document.get([]), after.document.get([]), []);
   const found = calls.map(({ step }) => ({ step, value: read(after.document, step.path) }));
   const wrong = found.filter(({ step, value }) => value !== undefined && !matches(step, value, step.after));

@@ -18,7 +18,7 @@ interface Target {
   servers?: string[];
 }
 
-/** Takes out the named set-ups and servers; with no names, all that mcprig set up outside project scope. */
+/** Takes out the named set-ups and servers; with no names, all that mcprig set up outside project scope. `more` goes too, if all that can. */
 export function removeWork(run: Run, names: string[] | 'all', label: string, more: Step[] = []): Work {
   const { options, state } = run;
   return {
@@ -41,7 +41,8 @@ export function removeWork(run: Run, names: string[] | 'all', label: string, mor
           putBack,
           ownerAfter: (owner, receipt) => (isReleased(owner, receipt) ? undefined : owner),
         }),
-        ...[...strangers, ...more].map(decided),
+        ...strangers.map(decided),
+        ...(run.problems.length === 0 ? more.map(decided) : []),
       ]);
       for (const { kind, name, clients, receipt, after } of plan.steps) {
         if (kind !== 'server' || !receipt?.before?.adopted || receipt.after || after === undefined) continue;

@@ -1,5 +1,5 @@
 import { clientById } from '../clients/registry.ts';
-import { equal, unique } from '../formats/value.ts';
+import { unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { realPath } from '../host/read.ts';
 import { keepCopy } from '../launch/self.ts';
@@ -137,10 +137,15 @@ async function probeJobs(run: Run, jobs: Job[], plan: Plan, consented: boolean):
       return [{ name: claim.name, setup: setup.id, stored, portable: setup.scope === 'project', variables }];
     }),
   );
-  // With nothing to write there was no question; a command that mcprig wrote earlier was agreed to then.
-  const wasAgreed = [...steps.values()].every(
-    (step) => step.kind !== 'server' || equal(step.receipt?.before?.value, step.receipt?.after?.value),
-  );
+  // With nothing to write there was no question. What stands in a project's files may be someone else's command.
+  const wasAgreed = jobs
+    .flatMap((job) => job.claims)
+    .every((claim) => {
+      const step = steps.get(keyOf(claim));
+      const { scope } = claim.setup;
+      const isUsersOwn = scope === 'user' || (scope === 'local' && (claim.place.locked || step?.receipt?.before?.run));
+      return !claim.server || !step || step.action === 'edited' || (step.action === 'keep' && isUsersOwn);
+    });
   const skipped = !options.probe
     ? 'it was not started (--no-probe)'
     : consented || wasAgreed

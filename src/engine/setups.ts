@@ -5,12 +5,13 @@ import { Failure, usageFailure } from '../host/failure.ts';
 import { gitRoot, projectRoot } from '../host/git.ts';
 import type { Host } from '../host/host.ts';
 import { exists } from '../host/read.ts';
+import { programName } from '../launch/resolve.ts';
 import { exposedSecrets, type Literal } from '../manifest/literals.ts';
 import { type Loaded, loadManifestFile } from '../manifest/load.ts';
 import type { Manifest, Scope } from '../manifest/schema.ts';
 import { usesProject } from '../manifest/variables.ts';
 import type { SetupChange } from './journal.ts';
-import type { Run } from './run.ts';
+import { note, type Run } from './run.ts';
 import { type Setup, setupLabel } from './state.ts';
 
 /** A set-up as this run wants it, beside its record from before. */
@@ -26,7 +27,7 @@ export function requestsFor(run: Run, loaded: Loaded): Request[] {
   if (manifest.name ?? source) return [requestFor(run, loaded, manifest.name)];
   const servers = Object.entries(manifest.mcpServers ?? {});
   if (servers.length === 0) throw usageFailure('This manifest has no servers to be known by.', 'Give it a "name".');
-  return servers.map(([name, server], at) => {
+  const requests = servers.map(([name, server], at) => {
     const { hooks, rules, checks, allowTools, ...shared } = manifest;
     const tools = Object.hasOwn(allowTools ?? {}, name) ? { [name]: allowTools?.[name] ?? [] } : undefined;
     const part = compact({
@@ -37,6 +38,22 @@ export function requestsFor(run: Run, loaded: Loaded): Request[] {
     });
     return requestFor(run, { ...loaded, manifest: part as Manifest, rules: at === 0 ? loaded.rules : undefined }, name);
   });
+  return requests.filter(({ setup }) => !loaded.piped || !isAlreadyServed(run, setup));
+}
+
+/** An export also lists the servers of other set-ups. Those stay with their owners, and are no conflict. */
+function isAlreadyServed(run: Run, setup: Setup): boolean {
+  const name = setup.name as string;
+  const launch = ({ manifest }: Setup): unknown[] => {
+    const { command, args, url } = manifest.mcpServers?.[name] ?? {};
+    return [url, args ?? [], programName([command ?? ''].flat()[0] as string)];
+  };
+  const owner = run.state.setups.find(
+    (other) => other.id !== setup.id && isSamePlace(other, setup) && serverNames(other).includes(name),
+  );
+  if (!owner || run.options.force || !equal(launch(owner), launch(setup))) return false;
+  note(run, 'info', `${name} stays with the set-up "${setupLabel(run.host, owner)}", which chooses its own clients.`);
+  return true;
 }
 
 /** A remembered set-up, with its manifest read again while that file exists. */
@@ -138,6 +155,9 @@ function requestFor(run: Run, loaded: Loaded, name: string | undefined): Request
     manifest,
     rules,
   };
+  setup.piped = loaded.piped;
+  // `export | setup -` spreads a server that `add` gave to one client.
+  if (loaded.piped && before && !before.piped && options.clients.length === 0) setup.follows = true;
   return { setup, before, literals: loaded.literals };
 }
 

@@ -30,6 +30,7 @@ export interface Setup {
   id: string;
   name?: string;
   source?: string;
+  piped?: true;
   scope: Scope;
   project?: string;
   /** The file that `--config-file` named. */

@@ -104,15 +104,10 @@ export function edit(parse: Parser, start: Document, path: Path, value: Json | u
   if (splices) apply(splices);
   else {
     removeAll(keys);
-    const pinned = keys.map((key) => (typeof key === 'string' ? key : { like: [{}], at: key }));
-    const last = pinned.at(-1);
-    const place = [
-      ...path.slice(0, keys.length - 1),
-      typeof last === 'object' ? { ...last, like: [] } : (last as string),
-    ];
-    const added = edit(parse, result.document, place, next);
-    result.document = added.document;
-    result.patches.push(...added.patches);
+    // Tables that were only implied went with the old value.
+    const depth = keys.findLastIndex((_, at) => result.document.peek(keys.slice(0, at)) !== undefined);
+    const whole = withValue(undefined, keys.slice(depth + 1), next) as Json;
+    apply(result.document.insert(keys.slice(0, depth), keys[depth] as Key, whole));
   }
   confirm(start, result.document, keys, 'replaced', next);
   return result;

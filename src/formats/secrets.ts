@@ -2,8 +2,10 @@ import { isMap, type Json } from './value.ts';
 
 export const MASK = '***';
 
-const secretWords =
-  /^(?:\w*(?:token|secret|password|passwd|apikey)|pass|pwd|passphrase|key|pat|auth|authorization|credentials?|cookie|bearer|dsn)$/;
+const secretWords = /^(?:\w*(?:token|secret|password|passwd|apikey)|passphrase|authorization|credentials?)$/;
+// These mark a credential only at the end of a name: DB_PASS does, PASS_THROUGH does not.
+const secretEndings =
+  /(?:^|_)(?:pass|pwd|pat|auth|cookie|bearer|dsn|(?<!(?:sort|primary|partition|cache|project|space)_)keys?)(?:_\d+)?$|api_key/;
 const plainWords =
   /^(?:path|file|dir|url|uri|endpoint|host|port|name|id|type|mode|method|var|limit|ttl|prefix|enabled|header|sock)$/;
 const knownTokens =
@@ -19,7 +21,8 @@ export function isSecretName(name: string): boolean {
     .toLowerCase()
     .split(/[^a-z0-9]+/);
   if (words.includes('public') || /^(?:OLD)?PWD$/.test(name)) return false;
-  return words.some((word) => secretWords.test(word)) && !plainWords.test(words.at(-1) ?? '');
+  const isNamedSo = words.some((word) => secretWords.test(word)) || secretEndings.test(words.join('_'));
+  return isNamedSo && !plainWords.test(words.at(-1) ?? '');
 }
 
 /** Whether a value is a credential in plain text, by its name or its shape. */

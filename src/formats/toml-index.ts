@@ -73,7 +73,8 @@ function scalar(node: AST.TOMLValue): Json {
 
 function parse(text: string): AST.TOMLProgram {
   try {
-    return parseTOML(text, { tomlVersion: '1.1' });
+    // Without a last line break, the parser gives a final `0` an empty range.
+    return parseTOML(`${text}\n`, { tomlVersion: '1.1' });
   } catch (error) {
     if (error instanceof RangeError) throw tooDeep(text, 0);
     if (!(error instanceof ParseError)) throw error;

@@ -104,7 +104,11 @@ export function parseYaml(text: string): Document {
       if (member.flow) return removeInline(text, inlineOf(node), position);
       if (members.length === 1 && parent.length > 0) return replace(parent, typeof member.key === 'number' ? [] : {});
       if (startsLine(text, member.start)) return [removeLines(text, member.start, member.end)];
-      return [{ start: member.start, end: (members[position + 1] as Member).start, insert: '' }];
+      // It shares its line with a dash. The next member moves up, unless comments stand between.
+      const { start } = members[position + 1] as Member;
+      return [
+        { start: member.start, end: text.slice(member.end, start).includes('#') ? member.end : start, insert: '' },
+      ];
     },
   };
 }

@@ -72,6 +72,7 @@ async function attempt(
   isNew: boolean,
   seconds: number,
 ): Promise<Probed & { answered: boolean }> {
+  if (host.signal.aborted) throw interruption();
   const observed: Observed = { stray: [], stderr: '' };
   const responses: Response[] = [];
   const deadline = AbortSignal.timeout(Math.ceil(seconds * 1000));
@@ -108,7 +109,7 @@ async function attempt(
       ? { status: 'failed', timedOut: true, problem: `did not answer within ${seconds} s` }
       : explain(error, target, observed.ending, responses);
   }
-  const answered = !deadline.aborted && observed.ending === undefined && ('argv' in target || responses.length > 0);
+  const answered = !signal.aborted && observed.ending === undefined && ('argv' in target || responses.length > 0);
   await transport.close().catch(() => {});
   return { ...result, ...outcome, stray: observed.stray, stderr: observed.stderr, answered };
 }

@@ -24,7 +24,7 @@ export async function runWrapped(host: Host, wrapped: Wrapped, warn: (message: s
     : findProgram(machine, name, pathFolders(machine));
   if (!command) throw new Failure(`The command "${name}" was not found, or is not executable.`, 'Run: mcprig doctor');
 
-  if (host.platform !== 'win32' && process.execve && canReplaceUs(host, command)) {
+  if (host.platform !== 'win32' && canReplaceUs(host, command) && process.execve) {
     if (wrapped.cwd !== undefined) process.chdir(cwd);
     process.execve(command, [command, ...args], env);
   }

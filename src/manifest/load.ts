@@ -18,6 +18,8 @@ export interface Loaded {
   rules?: string;
   /** The file, or `builtin:NAME`. Standard input and `add` have none. */
   source?: string;
+  /** It came from standard input. */
+  piped?: true;
   /** Where its relative paths start. */
   folder: string;
 }
@@ -45,7 +47,7 @@ export async function loadManifestStream(host: Host, stream: AsyncIterable<Buffe
       throw usageFailure(`The manifest on ${label} is larger than the limit of 1 MiB.`, 'Make it smaller.');
     chunks.push(chunk);
   }
-  return loadedFrom(host, parseManifest(textOf(Buffer.concat(chunks), label), label), host.cwd);
+  return { ...loadedFrom(host, parseManifest(textOf(Buffer.concat(chunks), label), label), host.cwd), piped: true };
 }
 
 export function loadedFrom(host: Host, manifest: Manifest, folder: string): Loaded {

@@ -1,0 +1,142 @@
+// Each editor against a parser that it does not use. For a long run: CASES=100000 SEED=2 npm test -- properties
+import * as fc from 'fast-check';
+import { CORE_SCHEMA, load } from 'js-yaml';
+import { parse as parseJsonc } from 'jsonc-parser';
+import { parse as parseSmolToml } from 'smol-toml';
+import { describe, expect, test } from 'vitest';
+import { perform, reversed, startDraft } from '../../src/engine/step.ts';
+import { edit, locate } from '../../src/formats/edit.ts';
+import { parseJson } from '../../src/formats/json.ts';
+import { parseToml } from '../../src/formats/toml.ts';
+import { parseYaml } from '../../src/formats/yaml.ts';
+import { documents, isMap, keys, values, writeJsonc, writeToml, writeYaml } from './generate.ts';
+
+const settings = { numRuns: Number(process.env.CASES ?? 400), seed: Number(process.env.SEED ?? 1) };
+const timeout = 3_600_000;
+
+function strictJsonc(text) {
+  const errors = [];
+  const value = parseJsonc(text, errors, { allowTrailingComma: true });
+  expect(errors).toEqual([]);
+  return value;
+}
+
+const formats = [
+  ['JSONC', parseJson, writeJsonc, strictJsonc],
+  ['TOML', parseToml, writeToml, parseSmolToml],
+  ['YAML', parseYaml, writeYaml, (text) => load(text, { schema: CORE_SCHEMA }) ?? {}],
+];
+
+/** Key order and prototypes aside. */
+const canonical = (value) =>
+  JSON.stringify(value, (_, each) =>
+    isMap(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
+  );
+const places = (value, path = []) => [
+  { path, value },
+  ...(typeof value === 'object' ? Object.entries(value) : []).flatMap(([key, child]) =>
+    places(child, [...path, Array.isArray(value) ? Number(key) : key]),
+  ),
+];
+const at = (value, path) => path.reduce((inner, key) => inner[key], value);
+const comments = (text) => text.match(/note\d+;/g) ?? [];
+
+function changed(document, path, change) {
+  const copy = structuredClone(document);
+  change(at(copy, path.slice(0, -1)), path.at(-1));
+  return copy;
+}
+
+/** The path with a selector for each list item, if those select just that item. */
+function selecting(document, parse, text, path) {
+  const selectors = path.map((key, depth) =>
+    typeof key === 'string' ? key : { like: [at(document, path.slice(0, depth + 1))] },
+  );
+  fc.pre(canonical(locate(parse(text), selectors)) === canonical(path));
+  return selectors;
+}
+
+function isSubsequence(part, whole) {
+  let position = 0;
+  for (const character of whole) if (part.startsWith(character, position)) position += character.length;
+  return position === part.length;
+}
+
+describe.each(formats)('%s', (name, parse, write, independent) => {
+  const samples = fc.tuple(documents, fc.nat()).map(([document, seed]) => ({ document, text: write(document, seed) }));
+  const holds = (more, property) => fc.assert(fc.property(samples, fc.nat(), ...more, property), settings);
+  const choose = (candidates, pick) => {
+    fc.pre(candidates.length > 0);
+    return candidates[pick % candidates.length];
+  };
+
+  test('an insertion gives exactly the intended value, keeps every other byte, and removal takes it back', {
+    timeout,
+  }, async () => {
+    const property = ({ document, text }, pick, key, below, value) => {
+      expect(canonical(parse(text).get([]))).toBe(canonical(document));
+      const parent = choose(
+        places(document).filter((place) => typeof place.value === 'object'),
+        pick,
+      );
+      const isList = Array.isArray(parent.value);
+      const item = isList ? { fresh: value } : below.reduceRight((inner, each) => ({ [each]: inner }), value);
+      fc.pre(isList || !Object.hasOwn(parent.value, key));
+      const position = pick % (parent.value.length + 1);
+      const path = [
+        ...selecting(document, parse, text, parent.path),
+        ...(isList ? [{ like: [item], at: position }] : [key, ...below]),
+      ];
+      const step = { kind: 'rules', name: 'x', path, edits: [{ path, after: isList ? item : value }] };
+      const draft = startDraft({ bytes: Buffer.from(text), parse, document: parse(text), encoding: 'utf8' }, undefined);
+      perform(draft, step);
+
+      const added = draft.document.text;
+      const wanted = changed(document, [...parent.path, key], (container) =>
+        isList ? container.splice(position, 0, item) : Object.assign(container, { [key]: item }),
+      );
+      expect(canonical(independent(added)), added).toBe(canonical(wanted));
+      // An empty container has no style to keep, so its own blanks and brackets may go.
+      const kept = Object.keys(parent.value).length === 0 ? text.replaceAll(/[\s{}[\]]/g, '') : text;
+      expect(isSubsequence(kept, added), added).toBe(true);
+      expect(/\r\n/.test(text) && /(?<!\r)\n/.test(added), added).toBe(false);
+
+      perform(draft, reversed(step, draft.performed[0].patches));
+      expect(draft.document.text).toBe(text);
+    };
+    await holds([keys, fc.array(keys, { maxLength: 2 }), values(2)], property);
+  });
+
+  test('a replacement gives exactly the intended value and keeps the comments around it', { timeout }, async () => {
+    const property = ({ document, text }, pick, value) => {
+      const target = choose(
+        places(document).filter(({ path }) => typeof path.at(-1) === 'string'),
+        pick,
+      );
+      const result = edit(parse, parse(text), selecting(document, parse, text, target.path), value).document.text;
+      expect(canonical(independent(result)), result).toBe(
+        canonical(changed(document, target.path, (map, key) => Object.assign(map, { [key]: value }))),
+      );
+      if (typeof target.value !== 'object') expect(comments(result)).toEqual(comments(text));
+    };
+    await holds([values(2)], property);
+  });
+
+  test('a removal takes out only that value, and adds no byte', { timeout }, async () => {
+    const property = ({ document, text }, pick) => {
+      const target = choose(places(document).slice(1), pick);
+      const isLast = Object.keys(at(document, target.path.slice(0, -1))).length === 1;
+      // A TOML table that is only implied goes with its last key.
+      fc.pre(!isLast || name !== 'TOML');
+      const result = edit(parse, parse(text), selecting(document, parse, text, target.path), undefined).document.text;
+      const wanted = changed(document, target.path, (container, key) =>
+        Array.isArray(container) ? container.splice(key, 1) : delete container[key],
+      );
+      expect(canonical(independent(result)), result).toBe(canonical(wanted));
+      if (!isLast) expect(isSubsequence(result, text), result).toBe(true);
+      if (!isLast && typeof target.value !== 'object')
+        expect(comments(text).length - comments(result).length).toBeLessThanOrEqual(1);
+    };
+    await holds([], property);
+  });
+});

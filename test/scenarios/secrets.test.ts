@@ -1,0 +1,174 @@
+import fs from 'node:fs';
+import { describe, expect, test, vi } from 'vitest';
+import { machine } from '../support/machine.ts';
+import { binary, bundle, fixture } from '../support/sandbox.ts';
+
+const value = 'pa$word "${X}" 12345';
+const entry = (box) => box.json('.cursor/mcp.json').mcpServers.notes;
+const outsideSecrets = (box) =>
+  JSON.stringify([
+    Object.entries(box.files()).filter(([name]) => !name.includes('mcprig/secrets')),
+    box.read('.local/state/mcprig/receipts.json'),
+  ]);
+
+describe('a secret', () => {
+  test.each([
+    ['the environment', ['--secret', 'API_KEY'], { API_KEY: value }, value],
+    ['the env file', ['--secret', 'API_KEY', '--env-file', '../keys.env'], {}, 'pa$word 12345'],
+    ['a secret-looking --env', ['--env', 'API_KEY=pa$word12345'], {}, 'pa$word12345'],
+    ['a reference in a longer value', ['--env', 'API_KEY=db://me:${PW}@host'], { PW: value }, `db://me:${value}@host`],
+    [
+      'the environment, with a moved config folder',
+      ['--secret', 'API_KEY'],
+      { API_KEY: value, XDG_CONFIG_HOME: 'xdg' },
+      value,
+    ],
+  ])('from %s reaches the server exactly, and stands nowhere else', async (_, flags, env, arriving) => {
+    const box = machine();
+    box.write('../keys.env', "API_KEY='pa$word 12345'\n");
+    const options = { env: { ...env, XDG_CONFIG_HOME: env.XDG_CONFIG_HOME && box.at('xdg') } };
+    const { output } = await box.expect(0, ['add', 'notes', '--yes', '--json', ...flags, '--', 'notes'], options);
+    expect((await box.launch(entry(box))).env.API_KEY).toBe(arriving);
+    expect(output + outsideSecrets(box) + JSON.stringify(box.starts().map((start) => start.args))).not.toContain(
+      'word',
+    );
+    const [stored] = Object.keys(box.files()).filter((name) => name.includes('mcprig/secrets'));
+    expect([box.mode(stored), box.mode(`${stored}/..`)]).toEqual([0o600, 0o700]);
+    await box.expect(0, 'setup --check', { env: { XDG_CONFIG_HOME: options.env.XDG_CONFIG_HOME } });
+  });
+
+  test("goes to its own server alone, and a README's placeholder is a secret still to be given", async () => {
+    const box = machine();
+    box.write('m.json', {
+      mcpServers: {
+        notes: { command: 'notes', env: { API_KEY: '<YOUR_KEY>' } },
+        wiki: { command: 'notes', secrets: ['WIKI_KEY'] },
+      },
+    });
+    expect((await box.expect(1, 'setup m.json --yes')).stderr).toContain('needs the secret API_KEY');
+    await box.expect(0, 'setup m.json --yes', { env: { API_KEY: 'first-key', WIKI_KEY: 'second-key' } });
+    expect((await box.launch(entry(box))).env).not.toHaveProperty('WIKI_KEY');
+  });
+
+  test('is rotated only if the server starts with it; then it beats a stale shell, and doctor says so', async () => {
+    const box = machine(['.cursor'], { API_KEY: 'first-key' });
+    await box.expect(0, 'add notes --secret API_KEY --yes -- notes');
+    expect((await box.expect(1, 'secret set notes API_KEY', { input: 'revoked-key\n' })).output).toMatch(
+      /cannot open the database with \*\*\*/,
+    );
+    expect((await box.launch(entry(box))).env.API_KEY).toBe('first-key');
+    expect((await box.expect(0, 'secret set notes API_KEY', { input: 'second-key\n' })).stdout).toContain(
+      'Restart Cursor',
+    );
+    await box.expect(0, 'setup --yes');
+    expect((await box.launch(entry(box))).env.API_KEY).toBe('second-key');
+    expect((await box.expect(0, 'doctor')).stdout).toContain('this shell holds a different API_KEY');
+    expect((await box.expect(2, 'secret set notes OTHER', { input: 'x' })).stderr).toContain('It has: API_KEY');
+    await box.expect(0, 'undo --yes');
+    expect((await box.launch(entry(box))).env.API_KEY).toBe('first-key');
+  });
+
+  test('in an argument is refused, and with --force is still not shown', async () => {
+    const box = machine();
+    const command = ['--', 'notes', 'postgres://me:hunter2pw@db/x'];
+    const refused = await box.expect(2, ['add', 'notes', '--yes', ...command]);
+    const forced = await box.expect(0, ['add', 'notes', '--yes', '--force', ...command]);
+    expect(refused.output + forced.output + (await box.expect(0, 'list --json')).output).not.toContain('hunter2pw');
+    await box.expect(0, 'setup --yes');
+  });
+
+  test.each([
+    [
+      '.cursor/mcp.json',
+      '{"mcpServers":{"w":{"command":"w","args":["--token","hunter2-a"],"env":{"DB":"hunter2-b"},"headers":{"X":"hunter2-c"}}}}',
+    ],
+    [
+      '.cursor/mcp.json',
+      '{\n"mcpServers": {\n"w": { "args": ["--api-key",\n"hunter2-a"],\n"url": "https://w/?key=hunter2-b" } // old "password": "hunter2-c"\n}}',
+    ],
+    ['.codex/config.toml', "[mcp_servers.w.env]\nDB = 'hunter2-a'\nPEM = '''\nhunter2-b\n'''"],
+    ['.config/goose/config.yaml', 'extensions:\n  w:\n    envs:\n      DB: hunter2-a\nOPENAI_API_KEY: hunter2-b\n'],
+  ])('of another server near our change in %s is not in the diff', async (name, text) => {
+    const box = machine([]);
+    box.write(name, text);
+    const { stdout } = await box.expect(0, 'add notes --dry-run -- notes');
+    expect(stdout).toContain('***');
+    expect(stdout).not.toContain('hunter2');
+  });
+});
+
+describe('an env file', () => {
+  test.each([
+    [
+      'its own flag',
+      { envFileFlag: '--dotenv' },
+      (box) => ({ command: box.notes, args: ['--dotenv', box.at('.env')] }),
+    ],
+    ['the wrapper', {}, (box) => ({ args: ['run', '--env-file', box.at('.env'), '--', box.notes] })],
+  ])('is used through %s once it exists, and --check notices', async (_, more, wanted) => {
+    const box = machine();
+    box.write('m.json', { mcpServers: { notes: { command: 'notes', envFile: '.env', ...more } } });
+    await box.expect(0, 'setup m.json --yes');
+    expect(entry(box)).toMatchObject({ command: box.notes, args: [] });
+    box.write('.env', 'A=1');
+    await box.expect(3, 'setup --check');
+    await box.expect(0, 'setup --yes');
+    expect(entry(box)).toMatchObject(wanted(box));
+  });
+});
+
+describe.each([
+  ['the binary', [binary], true],
+  [
+    'a Node with no execve',
+    [process.execPath, '--import', 'data:text/javascript,delete process.execve', '--', bundle],
+    false,
+  ],
+])('mcprig run, in %s,', (_, [command, ...first], replacesItself) => {
+  const run = (box, args, options?) => box.start(command, [...first, 'run', ...args], options);
+
+  test('loads a dotenv file below the real environment, and prints nothing', async () => {
+    const box = machine([], { NOTES_URL: 'real' });
+    box.write('.env', Buffer.concat([Buffer.from('\ufeff'), fixture('credentials.env')]));
+    const { child, done } = run(box, ['--env-file', '.env', '--', 'notes']);
+    expect(await done).toMatchObject({ code: 0, output: '' });
+    expect(box.starts()[0].env).toMatchObject({
+      NOTES_API_KEY: 'pa$word # kept',
+      NOTES_URL: 'real',
+      EMPTY: '',
+      SPACED: 'two words',
+      SINGLE: '${NOT_EXPANDED}',
+    });
+    expect(box.starts()[0].pid === child.pid).toBe(replacesItself);
+  });
+
+  test('passes the exit code and signals through', async () => {
+    const box = machine();
+    expect((await run(box, ['--', 'sh', '-c', 'exit 42']).done).code).toBe(42);
+    const { child, done, text } = run(box, ['--', 'sh', '-c', 'echo up; exec sleep 60']);
+    await vi.waitUntil(() => text.stdout, { timeout: 60_000 });
+    child.kill('SIGTERM');
+    expect((await done).signal).toBe('SIGTERM');
+  });
+
+  test.each([
+    [['--', 'absent'], 1, /"absent" was not found/],
+    [['--secrets', 'gone', '--', 'notes'], 1, /secret file .* is missing/],
+    [['--secrets', '../x', '--', 'notes'], 1, /not the id/],
+    [
+      ['--env-file', 'bad.env', '--', 'notes'],
+      1,
+      /bad.env, line 2, column 3: the quote around the value of B is never closed/,
+    ],
+    [['--env-file', 'big.env', '--', 'notes'], 1, /limit of 1 MiB/],
+    [['--env-file', 'gone.env', '--', 'notes'], 0, /does not exist; starting without it/],
+    [['--', './orphan'], 1, /needs the interpreter/],
+    [[], 2, /needs a command/],
+  ])('explains %j on standard error', async (args, code, message) => {
+    const box = machine();
+    box.write('bad.env', 'A=1\nB="open');
+    fs.writeFileSync(box.at('big.env'), Buffer.alloc(2 ** 20 + 1, '#'));
+    box.program('orphan', '/gone/python');
+    expect(await run(box, args).done).toMatchObject({ code, stdout: '', stderr: expect.stringMatching(message) });
+  });
+});

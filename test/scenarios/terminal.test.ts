@@ -1,0 +1,77 @@
+// The binary on a real pseudo-terminal, made by util-linux's `script`.
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import { stripVTControlCharacters } from 'node:util';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { machine } from '../support/machine.ts';
+import { binary } from '../support/sandbox.ts';
+
+/** Runs mcprig at 80 columns, and types each answer once its question is on the screen. */
+async function session(box, args, answers = [], env = {}) {
+  const command = `/bin/stty cols 80 rows 24; exec '${binary}' ${args}`;
+  const child = spawn('/usr/bin/script', ['-qec', command, '/dev/null'], {
+    cwd: box.home,
+    env: { ...box.env, TERM: 'xterm', SHELL: '/bin/sh', ...env },
+  });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  let raw = '';
+  child.stdout.setEncoding('utf8').on('data', (chunk) => {
+    raw += chunk;
+  });
+  const closed = new Promise((resolve) => child.on('close', resolve));
+  for (const [question, keys] of answers) {
+    await vi.waitUntil(() => stripVTControlCharacters(raw).includes(question), { timeout: 60_000 });
+    child.stdin.write(keys);
+  }
+  return { code: await closed, raw, screen: stripVTControlCharacters(raw) };
+}
+
+describe.runIf(process.platform === 'linux' && fs.existsSync('/usr/bin/script'))('in a terminal', () => {
+  test('the user picks clients, gives a hidden secret, and agrees to a coloured diff', async () => {
+    const box = machine(['.codex', '.cursor']);
+    const answers = [
+      ['Which clients?', ' \r'],
+      ['API_KEY for notes', 'typed-secret\r'],
+      ['change 2 files?', 'y'],
+    ];
+    const { code, raw, screen } = await session(box, 'add notes --secret API_KEY -- notes', answers);
+    expect(code, screen).toBe(0);
+    expect(raw).toContain('\x1b[32m+    "notes": {');
+    expect([screen.includes('typed-secret'), box.starts()[0].env.API_KEY, box.exists('.codex/config.toml')]).toEqual([
+      false,
+      'typed-secret',
+      false,
+    ]);
+    await box.expect(0, 'setup --check');
+  });
+
+  test.each([
+    ['No', 'n', 1],
+    ['Ctrl-C', '\x03', 130],
+  ])('%s at the question changes and starts nothing', async (_, keys, expected) => {
+    const box = machine();
+    const { code, screen } = await session(box, 'add notes -- notes', [['change 1 file?', keys]]);
+    expect([code, box.files(), box.starts()], screen).toEqual([expected, {}, []]);
+    expect(screen).not.toMatch(/ERR_|\bat .*:\d+/);
+  });
+
+  test('with nothing to go by, setup offers the choices', async () => {
+    const box = machine();
+    expect(
+      (
+        await session(box, 'setup', [
+          ['What do you want', '\r'],
+          ['change 1 file?', '\r'],
+        ])
+      ).code,
+    ).toBe(0);
+    expect(box.json('.cursor/mcp.json').mcpServers.memory.args).toEqual(['memory', 'serve']);
+  });
+
+  test('CI never waits for input, and NO_COLOR is honoured', async () => {
+    const box = machine();
+    expect((await session(box, 'add notes -- notes', [], { CI: 'true' })).code).toBe(2);
+    const { code, raw } = await session(box, 'add notes -- notes', [['change 1 file?', 'y']], { NO_COLOR: '1' });
+    expect([code, raw.split('\x1b').filter((part) => /^\[3\dm/.test(part))]).toEqual([0, []]);
+  });
+});
