@@ -1,6 +1,6 @@
 import Enquirer from 'enquirer';
 import { interruption } from '../host/failure.ts';
-import type { Host } from '../host/host.ts';
+import { type Host, variable } from '../host/host.ts';
 
 export interface Question {
   type: 'confirm' | 'multiselect' | 'select' | 'password' | 'input';
@@ -35,8 +35,17 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
     host.signal.addEventListener('abort', () => open.cancel());
   });
   try {
-    return (await show({ limit: Math.max(5, (process.stdout.rows || 24) - 4), ...question }, enquirer)) as Answer;
+    const look = {
+      limit: Math.max(5, (process.stdout.rows || 24) - 4),
+      styles: { enabled: !variable(host, 'NO_COLOR') },
+      ...(question.type === 'confirm' && { format: yesOrNo }),
+    };
+    return (await show({ ...look, ...question }, enquirer)) as Answer;
   } catch {
     throw interruption();
   }
+}
+
+function yesOrNo(this: { state: { submitted: boolean; cancelled: boolean } }, value: boolean): string {
+  return this.state.submitted && !this.state.cancelled ? (value ? 'yes' : 'no') : '';
 }
