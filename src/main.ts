@@ -30,6 +30,8 @@ async function runServer(host: Host, args: string[]): Promise<number> {
   }
 }
 
+// If the event loop ever drained with the work unfinished, that must not pass for success.
+process.exitCode = exit.failed;
 void main().then((code) => {
   process.exitCode = code;
 });

@@ -8,7 +8,7 @@ import { unique } from '../formats/value.ts';
 import { asFailure, exit, interruption } from '../host/failure.ts';
 import type { Loaded } from '../manifest/load.ts';
 import type { Invocation } from './flags.ts';
-import { readingRun } from './options.ts';
+import { inspectingRun } from './options.ts';
 import { loadManifest } from './sources.ts';
 import { plural, printDocument, type Terminal } from './terminal.ts';
 
@@ -17,8 +17,10 @@ export async function doctor(
   names: string[],
 ): Promise<number> {
   const { host, terminal, flags } = invocation;
-  const run = readingRun(invocation);
-  const found: Check[] = [];
+  const run = inspectingRun(invocation);
+  const found = run.problems.map(
+    ({ failure }): Check => ({ name: 'mcprig', status: 'fail', detail: failure.message, fix: failure.fix ?? null }),
+  );
   const loaded: Loaded | undefined = await loadManifest(host, undefined).catch((error) => {
     const { message, fix = null } = asFailure(error);
     found.push({ name: 'manifest', status: 'fail', detail: message, fix });

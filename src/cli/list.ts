@@ -1,6 +1,7 @@
 import { isSwitchedOff } from '../clients/dialect.ts';
 import { declaredFor } from '../doctor/diagnose.ts';
 import { faultsOf } from '../doctor/faults.ts';
+import { note } from '../engine/run.ts';
 import { scanAndTell } from '../engine/scan.ts';
 import { setupLabel } from '../engine/state.ts';
 import { redact } from '../formats/secrets.ts';
@@ -8,13 +9,14 @@ import { exit } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
 import { readLaunch } from '../launch/spell.ts';
 import type { Invocation } from './flags.ts';
-import { readingRun } from './options.ts';
+import { inspectingRun } from './options.ts';
 import { noteLine } from './report.ts';
 import { printDocument } from './terminal.ts';
 
 export async function list(invocation: Invocation): Promise<number> {
   const { host, terminal } = invocation;
-  const run = readingRun(invocation);
+  const run = inspectingRun(invocation);
+  for (const { failure } of run.problems) note(run, 'warn', `${failure.message} ${failure.fix}`);
   const servers = [];
   for (const entry of (await scanAndTell(run)).entries) {
     const { name, client, scope, project, setup, launch } = entry;
@@ -65,6 +67,6 @@ export async function list(invocation: Invocation): Promise<number> {
   else terminal.say(terminal.paint('bold', line(header)), ...rows.map(line));
   if (servers.some(({ state }) => state !== 'ok' && state !== 'off'))
     terminal.say('', 'For causes and fixes, run: mcprig doctor');
-  terminal.complain(...run.notes.map((note) => noteLine(terminal, note)));
+  terminal.complain(...run.notes.map((each) => noteLine(terminal, each)));
   return exit.ok;
 }

@@ -2,8 +2,9 @@ import path from 'node:path';
 import { clientById } from '../clients/registry.ts';
 import { recover, wasInterrupted } from '../engine/recover.ts';
 import { note, type Options, type Run, startRun } from '../engine/run.ts';
+import { emptyState } from '../engine/state.ts';
 import { unique } from '../formats/value.ts';
-import { usageFailure } from '../host/failure.ts';
+import { asFailure, usageFailure } from '../host/failure.ts';
 import type { Invocation } from './flags.ts';
 
 /** A run that only reads. */
@@ -12,6 +13,17 @@ export function readingRun(invocation: Invocation, more: Partial<Options> = {}):
   if (wasInterrupted(run.host))
     note(run, 'warn', 'Another run is writing, or was interrupted; the next command that writes cleans up after it.');
   return run;
+}
+
+/** A run that looks at the clients' files, which it can do without receipts if those cannot be read. */
+export function inspectingRun(invocation: Invocation): Run {
+  const options: Options = { ...optionsOf(invocation), mode: 'check' };
+  try {
+    return readingRun(invocation);
+  } catch (error) {
+    const run = startRun(invocation.host, options, emptyState());
+    return { ...run, problems: [{ failure: asFailure(error) }] };
+  }
 }
 
 /** A run that may write. It first cleans up after an interrupted one, and tells which command that was. */

@@ -52,7 +52,7 @@ export async function runPipeline(invocation: Invocation, run: Run, work: Work):
         if (mode !== 'apply' || consented || !writes(outcome.plan)) return undefined;
         if (!ask)
           throw usageFailure(
-            'This needs your consent, and there is no terminal to ask in.',
+            'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
             'Nothing was changed. Pass --yes to agree, or --dry-run to only look.',
           );
         const files = new Set(outcome.plan.steps.flatMap((step) => (step.edits.length > 0 ? [step.place.file] : [])));

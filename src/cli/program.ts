@@ -27,7 +27,6 @@ export async function runCli(host: Host, args: string[]): Promise<number> {
     .description('Wires MCP servers, hooks and rules into every AI client on this machine, and proves that they start.')
     .version(version, '-v, --version', 'print the version')
     .helpOption('-h, --help', 'show this help')
-    .helpCommand('help [command]', "show a command's help")
     .enablePositionalOptions()
     .exitOverride()
     .configureHelp({ subcommandTerm: (command) => command.name() })
@@ -170,7 +169,7 @@ function addInspecting(program: Command, act: Act): void {
 }
 
 function addOthers(program: Command, act: Act, host: Host): void {
-  program.commandsGroup('More:');
+  program.commandsGroup('More:').helpCommand('help [command]', "Show a command's help");
   addMemoryCommand(program, host);
 
   withFlags(program.command('pack'), [])

@@ -193,7 +193,7 @@ function changeLines(terminal: Terminal, run: Run, changes: Change[]): string[] 
   return [...groupBy(changes, ({ action, file, route }) => `${action} ${file} ${route}`).values()].map((group) => {
     const { action, file, route, backup } = group[0] as Change;
     const names = [...groupBy(group, ({ kind }) => kind)].map(([kind, own]) => {
-      const list = own.map((change) => change.name).join(', ');
+      const list = unique(own.map((change) => change.name)).join(', ');
       const labels: Record<string, string> = {
         server: list,
         rules: 'the rules',
@@ -267,7 +267,7 @@ function closingLine(
   if (exitCode === exit.differs) return 'Some findings need your decision; see above.';
   if (landings.length === 0) return plan.label === 'undo' && !plan.undoes ? 'Nothing to undo.' : 'Nothing to do.';
   const unverified = proofs.some((proof) => proof.status === 'unverified') ? ', not all verified' : '';
-  return `Done: ${changed > 0 ? `${plural(changed, 'client')} changed` : 'saved'}${unverified}.${plan.undoes ? '' : ' To take it back: mcprig undo'}`;
+  return `Done: ${changed > 0 ? `${plural(changed, 'client')} changed` : `${plural(landings.length, 'file')} changed`}${unverified}.${plan.undoes ? '' : ' To take it back: mcprig undo'}`;
 }
 
 function mark(terminal: Terminal, status: Exclude<ClientResult['status'], 'failed'>): string {

@@ -18,7 +18,7 @@ export async function setSecret(invocation: Invocation, server: string, key: str
       return (await import('./prompts.ts')).prompt(host, { type: 'password', message: `New ${key} for ${server}` });
     if (process.stdin.isTTY) throw usageFailure('There is no terminal to ask for the value in.', 'Pipe the value in.');
     host.signal.addEventListener('abort', () => process.stdin.destroy(interruption()));
-    return decode(await buffer(process.stdin)).text.replace(/\r?\n$/, '');
+    return decode(await buffer(process.stdin)).text.trimEnd();
   };
   const run = await writingRun(invocation);
   // Giving the value is the consent: there is no diff to look at.

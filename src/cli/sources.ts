@@ -1,9 +1,8 @@
-import path from 'node:path';
 import { attempt, note, type Run } from '../engine/run.ts';
 import { type Request, requestAgain, requestsFor } from '../engine/setups.ts';
 import { setupLabel } from '../engine/state.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
-import { type Host, tilde } from '../host/host.ts';
+import { absolutePath, type Host, tilde } from '../host/host.ts';
 import { exists } from '../host/read.ts';
 import { withoutLiterals } from '../manifest/literals.ts';
 import { type Loaded, loadManifestFile, loadManifestStream, nearestManifest } from '../manifest/load.ts';
@@ -85,8 +84,5 @@ async function choose(host: Host): Promise<string> {
     message: 'Its path',
     validate: (text) => text.trim() !== '' || 'Give a path.',
   });
-  return path.resolve(
-    host.cwd,
-    file.trim().replace(/^~(?=[\\/])/, () => host.home),
-  );
+  return absolutePath(host, host.cwd, file.trim());
 }

@@ -35,7 +35,9 @@ export const opencode: Client = {
   evidence: 'run',
   detect: { commands: ['opencode'] },
   files: { user: (at) => opencodeFile(at, at.xdg('opencode')), project: (at) => opencodeFile(at, at.root()) },
+  alsoReads: { user: (at) => [at.xdg('opencode/opencode.jsonc')], project: (at) => [at.root('opencode.jsonc')] },
   containers: [['mcp', 'servers'], ['mcp']],
+  rejects: ['wrongType'],
   dialect: opencodeDialect,
   oldHandshakeOnly: true,
   rules: {
@@ -196,6 +198,9 @@ export const amazonQ: Client = {
   rules: { files: { project: (at) => at.root('.amazonq/rules') }, own: { suffix: '.md' } },
 };
 
+const junieRules = (at: Where): string[] =>
+  ['.junie/AGENTS.md', 'AGENTS.md', '.junie/guidelines.md'].map((name) => at.root(name));
+
 export const junie: Client = {
   id: 'junie',
   name: 'Junie',
@@ -207,12 +212,9 @@ export const junie: Client = {
   advice: 'Reconnect in Junie with /mcp.',
   rules: {
     files: {
-      project: (at) =>
-        at.pick(
-          [at.root('.junie/AGENTS.md'), at.root('AGENTS.md'), at.root('.junie/guidelines.md')],
-          at.root('AGENTS.md'),
-        ),
+      project: (at) => at.pick(junieRules(at), at.root('AGENTS.md')),
     },
+    firstOf: { project: junieRules },
   },
 };
 
@@ -289,6 +291,7 @@ export const vibe: Client = {
     timeout: { key: 'tool_timeout_sec', unit: 'seconds' },
     http: { type: 'streamable-http' },
     headersPath: ['auth', 'headers'],
+    bearerPath: ['auth', 'api_key_env'],
     withHeaders: { auth: { type: 'static' } },
   },
   rules: agentsFile(vibeFolder),
@@ -309,7 +312,7 @@ export const kimi: Client = {
     timeout: { key: 'toolTimeoutMs', unit: 'milliseconds' },
     http: {},
     sse: { type: 'sse' },
-    bearerKey: 'bearerTokenEnvVar',
+    bearerPath: ['bearerTokenEnvVar'],
   },
   rejects: ['comment', 'trailingComma', 'bom'],
   rules: agentsFile(kimiFolder),

@@ -18,6 +18,8 @@ export interface Client {
   detect?: { commands?: string[]; paths?: (at: Where) => string[] };
   files: ByScope;
   dialect: Dialect;
+  /** More files of the same shape that it reads. They are scanned, and never get a new entry. */
+  alsoReads?: ByScope<string[]>;
   /** Where a project's file takes another shape than the user's. */
   projectDialect?: Dialect;
   /** Default: JSON. */
@@ -28,8 +30,8 @@ export interface Client {
   listed?: true;
   /** What a new file needs besides its servers. */
   scaffold?: JsonMap;
-  /** What its parser refuses. */
-  rejects?: ('comment' | 'trailingComma' | 'bom' | 'empty')[];
+  /** What makes it refuse a whole file. `wrongType` is any entry with a field of the wrong type. */
+  rejects?: ('comment' | 'trailingComma' | 'bom' | 'empty' | 'wrongType')[];
   /** The server names that it takes. */
   names?: RegExp;
   /** It takes a `<file>.lock` folder while it writes its user file. */

@@ -46,11 +46,12 @@ export interface Dialect {
   nestedKey?: string;
   http?: { type?: string; urlKey?: string };
   sse?: { type?: string; urlKey?: string };
+  untypedIsSse?: true;
   headersPath?: string[];
   /** Keys that go with any headers. */
   withHeaders?: JsonMap;
-  /** For a client with no references in headers: the key of a bearer token's variable, and of whole headers'. */
-  bearerKey?: string;
+  /** For a client with no references in headers: where it takes a bearer token's variable, and whole headers'. */
+  bearerPath?: string[];
   headerVariablesKey?: string;
   /** The key that must list the variables that headers use. */
   declareKey?: string;
@@ -76,9 +77,9 @@ export function fieldsFor(dialect: Dialect, name: string, launch: Launch, second
   if (timeout && seconds) value[timeout.key] = Math.ceil(seconds * (timeout.unit === 'seconds' ? 1 : 1000));
 
   const isStdio = launch.transport === 'stdio';
-  const remoteKeys = ['url', dialect.http?.urlKey, dialect.sse?.urlKey];
+  const remoteKeys = ['url', 'httpUrl', dialect.http?.urlKey, dialect.sse?.urlKey];
   const foreign = isStdio
-    ? [...remoteKeys, dialect.headersPath?.[0] ?? 'headers', dialect.bearerKey, dialect.headerVariablesKey]
+    ? [...remoteKeys, dialect.headersPath?.[0] ?? 'headers', dialect.bearerPath?.[0], dialect.headerVariablesKey]
     : [...remoteKeys, commandKey, 'args', envKey, dialect.cwdKey];
   const implied = isStdio
     ? [!dialect.explicit && typeKey, !dialect.explicit && launch.args.length === 0 && 'args']
@@ -105,7 +106,7 @@ function stdioFields(dialect: Dialect, { command, args, env, cwd }: StdioLaunch)
 function remoteFields(dialect: Dialect, launch: RemoteLaunch): JsonMap | string {
   const spelling = dialect[launch.transport];
   if (!spelling) return dialect.http ? 'it has no SSE transport' : 'it takes only local (stdio) servers';
-  const { expansion, bearerKey, headerVariablesKey, declareKey, headersPath = ['headers'] } = dialect;
+  const { expansion, bearerPath, headerVariablesKey, declareKey, headersPath = ['headers'] } = dialect;
   const literal = [launch.url, ...Object.values(launch.headers).map((text) => fillSecrets(text, () => ''))];
   if (literal.some((text) => expansion.touches.test(text))) return 'it would expand part of the URL or of a header';
 
@@ -118,7 +119,7 @@ function remoteFields(dialect: Dialect, launch: RemoteLaunch): JsonMap | string 
     const [secret] = secretsNamedIn(text);
     if (secret === undefined || expansion.write)
       set([...headersPath, header], fillSecrets(text, expansion.write ?? String));
-    else if (bearerKey && /^authorization$/i.test(header) && text === `Bearer \${${secret}}`) set([bearerKey], secret);
+    else if (bearerPath && /^authorization$/i.test(header) && text === `Bearer \${${secret}}`) set(bearerPath, secret);
     else if (headerVariablesKey && text === `\${${secret}}`) set([headerVariablesKey, header], secret);
     else return `it cannot take the header ${header} from a variable, and mcprig writes no secret into its file`;
   }
@@ -138,7 +139,7 @@ export function launchOf(dialect: Dialect, stored: Json | undefined): Launch | u
   const at = (...path: (string | undefined)[]): Json | undefined =>
     path.includes(undefined) ? undefined : valueAt(entry, path as string[]);
   const words = [at(dialect.commandKey ?? 'command') ?? [], at('args') ?? []].flat();
-  if (at(dialect.commandKey ?? 'command') !== undefined && typeof words[0] === 'string') {
+  if (at(dialect.commandKey ?? 'command') && typeof words[0] === 'string') {
     const cwd = at(dialect.cwdKey);
     const env = texts(at(dialect.envKey ?? 'env'));
     const launch = { transport: 'stdio', command: words[0], args: words.slice(1).map(String), env } as const;
@@ -155,22 +156,43 @@ export function launchOf(dialect: Dialect, stored: Json | undefined): Launch | u
     dialect[transport] !== undefined &&
     type === dialect[transport].type &&
     urlKey === (dialect[transport].urlKey ?? 'url');
-  const isSse = type === 'sse' || (spells('sse') && (!spells('http') || guessTransport(url) === 'sse'));
+  const isSse =
+    type === 'sse' ||
+    (type === undefined && dialect.untypedIsSse) ||
+    (spells('sse') && (!spells('http') || guessTransport(url) === 'sse'));
 
   const canonical = (name: string): string => `\${${name}}`;
   const mapped = (map: Json | undefined, convert: (text: string) => string): [string, string][] =>
     Object.entries(texts(map)).map(([header, text]) => [header, convert(text)]);
-  const bearer = at(dialect.bearerKey);
+  const bearer = dialect.bearerPath && (at(...dialect.bearerPath) ?? at(dialect.bearerPath.at(-1)));
   const headers = Object.fromEntries([
-    ...mapped(at(...(dialect.headersPath ?? ['headers'])), (text) => expand(dialect.expansion, text, canonical)),
+    ...mapped(at(...(dialect.headersPath ?? ['headers'])) ?? at('headers'), (text) =>
+      expand(dialect.expansion, text, canonical),
+    ),
     ...mapped(at(dialect.headerVariablesKey), canonical),
     ...(typeof bearer === 'string' ? [['Authorization', `Bearer ${canonical(bearer)}`]] : []),
   ]);
   return { transport: isSse ? 'sse' : 'http', url, headers };
 }
 
+/** What is wrong with the type of an entry's fields, if anything. */
+export function wrongType(dialect: Dialect, stored: Json): string | undefined {
+  const entry = valueAt(stored, launchKeys(dialect, stored));
+  const { commandKey = 'command', envKey = 'env' } = dialect;
+  const areTexts = (values: Json[]): boolean => values.every((value) => typeof value === 'string');
+  const [command, args = [], env = {}] = [commandKey, 'args', envKey].map((key) => valueAt(entry, [key]));
+  if (command !== undefined && !areTexts([command].flat())) return `"${commandKey}" holds something that is not a text`;
+  if (!Array.isArray(args) || !areTexts(args)) return '"args" is not a list of texts';
+  return isMap(env) && areTexts(Object.values(env)) ? undefined : `"${envKey}" holds something that is not a text`;
+}
+
 export function guessTransport(url: string): 'http' | 'sse' {
   return /\/sse\/?(?:\?|$)/.test(url) ? 'sse' : 'http';
+}
+
+/** The variables that an entry asks its client to pass on, as Codex and Goose allow. */
+export function passedByName(entry: Json | undefined): string[] {
+  return ['env_vars', 'env_keys'].flatMap((key) => valueAt(entry, [key])).filter((name) => typeof name === 'string');
 }
 
 export function isSwitchedOff(entry: Json | undefined): boolean {

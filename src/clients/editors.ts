@@ -151,7 +151,7 @@ export const cline: Client = {
   evidence: 'run',
   detect: { commands: ['cline'], paths: (at) => [clineFolder(at), clineFile(at)] },
   files: { user: clineFile },
-  dialect: { ...extension, http: { type: 'streamableHttp' }, nestedKey: 'transport' },
+  dialect: { ...extension, http: { type: 'streamableHttp' }, untypedIsSse: true, nestedKey: 'transport' },
   rejects: ['comment', 'trailingComma', 'bom'],
   locks: true,
   advice: 'The Cline extension reloads the file; restart the CLI.',
@@ -188,6 +188,9 @@ export const roo: Client = {
 const continueFolder = (at: Where, ...parts: string[]): string =>
   at.moved('CONTINUE_GLOBAL_DIR', '.continue', ...parts);
 
+const yamlFilesIn = (at: Where, folder: string): string[] =>
+  at.namesIn(folder).flatMap((name) => (/\.ya?ml$/.test(name) ? [at.join(folder, name)] : []));
+
 export const continueDev: Client = {
   id: 'continue',
   name: 'Continue',
@@ -197,6 +200,10 @@ export const continueDev: Client = {
   files: {
     user: (at) => at.pick([continueFolder(at, 'mcpServers/mcprig.yaml'), continueFolder(at, 'config.yaml')]),
     project: (at) => at.root('.continue/mcpServers/mcprig.yaml'),
+  },
+  alsoReads: {
+    user: (at) => [continueFolder(at, 'config.yaml'), ...yamlFilesIn(at, continueFolder(at, 'mcpServers'))],
+    project: (at) => yamlFilesIn(at, at.root('.continue/mcpServers')),
   },
   format: 'yaml',
   listed: true,

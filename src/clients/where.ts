@@ -3,6 +3,7 @@ import { type Host, pathsOf, variable } from '../host/host.ts';
 /** The little that a client's description may ask of the disk. The engine supplies it. */
 export interface Disk {
   exists: (file: string) => boolean;
+  namesIn: (folder: string) => string[];
   firstLine: (file: string) => string;
 }
 

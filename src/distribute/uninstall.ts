@@ -2,15 +2,16 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { removeWork } from '../engine/remove.ts';
 import { note, type Run } from '../engine/run.ts';
-import { scan } from '../engine/scan.ts';
+import { type Entry, scan } from '../engine/scan.ts';
 import type { Step } from '../engine/step.ts';
 import type { Work } from '../engine/work.ts';
 import { unique } from '../formats/value.ts';
+import { Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
 import { tilde, variable } from '../host/host.ts';
 import { exists, namesIn, realPath } from '../host/read.ts';
 import { removeEmptyFolders } from '../host/write.ts';
-import { unwrap } from '../launch/wrapper.ts';
+import { programName } from '../launch/resolve.ts';
 
 /** The end of each line that install.sh adds to a shell's start-up file. */
 const PATH_MARK = ' # added by mcprig';
@@ -49,11 +50,10 @@ export async function uninstallWork(run: Run, purge: boolean): Promise<Work> {
     return 'mcprig is uninstalled.';
   };
 
-  await warnOfDependants(run);
   const lines = shown.map((each) => `# then deletes ${tilde(host, each as string)}`);
   return {
-    ...removeWork(run, 'all', 'self uninstall', await pathLineSteps(run)),
-    besides: { lines: [...lines, '# this cannot be undone'], perform },
+    plan: removeWork(run, 'all', 'self uninstall', await pathLineSteps(run)).plan,
+    besides: { lines: [...lines, ...(await dependants(run)), '# this cannot be undone'], perform },
   };
 }
 
@@ -98,10 +98,19 @@ async function pathLineSteps(run: Run): Promise<Step[]> {
   return steps;
 }
 
-async function warnOfDependants(run: Run): Promise<void> {
-  for (const { name, launch, client, setup } of (await scan(run)).entries) {
-    const isWrapped = launch?.transport === 'stdio' && unwrap([launch.command, ...launch.args]);
-    if (isWrapped && (!setup || setup.scope === 'project'))
-      note(run, 'warn', `"${name}" starts through mcprig, and will stop working.`, client.id);
+/** Entries that start mcprig and that `remove --all` leaves. The user's own may hold the only way to a moved secret. */
+async function dependants(run: Run): Promise<string[]> {
+  const staying = (await scan(run)).entries.filter(({ launch, setup }) => {
+    const words = launch?.transport === 'stdio' ? [launch.command, ...launch.args].slice(0, 3) : [];
+    return (!setup || setup.scope === 'project') && words.some((word) => /^mcprig(?:\.cjs)?$/.test(programName(word)));
+  });
+  const label = ({ name, client }: Entry): string => `"${name}" in ${client.name}`;
+  const own = staying.filter(({ scope }) => scope !== 'project');
+  if (own.length > 0 && !run.options.force) {
+    throw new Failure(
+      `These entries of your own start through mcprig, and would stop working: ${own.map(label).join(', ')}.`,
+      `Nothing was changed. Remove or rewrite them first (their secrets are in ${tilde(run.host, path.join(folders(run.host).config, 'secrets'))}), or add --force.`,
+    );
   }
+  return staying.map((entry) => `# ${label(entry)} starts through mcprig, and stops working`);
 }

@@ -67,7 +67,7 @@ export function compareWith(resolver: Resolver, entry: Entry, current: Wrapped, 
   if (!launcher) return undefined;
 
   const asFound = { command: launcher[0] as string, args: launcher.slice(1), path: [] };
-  const wanted = wantedProcess({ ...resolver, launcher: () => asFound }, named);
+  const wanted = wantedProcess({ ...resolver, run: { ...resolver.run, notes: [] }, launcher: () => asFound }, named);
   const project = resolver.setup.project;
   const issues: Issue[] = [];
   /** The value to keep for a text that is built from ${project}. */

@@ -27,7 +27,8 @@ export type Known = Pick<Setup, 'manifest' | 'folder' | 'project'>[];
 /** Everything that can be found out without starting a server. With `names`, only about those servers. */
 export async function diagnose(run: Run, scanned: Scan, known: Known, names: string[]): Promise<Check[]> {
   const isAsked = (name: string | undefined): boolean => names.length === 0 || names.includes(name ?? '');
-  const checks = names.length === 0 ? [...installChecks(run), clientsCheck(run), ...(await hookChecks(run))] : [];
+  const checks =
+    names.length === 0 ? [...installChecks(run), clientsCheck(run, scanned), ...(await hookChecks(run))] : [];
   checks.push(
     ...scanned.files
       .flatMap((file) => fileChecks(run, file))
@@ -117,8 +118,8 @@ function selectedClients(run: Run): Client[] {
   return clients.filter((client) => isSelected(run.options, client.id) && isInstalled(run.host, client));
 }
 
-function clientsCheck(run: Run): Check {
-  const found = selectedClients(run).map((client) => client.name);
+function clientsCheck(run: Run, { entries }: Scan): Check {
+  const found = unique([...selectedClients(run), ...entries.map(({ client }) => client)]).map((client) => client.name);
   if (found.length > 0) return { name: 'clients', status: 'ok', detail: `${found.join(', ')}.`, fix: null };
   return { name: 'clients', status: 'fail', detail: 'no client was found.', fix: 'Install one, and start it once.' };
 }

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { isSwitchedOff } from '../clients/dialect.ts';
-import { expand } from '../clients/expansion.ts';
+import { isSwitchedOff, passedByName } from '../clients/dialect.ts';
+import { expand, referencesIn } from '../clients/expansion.ts';
 import { note, type Run } from '../engine/run.ts';
 import { type Entry, isVisibleHere } from '../engine/scan.ts';
 import { compact, equal, isEmpty, type Json, valueAt } from '../formats/value.ts';
@@ -9,7 +9,7 @@ import { readSecretFile, secretPath } from '../launch/secret-file.ts';
 import { readLaunch } from '../launch/spell.ts';
 import { exposedSecrets, withoutLiterals } from '../manifest/literals.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
-import { pathPattern } from '../manifest/variables.ts';
+import { pathPattern, usesProject } from '../manifest/variables.ts';
 
 /** A manifest of the servers that a client started here would see. It holds no secret and no home path. */
 export function exportManifest(run: Run, entries: Entry[]): Manifest {
@@ -19,7 +19,7 @@ export function exportManifest(run: Run, entries: Entry[]): Manifest {
     const leaveOut = (reason: string): void =>
       note(run, 'warn', `${entry.name} in ${entry.client.name} is left out: ${reason}.`);
     const known = servers.get(entry.name);
-    if (!server) leaveOut('it has neither a command nor a URL');
+    if (typeof server === 'string') leaveOut(server);
     else if (exposedSecrets(server).length > 0) leaveOut('it has a secret in its arguments or URL');
     else if (!known) servers.set(entry.name, server);
     else if (!equal(known, server))
@@ -28,14 +28,31 @@ export function exportManifest(run: Run, entries: Entry[]): Manifest {
   return { mcpServers: Object.fromEntries(servers) };
 }
 
-function serverOf(run: Run, entry: Entry): Server | undefined {
+/** The server, or why a manifest cannot say what this entry does. */
+function serverOf(run: Run, entry: Entry): Server | string {
   const { host } = run;
   const { launch, dialect, project, name, value } = entry;
-  if (!launch) return undefined;
+  if (!launch) return 'it has neither a command nor a URL';
+  // A manifest has no defaults, so a variable that has one is exported as that value.
+  const canonical = (text: string): string => {
+    const required = referencesIn(dialect.expansion, text);
+    return expand(dialect.expansion, text, (variable) =>
+      variable === 'HOME' ? '${home}' : required.includes(variable) ? `\${${variable}}` : undefined,
+    );
+  };
+  const words = launch.transport === 'stdio' ? [launch.command, ...launch.args] : [launch.url];
+  const [needed] = words
+    .flatMap((word) => [...referencesIn(dialect.expansion, word), ...(/\$\{(input:.*?)\}/.exec(word)?.slice(1) ?? [])])
+    .filter((each) => each !== 'HOME');
+  if (needed) return `its client fills ${needed} into its command line or URL, which a manifest cannot`;
+  if (!project && usesProject(JSON.stringify(launch)))
+    return 'it follows whichever project is open, which not every client can';
   const portable = (text: string): string => {
-    const named = expand(dialect.expansion, text, (variable) => `\${${variable}}`);
     const roots = [...(project ? [[project, '${project}']] : []), [host.home, '${home}']] as [string, string][];
-    return roots.reduce((each, [folder, variable]) => each.replaceAll(pathPattern(folder), () => variable), named);
+    return roots.reduce(
+      (each, [folder, variable]) => each.replaceAll(pathPattern(folder), () => variable),
+      canonical(text),
+    );
   };
   const finish = (fields: Record<string, Json | undefined>): Server => {
     const filled = Object.entries(compact({ ...fields, disabled: isSwitchedOff(value) || undefined }));
@@ -66,7 +83,7 @@ function serverOf(run: Run, entry: Entry): Server | undefined {
         portable(text),
       ]),
     ),
-    secrets: stored.flatMap((file) => Object.keys(file.values)),
+    secrets: [...stored.flatMap((file) => Object.keys(file.values)), ...passedByName(value)],
     envFile: located(envFile ?? ownEnvFile),
     cwd: located(cwd),
   });

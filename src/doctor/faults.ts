@@ -1,15 +1,15 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import type { StdioLaunch } from '../clients/dialect.ts';
+import { isSwitchedOff, type StdioLaunch, wrongType } from '../clients/dialect.ts';
 import { shadowedBy, trustOwed } from '../engine/inert.ts';
-import { handEdited } from '../engine/merge.ts';
+import { handEdited, usuallyImplied } from '../engine/merge.ts';
 import type { Run } from '../engine/run.ts';
 import type { Entry } from '../engine/scan.ts';
 import { asFailure } from '../host/failure.ts';
 import { type Env, type Host, tilde } from '../host/host.ts';
-import { exists, readHead } from '../host/read.ts';
+import { exists, readHead, statOf } from '../host/read.ts';
 import { type Expanded, expandEntry } from '../launch/as-client.ts';
-import { isPath, missingInterpreter } from '../launch/resolve.ts';
+import { isPath, missingInterpreter, programName } from '../launch/resolve.ts';
 import { executable, findProgram, pathFolders, systemFolders } from '../launch/search.ts';
 import { readLaunch } from '../launch/spell.ts';
 import { isCachePath } from '../launch/stable.ts';
@@ -47,6 +47,17 @@ export async function faultsOf(run: Run, entry: Entry, declared?: Server): Promi
 
   const { launch } = expanded;
   const faults = launch.transport === 'stdio' ? startFaults(host, entry, { ...expanded, launch }) : [];
+  const isBadUrl = launch.transport !== 'stdio' && expanded.unset.length === 0 && !/^https?:\/\/\S+$/.test(launch.url);
+  const malformed = isBadUrl
+    ? 'its URL does not start with http:// or https://'
+    : wrongType(entry.dialect, entry.value);
+  if (malformed)
+    faults.push({
+      status: isBadUrl ? 'fail' : 'warn',
+      state: 'malformed',
+      detail: `${malformed}.`,
+      fix: `Correct it in ${file}.`,
+    });
   if (launch.transport !== 'stdio' && !entry.dialect.http) {
     faults.push({
       status: 'fail',
@@ -56,7 +67,7 @@ export async function faultsOf(run: Run, entry: Entry, declared?: Server): Promi
     });
   }
   faults.push(...(await secretFaults(run, entry, expanded, declared)));
-  if (entry.receipt && handEdited(entry.value, entry.receipt.value, undefined, [['type'], ['args']]).length > 0) {
+  if (entry.receipt && handEdited(entry.value, entry.receipt.value, undefined, usuallyImplied).length > 0) {
     faults.push({
       status: 'warn',
       state: 'edited',
@@ -74,11 +85,16 @@ export async function faultsOf(run: Run, entry: Entry, declared?: Server): Promi
     });
   }
   const owed = await trustOwed(run, entry.client, entry);
-  return owed
-    ? [
-        ...faults,
-        { status: 'warn', state: 'needs trust', detail: 'it starts only once you have approved it.', fix: owed },
-      ]
+  if (owed)
+    faults.push({
+      status: 'warn',
+      state: 'needs trust',
+      detail: 'it starts only once you have approved it.',
+      fix: owed,
+    });
+  // An entry that is switched off harms nothing until it is switched on.
+  return isSwitchedOff(entry.value)
+    ? faults.map((fault) => (fault.state === 'plain secret' ? fault : { ...fault, status: 'warn' }))
     : faults;
 }
 
@@ -96,10 +112,23 @@ function startFaults(host: Host, entry: Entry, { launch, envFile }: Expanded<Std
     fix,
   });
   if (!exists(base)) faults.push(gone('folder', base, 'Create it, or correct the entry.'));
+  const isInterpreter = /^(?:node|bun|tsx|python[\d.]*)$/.test(programName(wrapped.argv[0] ?? ''));
   const script = [...self.slice(1), wrapped.argv[1] ?? ''].find(
-    (word) => path.isAbsolute(word) && /\.(?:[cm]?[jt]s|py|jar)$/.test(word) && !exists(word),
+    (word) =>
+      /^[^-@].*\.(?:[cm]?[jt]s|py|jar)$/.test(word) &&
+      (path.isAbsolute(word) || isInterpreter) &&
+      !exists(path.resolve(base, word)),
   );
-  if (script) faults.push(gone('script', script, 'Reinstall it, then run: mcprig setup --all --force'));
+  if (script)
+    faults.push(
+      gone(
+        'script',
+        path.resolve(base, script),
+        path.isAbsolute(script)
+          ? `Reinstall it, or correct its path${entry.setup ? ' and run: mcprig setup' : '.'}`
+          : 'Give its full path: a client starts servers in a folder of its own choice.',
+      ),
+    );
 
   const flagged = wrapped.argv.flatMap(
     (word, at) => /^--env-file=(.+)/.exec(word)?.[1] ?? (wrapped.argv[at - 1] === '--env-file' ? word : []),
@@ -170,6 +199,8 @@ export function launcherFaults(
       'Create the venv again, and reinstall the server in it.',
     );
   if (!executable(host, file)) {
+    if (statOf(file)?.isDirectory())
+      return fail('missing launcher', `its launcher ${shown} is a folder.`, 'Name the program in the entry.');
     if (exists(file))
       return fail('not executable', `its launcher ${shown} is not executable.`, `Run: chmod +x ${shown}`);
     if (exists(venv) && fs.lstatSync(file, { throwIfNoEntry: false })) return brokenVenv();
@@ -192,7 +223,9 @@ export function launcherFaults(
     return fail(
       'missing interpreter',
       `${shown} needs the interpreter ${JSON.stringify(interpreter)}, which is missing.`,
-      'Install it, then run: mcprig migrate apply',
+      interpreter.endsWith('\r')
+        ? 'Save the script with LF line endings.'
+        : 'Install it, then run: mcprig migrate apply',
     );
   if (!isCachePath(file) && !file.includes('fnm_multishells')) return [];
   return [

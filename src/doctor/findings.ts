@@ -100,6 +100,8 @@ function setupFor(run: Run, entry: Entry, loaded: Loaded | undefined): Setup | u
   try {
     if (entry.setup) {
       const { setup } = requestAgain(host, entry.setup);
+      // Claude Code files a worktree's entries under its main checkout, which owns them once the worktree is gone.
+      if (setup.project && !exists(setup.project)) setup.project = entry.project;
       const migrate = names(loaded) && loaded?.manifest.mcpServers?.[entry.name]?.migrate;
       const server = valueAt(setup.manifest.mcpServers as never, [entry.name]);
       // The manifest at hand may know of renames that the set-up's copy does not.

@@ -1,5 +1,4 @@
-import { decideAgain } from '../engine/decide.ts';
-import { commandOf } from '../engine/handlers.ts';
+import { decideAgain, hookKeysOf } from '../engine/decide.ts';
 import { isSelected, type Run } from '../engine/run.ts';
 import type { Receipt, Setup } from '../engine/state.ts';
 import type { Step } from '../engine/step.ts';
@@ -15,7 +14,7 @@ export interface Drift {
 /** What mcprig wrote and is no longer there as written. Files that cannot be read are reported elsewhere. */
 export async function driftOf(run: Run, isOfInterest: (receipt: Receipt) => boolean): Promise<Drift[]> {
   const { receipts, setups } = run.state;
-  const hookCommands = receipts.flatMap((receipt) => (receipt.kind === 'hook' ? (commandOf(receipt.value) ?? []) : []));
+  const ourHooks = hookKeysOf(receipts);
   const drifts: Drift[] = [];
   for (const receipt of receipts.filter(isOfInterest)) {
     const setup = setups.find(({ id }) => id === receipt.owners[0]?.setup);
@@ -24,7 +23,7 @@ export async function driftOf(run: Run, isOfInterest: (receipt: Receipt) => bool
     if (!isInReach || !receipt.owners.some(({ client }) => isSelected(run.options, client))) continue;
     const step = await run
       .open(receipt.place)
-      .then(({ document }) => decideAgain(receipt, setup, { document, force: true, hookCommands }))
+      .then(({ document }) => decideAgain(receipt, setup, { document, force: true, ourHooks }))
       .catch(() => undefined);
     if (step?.edits.length) drifts.push({ receipt, setup, step });
   }

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { type Fields, fieldsFor, launchKeys, launchOf, type StdioLaunch } from '../clients/dialect.ts';
 import { expansions } from '../clients/expansion.ts';
-import { handEdited, merged } from '../engine/merge.ts';
+import { handEdited, merged, usuallyImplied } from '../engine/merge.ts';
 import { resolverFor } from '../engine/resolver.ts';
 import type { Run } from '../engine/run.ts';
 import { type Entry, entryKey, isVisibleHere } from '../engine/scan.ts';
@@ -13,7 +13,7 @@ import { equal, type Json, type JsonMap, leaves, unique, valueAt, withValue } fr
 import { tilde } from '../host/host.ts';
 import { exists } from '../host/read.ts';
 import { isPath, type Launcher, programName, resolveLauncher } from '../launch/resolve.ts';
-import { MOVED_PREFIX, PROJECT_PREFIX, readSecretFile, secretPath } from '../launch/secret-file.ts';
+import { MOVED_PREFIX, noSecrets, PROJECT_PREFIX, readSecretFile, secretPath } from '../launch/secret-file.ts';
 import { selfLauncher } from '../launch/self.ts';
 import { readLaunch, spellLaunch, withInterpreterPath, wordsOf } from '../launch/spell.ts';
 import { unwrap, type Wrapped } from '../launch/wrapper.ts';
@@ -38,7 +38,7 @@ export async function repair(run: Run, entry: Entry, setup: Setup | undefined): 
   if (setup && server) await followManifest(run, entry, { setup, named: { name: entry.name, server } }, result);
 
   const written = entry.receipt?.value as JsonMap | undefined;
-  const edited = written ? handEdited(entry.value, written, undefined, [['type'], ['args']]) : [];
+  const edited = written ? handEdited(entry.value, written, undefined, usuallyImplied) : [];
   if (written && edited.length > 0) {
     result.issues.push({
       kind: 'hand-edited',
@@ -65,7 +65,7 @@ export async function withSecretsMoved(run: Run, entry: Entry, base: Repaired): 
   const [moved, kept] = [true, false].map((isMoved) =>
     Object.fromEntries(Object.entries(current.env).filter(([name]) => names.includes(name) === isMoved)),
   );
-  const file = { version: 1 as const, templates: {}, ...stored, values: { ...stored?.values, ...moved } };
+  const file = { ...noSecrets, ...stored, values: { ...stored?.values, ...moved } };
   return {
     issues: [
       ...base.issues,
@@ -163,7 +163,9 @@ function mendLaunchers(run: Run, entry: Entry, result: Repaired): void {
         if (launcher.command === program && launcher.path.length === 0) continue;
         const cause = isBare
           ? `"${program}" depends on the client's PATH`
-          : `${tilde(host, program)} no longer starts, or soon will not`;
+          : program.startsWith('~')
+            ? 'clients do not expand ~'
+            : `${tilde(host, program)} no longer starts, or soon will not`;
         result.issues.push({
           kind: isBare ? 'bare-launcher' : 'dead-launcher',
           detail: `${cause}; it is at ${tilde(host, launcher.command)}.`,
@@ -203,7 +205,11 @@ function respelled(run: Run, entry: Entry, value: Json, process: Wrapped, renewS
   const self = (): Launcher => (command ? { command, args, path: [] } : selfLauncher(run.host));
   const next = spellLaunch(run.host, process, { dialect: spelling, portable: scope === 'project', self });
   const [was, now] = [launch, next].map((each) => (fieldsFor(dialect, name, each) as Fields).value);
-  const changed = [...leaves(now), ...leaves(was)].filter((keys) => !equal(valueAt(was, keys), valueAt(now, keys)));
+  const differing = [...leaves(now), ...leaves(was)].filter((keys) => !equal(valueAt(was, keys), valueAt(now, keys)));
+  // Where the user wrote the command and its arguments as one list, they change together.
+  const isList = !dialect.commandList && Array.isArray(valueAt(value, ['command']));
+  const changed =
+    isList && differing.some(([key]) => key !== 'env') ? [...differing, ['command'], ['args']] : differing;
   return changed.reduce(
     (each, keys) => withValue(each, [...launchKeys(dialect, value), ...keys], valueAt(now, keys)) as Json,
     value,

@@ -10,7 +10,7 @@ import type { Expanded } from '../launch/as-client.ts';
 import { readSecretFile, secretEnvironment, secretPath } from '../launch/secret-file.ts';
 import { readLaunch } from '../launch/spell.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
-import { secretNames } from '../manifest/literals.ts';
+import { placeholder, secretNames } from '../manifest/literals.ts';
 import type { Server } from '../manifest/schema.ts';
 import type { Fault } from './check.ts';
 
@@ -52,7 +52,7 @@ export function plainVariables({ launch, dialect }: Pick<Entry, 'launch' | 'dial
   const isWholeReference = (value: string): boolean =>
     /^\$\w+$/.test(value) && referencesIn(dialect.expansion, value).length > 0;
   return variables
-    .filter(([name, value]) => looksSecret(name, value) && !isWholeReference(value))
+    .filter(([name, value]) => looksSecret(name, value) && !placeholder.test(value) && !isWholeReference(value))
     .map(([name]) => name);
 }
 
@@ -78,6 +78,18 @@ function deliveryFaults(run: Run, entry: Entry, { launch, envFile, unset }: Expa
     faults.push({ status: 'fail', state: 'missing secret', detail, fix });
   const arriving: Record<string, string> = { ...wrapped.env };
 
+  const flagged = declared?.envFileFlag
+    ? wrapped.argv[wrapped.argv.indexOf(declared.envFileFlag) + 1 || -1]
+    : undefined;
+  const fromEnvFile = (key: string): string | undefined => {
+    try {
+      const files = [envFile, wrapped.envFile, flagged].filter((file) => file !== undefined);
+      return files.map((file) => readEnvFile(host, path.resolve(project ?? '/', file))?.[key]).find(Boolean);
+    } catch {
+      return undefined; // Reported with the env file itself.
+    }
+  };
+
   for (const id of wrapped.secrets) {
     try {
       const file = secretPath(host, id, project, launch.env);
@@ -94,12 +106,17 @@ function deliveryFaults(run: Run, entry: Entry, { launch, envFile, unset }: Expa
       Object.assign(arriving, stored.values, secretEnvironment(stored));
       for (const [key, value] of Object.entries(stored.values)) {
         run.secrets.add(value);
-        if ((variable(host, key) ?? value) === value) continue;
+        const inFile = fromEnvFile(key);
+        const isShells = (variable(host, key) ?? value) !== value;
+        if (!isShells && (inFile ?? value) === value) continue;
         faults.push({
           status: 'warn',
           state: 'secret differs',
-          detail: `this shell holds a different ${key} than the stored one, which the server gets.`,
-          fix: `If the shell's is right, run: mcprig secret set ${name} ${key}`,
+          detail: `${isShells ? 'this shell' : 'its env file'} holds a different ${key} than the stored one, which the server gets.`,
+          fix:
+            !isShells && stored.followed.includes(key)
+              ? 'Run: mcprig setup'
+              : `If that one is right, run: mcprig secret set ${name} ${key}`,
         });
       }
     } catch (error) {
@@ -108,19 +125,15 @@ function deliveryFaults(run: Run, entry: Entry, { launch, envFile, unset }: Expa
     }
   }
 
-  const flagged = declared?.envFileFlag
-    ? wrapped.argv[wrapped.argv.indexOf(declared.envFileFlag) + 1 || -1]
-    : undefined;
-  const inEnvFile = (key: string): boolean =>
-    [envFile, wrapped.envFile, flagged].some((file) => {
-      try {
-        return file && readEnvFile(host, path.resolve(project ?? '/', file))?.[key];
-      } catch {
-        return false; // Reported with the env file itself.
-      }
-    });
+  for (const [key, value] of Object.entries(arriving)) {
+    if (looksSecret(key, value) && placeholder.test(value))
+      lost(
+        `${key} still holds a README's placeholder.`,
+        `Set it up again with: mcprig add ${name} --secret ${key} -- COMMAND`,
+      );
+  }
   for (const key of declared ? secretNames(declared) : []) {
-    if ((arriving[key] && !unset.includes(key)) || inEnvFile(key)) continue;
+    if ((arriving[key] && !unset.includes(key)) || fromEnvFile(key)) continue;
     lost(
       `the secret ${key}, which its manifest declares, will not reach the process.`,
       `Export ${key}, then run: mcprig setup`,

@@ -1,18 +1,30 @@
 import type { Document } from '../formats/document.ts';
 import { type Path, read } from '../formats/edit.ts';
-import { equal, isMap, type Json, type JsonMap, unique, valueAt } from '../formats/value.ts';
+import { contains, equal, isMap, type Json, type JsonMap, unique, valueAt } from '../formats/value.ts';
 import type { Claim, HookMarks } from './claim.ts';
-import { commandOf, findHandler, type Handler, handlerPath, handlersAt, isOlderForm, signatureOf } from './handlers.ts';
+import {
+  commandOf,
+  findHandler,
+  type Handler,
+  handlerPath,
+  handlersAt,
+  hasMatcher,
+  hookKey,
+  isOlderForm,
+  signatureOf,
+} from './handlers.ts';
 import type { JournalStep } from './journal.ts';
-import { editsBetween, handEdited, merged, restored } from './merge.ts';
+import { editsBetween, handEdited, merged, restored, usuallyImplied } from './merge.ts';
 import type { Group, Owner, Receipt, Setup } from './state.ts';
 import { type Edit, reversed, type Step } from './step.ts';
 
 export interface Circumstances {
   document: Document;
   force: boolean;
-  /** The commands of all our hooks in this file. */
-  hookCommands: string[];
+  /** The keys of all our hooks. */
+  ourHooks: string[];
+  /** What mcprig wrote under this name in projects that have since moved or gone. */
+  moved?: Json[];
 }
 
 /** Compares what is wanted, what is found and what was last written, for a claim that is wanted. */
@@ -22,34 +34,44 @@ export function decideWanted(
   owners: Owner[],
   circumstances: Circumstances,
 ): Step {
-  const { document, hookCommands } = circumstances;
+  const { document, ourHooks } = circumstances;
   const { kind, name, place, value, hook, server } = claim;
   const isTeams = claim.setup.scope === 'project';
   const force = circumstances.force || isTeams;
 
   const handlers = hook ? handlersAt(document, claim.path) : [];
-  const commands = { written: commandOf(receipt?.value), wanted: commandOf(value), taken: hookCommands };
+  const commands = { written: commandOf(receipt?.value), wanted: commandOf(value), taken: ourHooks };
   const handler = hook && findHandler(handlers, hook, commands);
-  const found = hook ? handler?.value : read(document, claim.path);
+  const isRematched = handler !== undefined && !hasMatcher(handler, hook?.matcher);
+  // Under another matcher it cannot be mended in place: it goes, and a new one is appended.
+  const misplaced = isRematched && force ? [handler] : [];
+  const found = hook ? (misplaced.length > 0 ? undefined : handler?.value) : read(document, claim.path);
   const fields = server?.fields ?? (isMap(value) ? { value, seed: {}, implied: [], absent: [] } : undefined);
   const isEdited =
-    found !== undefined && receipt && !force && handEdited(found, receipt.value, value, fields?.implied).length > 0;
+    found !== undefined &&
+    receipt &&
+    !force &&
+    (isRematched || handEdited(found, receipt.value, value, fields?.implied).length > 0);
   const after = isEdited ? found : fields ? merged(found, fields, receipt?.value) : value;
 
-  const path = hook ? handlerPath(claim.path, hook.group, handler, after) : claim.path;
+  const path = hook
+    ? handlerPath(claim.path, hook.group, found === undefined ? undefined : handler, after)
+    : claim.path;
   const older =
     hook && !isEdited
       ? handlers.filter(
-          (other) => other !== handler && !hookCommands.includes(other.command) && isOlderForm(other, hook),
+          (other) =>
+            other !== handler && !ourHooks.includes(hookKey(other.holder, other.value)) && isOlderForm(other, hook),
         )
       : [];
   const edits = [
+    ...[...older, ...misplaced].map((other) => removalOf(claim.path, hook?.group, other)),
     ...(hook ? handlerEdits(path, hook.group, found, after) : editsBetween(path, found, after)),
-    ...older.map((other) => removalOf(claim.path, hook?.group, other)),
   ];
 
   // Marked text is ours by its markers, and a teammate's run wrote what a project's file already holds.
-  const isOurs = kind === 'rules' || (isTeams && edits.length === 0);
+  const isOurs =
+    kind === 'rules' || (isTeams && edits.length === 0) || circumstances.moved?.some((old) => contains(found, old));
   const adopted = found !== undefined && (receipt ? receipt.adopted : !isOurs);
   const next: Receipt = {
     kind,
@@ -67,7 +89,7 @@ export function decideWanted(
     ? 'edited'
     : edits.length === 0
       ? 'keep'
-      : found === undefined
+      : found === undefined && !isRematched
         ? 'add'
         : receipt || isOurs
           ? 'update'
@@ -96,12 +118,12 @@ export function decideUnwanted(
   first: JournalStep | undefined,
   circumstances: Circumstances & { putBack: boolean },
 ): Step {
-  const { document, force, putBack, hookCommands } = circumstances;
+  const { document, force, putBack, ourHooks } = circumstances;
   const { kind, name, place, value, group } = receipt;
   const written = commandOf(value);
   const handler =
     kind === 'hook'
-      ? findHandler(handlersAt(document, receipt.path), hookMarksOf(receipt), { written, taken: hookCommands })
+      ? findHandler(handlersAt(document, receipt.path), hookMarksOf(receipt), { written, taken: ourHooks })
       : undefined;
   const found = kind === 'hook' ? handler?.value : read(document, receipt.path);
   const step: Step = {
@@ -120,8 +142,10 @@ export function decideUnwanted(
 
   const original = receipt.adopted && putBack ? (first ? restored(found, value, first.step) : found) : undefined;
   if (equal(found, original)) return step;
-  if (!force && !place.shared && handEdited(found, value, original, [['type'], ['args']]).length > 0) {
-    return { ...step, action: 'edited', receipt: { before: receipt, after: receipt } };
+  const isRematched = handler && !hasMatcher(handler, hookMarksOf(receipt).matcher);
+  if (!force && !place.shared && (isRematched || handEdited(found, value, original, usuallyImplied).length > 0)) {
+    // An approval that the user has changed is theirs from then on.
+    return kind === 'permission' ? step : { ...step, action: 'edited', receipt: { before: receipt, after: receipt } };
   }
   const path = handler ? handlerPath(receipt.path, group, handler, original) : receipt.path;
   const olderForms =
@@ -136,7 +160,7 @@ export function decideUnwanted(
     action: original === undefined ? 'remove' : 'restore',
     path,
     after: original,
-    edits: [...olderForms, ...own],
+    edits: [...own, ...olderForms],
     scaffold: first?.step.scaffold,
     reverses: first?.patches,
     reencode: first && reversed(first.step, undefined).reencode,
@@ -148,6 +172,13 @@ export function decideAgain(receipt: Receipt, setup: Setup, circumstances: Circu
   const hook = receipt.kind === 'hook' ? { ...hookMarksOf(receipt), group: receipt.group } : undefined;
   const claim = { ...receipt, owner: receipt.owners[0] as Owner, setup, hook };
   return { ...decideWanted(claim, receipt, receipt.owners, circumstances), clients: clientsOf(receipt.owners) };
+}
+
+export function hookKeysOf(hooks: (Claim | Receipt)[]): string[] {
+  const group = (each: Claim | Receipt): Group | undefined => ('owners' in each ? each.group : each.hook?.group);
+  return hooks.flatMap((each) =>
+    each.kind === 'hook' ? [hookKey(group(each)?.fields ?? each.value, each.value)] : [],
+  );
 }
 
 export function clientsOf(owners: Owner[]): string[] {

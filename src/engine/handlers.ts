@@ -33,7 +33,7 @@ export function handlersAt(document: Document, event: Path): Handler[] {
 
 /**
  * Our handler: the one that we wrote, the one that we want, one with the same program and arguments from a launcher
- * that has moved, or an older form. `taken` holds the commands of our other hooks.
+ * that has moved, an older form, or ours under a matcher that was edited. `taken` holds the keys of all our hooks.
  */
 export function findHandler(
   handlers: Handler[],
@@ -41,15 +41,26 @@ export function findHandler(
   commands: { written?: string; wanted?: string; taken: string[] },
 ): Handler | undefined {
   const { written, wanted, taken } = commands;
-  const candidates = handlers.filter((handler) => matcherOf(handler) === normal(marks.matcher));
-  const free = candidates.filter((handler) => !taken.includes(handler.command));
+  const candidates = handlers.filter((handler) => hasMatcher(handler, marks.matcher));
+  const isFree = (handler: Handler): boolean => !taken.includes(hookKey(handler.holder, handler.value));
+  const free = candidates.filter(isFree);
   return (
     candidates.find((handler) => handler.command === written) ??
     candidates.find((handler) => handler.command === wanted) ??
     free.find((handler) => equal(signatureOf(handler.command), marks.signature)) ??
     free.find((handler) => written !== undefined && handler.command.includes(written)) ??
-    free.find((handler) => isOlderForm(handler, marks))
+    free.find((handler) => isOlderForm(handler, marks)) ??
+    handlers.filter(isFree).find((handler) => handler.command === written)
   );
+}
+
+/** Tells hooks apart by matcher and command. `holder` is what carries the matcher. */
+export function hookKey(holder: Json | undefined, handler: Json): string {
+  return JSON.stringify([normal(valueAt(holder, ['matcher'])), commandOf(handler)]);
+}
+
+export function hasMatcher(handler: Handler, matcher: string | undefined): boolean {
+  return normal(handler.holder.matcher) === normal(matcher);
 }
 
 export function isOlderForm(handler: Handler, marks: HookMarks): boolean {
@@ -98,10 +109,6 @@ export function hookWords(command: string): string[] {
 export function signatureOf(command: string): string[] {
   const [program = '', ...args] = hookWords(command);
   return [programName(program), ...args];
-}
-
-export function matcherOf(handler: Handler): string {
-  return normal(handler.holder.matcher);
 }
 
 function normal(matcher: Json | undefined): string {

@@ -1,16 +1,18 @@
 import type { Client, Hooks } from '../clients/client.ts';
+import { shortId } from '../formats/ids.ts';
 import { quotePosix, quotePowerShell } from '../formats/shell.ts';
-import { compact } from '../formats/value.ts';
+import { compact, equal, valueAt } from '../formats/value.ts';
 import { programName } from '../launch/resolve.ts';
 import { PROJECT_MARK, wordsOf } from '../launch/spell.ts';
 import { isBatchFile, survivesCmd } from '../launch/windows.ts';
 import { wrapperArguments } from '../launch/wrapper.ts';
 import type { Hook } from '../manifest/schema.ts';
 import type { Claim } from './claim.ts';
-import { signatureOf } from './handlers.ts';
+import { commandOf, signatureOf } from './handlers.ts';
 import { forScope, where } from './places.ts';
 import type { Resolver } from './resolver.ts';
 import { note } from './run.ts';
+import type { Receipt } from './state.ts';
 
 /** The claims on a set-up's hooks in one client. `inClaude` tells whether Claude Code gets them too. */
 export function hookClaims(resolver: Resolver, client: Client, inClaude: boolean): Claim[] {
@@ -24,8 +26,7 @@ export function hookClaims(resolver: Resolver, client: Client, inClaude: boolean
     return [];
   }
 
-  const seen: string[] = [];
-  return wanted.flatMap((hook): Claim[] => {
+  const claims = wanted.flatMap((hook): Claim[] => {
     const override = hook.clients?.[client.id] || undefined;
     if (inClaude && hooks.runsClaudeHooks?.includes(setup.scope) && hook.clients?.['claude-code'] !== false) {
       if (!override) {
@@ -40,8 +41,6 @@ export function hookClaims(resolver: Resolver, client: Client, inClaude: boolean
     const command = commandLine(resolver, hooks, { ...hook, args: override?.args ?? hook.args }, powershell);
     const handler = hooks.handler({ command, timeout: hook.timeout, async: hook.async, powershell });
     const group = hooks.grouped ? { fields: compact({ matcher }), positional: hooks.positional } : undefined;
-    const slot = JSON.stringify([event, matcher]);
-    seen.push(slot);
     return [
       {
         kind: 'hook',
@@ -50,12 +49,51 @@ export function hookClaims(resolver: Resolver, client: Client, inClaude: boolean
         setup,
         place: { file, format: 'json', ...(portable && { shared: true }) },
         path: ['hooks', event],
-        tag: `${setup.id} ${seen.filter((other) => other === slot).length} ${matcher ?? ''}`,
         value: compact({ ...handler, ...(!hooks.grouped && { matcher }) }),
         scaffold: hooks.scaffold,
         hook: { matcher, group, signature: signatureOf(command), replaces: hook.replaces ?? [] },
       },
     ];
+  });
+  return withTags(claims, run.state.receipts);
+}
+
+/**
+ * Pairs each hook with its receipt: one for the same hook, even another set-up's; else one of this set-up's that is
+ * left over, so that a changed hook is updated where it stands.
+ */
+function withTags(claims: Claim[], receipts: Receipt[]): Claim[] {
+  const beside = ({ place, path, hook }: Claim): Receipt[] =>
+    receipts.filter(
+      (receipt) =>
+        receipt.place.file === place.file &&
+        equal(receipt.path, path) &&
+        valueAt(receipt.group?.fields ?? receipt.value, ['matcher']) === hook?.matcher,
+    );
+  const isOwn = (claim: Claim, receipt: Receipt): boolean =>
+    receipt.owners.every(({ setup }) => setup === claim.owner.setup);
+  const same = claims.map((claim) =>
+    beside(claim).find(
+      (receipt) =>
+        equal(receipt.value, claim.value) ||
+        (isOwn(claim, receipt) && equal(signatureOf(commandOf(receipt.value) ?? ''), claim.hook?.signature)),
+    ),
+  );
+  const taken = new Set(same);
+  return claims.map((claim, at) => {
+    const receipt = same[at] ?? beside(claim).find((each) => isOwn(claim, each) && !taken.has(each));
+    taken.add(receipt);
+    // The tags beside it count, because an updated hook keeps the tag of what it was.
+    return {
+      ...claim,
+      tag:
+        receipt?.tag ??
+        shortId(
+          claim.value,
+          claim.hook?.matcher,
+          beside(claim).map(({ tag }) => tag),
+        ),
+    };
   });
 }
 

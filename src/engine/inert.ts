@@ -1,9 +1,11 @@
 import type { Client, Look } from '../clients/client.ts';
+import { clients } from '../clients/registry.ts';
 import { read } from '../formats/edit.ts';
 import { projectRoot } from '../host/git.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { containerIn, entryPath, serverPlace, where } from './places.ts';
-import type { Run } from './run.ts';
+import { note, type Run } from './run.ts';
+import { type Kind, loadState, sameOwner } from './state.ts';
 
 /** An entry can be right and still do nothing: its folder is not trusted, or another scope's entry wins. */
 export interface Registered {
@@ -41,4 +43,31 @@ export async function shadowedBy(run: Run, client: Client, entry: Registered): P
     if (found !== undefined) return scope;
   }
   return undefined;
+}
+
+/** A client that also runs Claude Code's hooks may be left with two or none by a run that was limited or failed in part. */
+export function warnOfHookGaps(run: Run, setupIds: string[]): void {
+  const { setups, receipts } = loadState(run.host);
+  for (const { id, scope, manifest } of setups.filter((setup) => setupIds.includes(setup.id))) {
+    const has = (kind: Kind, client: string): boolean =>
+      receipts.some(
+        (receipt) => receipt.kind === kind && receipt.owners.some((owner) => sameOwner(owner, { setup: id, client })),
+      );
+    for (const client of clients.filter((each) => each.hooks?.runsClaudeHooks?.includes(scope))) {
+      const isPlain = manifest.hooks?.every(
+        (hook) => hook.clients?.[client.id] === undefined && hook.clients?.['claude-code'] === undefined,
+      );
+      const [own, claudes] = [has('hook', client.id), has('hook', 'claude-code')];
+      if (!isPlain || !manifest.hooks?.length || own !== claudes || (!own && !has('server', client.id))) continue;
+      run.notes = run.notes.filter(
+        (other) => other.client !== client.id || !other.text.includes("Claude Code's hooks"),
+      );
+      note(
+        run,
+        'warn',
+        `It runs Claude Code's hooks too, so it now has this set-up's ${own ? 'twice' : 'in neither place'}. To mend that, run: mcprig setup`,
+        client.id,
+      );
+    }
+  }
 }

@@ -45,6 +45,7 @@ export async function land(
 ): Promise<Written> {
   const { place } = work;
   const isInPlace = fs.existsSync(path.dirname(place.file));
+  let emptied: string[] = [];
   const release = place.locked && isInPlace ? await takeClientLock(host, place.file) : undefined;
   try {
     let draft = rehearsed ?? (await rehearse(host, work));
@@ -54,7 +55,7 @@ export async function land(
       assertWritable(snapshot.real, tilde(host, place.file));
       await backUp?.(snapshot);
       if (draft.deleted && removeIfUnchanged(snapshot.real, snapshot.bytes)) {
-        removeEmptyFolders(created.folders ?? []);
+        emptied = created.folders ?? [];
         return { draft, bytes: undefined };
       }
       if (!draft.deleted) {
@@ -70,5 +71,6 @@ export async function land(
     throw new Failure(`${tilde(host, place.file)} keeps changing.`, 'Quit the client, then run the command again.');
   } finally {
     release?.();
+    removeEmptyFolders(emptied);
   }
 }

@@ -3,6 +3,9 @@ import type { Path } from '../formats/edit.ts';
 import { equal, isMap, type Json, leaves, unique, valueAt, withValue } from '../formats/value.ts';
 import type { Edit } from './step.ts';
 
+/** Fields that a client may drop when it saves an entry, for when the dialect is not at hand. */
+export const usuallyImplied: string[][] = [['type'], ['args']];
+
 /** The fields that mcprig wrote and that have since been changed to something that it does not want. */
 export function handEdited(found: Json, written: Json, wanted: Json | undefined, implied: string[][] = []): string[][] {
   return leaves(written).filter((path) => {

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { ByScope, Client } from '../clients/client.ts';
-import type { Dialect } from '../clients/dialect.ts';
+import { type Dialect, wrongType } from '../clients/dialect.ts';
 import { type Where, whereOn } from '../clients/where.ts';
 import type { Document } from '../formats/document.ts';
 import type { Path } from '../formats/edit.ts';
@@ -9,7 +9,7 @@ import { isMap, type JsonMap } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { mainCheckout } from '../host/git.ts';
 import { type Host, tilde } from '../host/host.ts';
-import { exists, readHead } from '../host/read.ts';
+import { exists, namesIn, readHead } from '../host/read.ts';
 import { findProgram, pathFolders } from '../launch/search.ts';
 import { isOnWindowsDrive } from '../launch/windows.ts';
 import type { Scope } from '../manifest/schema.ts';
@@ -24,7 +24,11 @@ export interface ServerPlace {
 }
 
 export function where(host: Host, project?: string): Where {
-  return whereOn(host, { exists, firstLine: (file) => readHead(file, 4096).split('\n')[0]?.trim() ?? '' }, project);
+  return whereOn(
+    host,
+    { exists, namesIn, firstLine: (file) => readHead(file, 4096).split('\n')[0]?.trim() ?? '' },
+    project,
+  );
 }
 
 export function isInstalled(host: Host, client: Client): boolean {
@@ -82,8 +86,24 @@ export function entryPath(client: Client, container: string[], name: string): Pa
   return [...container, client.listed ? { like: [{ name }] } : name];
 }
 
-/** Why the client would refuse a file that mcprig can read. */
-export function rejection(host: Host, client: Client, file: string, document: Document): Failure | undefined {
+/** Why the client would refuse a file that mcprig can read. `mending` is an entry that is about to be rewritten. */
+export function rejection(
+  host: Host,
+  client: Client,
+  file: string,
+  document: Document,
+  mending?: string,
+): Failure | undefined {
+  const container = client.rejects?.includes('wrongType') ? containerIn(document, client, []) : undefined;
+  for (const [name, entry] of Object.entries((container && document.get(container)) ?? {})) {
+    const fault = name === mending ? undefined : wrongType(client.dialect, entry);
+    if (!fault) continue;
+    const place = placeOf(document.text, document.offsetOf([...(container ?? []), name]) ?? 0);
+    return new Failure(
+      `${tilde(host, file)}, ${place}: in "${name}", ${fault}, so ${client.name} refuses the whole file.`,
+      'Put the value in quotes, then run the command again.',
+    );
+  }
   for (const extra of ['comment', 'trailingComma'] as const) {
     const offset = document.extras?.[extra];
     if (offset === undefined || !client.rejects?.includes(extra)) continue;

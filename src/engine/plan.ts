@@ -3,11 +3,11 @@ import type { Document } from '../formats/document.ts';
 import { groupBy } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
+import { exists } from '../host/read.ts';
 import { assertWritable } from '../host/write.ts';
 import type { Claim } from './claim.ts';
-import { clientsOf, decideUnwanted, decideWanted } from './decide.ts';
+import { clientsOf, decideUnwanted, decideWanted, hookKeysOf } from './decide.ts';
 import { fileFailure, type Snapshot } from './files.ts';
-import { commandOf } from './handlers.ts';
 import { firstStepOf, type SetupChange } from './journal.ts';
 import { rejection } from './places.ts';
 import { hasFailed, note, type Run } from './run.ts';
@@ -94,9 +94,9 @@ export function reconcile(run: Run, wishes: Wishes): Pending[] {
     keyOf,
   );
   const receipts = new Map(state.receipts.map((receipt) => [keyOf(receipt), receipt]));
-  const hookCommands = [...wishes.claims, ...state.receipts].flatMap((each) =>
-    each.kind === 'hook' ? [commandOf(each.value) ?? ''] : [],
-  );
+  const ourHooks = hookKeysOf([...wishes.claims, ...state.receipts]);
+  const lost = state.setups.filter(({ project }) => project && !exists(project)).map(({ id }) => id);
+  const orphans = state.receipts.filter(({ owners }) => owners.some((owner) => lost.includes(owner.setup)));
   const remaining = (receipt: Receipt | undefined): Owner[] =>
     receipt?.owners.flatMap((owner) => (hasFailed(run, owner) ? [owner] : (wishes.ownerAfter(owner, receipt) ?? []))) ??
     [];
@@ -121,7 +121,7 @@ export function reconcile(run: Run, wishes: Wishes): Pending[] {
         ? handOver
         : decideUnwanted(receipt, firstStepOf(host, receipt), {
             document,
-            hookCommands,
+            ourHooks,
             force: options.force,
             putBack: wishes.putBack || kind !== 'server',
           });
@@ -139,11 +139,13 @@ export function reconcile(run: Run, wishes: Wishes): Pending[] {
     const rivals = isExclusive ? others.filter((owner) => owner.setup !== claim.owner.setup) : [];
     const decide = (document: Document, snapshot: Snapshot): Step => {
       const rival = state.setups.find((setup) => setup.id === rivals[0]?.setup);
-      if (rival && !options.force) throw ownedBy(host, rival, `"${claim.name}" in ${tilde(host, claim.place.file)}`);
+      if (rival && !lost.includes(rival.id) && !options.force)
+        throw ownedBy(host, rival, `"${claim.name}" in ${tilde(host, claim.place.file)}`);
+      const moved = orphans.filter(({ name }) => name === claim.name).map(({ value }) => value);
       const owners = [...others.filter((owner) => !rivals.includes(owner)), ...own];
       return readable(
         run,
-        decideWanted(claim, receipt, owners, { document, hookCommands, force: options.force }),
+        decideWanted(claim, receipt, owners, { document, ourHooks, moved, force: options.force }),
         own,
         snapshot,
       );
@@ -157,7 +159,9 @@ export function reconcile(run: Run, wishes: Wishes): Pending[] {
 function readable(run: Run, step: Step, owners: Owner[], { document, encoding, place }: Snapshot): Step {
   if (place.format !== 'json' && place.format !== 'toml' && place.format !== 'yaml') return step;
   const clients = clientsOf(owners).map(clientById);
-  const refusal = clients.map((client) => rejection(run.host, client, place.file, document)).find(Boolean);
+  const refusal = clients
+    .map((client) => rejection(run.host, client, place.file, document, step.name.split('/')[0]))
+    .find(Boolean);
   if (refusal) throw refusal;
   const shown = tilde(run.host, place.file);
   const picky = encoding === 'utf8' ? undefined : clients.find((client) => client.rejects?.includes('bom'));

@@ -60,7 +60,7 @@ export async function prove(
   );
   return severalAtOnce([...groups.values()], async (group) => {
     const trial = group[0] as Trial;
-    const base = { server: trial.subject.name, clients: group.map(({ subject }) => subject.stored.client.id) };
+    const base = { server: trial.subject.name, clients: unique(group.map(({ subject }) => subject.stored.client.id)) };
     if (skipped) return { ...base, status: 'unverified', detail: skipped };
     const fail = (failure: Failure, failed: Trial[] = group): Proof => {
       for (const { subject } of failed)

@@ -3,10 +3,13 @@ import { nearest } from '../formats/nearest.ts';
 import { groupBy, unique } from '../formats/value.ts';
 import { tilde } from '../host/host.ts';
 import { exists, realPath } from '../host/read.ts';
+import { secretPath } from '../launch/secret-file.ts';
+import { warnOfHookGaps } from './inert.ts';
 import type { SetupChange } from './journal.ts';
 import { buildPlan, decided, reconcile } from './plan.ts';
 import { isSelected, note, type Run } from './run.ts';
 import { currentProject, type Entry, entryKey, isVisibleHere, scanAndTell } from './scan.ts';
+import { secretsId } from './server-claims.ts';
 import { serverNames } from './setups.ts';
 import { type Owner, type Receipt, type Setup, serverOf, setupLabel } from './state.ts';
 import type { Step } from './step.ts';
@@ -54,6 +57,19 @@ export function removeWork(run: Run, names: string[] | 'all', label: string, mor
         );
       }
       return { ...plan, setups: targets.map((target) => afterRemoval(run, target)) };
+    },
+    async advise({ setups }) {
+      warnOfHookGaps(
+        run,
+        setups.map(({ id }) => id),
+      );
+      const ended = setups.flatMap(({ before, after }) => (before && !after ? [before] : []));
+      const files = ended.flatMap((setup) =>
+        serverNames(setup).map((name) => secretPath(run.host, secretsId(setup, name), setup.project)),
+      );
+      // It may be the only copy, and `undo` needs it.
+      for (const file of files.filter(exists))
+        note(run, 'info', `The stored secrets stay in ${tilde(run.host, file)}.`);
     },
   };
 }

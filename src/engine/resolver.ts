@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { type Failure, usageFailure } from '../host/failure.ts';
-import { type Host, tilde, within } from '../host/host.ts';
+import { absolutePath, type Host, tilde, within } from '../host/host.ts';
+import { exists } from '../host/read.ts';
 import { isPath, type Launcher, resolveLauncher, stillWorks } from '../launch/resolve.ts';
 import { selfLauncher } from '../launch/self.ts';
 import { PROJECT_MARK } from '../launch/spell.ts';
@@ -28,11 +29,7 @@ export function resolverFor(run: Run, setup: Setup): Resolver {
   const used: Setup['launchers'] = {};
   const expand = (template: string): string =>
     expandPaths(template, { project: setup.project, home: host.home, manifestDir: setup.folder });
-  const absolute = (template: string): string =>
-    path.resolve(
-      setup.folder,
-      expand(template).replace(/^~(?=$|[\\/])/, () => host.home),
-    );
+  const absolute = (template: string): string => absolutePath(host, setup.folder, expand(template));
   const text = (template: string): string => (portable ? shareable(host, setup, expand(template)) : expand(template));
   const asPath = (template: string): string =>
     portable ? shareablePath(host, setup, absolute(template)) : absolute(template);
@@ -41,7 +38,11 @@ export function resolverFor(run: Run, setup: Setup): Resolver {
     const candidates = [command].flat();
     const first = expand(candidates[0] as string);
     if (portable) return { command: isPath(first) ? asPath(first) : first, args: [], path: [] };
-    const paths = candidates.map((candidate) => (isPath(expand(candidate)) ? absolute(candidate) : candidate));
+    // A whole command line is no path, whatever its arguments are; the error then quotes it as written.
+    const isLine = (candidate: string): boolean => /^[\w.-]+ /.test(candidate) && !exists(absolute(candidate));
+    const paths = candidates.map((candidate) =>
+      isPath(expand(candidate)) && !isLine(candidate) ? absolute(candidate) : candidate,
+    );
     const key = JSON.stringify(paths);
     const known = run.options.force ? undefined : recorded[key];
     used[key] ??= known && stillWorks(host, known) ? known : resolve(run, setup, paths);

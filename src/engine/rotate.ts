@@ -1,12 +1,14 @@
 import { groupBy, unique } from '../formats/value.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
-import { readSecretFile, type SecretFile, secretPath } from '../launch/secret-file.ts';
+import { noSecrets, readSecretFile, type SecretFile, secretPath } from '../launch/secret-file.ts';
 import { readLaunch } from '../launch/spell.ts';
+import { secretNames } from '../manifest/literals.ts';
 import { buildPlan, decided } from './plan.ts';
 import { prove } from './prove.ts';
 import { note, type Run } from './run.ts';
 import { type Entry, isVisibleHere, scan } from './scan.ts';
 import { secretStep } from './secrets.ts';
+import { secretsId } from './server-claims.ts';
 import type { Work } from './work.ts';
 
 interface Holder {
@@ -31,7 +33,15 @@ export async function rotateWork(
   const changed = [...groupBy(holders, ({ file }) => file).values()].map(([holder]) => {
     const { id, file, stored } = holder as Holder;
     for (const old of Object.values(stored.values)) run.secrets.add(old);
-    return { id, file, content: { ...stored, values: { ...stored.values, [key]: value } } };
+    return {
+      id,
+      file,
+      content: {
+        ...stored,
+        values: { ...stored.values, [key]: value },
+        followed: stored.followed.filter((other) => other !== key),
+      },
+    };
   });
   const steps = await Promise.all(
     changed.map(({ file, content }) => secretStep(run, file, `${key} of ${server}`, content)),
@@ -62,7 +72,12 @@ async function holdersOf(run: Run, server: string, key: string): Promise<Holder[
   const all = visible.flatMap((entry) =>
     (entry.launch?.transport === 'stdio' ? readLaunch(entry.launch).secrets : []).flatMap((id) => {
       const file = secretPath(run.host, id, entry.project);
-      const stored = readSecretFile(run.host, file);
+      // A file that was deleted is made again for a secret that the set-up declares.
+      const declared = entry.setup?.manifest.mcpServers?.[server];
+      const isDeclared =
+        entry.setup && declared && id === secretsId(entry.setup, server) && secretNames(declared).includes(key);
+      const stored =
+        readSecretFile(run.host, file) ?? (isDeclared ? { ...noSecrets, values: { [key]: '' } } : undefined);
       return stored ? [{ entry, id, file, stored }] : [];
     }),
   );

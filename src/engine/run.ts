@@ -56,8 +56,8 @@ export interface Run {
   secrets: Set<string>;
 }
 
-export function startRun(host: Host, options: Options): Run {
-  return { host, options, state: loadState(host), open: opener(host), notes: [], problems: [], secrets: new Set() };
+export function startRun(host: Host, options: Options, state: State = loadState(host)): Run {
+  return { host, options, state, open: opener(host), notes: [], problems: [], secrets: new Set() };
 }
 
 export function note(run: Run, level: Note['level'], text: string, client?: string): void {

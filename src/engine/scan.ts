@@ -12,7 +12,7 @@ import { exists, realPath } from '../host/read.ts';
 import type { Stored } from '../launch/as-client.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { fileFailure, type Snapshot } from './files.ts';
-import { containerIn, entryPath, isInstalled, type ServerPlace, serverPlace } from './places.ts';
+import { containerIn, entryPath, isInstalled, type ServerPlace, serverPlace, where } from './places.ts';
 import { isSelected, note, type Run } from './run.ts';
 import { keyOf, type Receipt, type Setup } from './state.ts';
 
@@ -113,7 +113,10 @@ function spotsOf(run: Run, client: Client): Spot[] {
   ] as Pick<Setup, 'scope' | 'project' | 'configFile'>[];
   const spots = targets.flatMap((target) => {
     const at = serverPlace(host, client, target);
-    return at ? [{ scope: target.scope, project: target.scope === 'user' ? undefined : target.project, at }] : [];
+    const { scope } = target;
+    const project = scope === 'user' ? undefined : target.project;
+    const files = at ? [at.place.file, ...(client.alsoReads?.[scope]?.(where(host, project)) ?? [])] : [];
+    return files.map((file) => ({ scope, project, at: { ...at, place: { ...at?.place, file } } as ServerPlace }));
   });
   // Copilot reads Claude Code's .mcp.json; that file alone does not show that either is in use.
   const isUsed = (spot: Spot): boolean =>

@@ -1,9 +1,7 @@
-import path from 'node:path';
-import { referencesIn } from '../clients/expansion.ts';
 import { looksSecret } from '../formats/secrets.ts';
 import { contains, equal } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
-import { tilde, variable } from '../host/host.ts';
+import { absolutePath, tilde, variable } from '../host/host.ts';
 import { isPath, programName } from '../launch/resolve.ts';
 import { readSecretFile, type SecretFile, secretEnvironment, secretPath } from '../launch/secret-file.ts';
 import { readLaunch } from '../launch/spell.ts';
@@ -35,43 +33,49 @@ export async function gatherSecrets(run: Run, request: Request, named: Named, as
   const stored = server.url ? undefined : readSecretFile(host, target);
   const expand = (text: string): string =>
     expandPaths(text, { project: setup.project, home: host.home, manifestDir: setup.folder });
-  const envFile =
-    server.envFile &&
-    path.resolve(
-      setup.folder,
-      expand(server.envFile).replace(/^~(?=[\\/])/, () => host.home),
-    );
+  const envFile = server.envFile && absolutePath(host, setup.folder, expand(server.envFile));
+  const inEnvFile = (envFile && readEnvFile(host, envFile)) || {};
 
   const values: Record<string, string> = { ...stored?.values };
+  const literals: Record<string, string> = { ...stored?.literals };
+  const followed: string[] = [];
   const missing: string[] = [];
   for (const key of names) {
     const literal = request.literals.find((each) => each.server === name && each.name === key)?.value;
-    if (literal && !server.url)
-      note(
-        run,
-        'info',
-        `${name}: ${key} looks like a secret, so it goes into a private file and not into any client's.`,
-      );
+    const fate = server.url
+      ? `it is not kept: set ${key} to the value that you gave`
+      : "it goes into a private file and not into any client's";
+    if (literal) note(run, 'info', `${name}: ${key} looks like a secret, so ${fate}.`);
+    const isOutdated = before?.source && !options.force && literal && stored?.literals[key] === literal;
+    if (literal) literals[key] = literal;
+    const [inShell, inFile] = [variable(host, key), inEnvFile[key]];
     // What `secret set` stored wins over a stale shell, unless the set-up is new or the user insists.
-    const kept = before && !options.force ? values[key] : undefined;
+    const kept = before && !options.force ? (stored?.followed.includes(key) && inFile) || values[key] : undefined;
     const value =
-      literal ||
+      (!isOutdated && literal) ||
       kept ||
-      variable(host, key) ||
-      (envFile && readEnvFile(host, envFile)?.[key]) ||
+      inShell ||
+      inFile ||
       values[key] ||
       (await fromExistingEntry(run, named, key, expand)) ||
       (!server.url && options.mode === 'apply' && (await ask?.secret(name, key)));
     if (value) values[key] = value;
     else missing.push(key);
+    if (value && value === inFile && (value !== kept || stored?.followed.includes(key))) followed.push(key);
+    const ignored = [inShell, inFile, literal].findIndex((other) => value === kept && other && other !== value);
+    if (ignored !== -1) {
+      note(
+        run,
+        'warn',
+        `${name} keeps its stored ${key}, though ${['this shell', 'its env file', 'the manifest'][ignored]} has another. To replace it, run: mcprig secret set ${name} ${key}`,
+      );
+    }
   }
-  for (const value of Object.values(values)) run.secrets.add(value);
-  const templates = Object.entries(server.env ?? {}).filter(([, text]) => secretsNamedIn(text).length > 0);
-  const file: SecretFile = {
-    version: 1,
-    values,
-    templates: Object.fromEntries(templates.map(([key, text]) => [key, expand(text)])),
-  };
+  for (const value of [...Object.values(values), ...Object.values(literals)]) run.secrets.add(value);
+  const templates = Object.entries(server.env ?? {}).flatMap(([key, text]) =>
+    secretsNamedIn(text).length > 0 ? [[key, expand(text)]] : [],
+  );
+  const file: SecretFile = { version: 1, values, templates: Object.fromEntries(templates), followed, literals };
   if (server.url) return { id, file };
 
   if (missing.length > 0) {
@@ -134,7 +138,9 @@ function variableValue(
     return undefined;
   const files = secrets.map((id) => readSecretFile(run.host, secretPath(run.host, id, entry.project)));
   const plain =
-    env[key] !== undefined && referencesIn(entry.dialect.expansion, env[key]).length === 0 ? env[key] : undefined;
+    entry.dialect.expansion.touches.test(env[key] ?? '') && !looksSecret('token', env[key] ?? '')
+      ? undefined
+      : env[key];
   return files.map((file) => file && secretEnvironment(file)[key]).findLast(Boolean) ?? plain;
 }
 

@@ -3,9 +3,11 @@ import type { Client } from '../clients/client.ts';
 import { type Dialect, fieldsFor, guessTransport, type Launch, launchKeys, launchOf } from '../clients/dialect.ts';
 import { read } from '../formats/edit.ts';
 import { shortId, slug } from '../formats/ids.ts';
+import { looksSecret } from '../formats/secrets.ts';
 import { type Json, type JsonMap, unique, valueAt, withValue } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { folderVariables } from '../host/folders.ts';
+import { tilde } from '../host/host.ts';
 import { exists, statOf } from '../host/read.ts';
 import { MOVED_PREFIX, PROJECT_PREFIX } from '../launch/secret-file.ts';
 import { readLaunch, spellLaunch, withInterpreterPath, wordsOf } from '../launch/spell.ts';
@@ -79,7 +81,7 @@ export function launchFor(resolver: Resolver, named: Named, dialect: Dialect, fo
     // A token that the user keeps in this entry works; a reference to a variable might not.
     const kept = existing?.transport !== 'stdio' && existing?.url === server.url && !portable ? existing.headers : {};
     const isKept = ([header, text]: [string, string]): boolean =>
-      secretsNamedIn(text).length > 0 && kept[header] !== undefined && !kept[header].includes('${');
+      secretsNamedIn(text).length > 0 && kept[header] !== undefined && secretsNamedIn(kept[header]).length === 0;
     const headers = Object.entries(server.headers ?? {}).filter((entry) => !isKept(entry));
     const transport = server.type ? (server.type === 'sse' ? 'sse' : 'http') : guessTransport(server.url);
     return { transport, url: server.url, headers: Object.fromEntries(headers) };
@@ -107,6 +109,26 @@ export function wantedProcess(resolver: Resolver, { name, server }: Named, curre
   const file = server.envFile === undefined ? undefined : resolver.path(server.envFile);
   const envFile = file && (portable || exists(file)) ? file : undefined;
   const byFlag = envFile && server.envFileFlag && !portable ? [server.envFileFlag, envFile] : [];
+  if (file && !envFile)
+    note(
+      run,
+      'info',
+      `${name}: its env file ${tilde(run.host, file)} does not exist, so it is not used. Once it does, run: mcprig setup`,
+    );
+  const relative = portable || server.cwd ? undefined : args.find((arg) => /^(?:--[\w-]+=)?\.\.?(?:$|[\\/])/.test(arg));
+  if (relative)
+    note(
+      run,
+      'warn',
+      `${name}: "${relative}" is relative to whichever folder a client starts it in. To fix it, use a full path or \${project}.`,
+    );
+  const exposed = secretNames(server).filter((key) => looksSecret(key, current?.env[key] ?? ''));
+  if (exposed.length > 0)
+    note(
+      run,
+      'warn',
+      `${name}: an entry still holds its old plain-text ${exposed.join(', ')}. To move that out, see: mcprig migrate status`,
+    );
   const moved = portable ? [] : (current?.secrets.filter((id) => id.startsWith(MOVED_PREFIX)) ?? []);
   return {
     argv: [...wordsOf(launcher), ...args, ...byFlag],

@@ -8,7 +8,7 @@ import type { Check } from '../manifest/schema.ts';
 import type { Claim } from './claim.ts';
 import { activeServers, claimsOf } from './claims.ts';
 import { type Audience, detectClients } from './detect.ts';
-import { shadowedBy, trustOwed } from './inert.ts';
+import { shadowedBy, trustOwed, warnOfHookGaps } from './inert.ts';
 import type { SetupChange } from './journal.ts';
 import { buildPlan, decided, type Plan, reconcile } from './plan.ts';
 import type { Proof, Subject } from './prove.ts';
@@ -46,7 +46,7 @@ export function setupWork(run: Run, requests: Request[], label: string): Work {
           });
         });
       }
-      return unique(jobs.flatMap((job) => job.clients.map((client) => client.name))).join(', ') || 'none';
+      return unique(jobs.flatMap((job) => job.clients.map((client) => client.name))).join(', ');
     },
     async resolve(ask) {
       for (const job of live()) await attempt(run, { setup: job.setup.id }, () => resolveJob(run, job, ask));
@@ -167,6 +167,8 @@ async function runChecks(run: Run, setup: Setup, isDue: (check: Check) => boolea
 }
 
 async function adviseOn(run: Run, jobs: Job[], plan: Plan): Promise<void> {
+  const hooked = jobs.flatMap(({ setup }) => (setup.manifest.hooks ? [setup.id] : []));
+  if (hooked.length > 0) warnOfHookGaps(run, hooked);
   for (const { claims, setup } of jobs) {
     for (const { name, owner } of claims.filter((claim) => claim.server && !hasFailed(run, claim.owner))) {
       const client = clientById(owner.client);

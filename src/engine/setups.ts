@@ -8,7 +8,7 @@ import { exists } from '../host/read.ts';
 import { programName } from '../launch/resolve.ts';
 import { exposedSecrets, type Literal } from '../manifest/literals.ts';
 import { type Loaded, loadManifestFile } from '../manifest/load.ts';
-import type { Manifest, Scope } from '../manifest/schema.ts';
+import type { Manifest, Scope, Server } from '../manifest/schema.ts';
 import { usesProject } from '../manifest/variables.ts';
 import type { SetupChange } from './journal.ts';
 import { note, type Run } from './run.ts';
@@ -26,7 +26,8 @@ export function requestsFor(run: Run, loaded: Loaded): Request[] {
   const { manifest, source } = loaded;
   if (manifest.name ?? source) return [requestFor(run, loaded, manifest.name)];
   const servers = Object.entries(manifest.mcpServers ?? {});
-  if (servers.length === 0) throw usageFailure('This manifest has no servers to be known by.', 'Give it a "name".');
+  if (servers.length === 0)
+    throw usageFailure('This manifest has no servers.', 'One with only hooks or rules needs a "name".');
   const requests = servers.map(([name, server], at) => {
     const { hooks, rules, checks, allowTools, ...shared } = manifest;
     const tools = Object.hasOwn(allowTools ?? {}, name) ? { [name]: allowTools?.[name] ?? [] } : undefined;
@@ -97,8 +98,8 @@ export function ownedBy(host: Host, owner: Setup, what: string): Failure {
 
 /** Refuses a credential that could only be passed on a command line or in a URL, unless the user insists. */
 export function refuseExposedSecrets(run: Run, { setup, before }: Request): void {
-  const accepted = Object.values(before?.manifest.mcpServers ?? {}).flatMap(exposedSecrets);
-  for (const [name, server] of Object.entries(setup.manifest.mcpServers ?? {})) {
+  const accepted = before ? launchesOf(before.manifest).flatMap(([, launch]) => exposedSecrets(launch)) : [];
+  for (const [what, server] of launchesOf(setup.manifest)) {
     const exposed = exposedSecrets(server);
     for (const value of exposed) run.secrets.add(value);
     const isAllowed =
@@ -108,10 +109,24 @@ export function refuseExposedSecrets(run: Run, { setup, before }: Request): void
       ? ['its URL', 'a header with ${NAME}']
       : ['an argument', 'a variable (--secret NAME, or "secrets")'];
     throw usageFailure(
-      `The server "${name}" has what looks like a secret in ${where}, which would stand in each client's file.`,
-      `Pass it as ${instead}.${setup.scope === 'project' ? '' : ' If the server has no such way, --force writes it as it is.'}`,
+      `${what} has what looks like a secret in ${where}, which would stand in each client's file.`,
+      `Pass it as ${instead}.${setup.scope === 'project' ? '' : ' If it has no such way, --force writes it as it is.'}`,
     );
   }
+}
+
+function launchesOf({ mcpServers = {}, hooks = [] }: Manifest): [label: string, Pick<Server, 'args' | 'url'>][] {
+  const servers = Object.entries(mcpServers).map(([name, server]): [string, Server] => [
+    `The server "${name}"`,
+    server,
+  ]);
+  const forms = hooks.flatMap((hook) =>
+    [hook, ...Object.values(hook.clients ?? {})].map((form): [string, Server] => [
+      `The ${hook.event} hook`,
+      { args: form ? form.args : [] },
+    ]),
+  );
+  return [...servers, ...forms];
 }
 
 function requestFor(run: Run, loaded: Loaded, name: string | undefined): Request {

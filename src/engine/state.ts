@@ -99,9 +99,12 @@ export interface Created {
   containers: Made[];
 }
 
+export function emptyState(): State {
+  return { version: 1, setups: [], receipts: [], created: {}, history: [], ignored: {} };
+}
+
 export function loadState(host: Host): State {
-  const empty: State = { version: 1, setups: [], receipts: [], created: {}, history: [], ignored: {} };
-  return { ...empty, ...readStored<State>(host, statePath(host, 'receipts.json')) };
+  return { ...emptyState(), ...readStored<State>(host, statePath(host, 'receipts.json')) };
 }
 
 export async function saveState(host: Host, state: State): Promise<void> {

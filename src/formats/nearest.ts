@@ -7,7 +7,7 @@ export function nearest(word: string, valid: readonly string[]): string | undefi
     return { candidate, score: Math.min(distance(lower, other), overlaps ? 2 : Number.POSITIVE_INFINITY) };
   });
   const best = scored.sort((a, b) => a.score - b.score)[0];
-  return best && best.score <= Math.max(2, word.length / 3) ? best.candidate : undefined;
+  return best && best.score <= Math.max(Math.min(2, word.length - 1), word.length / 3) ? best.candidate : undefined;
 }
 
 function distance(a: string, b: string): number {

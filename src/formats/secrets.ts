@@ -5,13 +5,18 @@ export const MASK = '***';
 const secretWords = /^(?:\w*(?:token|secret|password|passwd|apikey)|passphrase|authorization|credentials?)$/;
 // These mark a credential only at the end of a name: DB_PASS does, PASS_THROUGH does not.
 const secretEndings =
-  /(?:^|_)(?:pass|pwd|pat|auth|cookie|bearer|dsn|(?<!(?:sort|primary|partition|cache|project|space)_)keys?)(?:_\d+)?$|api_key/;
+  /(?:^|_)(?:pass|pwd?|pat|auth|cookie|bearer|dsn|(?<!(?:sort|primary|partition|cache|project|space)_)keys?)(?:_\d+)?$|api_key/;
 const plainWords =
   /^(?:path|file|dir|url|uri|endpoint|host|port|name|id|type|mode|method|var|limit|ttl|prefix|enabled|header|sock)$/;
 const knownTokens =
   /\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|(?:hf|npm|ntn)_[A-Za-z0-9]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)/g;
-const urlPassword = /(?<=:\/\/[^\s/:@"']{0,200}:)[^\s/@"']+(?=@)/g;
+const urlPassword = /(?<=:\/\/[^\s/:@"']{0,200}:)(?!\d+[/?])[^\s"']{1,200}(?=@)/g;
+// Hosted servers put a long random key into the URL's path.
+const urlKey = /(?<=https?:\/\/[^\s"']{1,200}\/)(?=\w*\d)(?=\w*[a-z])(?=\w*[A-Z])[A-Za-z0-9]{32,}[\w=-]*/g;
+const bearerToken = /(?<=\bBearer )(?=[\w.~+/=-]*\d)[\w.~+/=-]{12,}/g;
 const queryParameter = /([?&]([\w-]+)=)([^\s&#"']+)/g;
+/** A variable given as an argument, as to `docker -e`, and any long id in a URL. */
+const maybeSecret = /(?<=^[A-Z][A-Z0-9_]*=).{6,}|(?<=:\/\/\S{1,200}[/=])[\da-f-]{32,}/g;
 const reference = /\$\{[^}]+\}|\{(?:env|file):[^}]+\}|^\$[A-Z_][A-Z0-9_]*$/;
 
 /** Whether the name of a variable, header or flag says that its value is a credential. */
@@ -28,7 +33,9 @@ export function isSecretName(name: string): boolean {
 /** Whether a value is a credential in plain text, by its name or its shape. */
 export function looksSecret(name: string, value: string): boolean {
   if (value === '' || reference.test(value)) return false;
-  if (embeddedSecrets(value).length > 0 || value.includes('PRIVATE KEY-----')) return true;
+  const isInside =
+    embeddedSecrets(value).length > 0 || value.includes('PRIVATE KEY-----') || maskAssignments(value) !== value;
+  if (isInside) return true;
   const isSetting = /^(?:true|false|yes|no|on|off|none|\d{1,5})$/i.test(value);
   const isPath = /^(?:~|\.{0,2}|[A-Za-z]:)[\\/][\w .@\\/-]*$/.test(value) && !/^\/\w{20}/.test(value);
   return isSecretName(name) && !isSetting && !isPath;
@@ -37,7 +44,7 @@ export function looksSecret(name: string, value: string): boolean {
 /** Tokens of a known shape, and the password or key inside a URL. */
 export function embeddedSecrets(text: string): string[] {
   const parameters = [...text.matchAll(queryParameter)].filter((match) => isSecretName(match[2] as string));
-  const found = [...(text.match(knownTokens) ?? []), ...(text.match(urlPassword) ?? [])];
+  const found = [knownTokens, urlPassword, urlKey, bearerToken].flatMap((pattern) => text.match(pattern) ?? []);
   return [...found, ...parameters.map((match) => match[3] as string)].filter((each) => !reference.test(each));
 }
 
@@ -59,7 +66,8 @@ export function secretsInArguments(args: string[]): string[] {
 export function secretsIn(value: Json | undefined, cautious: boolean, name = '', isVariable = false): string[] {
   if (typeof value === 'string') {
     const hidden = cautious && isVariable && name !== 'PATH' && value.length >= 6 && !reference.test(value);
-    return hidden || (isSecretName(name) && looksSecret(name, value)) ? [value] : embeddedSecrets(value);
+    if (hidden || ((isVariable || isSecretName(name)) && looksSecret(name, value))) return [value];
+    return [...embeddedSecrets(value), ...(cautious ? (value.match(maybeSecret) ?? []) : [])];
   }
   if (Array.isArray(value)) {
     const words = value.filter((item) => typeof item === 'string');
@@ -71,7 +79,7 @@ export function secretsIn(value: Json | undefined, cautious: boolean, name = '',
 }
 
 const assignment =
-  /(?<![\w.-])([\w.-]{1,80})(["']?[ \t]*[:=][ \t]*)("(?:\\.|[^"\\\n])*"|'[^'\n]*'|(?:Bearer |Basic )?[^\s"',{}[\]]+)/g;
+  /(?<![\w.-])([\w.-]{1,80})(["']?[ \t]*[:=][ \t]*)("(?:\\.|[^"\\\n])*"|'[^'\n]*'|(?:Bearer |Basic )?[^\s"',;{}[\]]+)/g;
 
 /** Hides the known values, and whatever else in a text has the name or the shape of a credential. */
 export function redact(text: string, known: Iterable<string> = []): string {

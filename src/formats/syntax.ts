@@ -94,6 +94,12 @@ export function removeLines(text: string, start: number, end: number, apart = fa
   return { start: lineEnd(text, lineStart(text, first - 1)), end: lineEnd(text, end), insert: '' };
 }
 
+/** Removes one `key = value` with its lines. A `#` comment after it is the user's, and stays. */
+export function removePair(text: string, start: number, end: number): Splice {
+  const gap = /^[ \t]*(?=#)/.exec(text.slice(end, lineEnd(text, end)))?.[0];
+  return gap === undefined ? removeLines(text, start, end) : { start, end: end + gap.length, insert: '' };
+}
+
 /** The lengths of the common prefix and, after that, of the common suffix. */
 export function commonEnds(a: string, b: string): [number, number] {
   const longest = (limit: number, same: (from: number, to: number) => boolean): number => {

@@ -1,6 +1,14 @@
 import type { Document } from './document.ts';
 import { type Inline, insertInline, quoted, removeInline } from './inline.ts';
-import { appendLines, indentAt, insertLinesAfter, lineBreakOf, removeLines, type Splice } from './syntax.ts';
+import {
+  appendLines,
+  indentAt,
+  insertLinesAfter,
+  lineBreakOf,
+  removeLines,
+  removePair,
+  type Splice,
+} from './syntax.ts';
 import { indexToml, type Pair, type Section, type TomlIndex } from './toml-index.ts';
 import { equal, isMap, type Json, type Key, startsWith, valueAt } from './value.ts';
 
@@ -75,7 +83,7 @@ function remove(text: string, index: TomlIndex, path: Key[]): Splice[] {
   }
   const sections: Section[] = index.sections.filter((section) => startsWith(section.path, path));
   return [
-    ...pairs.map((pair) => removeLines(text, pair.start, pair.node.range[1])),
+    ...pairs.map((pair) => (equal(pair.path, path) ? removePair : removeLines)(text, pair.start, pair.node.range[1])),
     ...sections.map(({ node }) => removeLines(text, node.range[0], node.range[1], true)),
   ];
 }

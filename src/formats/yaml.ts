@@ -9,6 +9,7 @@ import {
   lineStart,
   MAX_DEPTH,
   removeLines,
+  removePair,
   type Splice,
   startsLine,
   TextError,
@@ -103,7 +104,10 @@ export function parseYaml(text: string): Document {
       const member = members[position] as Member;
       if (member.flow) return removeInline(text, inlineOf(node), position);
       if (members.length === 1 && parent.length > 0) return replace(parent, typeof member.key === 'number' ? [] : {});
-      if (startsLine(text, member.start)) return [removeLines(text, member.start, member.end)];
+      if (startsLine(text, member.start))
+        return [
+          (member.node?.srcToken?.type.startsWith('block') ? removeLines : removePair)(text, member.start, member.end),
+        ];
       // It shares its line with a dash. The next member moves up, unless comments stand between.
       const { start } = members[position + 1] as Member;
       return [

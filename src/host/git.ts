@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Host } from './host.ts';
+import { type Host, within } from './host.ts';
 import { runProgram } from './process.ts';
 import { exists, readHead, realPath, statOf } from './read.ts';
 
@@ -38,10 +38,12 @@ export function mainCheckout(root: string): string {
 export async function trackedFiles(host: Host, root: string, files: string[]): Promise<Set<string>> {
   const present = files.filter(exists);
   if (present.length === 0 || !commonGitFolder(root)) return new Set();
-  const relative = (file: string): string => path.relative(root, file).split(path.sep).join('/');
+  // A write goes to a link's target, so that counts too.
+  const names = (file: string): string[] =>
+    [file, realPath(file)].flatMap((each) => within(root, each)?.split(path.sep).join('/') || []);
   // A repository's own config could name a file monitor, which git would run.
   const git = ['git', '-c', 'core.fsmonitor=false', '--literal-pathspecs', 'ls-files', '-z', '--'];
-  const listing = await runProgram(host, [...git, ...present.map(relative)], { cwd: root, timeoutMs: 10_000 });
+  const listing = await runProgram(host, [...git, ...present.flatMap(names)], { cwd: root, timeoutMs: 10_000 });
   const listed = new Set(listing.stdout.split('\0'));
-  return new Set(present.filter((file) => !listing.ok || listed.has(relative(file))));
+  return new Set(present.filter((file) => !listing.ok || names(file).some((name) => listed.has(name))));
 }

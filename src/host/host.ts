@@ -53,6 +53,14 @@ export function within(folder: string, file: string): string | undefined {
   return relative === '..' || relative.startsWith(`..${path.sep}`) || path.isAbsolute(relative) ? undefined : relative;
 }
 
+/** A path as a user writes it, which may start with `~` or be relative to `folder`. */
+export function absolutePath(host: Pick<Host, 'home'>, folder: string, written: string): string {
+  return path.resolve(
+    folder,
+    written.replace(/^~(?=$|[\\/])/, () => host.home),
+  );
+}
+
 /** A path as messages show it. */
 export function tilde(host: Host, file: string): string {
   const relative = path.isAbsolute(file) ? within(host.home, file) : undefined;

@@ -1,6 +1,13 @@
 import path from 'node:path';
 import type { Client } from '../clients/client.ts';
-import { type Dialect, type Launch, launchOf, type RemoteLaunch, type StdioLaunch } from '../clients/dialect.ts';
+import {
+  type Dialect,
+  type Launch,
+  launchOf,
+  passedByName,
+  type RemoteLaunch,
+  type StdioLaunch,
+} from '../clients/dialect.ts';
 import { expand, referencesIn } from '../clients/expansion.ts';
 import { type Json, unique, valueAt } from '../formats/value.ts';
 import type { Env, Host } from '../host/host.ts';
@@ -51,8 +58,7 @@ export function expandEntry(host: Host, stored: Stored, lookup: Env): Expanded |
   };
 
   if (launch.transport !== 'stdio') return result(expandRemote(launch, lookup, needs, fill));
-  // Codex passes on the variables that an entry lists by name.
-  const passed = [valueAt(value, ['env_vars'])].flat().filter((name) => typeof name === 'string');
+  const passed = passedByName(value);
   needs.push(...passed);
   const env = Object.fromEntries([
     ...passed.flatMap((name) => (lookup[name] ? [[name, lookup[name]]] : [])),

@@ -1,7 +1,6 @@
-import path from 'node:path';
 import { redact } from '../formats/secrets.ts';
 import { errorCode } from '../host/failure.ts';
-import { type Host, tilde } from '../host/host.ts';
+import { absolutePath, type Host, tilde } from '../host/host.ts';
 import { exists } from '../host/read.ts';
 import type { Check } from '../manifest/schema.ts';
 import { expandPaths } from '../manifest/variables.ts';
@@ -18,10 +17,7 @@ export async function runCheck(host: Host, check: Check, lookup: Lookup): Promis
   try {
     if (check.command) resolveLauncher(host, [expand(check.command)], lookup);
     else if (check.file) {
-      const file = path.resolve(
-        lookup.folder,
-        expand(check.file).replace(/^~(?=[\\/])/, () => host.home),
-      );
+      const file = absolutePath(host, lookup.folder, expand(check.file));
       if (!exists(file)) return `${tilde(host, file)} does not exist.`;
     } else if (check.http) {
       const response = await fetch(check.http, { signal, redirect: 'manual' });

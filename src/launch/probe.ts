@@ -55,7 +55,12 @@ export async function probe(host: Host, target: Target, options: ProbeOptions): 
 
   const { answered: _, ...best } = old.status !== 'ok' && next?.status === 'ok' ? next : old;
   const hidden = [...options.secrets, ...secretsOf(target)];
-  const tail = redact(best.stderr, hidden).trimEnd().split('\n').slice(-8);
+  // Stack frames would push the message that matters out of the tail.
+  const tail = redact(best.stderr, hidden)
+    .trimEnd()
+    .split('\n')
+    .filter((line) => !/^\s*(?:at .*\d\)?(?: \{)?)?$/.test(line))
+    .slice(-10);
   return {
     ...best,
     problem: best.problem && redact(best.problem, hidden).slice(0, 300),

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
-import { type Host, tilde } from '../host/host.ts';
+import { absolutePath, type Host, tilde } from '../host/host.ts';
 import { exists, readHead, realPath, statOf } from '../host/read.ts';
 import { interpretersOf } from './interpreter.ts';
 import { executable, findProgram, pathFolders, systemFolders, usualFolders } from './search.ts';
@@ -27,11 +27,7 @@ export interface Lookup {
 
 /** The first of the candidates, names or paths, that exists on this machine. */
 export function resolveLauncher(host: Host, candidates: string[], lookup: Lookup): Launcher {
-  const asPath = (candidate: string): string =>
-    path.resolve(
-      lookup.folder,
-      candidate.replace(/^~(?=[\\/])/, () => host.home),
-    );
+  const asPath = (candidate: string): string => absolutePath(host, lookup.folder, candidate);
   const find = (name: string, first: string[] = []): string | undefined =>
     findProgram(host, name, [...first, ...lastingPath(host)]) ??
     findProgram(host, name, [...besideInterpreters(host), ...usualFolders(host, lookup.project)]);
@@ -136,9 +132,7 @@ function notFound(host: Host, candidates: string[], paths: string[]): Failure {
   }
   const where = paths.length === candidates.length ? '' : ' on PATH or in the usual install folders';
   const names = candidates.map((candidate) => `"${candidate}"`).join(' or ');
-  const hasArguments = candidates.some(
-    (candidate) => /^\S+\s/.test(candidate) && !isPath(candidate.split(/\s/)[0] ?? ''),
-  );
+  const hasArguments = candidates.some((candidate) => /^[^\s\\/]+\s|\s(?:-|[.~]?\/)/.test(candidate));
   const fix = hasArguments
     ? 'Give the program alone as the command, and each argument separately.'
     : 'Install it, or give its full path.';

@@ -26,6 +26,8 @@ export async function runWrapped(host: Host, wrapped: Wrapped, warn: (message: s
 
   if (host.platform !== 'win32' && canReplaceUs(host, command) && process.execve) {
     if (wrapped.cwd !== undefined) process.chdir(cwd);
+    // Node ignores these two, and that would outlast the exec; a handler does not.
+    for (const signal of ['SIGPIPE', 'SIGXFSZ']) process.on(signal, () => {});
     process.execve(command, [command, ...args], env);
   }
   return supervise(command, args, { cwd, env });

@@ -13,6 +13,10 @@ export interface SecretFile {
   values: Record<string, string>;
   /** Variables that are built from secrets, as in `postgres://me:${PASSWORD}@db`. */
   templates: Record<string, string>;
+  /** The secrets that came from the server's env file: `setup` follows that file when they change there. */
+  followed: string[];
+  /** The values last taken from the manifest's text. While it still holds them, a rotated value stands. */
+  literals: Record<string, string>;
 }
 
 /** Ids with this prefix are the same on every machine, and name a different file for each project. */
@@ -40,6 +44,8 @@ export function findSecretFile(host: Host, id: string): string {
   return only && !another && !gitRoot(host, start) ? path.join(path.dirname(own), only) : own;
 }
 
+export const noSecrets: SecretFile = { version: 1, values: {}, templates: {}, followed: [], literals: {} };
+
 export function readSecretFile(host: Host, file: string): SecretFile | undefined {
   const shown = tilde(host, file);
   const text = readBytes(file, 16 * MiB, shown)?.toString();
@@ -53,7 +59,7 @@ export function readSecretFile(host: Host, file: string): SecretFile | undefined
   if (Number(stored?.version) > 1) throw new Failure(`${shown} was written by a newer mcprig.`, 'Upgrade mcprig.');
   if (stored?.version !== 1 || !stored.values)
     throw new Failure(`${shown} is damaged.`, 'Delete it, then run: mcprig setup');
-  return { version: 1, values: stored.values, templates: stored.templates ?? {} };
+  return { ...noSecrets, ...stored };
 }
 
 /** The variables that a server gets from its secret file. */

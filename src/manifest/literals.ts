@@ -10,7 +10,8 @@ export interface Literal {
   value: string;
 }
 
-const placeholder =
+/** What a README puts where the user's own credential belongs. */
+export const placeholder =
   /^<.*>$|^\[.*\]$|^\.{3}$|^x{4,}$|(?:^|[^a-z])your[-_ ].*(?:key|token|secret|password)|[-_ ]here$|^\$\{input:.*\}$/i;
 
 /** Splits a manifest into a copy that names its secrets only, and the values that it held. */

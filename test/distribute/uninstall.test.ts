@@ -52,6 +52,19 @@ test('mcprig stays, on PATH, while an entry that needs it cannot be taken out', 
   expect(box.read('.bashrc')).toContain('added by mcprig');
 });
 
+test("an entry of the user's own that starts through mcprig stops it, before anything is deleted", async () => {
+  const { box, own, run } = await installed();
+  box.write('.gemini/settings.json', {
+    mcpServers: { mine: { command: own, args: ['run', '--secrets', 'moved.x', '--', 'x'] } },
+  });
+  const before = box.files();
+  expect(await run('self uninstall --yes --purge')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('"mine" in Gemini CLI'),
+  });
+  expect(box.files()).toEqual(before);
+});
+
 test('the bash completion offers commands, flags and client ids', async () => {
   const box = machine([]);
   box.write('completion.bash', (await box.expect(0, 'completions bash')).stdout);

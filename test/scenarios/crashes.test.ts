@@ -41,7 +41,7 @@ const pick = (files, names) => names.map((name) => files[name]);
 
 describe.each([
   ['setup', [], setup, ['kill', 'refuse', 'full', 'interrupt']],
-  ['remove', [setup], 'remove notes --yes', ['kill', 'refuse']],
+  ['remove', [setup], 'remove --all --yes', ['kill', 'refuse']],
   ['undo', [setup], 'undo --yes', ['kill']],
 ])('%s', (_, before, args, kinds) => {
   test.each(kinds)('survives "%s" at every step', { timeout: 600_000 }, async (kind) => {
@@ -91,17 +91,9 @@ test('undo after a killed run takes back that run, and no earlier one', async ()
 });
 
 test('a write that a nearly full disk cuts short does not land', async () => {
-  const box = machine();
-  const text = JSON.stringify({ padding: 'x'.repeat(7000) });
-  box.write('.cursor/mcp.json', text);
-  const limited = 'trap "" XFSZ; ulimit -f 8; exec "$0" "$@"';
-  const { code, stderr } = await box.start('sh', [
-    '-c',
-    limited,
-    process.execPath,
-    bundle,
-    ...'add notes --yes --no-probe -- notes'.split(' '),
-  ]).done;
+  const { box, run } = await prepare([]);
+  const old = box.files();
+  const { code, stderr } = await run('add wiki --yes --no-probe -- notes', 'short 0');
   expect([code, stderr]).toEqual([1, expect.stringContaining('the disk is full')]);
-  expect(box.files()).toEqual({ '.cursor/mcp.json': text });
+  expect(box.files()).toEqual(old);
 });

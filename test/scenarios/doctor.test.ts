@@ -24,6 +24,14 @@ describe('doctor', () => {
       literal: [{ command: box.notes, env: { API_KEY: '${API_KEY}' } }, 'fail', /expands no variables/],
       plain: [{ command: box.notes, env: { API_KEY: 'the-only-copy' } }, 'warn', /API_KEY.*plain text/],
       remote: [{ url: 'https://wiki.example/mcp' }, 'fail', /only stdio/],
+      relative: [
+        { command: process.execPath, args: ['dist/index.js'] },
+        'fail',
+        /script \/dist\/index.js does not exist/,
+      ],
+      typed: [{ command: box.notes, args: 'serve' }, 'warn', /not a list of texts/],
+      unfilled: [{ command: box.notes, env: { API_KEY: '<YOUR_KEY>' } }, 'fail', /placeholder/],
+      off: [{ command: '/gone', disabled: true }, 'warn', /does not exist/],
       empty: [{}, 'fail', /neither a command nor a URL/],
     };
     box.write(desktop, {
@@ -175,4 +183,38 @@ test("export brings one client's servers to the others with their credentials, a
 
   const other = JSON.stringify({ mcpServers: { notes: { command: 'notes', secrets: ['API_KEY'] } } });
   await box.expect(1, 'setup - --yes --scope local', { input: other, cwd: box.repo('p') });
+});
+
+test('export carries what a client fills in where a manifest can, and leaves the rest out with the reason', async () => {
+  const box = machine([]);
+  const notes = (more) => ({ command: 'notes', ...more });
+  box.write('.claude.json', {
+    mcpServers: {
+      a: notes({ args: ['${PORT:-80}', '${HOME}/x'], env: { KEY: '${KEY}' } }),
+      b: notes({ args: ['${DIR}'] }),
+    },
+  });
+  box.write('.codex/config.toml', '[mcp_servers.c]\ncommand = "notes"\nenv_vars = ["C_KEY"]');
+  box.write('.config/Code/User/mcp.json', {
+    servers: { d: notes({ env: { D_KEY: '${input:key}' } }), e: notes({ args: ['${workspaceFolder}'] }) },
+  });
+  box.write('.continue/mcpServers/mine.yaml', 'mcpServers:\n  - {name: f, command: notes}');
+  const { json, stderr } = await box.expect(0, 'export');
+  expect(json.mcpServers).toEqual({
+    a: notes({ args: ['80', '${home}/x'], secrets: ['KEY'] }),
+    c: notes({ secrets: ['C_KEY'] }),
+    d: notes({ secrets: ['D_KEY'] }),
+    f: notes(),
+  });
+  expect(stderr).toMatch(/b in Claude Code is left out.*DIR[\s\S]*e in VS Code is left out/);
+  const input = JSON.stringify({ mcpServers: { d: json.mcpServers.d } });
+  expect((await box.expect(1, 'setup - --yes', { input })).stderr).toContain('needs the secret D_KEY');
+});
+
+test('doctor and list go on without receipts that cannot be read', async () => {
+  const box = machine([]);
+  box.write('.cursor/mcp.json', { mcpServers: { notes: { command: box.notes } } });
+  box.write('.local/state/mcprig/receipts.json', 'garbage');
+  expect((await box.expect(1, 'doctor')).stdout).toMatch(/receipts.json is damaged[\s\S]*notes in Cursor/);
+  expect((await box.expect(0, 'list --json')).json.servers).toHaveLength(1);
 });

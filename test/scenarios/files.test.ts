@@ -149,6 +149,12 @@ describe('a file that cannot be used', () => {
       '{\n// mine\n}',
       /line 2, column 1: Claude Code does not read a file that has a comment/,
     ],
+    [
+      'has an entry that makes its client refuse it',
+      '.codex/config.toml',
+      '[mcp_servers.a]\nargs = [8080]',
+      /in "a", "args" is not a list of texts/,
+    ],
     ['is not UTF-8', file, Buffer.from('{"a":"caf\xe9"}', 'latin1'), /line 1, column 10: this is not valid UTF-8/],
     ['is UTF-16 with no BOM', file, Buffer.from('{}', 'utf16le'), /UTF-16 with no BOM/],
     ['nests JSON too deep', file, `{"a":${'['.repeat(100_000)}`, /limit of 256/],

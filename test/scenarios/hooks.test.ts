@@ -62,7 +62,7 @@ describe('hooks', () => {
 
   test('are known by their signature when the receipts are lost and the launcher has moved, and replace their older forms', async () => {
     const box = machine([]);
-    const handlers = ['/old/bin/notes hook', 'mine', 'sh notes-hook.sh'].map((command) => ({
+    const handlers = ['/old/bin/notes hook', 'sh notes-hook.sh'].map((command) => ({
       type: 'command',
       command,
     }));
@@ -74,7 +74,7 @@ describe('hooks', () => {
     });
     await box.expect(0, setup);
     await box.expect(0, 'setup --check');
-    expect(commands(box)).toEqual([[`${box.notes} hook`, 'mine'], [`${box.notes} second`]]);
+    expect(commands(box)).toEqual([[`${box.notes} hook`], [`${box.notes} second`]]);
     await box.expect(0, 'remove n --yes');
     expect(box.read(settings)).toBe(original);
   });
@@ -101,6 +101,58 @@ describe('hooks', () => {
     box.mkdir('.claude');
     await box.expect(0, setup);
     expect([box.exists('.cursor/hooks.json'), commands(box)]).toEqual([false, [[`${box.notes} hook`]]]);
+  });
+
+  test('of one event can be dropped and reordered, and one that two set-ups want goes with the last', async () => {
+    const box = machine(['.claude']);
+    const write = (file, ...args) => box.write(file, { name: file, hooks: args.map((arg) => hook({ args: [arg] })) });
+    const found = () =>
+      commands(box)
+        .map(([command]) => command.at(-1))
+        .join('');
+    for (const [wanted, standing] of [
+      ['abc', 'abc'],
+      ['bc', 'bc'],
+      ['cb', 'bc'],
+      ['cd', 'dc'],
+      ['bcd', 'dcb'],
+    ]) {
+      write('m.json', ...wanted);
+      await box.expect(0, setup);
+      expect(found()).toBe(standing);
+    }
+    write('k.json', 'c');
+    await box.expect(0, 'setup k.json --yes');
+    await box.expect(0, 'remove m.json --yes');
+    expect(found()).toBe('c');
+    await box.expect(0, 'remove k.json --yes');
+    expect(box.exists(settings)).toBe(false);
+  });
+
+  test('take no secret as an argument', async () => {
+    const box = machine(['.claude']);
+    box.write('m.json', { hooks: [hook({ args: ['--token=hunter2pw'] })] });
+    expect((await box.expect(2, setup)).stderr).toContain('The session-start hook has what looks like a secret');
+  });
+
+  test('under a matcher that was edited are a hand edit, and are never added twice', async () => {
+    const box = machine(['.claude']);
+    box.write('m.json', { hooks: [hook({ matcher: 'startup' }), hook({ matcher: 'resume' })] });
+    await box.expect(0, setup);
+    box.write(settings, box.read(settings).replace('startup', 'clear'));
+    await box.expect(3, setup);
+    await box.expect(0, 'migrate apply --yes');
+    expect(box.json(settings).hooks.SessionStart.map((group) => group.matcher)).toEqual(['resume', 'startup']);
+    await box.expect(0, 'setup --check');
+  });
+
+  test('that a limited run leaves doubled or missing in Cursor are warned of', async () => {
+    const box = machine([]);
+    box.write('m.json', { mcpServers: { notes: { command: 'notes' } }, hooks: [hook()] });
+    await box.expect(0, `${setup} --client cursor`);
+    expect((await box.expect(0, `${setup} --client claude-code`)).stdout).toContain("this set-up's twice");
+    await box.expect(0, setup);
+    expect((await box.expect(0, 'remove notes --client claude-code --yes')).stdout).toContain('in neither place');
   });
 
   test('that were edited or lost their program are found by --check, doctor and migrate', async () => {

@@ -128,6 +128,13 @@ describe('with no manifest', () => {
     });
   });
 
+  test('a command that is one list with its arguments keeps them', async () => {
+    const box = machine([]);
+    box.write('.vibe/config.toml', '[[mcp_servers]]\nname = "a"\ntransport = "stdio"\ncommand = ["notes", "x"]\n');
+    await box.expect(0, 'migrate apply --yes');
+    expect(box.read('.vibe/config.toml')).toContain(`command = "${box.notes}"\nargs = ["x"]`);
+  });
+
   test('a repair whose server does not start is left out, and the others land', async () => {
     const box = machine([]);
     box.write(file, { mcpServers: { good: { command: 'notes' }, bad: { command: 'notes', env: { MODE: 'crash' } } } });

@@ -43,6 +43,27 @@ describe('local scope', () => {
     expect(box.read('p/.cursor/mcp.json')).toBe('{}');
   });
 
+  test('never writes into a tracked file through a link either', async () => {
+    const box = machine(['.claude']);
+    const cwd = box.repo('p');
+    box.write('p/AGENTS.md', 'mine');
+    box.git(cwd, 'add', '.');
+    box.link('AGENTS.md', 'p/CLAUDE.local.md');
+    box.write('p/mcprig.json', { mcpServers: { notes }, rules: 'AGENTS.md' });
+    await box.expect(0, 'setup --yes', { cwd });
+    expect(box.read('p/AGENTS.md')).toBe('mine');
+  });
+
+  test('entries that moved with their project are still known as ours', async () => {
+    const box = machine();
+    box.write('p/mcprig.json', { mcpServers: { notes } });
+    await box.expect(0, 'setup --yes', { cwd: box.repo('p') });
+    fs.renameSync(box.at('p'), box.at('q'));
+    await box.expect(0, 'setup --yes', { cwd: 'q' });
+    await box.expect(0, 'remove --all --yes');
+    expect(box.json('q/.cursor/mcp.json')).toEqual({ mcpServers: {} });
+  });
+
   test("a linked worktree uses the main checkout's key in Claude Code", async () => {
     const box = machine(['.claude']);
     const main = box.repo('main');

@@ -68,6 +68,33 @@ describe('a secret', () => {
     expect((await box.launch(entry(box))).env.API_KEY).toBe('first-key');
   });
 
+  test('that was rotated outlasts the old one in the manifest, and yields to a new one there', async () => {
+    const box = machine();
+    const write = (API_KEY) => box.write('m.json', { mcpServers: { notes: { command: 'notes', env: { API_KEY } } } });
+    write('first-key');
+    await box.expect(0, 'setup m.json --yes');
+    await box.expect(0, 'secret set notes API_KEY', { input: 'second-key \n\n' });
+    await box.expect(0, 'setup --yes');
+    expect((await box.launch(entry(box))).env.API_KEY).toBe('second-key');
+    write('third-key');
+    await box.expect(0, 'setup --yes');
+    expect((await box.launch(entry(box))).env.API_KEY).toBe('third-key');
+  });
+
+  test('that came from the env file follows that file, until it is set by hand', async () => {
+    const box = machine();
+    box.write('.env', 'API_KEY=first-key');
+    await box.expect(0, 'add notes --secret API_KEY --env-file .env --yes -- notes');
+    box.write('.env', 'API_KEY=second-key');
+    await box.expect(3, 'setup --check');
+    await box.expect(0, 'setup --yes');
+    expect((await box.launch(entry(box))).env.API_KEY).toBe('second-key');
+    fs.rmSync(box.at('.config/mcprig'), { recursive: true });
+    await box.expect(0, 'secret set notes API_KEY', { input: 'third-key' });
+    expect((await box.expect(0, 'setup --yes')).stdout).toContain('its env file has another');
+    expect((await box.launch(entry(box))).env.API_KEY).toBe('third-key');
+  });
+
   test('in an argument is refused, and with --force is still not shown', async () => {
     const box = machine();
     const command = ['--', 'notes', 'postgres://me:hunter2pw@db/x'];
@@ -86,6 +113,7 @@ describe('a secret', () => {
       '.cursor/mcp.json',
       '{\n"mcpServers": {\n"w": { "args": ["--api-key",\n"hunter2-a"],\n"url": "https://w/?key=hunter2-b" } // old "password": "hunter2-c"\n}}',
     ],
+    ['.cursor/mcp.json', '{"mcpServers":{"w":{"args":["-e","DB=hunter2-a","db://u:p@ss/hunter2@h/x"]}}}'],
     ['.codex/config.toml', "[mcp_servers.w.env]\nDB = 'hunter2-a'\nPEM = '''\nhunter2-b\n'''"],
     ['.config/goose/config.yaml', 'extensions:\n  w:\n    envs:\n      DB: hunter2-a\nOPENAI_API_KEY: hunter2-b\n'],
   ])('of another server near our change in %s is not in the diff', async (name, text) => {
@@ -147,6 +175,7 @@ describe.each([
     expect((await run(box, ['--', 'sh', '-c', 'exit 42']).done).code).toBe(42);
     const { child, done, text } = run(box, ['--', 'sh', '-c', 'echo up; exec sleep 60']);
     await vi.waitUntil(() => text.stdout, { timeout: 60_000 });
+    expect((await run(box, ['--', 'sh', '-c', 'kill -PIPE $$; exit 0']).done).code).not.toBe(0);
     child.kill('SIGTERM');
     expect((await done).signal).toBe('SIGTERM');
   });

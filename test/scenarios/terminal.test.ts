@@ -47,12 +47,21 @@ describe.runIf(process.platform === 'linux' && fs.existsSync('/usr/bin/script'))
 
   test.each([
     ['No', 'n', 1],
+    ['Ctrl-D', '\x04', 130],
     ['Ctrl-C', '\x03', 130],
   ])('%s at the question changes and starts nothing', async (_, keys, expected) => {
     const box = machine();
     const { code, screen } = await session(box, 'add notes -- notes', [['change 1 file?', keys]]);
     expect([code, box.files(), box.starts()], screen).toEqual([expected, {}, []]);
     expect(screen).not.toMatch(/ERR_|\bat .*:\d+/);
+  });
+
+  test('a secret of several lines is refused, not cut short', async () => {
+    const box = machine();
+    const { code, screen } = await session(box, 'add notes --yes --secret PEM -- notes', [
+      ['PEM for notes', 'one\rtwo\r'],
+    ]);
+    expect([code, screen.includes('takes one line'), box.files()]).toEqual([2, true, {}]);
   });
 
   test('with nothing to go by, setup offers the choices', async () => {

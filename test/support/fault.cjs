@@ -20,6 +20,8 @@ function fault(name, target) {
 for (const name of ['open', 'write', 'fsync', 'rename', 'chmod']) {
   const real = fs[name];
   fs[name] = (...args) => {
+    // A nearly full disk takes part of a client's file, and reports no error.
+    if (kind === 'short' && name === 'write' && args[1].includes('"wiki": {')) args[3] = 10;
     const error = fault(name, args[0]);
     return error ? process.nextTick(args.at(-1), error) : real(...args);
   };

@@ -1,0 +1,137 @@
+// The files that are made from the source. `npm run generate` writes them, and a test keeps them current.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { toJSONSchema } from 'zod/mini';
+import type { ByScope, Client } from '../src/clients/client.ts';
+import { clients } from '../src/clients/registry.ts';
+import { type Where, whereOn } from '../src/clients/where.ts';
+import { manifestSchema } from '../src/manifest/schema.ts';
+
+const evidence: Record<Client['evidence'], string> = { run: 'run', docs: 'docs only', reports: 'reports only' };
+
+export function generatedFiles(): Record<string, string> {
+  const schema = { title: 'mcprig manifest', ...toJSONSchema(manifestSchema, { target: 'draft-7' }) };
+  return { 'mcprig.schema.json': `${JSON.stringify(schema, null, 2)}\n`, 'docs/clients.md': clientsPage() };
+}
+
+function clientsPage(): string {
+  const yes = (can: unknown): string => (can ? 'yes' : '');
+  const support = table(
+    ['Id', 'Client', 'Known from', 'Scopes', 'Remote', 'Secret headers', 'Hooks', 'Rules', 'allowTools'],
+    ({ id, name, dialect, files, ...client }) => [
+      `\`${id}\``,
+      name,
+      evidence[client.evidence],
+      files.project ? 'all' : 'user',
+      [dialect.http && 'http', dialect.sse && 'sse'].filter(Boolean).join(', '),
+      yes(dialect.http && (dialect.expansion.write ?? dialect.bearerPath)),
+      yes(client.hooks),
+      yes(client.rules),
+      yes(client.allow),
+    ],
+  );
+  const servers = table(['Id', 'Linux', 'macOS', 'Windows', 'Moved by', 'In a project'], (client) => {
+    const asked = new Set<string>();
+    const [linux, mac, windows] = (['linux', 'darwin', 'win32'] as const).map(
+      (platform) => client.files.user?.(blankMachine(platform, asked)) ?? '',
+    );
+    const unlessSame = (file = ''): string => (file.replaceAll('\\', '/') === linux ? 'same' : code(file));
+    const inProject = [client.localKeys ? undefined : client.files.local, client.files.project].map((file) =>
+      file?.(blankMachine('linux', new Set(), true)),
+    );
+    return [
+      code(client.id),
+      code(linux),
+      unlessSame(mac),
+      unlessSame(windows),
+      [...asked]
+        .filter((name) => name !== 'LOCALAPPDATA')
+        .map(code)
+        .join(', '),
+      inProject.filter(Boolean).map(code).join(', '),
+    ];
+  });
+  const others = table(['Id', 'Hooks', 'Rules', 'Allowed tools'], ({ id, hooks, rules, allow }) =>
+    hooks || rules
+      ? [
+          code(id),
+          paths(hooks?.files),
+          paths(rules?.files, rules?.own),
+          allow && !allow.files ? "in the server's entry" : paths(allow?.files),
+        ]
+      : undefined,
+  );
+  return `<!-- Made from src/clients by \`npm run generate\`. -->
+
+# Clients
+
+"Run" means that \`npm run test:clients\` asks the real client, on Linux, whether it connects. The others are known from
+their own docs or source, or from third parties' reports, and have never been run. No client has been run on macOS or Windows.
+
+${support}
+
+What a client cannot take is skipped with the reason. For a profile or a client that is not listed, name a client of the
+same shape: \`mcprig setup --client cursor --config-file PATH\`.
+
+## Where servers go
+
+These are the files on a new machine. Where a client accepts several (\`opencode.jsonc\`, Claude Desktop from the Microsoft
+Store, Cline before version 4), the one that exists is used. Claude Code's local scope is \`projects[ROOT]\` in its user file.
+
+${servers}
+
+## Where hooks, rules and allowed tools go
+
+${others}
+
+## Limits
+
+- Cursor runs Claude Code's hooks, and so does Copilot CLI in a project. With Claude Code in the set-up they get none of their own.
+- VS Code also reads Copilot CLI's servers and hooks, Claude Code's hooks, and \`.mcp.json\`. With several of these set up, it can see an entry or a hook twice.
+- Several clients read more than one instruction file, and may then see the same rules twice.
+- Cline's CLI ignores \`autoApprove\` and expands no variable in a header; both are for its editor extension.
+- Mistral Vibe's project file is used only if it exists, since a new one may hide the user's configuration.
+- Continue's \`config.yaml\` is used if it exists. Of its \`mcpServers\` folder, only the YAML files are scanned.
+- From WSL, a Windows app is refused. Use the Windows build, with \`wsl.exe\` as the server's command.
+`;
+}
+
+/** Paths on a machine with no files and no variables. `asked` collects the variables that were looked at. */
+function blankMachine(platform: NodeJS.Platform, asked = new Set<string>(), orExisting = false): Where {
+  const at = whereOn(
+    { platform, env: {}, home: '~', cwd: '~' },
+    { exists: () => false, namesIn: () => [], firstLine: () => '' },
+  );
+  const noting = (name: string): undefined => void asked.add(name);
+  return {
+    ...at,
+    env: noting,
+    xdg: (...parts) => noting('XDG_CONFIG_HOME') ?? at.xdg(...parts),
+    app: (...parts) =>
+      platform === 'win32' ? at.join('%APPDATA%', ...parts) : (noting('XDG_CONFIG_HOME') ?? at.app(...parts)),
+    moved: (name, ...rest) => noting(name) ?? at.moved(name, ...rest),
+    pick: (files, fallback) => (orExisting && fallback === '' ? (files[0] as string) : at.pick(files, fallback)),
+  };
+}
+
+function paths(files: ByScope | undefined, own?: NonNullable<Client['rules']>['own']): string {
+  const shown = Object.entries(files ?? {}).map(([scope, file]) => {
+    const isOwn = own && (own.scopes?.some((each) => each === scope) ?? true);
+    return code(file(blankMachine('linux')) + (isOwn ? `/mcprig-NAME${own.suffix}` : ''));
+  });
+  return shown.join(', ');
+}
+
+function table(header: string[], row: (client: Client) => string[] | undefined): string {
+  const rows = [header, header.map(() => '---'), ...clients.map(row).filter((cells) => cells !== undefined)];
+  return rows.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+function code(text: string | undefined): string {
+  return `\`${text}\``;
+}
+
+if (import.meta.main) {
+  for (const [name, text] of Object.entries(generatedFiles()))
+    writeFileSync(join(import.meta.dirname, '..', name), text);
+}

@@ -1,0 +1,94 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { expect, test } from 'vitest';
+import { generatedFiles } from '../scripts/generated.ts';
+import { splitWords } from '../src/formats/shell.ts';
+import { parseManifest } from '../src/manifest/parse.ts';
+import { machine } from './support/machine.ts';
+import { root } from './support/sandbox.ts';
+
+const read = (name) => fs.readFileSync(path.join(root, name), 'utf8');
+const pages = ['README.md', ...fs.readdirSync(path.join(root, 'docs')).map((name) => `docs/${name}`)];
+const blocks = (name, language) =>
+  [...read(name).matchAll(new RegExp(`^\`\`\`${language}\n([\\s\\S]*?)^\`\`\``, 'gm'))].map(([, body]) => body);
+
+test.each(Object.entries(generatedFiles()))('%s is current; `npm run generate` writes it', (name, text) => {
+  expect(read(name)).toBe(text);
+});
+
+test('every manifest in the docs is valid', () => {
+  const manifests = pages.flatMap((name) => blocks(name, 'jsonc?').filter((body) => body.includes('"mcpServers"')));
+  expect(manifests.length).toBeGreaterThan(2);
+  for (const text of manifests) expect(parseManifest(text, 'a manifest').mcpServers).toBeDefined();
+});
+
+test('every link between the pages leads to a file and a heading, and every npm script that they name exists', () => {
+  const { scripts } = JSON.parse(read('package.json'));
+  for (const page of pages) {
+    for (const [, file, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)) {
+      const target = file ? path.join(path.dirname(page), file) : page;
+      expect(fs.existsSync(path.join(root, target)), `${page}: ${file}`).toBe(true);
+      const headings =
+        anchor &&
+        [...read(target).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+          title
+            .toLowerCase()
+            .replaceAll(/[^\w ]/g, '')
+            .replaceAll(' ', '-'),
+        );
+      if (anchor) expect(headings, page).toContain(anchor);
+    }
+    for (const [, name] of read(page).matchAll(/npm run ([\w:]+)/g)) expect(scripts, page).toHaveProperty([name]);
+  }
+  for (const page of pages.slice(1)) expect(read('README.md')).toContain(`](${page})`);
+});
+
+test("the README's mcprig commands run, in their order", async () => {
+  const box = machine(['.claude', '.codex', '.cursor'], { NOTES_API_KEY: 'sk-live-12345' });
+  box.program(`${box.bin}/npx`);
+  const lines = blocks('README.md', 'sh')
+    .flatMap((body) => body.split('\n'))
+    .filter((line) => line.startsWith('mcprig '));
+  expect(lines.length).toBeGreaterThan(4);
+  for (const line of lines) {
+    const [, command, ...rest] = splitWords(line.replace(/ +#.*/, ''));
+    await box.expect(0, [command, ...(command === 'list' ? [] : ['--yes']), ...rest]);
+  }
+});
+
+test("the README's transcript is what the binary prints", async () => {
+  const box = machine([]);
+  box.program('.local/bin/notes');
+  box.write('.codex/config.toml', '# My settings\nmodel = "small"\n');
+  const [typed, ...shown] = blocks('README.md', 'console')[0].split('\n');
+  const [, , command, ...rest] = splitWords(typed);
+  const { stdout } = await box.expect(0, [command, '--yes', ...rest]);
+  const steady = (lines) =>
+    lines
+      .filter((line) => line.trim() && !line.includes('?'))
+      .map((line) => line.replace(/\d+ ms/, '').replace(box.home, '/home/me'));
+  expect(steady(stdout.split('\n'))).toEqual(steady(shown));
+});
+
+test('`npm start` shows the diff, the probe and the check', async () => {
+  const box = machine([]);
+  const { code, stdout } = await box.start(process.execPath, [path.join(root, 'scripts/start.ts')]).done;
+  expect([code, box.files()]).toEqual([0, {}]);
+  expect(stdout).toMatch(/\+\[mcp_servers.memory\][\s\S]*memory answered in[\s\S]*Everything matches/);
+  expect(stdout).not.toContain('sample-token');
+});
+
+test('every --help page has an example, and fits 80 columns', async () => {
+  const box = machine([]);
+  const visit = async (words) => {
+    const { stdout } = await box.expect(0, [...words, '--help']);
+    expect(stdout, words.join(' ')).toMatch(/Examples:\n {2}\S/);
+    expect(stdout.split('\n').filter((line) => line.length > 80)).toEqual([]);
+    const listing = stdout
+      .split('Examples:')[0]
+      .split(/^(?=\S.*:\n)/m)
+      .filter((part) => !/^(?:Usage|Options|Arguments)/.test(part));
+    for (const [, name] of listing.join('').matchAll(/^ {2}(?!help)([a-z]+)/gm)) await visit([...words, name]);
+  };
+  await visit([]);
+});
