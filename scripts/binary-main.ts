@@ -21,4 +21,9 @@ function bytesOf(name: string): Buffer {
   return Buffer.from(getRawAsset(name));
 }
 
+// With nothing left to do, this spares Node from taking the heap apart before it exits.
+process.on('beforeExit', () => {
+  // Another listener may start more work.
+  if (process.listenerCount('beforeExit') === 1) process.exit();
+});
 load('./main.js');
