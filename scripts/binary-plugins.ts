@@ -19,6 +19,8 @@ function spareBuiltins(): Plugin {
     'write-file-atomic node:crypto':
       '{ createHash: () => ({ update() { return this }, digest: () => ({ readUInt32BE: () => ++count }) }) }',
     'write-file-atomic worker_threads': '{ threadId: 0 }',
+    // No signal handler can run during its synchronous write, the only one that mcprig calls.
+    'write-file-atomic signal-exit': '{ onExit: () => () => {} }',
   };
   return {
     name: 'spare-builtins',

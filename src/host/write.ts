@@ -19,7 +19,9 @@ export async function writeAtomically(file: string, bytes: Buffer, options: Writ
   // The slow part goes to a staged file, so that the comparison stands right before the rename.
   const staged = path.join(path.dirname(file), `${stagingPrefix(file)}${process.pid}`);
   try {
-    await writeFileAtomic(staged, bytes, { mode, chown });
+    // Only the sync is worth a trip to another thread, where the syncs of several files overlap.
+    writeFileAtomic.sync(staged, bytes, { mode, chown, fsync: false });
+    await sync(staged);
     // A nearly full disk takes part of a write and reports no error.
     if (fs.statSync(staged).size !== bytes.length) throw Object.assign(new Error('short write'), { code: 'ENOSPC' });
     if (options.expect && !holds(file, options.expect.bytes)) {
@@ -99,10 +101,16 @@ export function holds(file: string, bytes: Buffer | undefined): boolean {
 /** Makes a rename durable. Windows and some file systems cannot sync a folder; the rename has landed anyway. */
 async function syncFolder(folder: string): Promise<void> {
   try {
-    const descriptor = fs.openSync(folder, 'r');
-    await new Promise((resolve) => fs.fsync(descriptor, resolve));
-    fs.closeSync(descriptor);
+    await sync(folder);
   } catch (error) {
     if (errorCode(error) === undefined) throw error;
   }
+}
+
+async function sync(file: string): Promise<void> {
+  // Windows syncs only what is open for writing.
+  const descriptor = fs.openSync(file, process.platform === 'win32' ? 'r+' : 'r');
+  const error = await new Promise((resolve) => fs.fsync(descriptor, resolve));
+  fs.closeSync(descriptor);
+  if (error) throw error;
 }

@@ -17,21 +17,25 @@ function fault(name, target) {
   return Object.assign(new Error(`injected into ${name}`), { code: kind === 'full' ? 'ENOSPC' : 'EACCES' });
 }
 
-for (const name of ['open', 'write', 'fsync', 'rename', 'chmod']) {
+const { fsync } = fs;
+fs.fsync = (descriptor, done) => {
+  const error = fault('fsync', descriptor);
+  return error ? process.nextTick(done, error) : fsync(descriptor, done);
+};
+
+const isIdle = {
+  mkdirSync: (folder, options) => options?.recursive && fs.existsSync(folder),
+  openSync: (_, flags) => flags !== 'w',
+  writeSync: (descriptor) => descriptor <= 2,
+};
+for (const verb of ['open', 'write', 'chmod', 'mkdir', 'writeFile', 'rename', 'unlink', 'rm', 'rmdir']) {
+  const name = `${verb}Sync`;
   const real = fs[name];
   fs[name] = (...args) => {
-    // A nearly full disk takes part of a client's file, and reports no error.
-    if (kind === 'short' && name === 'write' && args[1].includes('"wiki": {')) args[3] = 10;
-    const error = fault(name, args[0]);
-    return error ? process.nextTick(args.at(-1), error) : real(...args);
-  };
-}
-for (const name of ['mkdirSync', 'writeFileSync', 'renameSync', 'unlinkSync', 'rmSync', 'rmdirSync']) {
-  const real = fs[name];
-  fs[name] = (...args) => {
-    const isIdle = name === 'mkdirSync' && args[1]?.recursive && fs.existsSync(args[0]);
-    const error = isIdle ? undefined : fault(name, args[0]);
+    const error = isIdle[name]?.(...args) ? undefined : fault(name, args[0]);
     if (error) throw error;
+    // A nearly full disk takes part of the bytes, and reports no error.
+    if (kind === 'short' && name === 'writeSync' && args[0] > 2) args[3] >>= 1;
     return real(...args);
   };
 }
