@@ -36,8 +36,11 @@ export async function runCli(host: Host, args: string[]): Promise<number> {
       examples('mcprig setup builtin:memory', 'mcprig add fetch -- uvx mcp-server-fetch', 'mcprig doctor --probe-mcp'),
     );
   addChanging(program, act);
-  addInspecting(program, act);
-  addOthers(program, act, host);
+  // Declaring commands takes time, and those above need no other.
+  if (!program.commands.some((command) => command.name() === args[0])) {
+    addInspecting(program, act);
+    addOthers(program, act, host);
+  }
 
   try {
     await program.parseAsync(args.length === 0 ? ['--help'] : args, { from: 'user' });
