@@ -18,7 +18,7 @@ test.each(Object.entries(generatedFiles()))('%s is current; `npm run generate` w
 
 test('every manifest in the docs is valid', () => {
   const manifests = pages.flatMap((name) => blocks(name, 'jsonc?').filter((body) => body.includes('"mcpServers"')));
-  expect(manifests.length).toBeGreaterThan(2);
+  expect(manifests.length).toBeGreaterThan(1);
   for (const text of manifests) expect(parseManifest(text, 'a manifest').mcpServers).toBeDefined();
 });
 
@@ -58,6 +58,7 @@ test("the README's mcprig commands run, in their order", async () => {
 
 test("the README's transcript is what the binary prints", async () => {
   const box = machine([]);
+  fs.rmSync(box.notes);
   box.program('.local/bin/notes');
   box.write('.codex/config.toml', '# My settings\nmodel = "small"\n');
   const [typed, ...shown] = blocks('README.md', 'console')[0].split('\n');

@@ -36,7 +36,7 @@ const collectIds = (value: string, earlier: string[] = []): string[] => [
 
 function seconds(value: string): number {
   if (!(Number(value) > 0 && Number(value) <= 86_400))
-    throw new InvalidArgumentError('It must be a number of seconds above 0.');
+    throw new InvalidArgumentError('It must be a number of seconds, above 0 and at most a day.');
   return Number(value);
 }
 

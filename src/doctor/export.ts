@@ -65,7 +65,7 @@ function serverOf(run: Run, entry: Entry): Server | string {
   const { argv, env, secrets, envFile, cwd } = readLaunch(launch);
   const [command = '', ...args] = argv;
   const ownEnvFile = valueAt(value, [dialect.envFileKey ?? '']);
-  const stored = secrets.flatMap((id) => readSecretFile(host, secretPath(host, id, project)) ?? []);
+  const stored = secrets.flatMap((id) => readSecretFile(host, secretPath(host, id, project, env)) ?? []);
   // These lead to this machine's folders; `setup` works them out again.
   const variables = Object.entries(env).filter(
     ([key]) => !key.startsWith('MCPRIG_') && !(key === 'PATH' && entry.receipt),

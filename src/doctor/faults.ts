@@ -102,7 +102,16 @@ function startFaults(host: Host, entry: Entry, { launch, envFile }: Expanded<Std
   const wrapped = readLaunch(launch);
   const base = path.resolve(entry.project ?? path.parse(host.home).root, wrapped.cwd ?? '');
   const self = unwrap([launch.command, ...launch.args])?.self ?? [];
-  const programs = [...self.slice(0, 1), wrapped.argv[0] ?? ''];
+  // As in `env KEY=VALUE npx ...`.
+  const afterEnv =
+    programName(wrapped.argv[0] ?? '') === 'env'
+      ? wrapped.argv.slice(1).find((word) => !/^(?!PATH=)\w+=/.test(word))
+      : undefined;
+  const programs = [
+    ...self.slice(0, 1),
+    wrapped.argv[0] ?? '',
+    ...(afterEnv && !/^-|=/.test(afterEnv) ? [afterEnv] : []),
+  ];
   const faults = programs.flatMap((program) => launcherFaults(host, entry, program, { base, env: wrapped.env }));
 
   const gone = (what: string, file: string, fix: string): Fault => ({

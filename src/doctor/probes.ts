@@ -7,11 +7,9 @@ import type { Entry } from '../engine/scan.ts';
 import { secretsIn } from '../formats/secrets.ts';
 import { contains, groupBy, isMap, type Json } from '../formats/value.ts';
 import { exists } from '../host/read.ts';
-import { type Expanded, expandEntry, inheritedFrom, serverEnvironment } from '../launch/as-client.ts';
+import { type Expanded, envFileValues, expandEntry, inheritedFrom, serverEnvironment } from '../launch/as-client.ts';
 import { type Probed, probe, type Target } from '../launch/probe.ts';
 import { severalAtOnce } from '../launch/several.ts';
-import { readLaunch } from '../launch/spell.ts';
-import { readEnvFile } from '../launch/wrapper.ts';
 import { type Check, entryLabel } from './check.ts';
 
 interface Trial {
@@ -69,9 +67,7 @@ function trialOf(run: Run, entry: Entry): Trial[] {
   if (launch.transport !== 'stdio') return [{ entry, expanded, target: launch }];
   const start = entry.project ?? (entry.client.desktop ? path.parse(host.home).root : host.cwd);
   const cwd = path.resolve(start, launch.cwd ?? '');
-  const { envFile } = readLaunch(launch);
-  for (const value of Object.values((envFile && readEnvFile(host, path.resolve(cwd, envFile))) || {}))
-    if (value.length >= 8) run.secrets.add(value);
+  for (const value of envFileValues(host, expanded, cwd)) run.secrets.add(value);
   const env = serverEnvironment(host, inheritedFrom(host, entry.client), { ...expanded, launch });
   return [{ entry, expanded, target: { argv: [launch.command, ...launch.args], env, cwd } }];
 }

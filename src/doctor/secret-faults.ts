@@ -1,11 +1,13 @@
 import path from 'node:path';
 import { expansions, referencesIn } from '../clients/expansion.ts';
+import { resolverFor } from '../engine/resolver.ts';
 import type { Run } from '../engine/run.ts';
 import type { Entry } from '../engine/scan.ts';
 import { embeddedSecrets, looksSecret, secretsInArguments } from '../formats/secrets.ts';
 import { asFailure } from '../host/failure.ts';
 import { trackedFiles } from '../host/git.ts';
 import { tilde, variable } from '../host/host.ts';
+import { exists, statOf } from '../host/read.ts';
 import type { Expanded } from '../launch/as-client.ts';
 import { readSecretFile, secretEnvironment, secretPath } from '../launch/secret-file.ts';
 import { readLaunch } from '../launch/spell.ts';
@@ -103,6 +105,14 @@ function deliveryFaults(run: Run, entry: Entry, { launch, envFile, unset }: Expa
             fix: 'Export its secrets, then run: mcprig setup',
           },
         ];
+      if (host.platform !== 'win32' && (statOf(file)?.mode ?? 0) & 0o077) {
+        faults.push({
+          status: 'warn',
+          state: 'open secret',
+          detail: 'others may read its secret file.',
+          fix: `Run: chmod 600 ${tilde(host, file)}`,
+        });
+      }
       Object.assign(arriving, stored.values, secretEnvironment(stored));
       for (const [key, value] of Object.entries(stored.values)) {
         run.secrets.add(value);
@@ -131,6 +141,15 @@ function deliveryFaults(run: Run, entry: Entry, { launch, envFile, unset }: Expa
         `${key} still holds a README's placeholder.`,
         `Set it up again with: mcprig add ${name} --secret ${key} -- COMMAND`,
       );
+  }
+  const wanted = entry.setup && declared?.envFile && resolverFor(run, entry.setup).path(declared.envFile);
+  if (wanted && entry.scope !== 'project' && exists(wanted) && wrapped.envFile !== wanted && flagged !== wanted) {
+    faults.push({
+      status: 'fail',
+      state: 'unused env file',
+      detail: `its env file ${tilde(host, wanted)} exists now, but the entry does not load it.`,
+      fix: 'Run: mcprig setup',
+    });
   }
   for (const key of declared ? secretNames(declared) : []) {
     if ((arriving[key] && !unset.includes(key)) || fromEnvFile(key)) continue;

@@ -40,7 +40,11 @@ export async function shadowedBy(run: Run, client: Client, entry: Registered): P
       .open(at.place)
       .then(({ document }) => read(document, entryPath(client, containerIn(document, client, at.prefix), entry.name)))
       .catch(() => undefined);
-    if (found !== undefined) return scope;
+    if (found === undefined) continue;
+    // Local scope may live in the project's file.
+    const { setups, receipts } = run.state;
+    const owner = receipts.find(({ name, place }) => name === entry.name && place.file === at.place.file)?.owners[0];
+    return (scope === 'project' && setups.find(({ id }) => id === owner?.setup)?.scope) || scope;
   }
   return undefined;
 }

@@ -4,7 +4,7 @@ import { secretsIn } from '../formats/secrets.ts';
 import { equal, groupBy, unique } from '../formats/value.ts';
 import { asFailure, Failure } from '../host/failure.ts';
 import type { Env, Host } from '../host/host.ts';
-import { type Expanded, expandEntry, type Stored, serverEnvironment } from '../launch/as-client.ts';
+import { type Expanded, envFileValues, expandEntry, type Stored, serverEnvironment } from '../launch/as-client.ts';
 import type { Probed, Target } from '../launch/probe.ts';
 import { resolveLauncher } from '../launch/resolve.ts';
 import { findProgram, pathFolders, thinEnvironment } from '../launch/search.ts';
@@ -129,10 +129,13 @@ export function probeFailure(name: string, { problem, stderr, stray, timedOut, s
 async function start(run: Run, trial: Trial, unsaved: Map<string, SecretFile>): Promise<Probed> {
   const { host } = run;
   const { probe } = await import('../launch/probe.ts');
-  const options = {
-    seconds: run.options.seconds,
-    secrets: [...run.secrets, ...secretsIn(trial.subject.stored.value, true)],
-  };
+  const { value, project } = trial.subject.stored;
+  const secrets = [
+    ...run.secrets,
+    ...secretsIn(value, true),
+    ...envFileValues(host, trial.expanded, project ?? host.cwd),
+  ];
+  const options = { seconds: run.options.seconds, secrets };
   const { launch } = trial.expanded;
   if (launch.transport !== 'stdio') return probe(host, launch, options);
 

@@ -1,9 +1,11 @@
 import path from 'node:path';
+import { clientById } from '../clients/registry.ts';
 import { nearest } from '../formats/nearest.ts';
 import { groupBy, unique } from '../formats/value.ts';
 import { tilde } from '../host/host.ts';
 import { exists, realPath } from '../host/read.ts';
 import { secretPath } from '../launch/secret-file.ts';
+import { clientsOf } from './decide.ts';
 import { warnOfHookGaps } from './inert.ts';
 import type { SetupChange } from './journal.ts';
 import { buildPlan, decided, reconcile } from './plan.ts';
@@ -47,7 +49,16 @@ export function removeWork(run: Run, names: string[] | 'all', label: string, mor
         ...strangers.map(decided),
         ...(run.problems.length === 0 ? more.map(decided) : []),
       ]);
-      for (const { kind, name, clients, receipt, after } of plan.steps) {
+      for (const { kind, name, clients, receipt, after, action } of plan.steps) {
+        if (action === 'keep' && receipt?.after && kind !== 'exclude') {
+          const sharers = clientsOf(receipt.after.owners).map((id) => clientById(id).name);
+          note(
+            run,
+            'info',
+            `The ${kind} "${name}" stays: ${sharers.join(', ')} still has it in the same file.`,
+            clients[0],
+          );
+        }
         if (kind !== 'server' || !receipt?.before?.adopted || receipt.after || after === undefined) continue;
         note(
           run,
@@ -56,7 +67,11 @@ export function removeWork(run: Run, names: string[] | 'all', label: string, mor
           clients[0],
         );
       }
-      return { ...plan, setups: targets.map((target) => afterRemoval(run, target)) };
+      const stuck = [
+        ...plan.steps.flatMap((step) => (step.action === 'edited' ? step.clients : [])),
+        ...run.problems.flatMap(({ client }) => client ?? []),
+      ];
+      return { ...plan, setups: targets.map((target) => afterRemoval(run, target, stuck)) };
     },
     async advise({ setups }) {
       warnOfHookGaps(
@@ -135,7 +150,8 @@ async function unmanagedSteps(run: Run, names: string[], targets: Target[]): Pro
   });
 }
 
-function afterRemoval(run: Run, { setup, servers }: Target): SetupChange {
+/** `stuck` are the clients in which something had to stay. */
+function afterRemoval(run: Run, { setup, servers }: Target, stuck: string[]): SetupChange {
   const { options, host, state } = run;
   const change = (after: Partial<Setup> | undefined): SetupChange => ({
     id: setup.id,
@@ -147,8 +163,8 @@ function afterRemoval(run: Run, { setup, servers }: Target): SetupChange {
       receipt.owners.filter((owner) => owner.setup === setup.id).map((owner) => owner.client),
     ),
   );
-  const left = served.filter((id) => !isSelected(options, id));
-  const leaving = unique([...options.clients, ...served.filter((id) => !left.includes(id))]);
+  const left = served.filter((id) => !isSelected(options, id) || stuck.includes(id));
+  const leaving = unique([...options.clients, ...served]).filter((id) => !left.includes(id));
   if (!servers) {
     const isOver = left.length === 0 && (options.clients.length === 0 || !setup.follows);
     return change(isOver ? undefined : { skipped: unique([...setup.skipped, ...leaving]) });

@@ -1,3 +1,4 @@
+import type { StdioLaunch } from '../clients/dialect.ts';
 import { groupBy, unique } from '../formats/value.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { noSecrets, readSecretFile, type SecretFile, secretPath } from '../launch/secret-file.ts';
@@ -71,7 +72,7 @@ async function holdersOf(run: Run, server: string, key: string): Promise<Holder[
   const visible = named.filter((entry) => isVisibleHere(run, entry));
   const all = visible.flatMap((entry) =>
     (entry.launch?.transport === 'stdio' ? readLaunch(entry.launch).secrets : []).flatMap((id) => {
-      const file = secretPath(run.host, id, entry.project);
+      const file = secretPath(run.host, id, entry.project, (entry.launch as StdioLaunch).env);
       // A file that was deleted is made again for a secret that the set-up declares.
       const declared = entry.setup?.manifest.mcpServers?.[server];
       const isDeclared =

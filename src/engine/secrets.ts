@@ -136,7 +136,7 @@ function variableValue(
   const settings = Object.entries(server.env ?? {}).map(([name, text]) => [name, expand(text)]);
   if (!isSameProgram || !equal(args, (server.args ?? []).map(expand)) || !contains(env, Object.fromEntries(settings)))
     return undefined;
-  const files = secrets.map((id) => readSecretFile(run.host, secretPath(run.host, id, entry.project)));
+  const files = secrets.map((id) => readSecretFile(run.host, secretPath(run.host, id, entry.project, env)));
   const plain =
     entry.dialect.expansion.touches.test(env[key] ?? '') && !looksSecret('token', env[key] ?? '')
       ? undefined

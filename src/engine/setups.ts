@@ -3,7 +3,7 @@ import { shortId } from '../formats/ids.ts';
 import { compact, equal } from '../formats/value.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { gitRoot, projectRoot } from '../host/git.ts';
-import type { Host } from '../host/host.ts';
+import { type Host, tilde } from '../host/host.ts';
 import { exists } from '../host/read.ts';
 import { programName } from '../launch/resolve.ts';
 import { exposedSecrets, type Literal } from '../manifest/literals.ts';
@@ -155,6 +155,18 @@ function requestFor(run: Run, loaded: Loaded, name: string | undefined): Request
   }
   const project = scope !== 'user' || usesProject(manifest) ? root : undefined;
   const before = known.find((other) => other.scope === scope);
+  if (before?.source && source && before.source !== source) {
+    note(run, 'warn', `This replaces the manifest of the set-up "${name}", which was ${tilde(host, before.source)}.`);
+  }
+  const left = known.find(
+    (other) => other.scope !== scope && other.source === source && other.manifest.scope !== manifest.scope,
+  );
+  if (left)
+    note(
+      run,
+      'warn',
+      `This manifest is still set up at ${left.scope} scope too. To end that, run: mcprig remove ${setupLabel(host, left)} --scope ${left.scope}`,
+    );
   const fresh = { follows: options.clients.length === 0, named: [], skipped: [], excluded: [], launchers: {} };
   const id = before?.id ?? shortId(scope, scope === 'user' ? null : project, options.configFile, name, source, isLone);
   const setup: Setup = {

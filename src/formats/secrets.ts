@@ -37,7 +37,9 @@ export function looksSecret(name: string, value: string): boolean {
     embeddedSecrets(value).length > 0 || value.includes('PRIVATE KEY-----') || maskAssignments(value) !== value;
   if (isInside) return true;
   const isSetting = /^(?:true|false|yes|no|on|off|none|\d{1,5})$/i.test(value);
-  const isPath = /^(?:~|\.{0,2}|[A-Za-z]:)[\\/][\w .@\\/-]*$/.test(value) && !/^\/\w{20}/.test(value);
+  // A random key may start with a slash too, but it has no dot, and mixes cases and digits.
+  const isRandom = /^\/(?=.*\d)(?=.*[A-Z])[^. ]*$/.test(value);
+  const isPath = /^(?:~|\.{0,2}|[A-Za-z]:)[\\/][\w .@\\/-]*$/.test(value) && !isRandom;
   return isSecretName(name) && !isSetting && !isPath;
 }
 
@@ -88,7 +90,12 @@ export function redact(text: string, known: Iterable<string> = []): string {
 
 /** Hides the known values, and tokens of a known shape. */
 export function hideValues(text: string, known: Iterable<string>): string {
-  const forms = [...known].flatMap((value) => [value, JSON.stringify(value).slice(1, -1), ...value.split('\n')]);
+  const forms = [...known].flatMap((value) => [
+    value,
+    JSON.stringify(value).slice(1, -1),
+    encodeURIComponent(value.toWellFormed()),
+    ...value.split('\n'),
+  ]);
   let result = text;
   for (const form of [...forms, ...embeddedSecrets(text)].sort((a, b) => b.length - a.length)) {
     if (form.length >= 4) result = result.replaceAll(form, MASK);

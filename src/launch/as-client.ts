@@ -13,6 +13,7 @@ import { type Json, unique, valueAt } from '../formats/value.ts';
 import type { Env, Host } from '../host/host.ts';
 import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { thinEnvironment } from './search.ts';
+import { readLaunch } from './spell.ts';
 import { layered, readEnvFile } from './wrapper.ts';
 
 /** An entry in a client's file. */
@@ -95,6 +96,21 @@ function expandRemote(
 /** The whole environment of a server: what it inherits, then the client's env file, then its entry's own. */
 export function serverEnvironment(host: Host, inherited: Env, { launch, envFile }: Expanded<StdioLaunch>): Env {
   return layered(host, inherited, (envFile && readEnvFile(host, envFile)) || {}, launch.env);
+}
+
+/** The values in the env files that an entry loads. They are there to be kept out of sight. */
+export function envFileValues(host: Host, { launch, envFile }: Expanded, folder: string): string[] {
+  const { argv = [], envFile: ours = undefined } = launch.transport === 'stdio' ? readLaunch(launch) : {};
+  const files = [envFile, ours, ...argv.slice(1).filter((word) => /\.env(?:\.\w+)?$/.test(word))];
+  return files.flatMap((file) => {
+    try {
+      return Object.values((file && readEnvFile(host, path.resolve(folder, file))) || {}).filter(
+        (value) => value.length >= 6,
+      );
+    } catch {
+      return []; // Starting the server says what is wrong with the file.
+    }
+  });
 }
 
 /** What a client, started from this shell or from the desktop, passes on to its servers. */

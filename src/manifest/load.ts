@@ -4,7 +4,7 @@ import { TextError } from '../formats/syntax.ts';
 import { asFailure, usageFailure } from '../host/failure.ts';
 import { projectRoot } from '../host/git.ts';
 import { type Host, tilde, within } from '../host/host.ts';
-import { exists, MiB, readBytes, realPath } from '../host/read.ts';
+import { exists, MiB, readBytes, realPath, statOf } from '../host/read.ts';
 import { type Literal, withoutLiterals } from './literals.ts';
 import { parseManifest } from './parse.ts';
 import type { Manifest } from './schema.ts';
@@ -25,7 +25,8 @@ export interface Loaded {
 }
 
 export function loadManifestFile(host: Host, file: string): Loaded {
-  const given = path.resolve(host.cwd, file);
+  const named = path.resolve(host.cwd, file);
+  const given = statOf(named)?.isDirectory() ? path.join(named, 'mcprig.json') : named;
   const source = path.join(realPath(path.dirname(given)), path.basename(given));
   const text = readSmallText(host, source);
   if (text === undefined) {

@@ -53,6 +53,7 @@ describe('a value in env', () => {
     ['GITHUB_PERSONAL_ACCESS_TOKEN', 'abc', true],
     ['braveApiKey', 'abc', true],
     ['PGPASSWORD', 'hunter2', true],
+    ['SMTP_PASSWORD', '/x9Ab3', true],
     ['DB_PASS', 'hunter2', true],
     ['DATABASE_URL', 'postgres://me:hunter2@db/x', true],
     ['ANYTHING', `ghp_${'a'.repeat(36)}`, true],

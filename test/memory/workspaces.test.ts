@@ -39,7 +39,8 @@ test('a change of roots moves later calls, and not an index that is running', as
   expect(await used(server)).toBe(first);
 
   const running = server.call('index', { path: '.' });
-  await server.client.ping();
+  // Calls begin in their order, so by this answer the index has begun. A ping may overtake it.
+  await used(server);
   roots = [second];
   await server.client.sendRootsListChanged();
   expect(await used(server)).toBe(second);

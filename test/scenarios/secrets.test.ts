@@ -140,8 +140,23 @@ describe('an env file', () => {
     expect(entry(box)).toMatchObject({ command: box.notes, args: [] });
     box.write('.env', 'A=1');
     await box.expect(3, 'setup --check');
+    expect((await box.expect(1, 'doctor')).stdout).toContain('does not load it');
     await box.expect(0, 'setup --yes');
     expect(entry(box)).toMatchObject(wanted(box));
+    await box.expect(0, 'doctor');
+  });
+
+  test('has its values kept out of quoted standard error, as is a secret that a server logs in a URL', async () => {
+    const box = machine(['.cursor'], { API_KEY: 'hunter2/+=' });
+    box.write('.env', 'DB=hunter2-file');
+    box.program(
+      'loud',
+      process.execPath,
+      'console.error("saw", process.env.DB, encodeURIComponent(process.env.API_KEY));',
+    );
+    expect((await box.expect(1, 'add notes --secret API_KEY --env-file .env --yes -- ./loud')).stderr).toContain(
+      'saw *** ***',
+    );
   });
 });
 

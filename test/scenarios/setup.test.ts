@@ -114,6 +114,15 @@ Done: 1 client changed. To take it back: mcprig undo
     expect(box.json(file).mcpServers.notes.args).toEqual(['serve']);
   });
 
+  test('a removal that a hand edit stops in one client is not taken back in the others', async () => {
+    const box = machine(['.cursor', '.codex']);
+    await box.expect(0, 'add notes --yes -- notes');
+    box.change(file, ({ mcpServers }) => mcpServers.notes.args.push('--mine'));
+    await box.expect(3, 'remove notes --yes');
+    await box.expect(3, 'setup --yes');
+    expect(Object.keys(box.files())).toEqual([file]);
+  });
+
   test('a name that another set-up owns is an error that names the owner, unless --force takes it over', async () => {
     const box = machine();
     box.write('m.json', { name: 'team', mcpServers: { notes: notes(), wiki: notes() } });
