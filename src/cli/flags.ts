@@ -44,7 +44,12 @@ const shared = {
   client: () =>
     new Option('-c, --client <id>', 'only this client; repeat it, or give a comma list').argParser(collectIds),
   skipClient: () => new Option('--skip-client <id>', 'leave this client out').argParser(collectIds),
-  scope: () => new Option('-s, --scope <scope>', 'which entries').choices(['user', 'local', 'project']),
+  scope: () =>
+    new Option('-s, --scope <scope>', 'for all projects, for this one here, or for the team').choices([
+      'user',
+      'local',
+      'project',
+    ]),
   configFile: () => new Option('--config-file <path>', 'write to this file, in the shape of the one --client'),
   yes: () => new Option('-y, --yes', 'do not ask for consent'),
   dryRun: () => new Option('--dry-run', 'show the diff; write and start nothing'),

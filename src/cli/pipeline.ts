@@ -5,8 +5,9 @@ import { verify } from '../engine/verify.ts';
 import type { Work } from '../engine/work.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
 import type { Invocation } from './flags.ts';
+import type { Outcome } from './outcome.ts';
 import type { Asker, Stage } from './progress.ts';
-import { type Outcome, pendingNotes, report } from './report.ts';
+import { pendingNotes, report } from './report.ts';
 import { plural, printDiff } from './terminal.ts';
 
 /** Takes a command's work through detect, resolve, plan, confirm, probe, register and verify. Returns the exit code. */

@@ -53,6 +53,10 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
       ...(question.type === 'password' && {
         validate: (text: string) => text !== '' || 'Type or paste it; it stays hidden.',
       }),
+      // enquirer tells chosen from unchosen by colour alone.
+      ...(question.type === 'multiselect' && {
+        indicator: (_: unknown, choice: { enabled: boolean }) => (choice.enabled ? '[x]' : '[ ]'),
+      }),
       ...(question.type === 'confirm' && { format: yesOrNo }),
     };
     answer = (await show({ ...look, ...question }, enquirer)) as Answer;

@@ -99,8 +99,8 @@ function wrap(line: string, columns: number): string {
   if (plain(line).length <= columns) return line;
   const indent = ' '.repeat(/^ *(?:[^\w\s"] )?/.exec(plain(line))?.[0].length ?? 0);
   const rows = [''];
-  // A command to run stays in one piece, so that it can be copied.
-  for (const word of line.match(/ *(?:(?<=: )mcprig .*|\S+)/g) ?? []) {
+  // A command to run stays in one piece, so that it can be copied; so does a short remark in brackets.
+  for (const word of line.match(/ *(?:(?<=: )mcprig .*|\S*\([\w ,]{1,30}\)\S*|\S+)/g) ?? []) {
     const row = rows.at(-1) as string;
     if (plain(row).trim().length > 2 && plain(row + word).length > columns) rows.push(indent + word.trimStart());
     else rows[rows.length - 1] = row + word;

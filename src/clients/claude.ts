@@ -109,5 +109,5 @@ export const claudeDesktop: Client = {
   rejects: ['comment', 'trailingComma', 'bom'],
   inherits: /^(?:HOME|LOGNAME|SHELL|TERM|USER)$/,
   advice:
-    'Quit Claude Desktop fully and start it again. While open it may save over this: confirm with mcprig setup --check.',
+    'Quit Claude Desktop fully and start it again. While open it may save over this, so then run: mcprig setup --check',
 };

@@ -1,6 +1,7 @@
-import type { Allow, Hooks } from './client.ts';
+import type { Allow, Hooks, Rules } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
+import type { Where } from './where.ts';
 
 /** Remote servers carry `type: "http"` or `type: "sse"`. */
 export const typedRemote: Pick<Dialect, 'http' | 'sse'> = { http: { type: 'http' }, sse: { type: 'sse' } };
@@ -34,4 +35,9 @@ export function listedAt(
   spell: (server: string, tool: string) => string = (_, tool) => tool,
 ): Allow['place'] {
   return (server, tool) => ({ path: [...keys, { like: [spell(server, tool)] }], value: spell(server, tool) });
+}
+
+/** AGENTS.md in the client's own folder, and at the project's root. */
+export function agentsFile(folder: (at: Where) => string): Rules {
+  return { files: { user: (at) => at.join(folder(at), 'AGENTS.md'), project: (at) => at.root('AGENTS.md') } };
 }

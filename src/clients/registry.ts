@@ -3,9 +3,13 @@ import { usageFailure } from '../host/failure.ts';
 import * as agents from './agents.ts';
 import { claudeCode, claudeDesktop } from './claude.ts';
 import type { Client } from './client.ts';
+import { cline, roo } from './cline.ts';
 import { codex } from './codex.ts';
+import { copilot } from './copilot.ts';
 import * as editors from './editors.ts';
 import { gemini, qwen } from './gemini.ts';
+import { kilo, opencode } from './opencode.ts';
+import { cursor, vscode, vscodeInsiders, vscodium } from './vscode.ts';
 
 /** Every client, in the order in which output lists them. */
 export const clients: Client[] = [
@@ -13,19 +17,19 @@ export const clients: Client[] = [
   claudeDesktop,
   codex,
   gemini,
-  editors.cursor,
-  editors.vscode,
-  agents.opencode,
+  cursor,
+  vscode,
+  opencode,
   qwen,
-  agents.copilot,
-  editors.cline,
+  copilot,
+  cline,
   agents.droid,
   agents.augment,
   editors.zed,
   agents.goose,
   editors.devin,
   editors.windsurf,
-  agents.kilo,
+  kilo,
   editors.kiro,
   agents.amazonQ,
   agents.junie,
@@ -36,10 +40,10 @@ export const clients: Client[] = [
   agents.warp,
   agents.vibe,
   agents.kimi,
-  editors.roo,
+  roo,
   agents.lmStudio,
-  editors.vscodeInsiders,
-  editors.vscodium,
+  vscodeInsiders,
+  vscodium,
 ];
 
 export function clientById(id: string): Client {

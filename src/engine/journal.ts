@@ -67,7 +67,7 @@ export async function backUp(host: Host, run: string, file: string, bytes: Buffe
   return backup;
 }
 
-export function backupFolder(host: Host): string {
+function backupFolder(host: Host): string {
   return statePath(host, 'backups', 'v1');
 }
 

@@ -50,9 +50,14 @@ export function parseJson(text: string): Document {
     if (deep && Object.keys(map).length < members.length) for (const member of members) child(node, member.key);
     return map;
   };
+  const peeked = new Map<Node, Json>();
   const readAt = (path: Key[], deep: boolean): Json | undefined => {
     const node = find(path);
-    return node ? read(node, deep) : path.length === 0 ? {} : undefined;
+    if (!node) return path.length === 0 ? {} : undefined;
+    if (deep) return read(node, true);
+    // Every look-up passes through the same few containers, which may have a great many members.
+    if (!peeked.has(node)) peeked.set(node, read(node, false));
+    return peeked.get(node);
   };
   const layout = (): Layout => layoutOf(text, root?.members?.[0]);
 

@@ -1,6 +1,6 @@
 import { isMap, type Json } from './value.ts';
 
-export const MASK = '***';
+const MASK = '***';
 
 const secretWords = /^(?:\w*(?:token|secret|password|passwd|apikey)|passphrase|authorization|credentials?)$/;
 // These mark a credential only at the end of a name: DB_PASS does, PASS_THROUGH does not.

@@ -1,4 +1,4 @@
-import { isAlias, isCollection, isPair, isScalar, type Pair, type ParsedNode, parseDocument } from 'yaml';
+import { isAlias, isCollection, isPair, isScalar, type Pair, type ParsedNode, parseDocument, visit } from 'yaml';
 import type { Document } from './document.ts';
 import { type Inline, insertInline, quoted, removeInline, type Span } from './inline.ts';
 import {
@@ -118,11 +118,16 @@ export function parseYaml(text: string): Document {
 }
 
 function load(text: string): { root: ParsedNode | null; value: Json } {
-  const document = parseDocument(text, { prettyErrors: false, keepSourceTokens: true, logLevel: 'error' });
+  // The library's own check for duplicate keys compares each key with every other.
+  const document = parseDocument(text, {
+    prettyErrors: false,
+    keepSourceTokens: true,
+    logLevel: 'error',
+    uniqueKeys: false,
+  });
   const [error] = document.errors;
   if (error) {
     const at = { text, offset: error.pos[0] };
-    if (error.code === 'DUPLICATE_KEY') throw new TextError('this key stands twice', at, 'Remove one of the two.');
     if (error.code === 'MULTIPLE_DOCS') throw new TextError('a second YAML document starts here', at);
     throw new TextError(
       error.message.replace(/^./, (first) => first.toLowerCase()),
@@ -137,6 +142,19 @@ function load(text: string): { root: ParsedNode | null; value: Json } {
   }
   if (!isMap(value)) throw new TextError('expected a map of keys at the top', { text, offset: 0 });
   if (isTooDeep(value, 0)) throw new TextError(`values are nested deeper than the limit of ${MAX_DEPTH}`);
+  visit(document, {
+    Map(_, map) {
+      const seen = new Set<string>();
+      for (const { key } of map.items as Pair<ParsedNode>[]) {
+        if (!isScalar(key) || seen.size < seen.add(String(key.value)).size) continue;
+        throw new TextError(
+          `the key "${key.value}" stands twice`,
+          { text, offset: key.range[0] },
+          'Remove one of the two.',
+        );
+      }
+    },
+  });
   return { root: document.contents, value };
 }
 

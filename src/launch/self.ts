@@ -41,7 +41,7 @@ export async function keepCopy(host: Host, launcher: Launcher): Promise<void> {
   await writeAtomically(copy, bytes, { mode: 0o700 });
 }
 
-export function copyPath(host: Host): string {
+function copyPath(host: Host): string {
   const name = host.self.script ? 'mcprig.cjs' : host.platform === 'win32' ? 'mcprig.exe' : 'mcprig';
   return path.join(folders(host).data, 'bin', name);
 }

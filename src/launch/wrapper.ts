@@ -18,7 +18,7 @@ export interface Wrapped {
   argv: string[];
 }
 
-export const RUN_USAGE = 'Usage: mcprig run [--secrets ID] [--env-file FILE] -- COMMAND [ARG...]';
+const RUN_USAGE = 'Usage: mcprig run [--secrets ID] [--env-file FILE] -- COMMAND [ARG...]';
 
 /** The arguments for mcprig, from `run` on. */
 export function wrapperArguments(wrapped: Wrapped): string[] {

@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 export const scopes = ['user', 'local', 'project'] as const;
 export type Scope = (typeof scopes)[number];
 
-export const hookEvents = [
+const hookEvents = [
   'session-start',
   'session-end',
   'prompt-submit',

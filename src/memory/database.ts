@@ -7,7 +7,7 @@ import { type Host, tilde } from '../host/host.ts';
 import { statOf } from '../host/read.ts';
 import { type Sqlite, type SqliteFault, sqliteFault } from './sqlite.ts';
 
-export const SCHEMA_VERSION = 1;
+const SCHEMA_VERSION = 1;
 const LOCK_WAIT_MS = 20_000;
 
 // A row is a memory, or with a path one chunk of an indexed file; a file's chunks share its id.

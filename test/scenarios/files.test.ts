@@ -155,6 +155,12 @@ describe('a file that cannot be used', () => {
       '[mcp_servers.a]\nargs = [8080]',
       /in "a", "args" is not a list of texts/,
     ],
+    [
+      'has a YAML key twice',
+      '.config/goose/config.yaml',
+      'extensions: {}\nextensions: {}',
+      /line 2, column 1: the key "extensions" stands twice/,
+    ],
     ['is not UTF-8', file, Buffer.from('{"a":"caf\xe9"}', 'latin1'), /line 1, column 10: this is not valid UTF-8/],
     ['is UTF-16 with no BOM', file, Buffer.from('{}', 'utf16le'), /UTF-16 with no BOM/],
     ['nests JSON too deep', file, `{"a":${'['.repeat(100_000)}`, /limit of 256/],

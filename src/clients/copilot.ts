@@ -1,0 +1,68 @@
+import type { Client, Rules } from './client.ts';
+import { expansions } from './expansion.ts';
+import { mcpJsonDialect, typedRemote } from './parts.ts';
+import type { Where } from './where.ts';
+
+/** VS Code and Copilot CLI read the same instruction files. */
+export const copilotRules: Rules = {
+  files: {
+    user: (at) => at.moved('COPILOT_HOME', '.copilot', 'instructions'),
+    project: (at) => at.root('.github/instructions'),
+  },
+  own: { suffix: '.instructions.md', frontMatter: 'applyTo: "**"' },
+};
+
+const copilotFolder = (at: Where, ...parts: string[]): string => at.moved('COPILOT_HOME', '.copilot', ...parts);
+
+export const copilot: Client = {
+  id: 'copilot',
+  name: 'Copilot CLI',
+  evidence: 'run',
+  // VS Code creates the folder too, so only the CLI's own files count.
+  detect: {
+    commands: ['copilot'],
+    paths: (at) => ['config.json', 'mcp-config.json'].map((name) => copilotFolder(at, name)),
+  },
+  files: { user: (at) => copilotFolder(at, 'mcp-config.json'), project: (at) => at.root('.mcp.json') },
+  dialect: {
+    expansion: expansions.dollar,
+    cwdKey: 'cwd',
+    timeout: { key: 'timeout', unit: 'milliseconds' },
+    stdioType: 'local',
+    seed: { tools: ['*'] },
+    ...typedRemote,
+  },
+  projectDialect: mcpJsonDialect,
+  rejects: ['empty'],
+  async trust(at, look) {
+    const folders = [await look(copilotFolder(at, 'config.json'), 'json', ['trustedFolders'])].flat();
+    const trusted = folders.some(
+      (folder) => typeof folder === 'string' && at.root('/').startsWith(at.join(folder, '/')),
+    );
+    return trusted ? undefined : 'Start copilot in this project and trust the folder.';
+  },
+  hooks: {
+    files: {
+      user: (at) => copilotFolder(at, 'hooks/mcprig.json'),
+      project: (at) => at.root('.github/hooks/mcprig.json'),
+    },
+    events: {
+      'session-start': 'sessionStart',
+      'session-end': 'sessionEnd',
+      'prompt-submit': 'userPromptSubmitted',
+      'pre-tool': 'preToolUse',
+      'post-tool': 'postToolUse',
+      'pre-compact': 'preCompact',
+      stop: 'agentStop',
+    },
+    grouped: false,
+    handler: ({ command, timeout, powershell }) => ({
+      type: 'command',
+      [powershell ? 'powershell' : 'bash']: command,
+      timeoutSec: timeout,
+    }),
+    scaffold: { version: 1 },
+    runsClaudeHooks: ['local', 'project'],
+  },
+  rules: copilotRules,
+};
