@@ -1,11 +1,12 @@
 // Rewrites the tables of docs/performance.md; arguments choose among them. Start it with `npm run bench`.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { createReadStream, createWriteStream, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus, loadavg, networkInterfaces, totalmem } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { root } from '../bundle.ts';
 import { safetyRows } from './safety.ts';
 import { defaultPathRows, targetRows } from './speed.ts';
-import { addMcp, installMcp, mcprig } from './tools.ts';
+import { addMcp, binary, installMcp, mcprig } from './tools.ts';
 
 const page = join(root, 'docs', 'performance.md');
 const tables: Record<string, () => Promise<string[][]>> = {
@@ -17,6 +18,11 @@ const tables: Record<string, () => Promise<string[][]>> = {
 if (Object.keys(networkInterfaces()).some((name) => name !== 'lo')) {
   throw new Error('The peers and clients run only in a network namespace of their own. Run: npm run bench');
 }
+// Streamed, as an installer writes it. Linux caches the build's one large write in huge pages, which a run then
+// maps whole: that would flatter its time, and add some 20 MiB to its memory.
+mkdirSync(dirname(binary), { recursive: true });
+await pipeline(createReadStream(join(root, 'dist', 'mcprig')), createWriteStream(binary, { mode: 0o755, flush: true }));
+
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tables)) {
   const rowsOf = tables[name];
   if (!rowsOf) throw new Error(`There is no table ${name}. Use one of: ${Object.keys(tables).join(', ')}`);

@@ -9,7 +9,8 @@ export interface Tool {
   add(server: string, clients: string[], command: string[]): string[];
 }
 
-export const binary: string = path.join(root, 'dist', 'mcprig');
+/** A copy of dist/mcprig, which main.ts makes. */
+export const binary: string = path.join(root, '.cache', 'bench', 'mcprig');
 const peers = path.join(import.meta.dirname, 'peers', 'node_modules', '.bin');
 
 const common = {
