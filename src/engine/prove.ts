@@ -151,7 +151,10 @@ async function start(run: Run, trial: Trial, unsaved: Map<string, SecretFile>): 
     ),
     options,
   );
-  if (first.status === 'ok' || equal(layered(host, thin, host.env), thin)) return first;
+  // A second wait is worth it only if this shell could make a connection work.
+  const mayHelp =
+    !first.timedOut || Object.keys(host.env).some((key) => /proxy|registry|index|_host|_url|_sock/i.test(key));
+  if (first.status === 'ok' || !mayHelp || equal(layered(host, thin, host.env), thin)) return first;
   const second = await probe(host, processOf(host, trial, layered(host, thin, host.env), unsaved), options);
   if (second.status !== 'ok') return first;
   note(

@@ -16,7 +16,7 @@ export async function exclusively<Result>(
   host: Host,
   task: (reversedRun?: string) => Promise<Result>,
 ): Promise<Result> {
-  const release = await takeOwnLock(host, statePath(host, 'lock')).catch((error) => Promise.reject(asFailure(error)));
+  const release = await takeOwnLock(host).catch((error) => Promise.reject(asFailure(error)));
   try {
     return await task(await settlePending(host));
   } finally {

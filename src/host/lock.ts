@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { errorCode, Failure, interruption } from './failure.ts';
+import { folders } from './folders.ts';
 import type { Host } from './host.ts';
 import { namesIn, statOf } from './read.ts';
 import { discard } from './write.ts';
@@ -16,7 +17,8 @@ const CLIENT_WAIT_MS = 20_000;
  * mcprig's own lock. A contender puts a ticket named after its process into the folder and holds the lock if that
  * ticket is the only live one. A dead holder's ticket is deleted by name, so recovery cannot evict a live holder.
  */
-export async function takeOwnLock(host: Host, folder: string): Promise<Release> {
+export async function takeOwnLock(host: Host): Promise<Release> {
+  const folder = path.join(folders(host).state, 'lock');
   const { hostname } = await import('node:os');
   const machine = `@${encodeURIComponent(hostname())}`;
   const mine = `${process.pid}${machine}`;

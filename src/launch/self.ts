@@ -2,8 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { folders } from '../host/folders.ts';
 import { type Host, variable, within } from '../host/host.ts';
+import { takeOwnLock } from '../host/lock.ts';
 import { readBytes, realPath } from '../host/read.ts';
-import { writeAtomically } from '../host/write.ts';
+import { removeLeftovers, writeAtomically } from '../host/write.ts';
 import type { Launcher } from './resolve.ts';
 import { findProgram, pathFolders } from './search.ts';
 import { isCachePath, stableAlias } from './stable.ts';
@@ -37,8 +38,14 @@ export async function keepCopy(host: Host, launcher: Launcher): Promise<void> {
   if (![launcher.command, ...launcher.args].includes(copy) || own === realPath(copy)) return;
   const bytes = fs.readFileSync(own);
   if (readBytes(copy, Number.POSITIVE_INFINITY)?.equals(bytes)) return;
-  fs.mkdirSync(path.dirname(copy), { recursive: true, mode: 0o700 });
-  await writeAtomically(copy, bytes, { mode: 0o700 });
+  const release = await takeOwnLock(host);
+  try {
+    fs.mkdirSync(path.dirname(copy), { recursive: true, mode: 0o700 });
+    removeLeftovers(copy);
+    await writeAtomically(copy, bytes, { mode: 0o700 });
+  } finally {
+    release();
+  }
 }
 
 function copyPath(host: Host): string {

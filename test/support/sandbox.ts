@@ -93,12 +93,16 @@ export function sandbox(extraEnv = {}) {
       git(folder, 'init', '-q');
       return at(folder);
     },
-    /** Every file below a folder as { relative path: text }, without mcprig's own state. */
+    /** Every file below a folder as { relative path: text }, without mcprig's state and its copy of itself. */
     files: (folder = '.') =>
       Object.fromEntries(
         fs
           .readdirSync(at(folder), { recursive: true, encoding: 'utf8' })
-          .filter((name) => !name.startsWith('.local/state') && fs.lstatSync(path.join(at(folder), name)).isFile())
+          .filter(
+            (name) =>
+              !/^\.local\/(?:state|share\/mcprig\/bin)/.test(name) &&
+              fs.lstatSync(path.join(at(folder), name)).isFile(),
+          )
           .sort()
           .map((name) => [name, fs.readFileSync(path.join(at(folder), name), 'latin1')]),
       ),
