@@ -10,7 +10,7 @@ import { warnOfHookGaps } from './inert.ts';
 import type { SetupChange } from './journal.ts';
 import { buildPlan, decided, reconcile } from './plan.ts';
 import { isSelected, note, type Run } from './run.ts';
-import { currentProject, type Entry, entryKey, isVisibleHere, scanAndTell } from './scan.ts';
+import { currentProject, type Entry, entryKey, isVisibleHere, scan } from './scan.ts';
 import { secretsId } from './server-claims.ts';
 import { serverNames } from './setups.ts';
 import { type Owner, type Receipt, type Setup, serverOf, setupLabel } from './state.ts';
@@ -114,7 +114,9 @@ async function unmanagedSteps(run: Run, names: string[], targets: Target[]): Pro
     (name) => !matched.includes(name) && !matched.includes(realPath(path.resolve(host.cwd, name))),
   );
   if (rest.length === 0) return [];
-  const { entries } = await scanAndTell(run);
+  const { entries, files } = await scan(run);
+  // The server may stand in a file that cannot be read, so its removal cannot be called done.
+  for (const { client, failure } of files) if (failure) run.problems.push({ client: client.id, failure });
   const visible = entries.filter((entry) => isVisibleHere(run, entry) && !entry.receipt);
   for (const name of rest.filter((each) => !visible.some((entry) => entry.name === each))) {
     const elsewhere = state.setups.find((setup) => setup.name === name || serverNames(setup).includes(name));

@@ -77,6 +77,13 @@ test('a file and container that mcprig created go with the last entry, in whiche
   expect(fs.readdirSync(box.home)).toEqual(['.local']);
 });
 
+test('removing a server that is not there is nothing to do, unless a file that may hold it cannot be read', async () => {
+  const box = machine();
+  expect((await box.expect(0, 'remove wiki --yes')).stdout).toContain('There is no set-up or server "wiki"');
+  box.write(file, fixture('truncated.json'));
+  await box.expect(1, 'remove wiki --yes');
+});
+
 test('undo needs consent, and --dry-run only shows it', async () => {
   const box = machine();
   await box.expect(0, add('notes'));
