@@ -26,9 +26,11 @@ jobs:
         with: { node-version: 20, cache: npm }
       - run: npm run build
       - run: npm run lint && npm run typecheck
-      # The suite's sandbox needs a POSIX system. On Windows, the `install` job is the only run of mcprig.
-      - if: runner.os != 'Windows'
+      - if: runner.os == 'Linux'
         run: npm test
+      # The scenarios expect Linux paths. Elsewhere, the `install` job is the only run of the binary.
+      - if: runner.os != 'Linux'
+        run: npm test -- test/formats test/manifest test/clients
 
   build:
     runs-on: ubuntu-latest
