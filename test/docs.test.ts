@@ -92,4 +92,5 @@ test('every --help page has an example, and fits 80 columns', async () => {
     for (const [, name] of listing.join('').matchAll(/^ {2}(?!help)([a-z]+)/gm)) await visit([...words, name]);
   };
   await visit([]);
+  expect((await box.expect(0, 'help setup')).stdout).toContain('Usage: mcprig setup');
 });

@@ -21,6 +21,7 @@ export async function runCli(host: Host, args: string[]): Promise<number> {
     (load) =>
     async (...given) => {
       const command = given.at(-1) as Command;
+      if (command.name() === 'add') assertOwnFlags(command, own, args.slice(own.length + 1));
       exitCode = await (await load())({ host, terminal, flags: command.opts<Flags>() }, ...command.processedArgs);
     };
   const program = new Command('mcprig')
@@ -46,7 +47,9 @@ export async function runCli(host: Host, args: string[]): Promise<number> {
     await program.parseAsync(args.length === 0 ? ['--help'] : args, { from: 'user' });
     return exitCode;
   } catch (error) {
-    if (error instanceof CommanderError && error.exitCode === 0) return exit.ok;
+    const wasAsked = (shown: CommanderError): boolean =>
+      shown.exitCode === 0 || (shown.code === 'commander.help' && own.includes('help'));
+    if (error instanceof CommanderError && wasAsked(error)) return exit.ok;
     const failure = error instanceof CommanderError ? wrongUsage(error, program, own) : asFailure(error);
     if (terminal.json)
       printDocument(terminal, failure.exitCode, { errors: [{ message: failure.message, fix: failure.fix }] });
@@ -217,6 +220,17 @@ function addOthers(program: Command, act: Act, host: Host): void {
       examples('source <(mcprig completions bash)', 'mcprig completions fish > ~/.config/fish/completions/mcprig.fish'),
     )
     .action(act(async () => (await import('./completions.ts')).completionsOf(program)));
+}
+
+/** In `add NAME npx -y server`, the `-y` would pass for consent and never reach the server. */
+function assertOwnFlags(add: Command, before: string[], after: string[]): void {
+  const [program] = add.args.slice(1, add.args.length - after.length);
+  const flag = program && before.slice(before.lastIndexOf(program)).find((word) => word.startsWith('-'));
+  if (flag)
+    throw usageFailure(
+      `It is not clear whether ${flag} is meant for mcprig or for the server.`,
+      "Put -- before the server's command.",
+    );
 }
 
 function wrongUsage(error: CommanderError, program: Command, args: string[]): Failure {

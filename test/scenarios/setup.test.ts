@@ -209,6 +209,7 @@ describe('a failure', () => {
     [1, 'add a.b --yes --client claude-code -- notes', /does not accept the server name/],
     [1, 'add notes --yes --skip-client cursor -- notes', /No client was found/],
     [2, 'add notes --yes --client cusor -- notes', /Did you mean "cursor"/],
+    [2, 'add notes notes -y server', /whether -y is meant for mcprig[\s\S]*Put -- before/],
     [2, 'add notes npx --stdio', /Put -- before/],
     [2, 'add notes --yes --scope local -- notes', /home folder is never one/],
     [2, 'add notes --yes', /either a command or --url/],
