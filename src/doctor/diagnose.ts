@@ -7,7 +7,7 @@ import { handlersAt, hookWords } from '../engine/handlers.ts';
 import { forScope, isInstalled, rejection, where } from '../engine/places.ts';
 import { wasInterrupted } from '../engine/recover.ts';
 import { isSelected, type Run } from '../engine/run.ts';
-import { currentProject, type Entry, isVisibleHere, type Scan, type ScannedFile } from '../engine/scan.ts';
+import { type Entry, isVisibleHere, knownProjects, type Scan, type ScannedFile } from '../engine/scan.ts';
 import { type Setup, serverOf, setupLabel } from '../engine/state.ts';
 import { groupBy, unique, valueAt } from '../formats/value.ts';
 import { folders } from '../host/folders.ts';
@@ -156,9 +156,7 @@ function fileChecks({ host }: Run, { client, file, snapshot, failure }: ScannedF
 /** A hook whose program is gone can block every tool call, whoever installed it. */
 async function hookChecks(run: Run): Promise<Check[]> {
   const { host } = run;
-  const projects = unique([currentProject(run), ...run.state.setups.map((setup) => setup.project)]).filter(
-    (each) => each !== undefined,
-  );
+  const projects = knownProjects(run);
   const checks: Check[] = [];
   for (const client of selectedClients(run)) {
     const files = scopes.flatMap((scope) =>

@@ -106,7 +106,7 @@ export function migrateWork(run: Run, chosen: Finding[]): Work {
         })),
       );
       const unsaved = new Map(due().flatMap(({ secrets }) => secrets.map(({ id, file }) => [id, file] as const)));
-      return prove(run, subjects, unsaved, run.options.probe ? undefined : 'it was not started (--no-probe)');
+      return prove(run, subjects, unsaved);
     },
   };
 }

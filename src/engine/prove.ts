@@ -48,8 +48,10 @@ export async function prove(
   run: Run,
   subjects: Subject[],
   unsaved: Map<string, SecretFile>,
-  skipped?: string,
+  consented = true,
 ): Promise<Proof[]> {
+  const withheld = consented ? undefined : 'it was not started, since that needs --yes';
+  const skipped = run.options.probe ? withheld : 'it was not started (--no-probe)';
   const trials = subjects.flatMap((subject) => {
     const expanded = expandEntry(run.host, subject.stored, { ...run.host.env, ...subject.variables });
     return expanded ? [{ subject, expanded }] : [];

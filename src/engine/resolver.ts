@@ -6,7 +6,7 @@ import { isPath, type Launcher, resolveLauncher, stillWorks } from '../launch/re
 import { selfLauncher } from '../launch/self.ts';
 import { PROJECT_MARK } from '../launch/spell.ts';
 import { diesLater } from '../launch/stable.ts';
-import { expandPaths, pathPattern } from '../manifest/variables.ts';
+import { expandFor, pathPattern } from '../manifest/variables.ts';
 import { note, type Run } from './run.ts';
 import type { Setup } from './state.ts';
 
@@ -27,8 +27,7 @@ export function resolverFor(run: Run, setup: Setup): Resolver {
   const portable = setup.scope === 'project';
   const recorded = setup.launchers;
   const used: Setup['launchers'] = {};
-  const expand = (template: string): string =>
-    expandPaths(template, { project: setup.project, home: host.home, manifestDir: setup.folder });
+  const expand = (template: string): string => expandFor(host, setup, template);
   const absolute = (template: string): string => absolutePath(host, setup.folder, expand(template));
   const text = (template: string): string => (portable ? shareable(host, setup, expand(template)) : expand(template));
   const asPath = (template: string): string =>

@@ -57,7 +57,7 @@ export async function rotateWork(
         portable: entry.scope === 'project',
       }));
       const unsaved = new Map(changed.map(({ id, content }) => [id, content]));
-      return prove(run, subjects, unsaved, run.options.probe ? undefined : 'it was not started (--no-probe)');
+      return prove(run, subjects, unsaved);
     },
     async advise() {
       if (run.problems.length > 0) return;

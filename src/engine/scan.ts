@@ -89,6 +89,13 @@ export function currentProject(run: Run): string | undefined {
   return projectRoot(run.host, run.host.cwd);
 }
 
+/** The current project, and each that has a set-up. */
+export function knownProjects(run: Run): string[] {
+  return unique([currentProject(run), ...run.state.setups.map((setup) => setup.project)]).filter(
+    (each) => each !== undefined,
+  );
+}
+
 /** Whether a client started here would see the entry. */
 export function isVisibleHere(run: Run, entry: Entry): boolean {
   const here = currentProject(run);
@@ -102,9 +109,7 @@ export function entryKey(entry: Entry): string {
 
 function spotsOf(run: Run, client: Client): Spot[] {
   const { host, state } = run;
-  const projects = unique([currentProject(run), ...state.setups.map((setup) => setup.project)]).filter(
-    (each) => each !== undefined,
-  );
+  const projects = knownProjects(run);
   const scopes: Scope[] = client.files.local && !client.localKeys ? ['local', 'project'] : ['project'];
   const targets = [
     { scope: 'user' as const },

@@ -7,7 +7,7 @@ import { readSecretFile, type SecretFile, secretEnvironment, secretPath } from '
 import { readLaunch } from '../launch/spell.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
 import { secretNames } from '../manifest/literals.ts';
-import { expandPaths, fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
+import { expandFor, fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { type Ask, note, type Run } from './run.ts';
 import { type Entry, scan } from './scan.ts';
 import { type Named, secretsId } from './server-claims.ts';
@@ -31,8 +31,7 @@ export async function gatherSecrets(run: Run, request: Request, named: Named, as
   const id = secretsId(setup, name);
   const target = secretPath(host, id, setup.project);
   const stored = server.url ? undefined : readSecretFile(host, target);
-  const expand = (text: string): string =>
-    expandPaths(text, { project: setup.project, home: host.home, manifestDir: setup.folder });
+  const expand = (text: string): string => expandFor(host, setup, text);
   const envFile = server.envFile && absolutePath(host, setup.folder, expand(server.envFile));
   const inEnvFile = (envFile && readEnvFile(host, envFile)) || {};
 

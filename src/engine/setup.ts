@@ -146,13 +146,8 @@ async function probeJobs(run: Run, jobs: Job[], plan: Plan, consented: boolean):
       const isUsersOwn = scope === 'user' || (scope === 'local' && (claim.place.locked || step?.receipt?.before?.run));
       return !claim.server || !step || step.action === 'edited' || (step.action === 'keep' && isUsersOwn);
     });
-  const skipped = !options.probe
-    ? 'it was not started (--no-probe)'
-    : consented || wasAgreed
-      ? undefined
-      : 'it was not started, since that needs --yes';
   const unsaved = new Map(jobs.flatMap((job) => [...job.secrets.values()].map(({ id, file }) => [id, file] as const)));
-  return (await import('./prove.ts')).prove(run, subjects, unsaved, skipped);
+  return (await import('./prove.ts')).prove(run, subjects, unsaved, consented || wasAgreed);
 }
 
 async function runChecks(run: Run, setup: Setup, isDue: (check: Check) => boolean): Promise<void> {

@@ -3,15 +3,14 @@ import { errorCode } from '../host/failure.ts';
 import { absolutePath, type Host, tilde } from '../host/host.ts';
 import { exists } from '../host/read.ts';
 import type { Check } from '../manifest/schema.ts';
-import { expandPaths } from '../manifest/variables.ts';
+import { expandFor } from '../manifest/variables.ts';
 import { type Lookup, resolveLauncher } from './resolve.ts';
 
 const LIMIT_MS = 3000;
 
 /** Runs one of a manifest's checks, and starts nothing. Returns what is wrong, if anything is. */
 export async function runCheck(host: Host, check: Check, lookup: Lookup): Promise<string | undefined> {
-  const expand = (text: string): string =>
-    expandPaths(text, { home: host.home, project: lookup.project, manifestDir: lookup.folder });
+  const expand = (text: string): string => expandFor(host, lookup, text);
   const signal = AbortSignal.any([AbortSignal.timeout(LIMIT_MS), host.signal]);
   const address = redact(check.http ?? check.tcp ?? '');
   try {

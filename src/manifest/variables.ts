@@ -30,6 +30,15 @@ export function expandPaths(text: string, variables: Variables): string {
   });
 }
 
+/** The same for a manifest in `folder`, applied to `project` on this machine. */
+export function expandFor(
+  { home }: { home: string },
+  place: { folder: string; project?: string },
+  text: string,
+): string {
+  return expandPaths(text, { project: place.project, home, manifestDir: place.folder });
+}
+
 /** Finds a folder's path in a text, but not as a piece of a longer name. */
 export function pathPattern(folder: string): RegExp {
   return new RegExp(`(?<![\\w.-])${folder.replaceAll(/[^\w/]/g, '\\$&')}(?![\\w.-])`, 'g');
