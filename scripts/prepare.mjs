@@ -7,7 +7,7 @@ import { join } from 'node:path';
 // `npm ci` calls this too, also the one that deps.mjs starts below, and needs no bundle.
 if (process.env.npm_command !== 'ci') {
   if (!existsSync(join('node_modules', 'esbuild'))) run('node scripts/deps.mjs');
-  run('node scripts/build.ts --bundle');
+  run('node scripts/build/main.ts --bundle');
   unlinkGlobalClone();
 }
 

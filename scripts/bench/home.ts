@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { root } from '../bundle.ts';
+import { root } from '../build/bundle.ts';
 
 export interface Finished {
   exitCode: number;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
-import { root } from '../bundle.ts';
+import { root } from '../build/bundle.ts';
 import { entryIn, smallConfig } from './configs.ts';
 import { type Home, hostClis } from './home.ts';
 import type { Job } from './measure.ts';

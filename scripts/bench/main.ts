@@ -3,7 +3,7 @@ import { createReadStream, createWriteStream, mkdirSync, readFileSync, writeFile
 import { cpus, loadavg, networkInterfaces, totalmem } from 'node:os';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { root } from '../bundle.ts';
+import { root } from '../build/bundle.ts';
 import { safetyRows } from './safety.ts';
 import { defaultPathRows, targetRows } from './speed.ts';
 import { addMcp, binary, installMcp, mcprig } from './tools.ts';

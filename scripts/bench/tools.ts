@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { root } from '../bundle.ts';
+import { root } from '../build/bundle.ts';
 
 /** An installer, and how its user asks it for one stdio server. */
 export interface Tool {

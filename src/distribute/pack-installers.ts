@@ -1,10 +1,10 @@
-import powerShellInstaller from '../../scripts/install.ps1' with { type: 'text' };
-import shellInstaller from '../../scripts/install.sh' with { type: 'text' };
-import powerShellPart from '../../scripts/install-pack.ps1' with { type: 'text' };
-import shellPart from '../../scripts/install-pack.sh' with { type: 'text' };
 import { quotePosix } from '../formats/shell.ts';
 import type { Cargo } from './pack-cargo.ts';
 import type { Installers } from './pack-layout.ts';
+import powerShellInstaller from './templates/install.ps1' with { type: 'text' };
+import shellInstaller from './templates/install.sh' with { type: 'text' };
+import powerShellPart from './templates/install-pack.ps1' with { type: 'text' };
+import shellPart from './templates/install-pack.sh' with { type: 'text' };
 
 const afterInstall = /^# begin: after the install\n.*^# end: after the install\n/ms;
 

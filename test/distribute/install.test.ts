@@ -147,7 +147,7 @@ test('MCPRIG_BASE_URL overrides the built-in address, with an address or a folde
 });
 
 test('a script built without an address asks for one', async () => {
-  const result = await machine().pipe(fs.readFileSync(path.join(root, 'scripts', 'install.sh')));
+  const result = await machine().pipe(fs.readFileSync(path.join(root, 'src/distribute/templates/install.sh')));
   expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('Set MCPRIG_BASE_URL') });
 });
 
@@ -172,7 +172,7 @@ test('--help and an unknown option install nothing', async () => {
 
 test('npm run install:local installs the built binary through the same script', async () => {
   const box = machine();
-  const result = await box.start(process.execPath, [path.join(root, 'scripts', 'install-local.ts')]).done;
+  const result = await box.start(process.execPath, [path.join(root, 'scripts/release/install-local.ts')]).done;
   expect(result.code).toBe(0);
   expect((await box.start(box.installed, ['--version']).done).stdout).toBe(`${version}\n`);
   expect(box.read('.profile')).toBe(line);

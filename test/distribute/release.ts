@@ -4,7 +4,7 @@ import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
 import which from 'which';
-import { readInstallers } from '../../scripts/release-installers.ts';
+import { readInstallers } from '../../scripts/release/installers.ts';
 import { buildName, nativeTarget, targets, writeRelease } from '../../src/distribute/pack-layout.ts';
 import { binary, sandbox } from '../support/sandbox.ts';
 

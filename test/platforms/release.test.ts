@@ -5,7 +5,7 @@ import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import which from 'which';
 import { version } from '../../package.json';
-import { assertSigned } from '../../scripts/release-signature.ts';
+import { assertSigned } from '../../scripts/release/signature.ts';
 import { machine, serve } from '../distribute/release.ts';
 import { buildRelease } from './tools.ts';
 

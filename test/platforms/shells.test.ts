@@ -19,7 +19,13 @@ describe('BusyBox for the shell and every tool', () =>
   }));
 
 test('the shell scripts pass shellcheck', async () => {
-  expect(await inCheckout('shellcheck', ['scripts/install.sh', 'scripts/install-pack.sh', '.ci/tools'])).toEqual({
+  expect(
+    await inCheckout('shellcheck', [
+      'src/distribute/templates/install.sh',
+      'src/distribute/templates/install-pack.sh',
+      '.ci/tools',
+    ]),
+  ).toEqual({
     code: 0,
     output: '',
   });

@@ -20,7 +20,7 @@ export function inCheckout(command, args, env = {}) {
   });
 }
 
-export const buildRelease = (args, env?) => inCheckout(process.execPath, ['scripts/release.ts', ...args], env);
+export const buildRelease = (args, env?) => inCheckout(process.execPath, ['scripts/release/main.ts', ...args], env);
 
 /** Runs a shell line in a terminal, and types each answer once its question has appeared. */
 export function inTerminal(box, line, dialogue = []) {

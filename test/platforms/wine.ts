@@ -6,7 +6,7 @@ import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect } from 'vitest';
 import which from 'which';
-import { fetchRuntime } from '../../scripts/release-runtime.ts';
+import { fetchRuntime } from '../../scripts/release/runtime.ts';
 import { targets } from '../../src/distribute/pack-layout.ts';
 import { buildRelease, tool } from './tools.ts';
 

@@ -3,8 +3,8 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import which from 'which';
-import { Failure } from '../src/host/failure.ts';
-import { root } from './bundle.ts';
+import { Failure } from '../../src/host/failure.ts';
+import { root } from '../build/bundle.ts';
 
 const signerPackages = ['sigtool=0.1.3', 'cctools_osx-arm64=1030.6.3'];
 const fix =

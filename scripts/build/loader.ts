@@ -1,4 +1,4 @@
-// The binary's entry point: loads the chunks of binary-chunks.ts from the executable's assets, each on first use.
+// The binary's entry point: loads the chunks of chunks.ts from the executable's assets, each on first use.
 const { getAssetKeys, getRawAsset } = process.getBuiltinModule('node:sea');
 const { Script } = process.getBuiltinModule('node:vm');
 

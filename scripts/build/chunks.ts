@@ -3,8 +3,8 @@ import { basename, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build, transform } from 'esbuild';
-import { plugins } from './binary-plugins.ts';
 import { bundling } from './bundle.ts';
+import { plugins } from './plugins.ts';
 
 /**
  * Splits the program at each `import()`, so that a command reads and compiles only its own code.

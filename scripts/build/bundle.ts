@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 
-export const root: string = join(import.meta.dirname, '..');
+export const root: string = join(import.meta.dirname, '..', '..');
 export const bundlePath: string = join(root, 'dist', 'mcprig.cjs');
 
 /** Writes the one CommonJS file that the npm package ships. */

@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
-import type { Target } from '../src/distribute/pack-layout.ts';
-import { Failure } from '../src/host/failure.ts';
-import { root } from './bundle.ts';
+import type { Target } from '../../src/distribute/pack-layout.ts';
+import { Failure } from '../../src/host/failure.ts';
+import { root } from '../build/bundle.ts';
 
 /** Unpacks another platform's Node into a folder. npm installs only this platform's, but the lock file pins all five. */
 export function fetchRuntime({ runtime }: Target, folder: string): string {

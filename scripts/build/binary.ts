@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { writeChunks } from './binary-chunks.ts';
+import { writeChunks } from './chunks.ts';
 
 export interface BinaryTarget {
   platform: 'linux' | 'macos' | 'win';
@@ -18,7 +18,7 @@ export async function buildBinary({ runtime, ...target }: BinaryTarget): Promise
   const folder = mkdtempSync(join(tmpdir(), 'mcprig-binary-'));
   try {
     const entry = join(folder, 'entry.cjs');
-    await build({ entryPoints: [join(import.meta.dirname, 'binary-main.ts')], outfile: entry, format: 'cjs' });
+    await build({ entryPoints: [join(import.meta.dirname, 'loader.ts')], outfile: entry, format: 'cjs' });
     const require = createRequire(import.meta.url);
     require('@yao-pkg/pkg');
     await require('@yao-pkg/pkg/lib-es5/sea.js').default(entry, {

@@ -1,5 +1,5 @@
 // Builds dist/mcprig for this machine. With --bundle, stops at dist/mcprig.cjs.
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildBinary } from './binary.ts';
 import { bundle, bundlePath, root } from './bundle.ts';
@@ -11,7 +11,7 @@ if (!process.argv.includes('--bundle')) {
   const suffix = platform === 'win' ? '.exe' : '';
   const output = join(root, 'dist', `mcprig${suffix}`);
   const stamp = join(root, 'dist', '.built-from');
-  const builders = ['', '-chunks', '-main', '-plugins'].map((part) => join(root, 'scripts', `binary${part}.ts`));
+  const builders = readdirSync(import.meta.dirname).map((name) => join(import.meta.dirname, name));
   const inputs = [bundlePath, ...builders].map((file) => readFileSync(file, 'utf8'));
   const builtFrom = [process.version, ...inputs].join('\n');
   if (!existsSync(output) || !existsSync(stamp) || readFileSync(stamp, 'utf8') !== builtFrom) {

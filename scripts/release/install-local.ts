@@ -3,9 +3,9 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { buildName, nativeTarget, writeRelease } from '../src/distribute/pack-layout.ts';
-import { root } from './bundle.ts';
-import { readInstallers } from './release-installers.ts';
+import { buildName, nativeTarget, writeRelease } from '../../src/distribute/pack-layout.ts';
+import { root } from '../build/bundle.ts';
+import { readInstallers } from './installers.ts';
 
 if (!nativeTarget)
   throw new Error(`There is no build for ${process.platform}-${process.arch}. Install with npm instead.`);

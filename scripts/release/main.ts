@@ -11,13 +11,13 @@ import {
   type Target,
   targets,
   writeRelease,
-} from '../src/distribute/pack-layout.ts';
-import { Failure, usageFailure } from '../src/host/failure.ts';
-import { buildBinary } from './binary.ts';
-import { bundle, root } from './bundle.ts';
-import { readInstallers } from './release-installers.ts';
-import { fetchRuntime } from './release-runtime.ts';
-import { assertSigned, provideSigner } from './release-signature.ts';
+} from '../../src/distribute/pack-layout.ts';
+import { Failure, usageFailure } from '../../src/host/failure.ts';
+import { buildBinary } from '../build/binary.ts';
+import { bundle, root } from '../build/bundle.ts';
+import { readInstallers } from './installers.ts';
+import { fetchRuntime } from './runtime.ts';
+import { assertSigned, provideSigner } from './signature.ts';
 
 try {
   await release();

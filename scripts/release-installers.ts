@@ -1,8 +1,0 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import type { Installers } from '../src/distribute/pack-layout.ts';
-
-export function readInstallers(): Installers {
-  const read = (name: string): string => readFileSync(join(import.meta.dirname, name), 'utf8');
-  return { 'install.sh': read('install.sh'), 'install.ps1': read('install.ps1') };
-}
