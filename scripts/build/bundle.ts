@@ -1,6 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
+import { plugins } from './plugins.ts';
 
 export const root: string = join(import.meta.dirname, '..', '..');
 export const bundlePath: string = join(root, 'dist', 'mcprig.cjs');
@@ -19,12 +20,13 @@ export async function bundle(): Promise<void> {
   chmodSync(bundlePath, 0o755);
 }
 
-/** What the npm bundle and the binary's chunks have in common. */
+/** Shared by the npm bundle and the binary's chunks, so that both are the same program. */
 export const bundling = {
   entryPoints: [join(root, 'src', 'main.ts')],
   bundle: true,
   minify: true,
   platform: 'node',
   mainFields: ['module', 'main'],
+  plugins,
   logLevel: 'warning',
 } satisfies BuildOptions;

@@ -4,7 +4,6 @@ import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build, transform } from 'esbuild';
 import { bundling } from './bundle.ts';
-import { plugins } from './plugins.ts';
 
 /**
  * Splits the program at each `import()`, so that a command reads and compiles only its own code.
@@ -19,14 +18,13 @@ export async function writeChunks(folder: string, cached: boolean): Promise<Reco
   // esbuild splits only ES modules, and a single executable runs only CommonJS.
   const { outputFiles } = await build({
     ...bundling,
-    plugins,
     format: 'esm',
     splitting: true,
     outdir: folder,
     write: false,
   });
   for (const { path, text } of outputFiles) {
-    const { code } = await transform(withPlainExports(text), {
+    const { code } = await transform(text, {
       format: 'cjs',
       minify: bundling.minify,
       supported: { 'dynamic-import': false },
@@ -45,15 +43,4 @@ function fullCodeCache(source: string, filename: string): Buffer {
   // V8 refuses a cache that was saved under other flags than it runs with.
   setFlagsFromString('--lazy');
   return script.createCachedData();
-}
-
-/** The same live bindings as esbuild's helpers would make, at a fraction of their cost. */
-function withPlainExports(chunk: string): string {
-  return chunk.replace(/\bexport\{([\w$, ]+)\};(?=\n)/, (_, list: string) => {
-    const getters = list.split(',').map((item) => {
-      const [local, name = local] = item.split(' as ');
-      return `get ${name}(){return ${local}}`;
-    });
-    return `module.exports={__esModule:true,${getters.join()}};`;
-  });
 }
