@@ -1,9 +1,11 @@
-// Fails every change to the disk in turn. Client A has three files, one of them new; client B has one.
+// Fails one change to the disk at a time: a sample of them, or with ALL_FAULTS=1 each, also in the binary.
+// Client A has three files, one of them new; client B has one.
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { intoBinary, intoBundle } from '../support/inject.ts';
 import { machine } from '../support/machine.ts';
-import { bundle, fixture, root } from '../support/sandbox.ts';
+import { fixture } from '../support/sandbox.ts';
 
 const setup = 'setup m.json --yes --no-probe';
 const clientFiles = [
@@ -11,7 +13,7 @@ const clientFiles = [
   ['.cursor/mcp.json'],
 ];
 
-async function prepare(before) {
+async function prepare(before, injector = intoBundle) {
   const box = machine([], { API_KEY: 'sk-live-12345' });
   box.write('.gemini/settings.json', fixture('bom.json'));
   box.write('.gemini/GEMINI.md', '# Mine\n');
@@ -23,10 +25,9 @@ async function prepare(before) {
     allowTools: { notes: ['search'] },
   });
   const log = path.join(box.base, 'faults');
-  const run = (args, FAULT = 'none 0') =>
-    box.start(process.execPath, ['--require', path.join(root, 'test/support/fault.cjs'), bundle, ...args.split(' ')], {
-      env: { FAULT, FAULT_LOG: log },
-    }).done;
+  const start = injector(box, log);
+  /** `upTo` lists the changes of a clean run, up to the one that is to fail. */
+  const run = (args, kind = 'none', upTo = []) => start(args.split(' '), kind, upTo);
   for (const args of before) expect((await run(args)).code).toBe(0);
   const saved = path.join(box.base, 'saved');
   fs.cpSync(box.home, saved, { recursive: true });
@@ -39,24 +40,41 @@ async function prepare(before) {
 
 const pick = (files, names) => names.map((name) => files[name]);
 
+/** The last change to each client file, to the receipts (the commit) and to the journal; and one that varies by `turn`. */
+function sampleOf(changes, turn) {
+  const decisive = [...clientFiles.flat(), 'receipts.json', 'pending.json'].map(
+    (file) => changes.findLastIndex((change) => change.includes(path.basename(file))) + 1,
+  );
+  expect(decisive).not.toContain(0);
+  return new Set([...decisive, Math.ceil((changes.length * (turn + 1)) / 5)]);
+}
+
+const exhaustive = Boolean(process.env.ALL_FAULTS);
+
 describe.each([
-  ['setup', [], setup, ['kill', 'refuse', 'full', 'interrupt']],
-  ['remove', [setup], 'remove --all --yes', ['kill', 'refuse']],
-  ['undo', [setup], 'undo --yes', ['kill']],
-])('%s', (_, before, args, kinds) => {
-  test.each(kinds)('survives "%s" at every step', { timeout: 600_000 }, async (kind) => {
-    const { box, run, reset, changes } = await prepare(before);
+  ['setup', [], setup, ['kill', 'refuse', 'full', 'interrupt'], intoBundle],
+  ['remove', [setup], 'remove --all --yes', ['kill', 'refuse'], intoBundle],
+  ['undo', [setup], 'undo --yes', ['kill'], intoBundle],
+  ...(exhaustive
+    ? [
+        ["the binary's setup", [], setup, ['kill', 'refuse', 'interrupt'], intoBinary],
+        ["the binary's remove", [setup], 'remove --all --yes', ['kill', 'refuse'], intoBinary],
+        ["the binary's undo", [setup], 'undo --yes', ['kill'], intoBinary],
+      ]
+    : []),
+])('%s', (_, before, args, kinds, injector) => {
+  test.each(kinds)('survives "%s"', { timeout: 600_000 }, async (kind) => {
+    const { box, run, reset, changes } = await prepare(before, injector);
     const old = box.files();
     expect((await run(args)).code).toBe(0);
-    const [fresh, steps] = [box.files(), changes().length];
-    expect(steps).toBeGreaterThan(30);
+    const [fresh, clean] = [box.files(), changes()];
+    expect(clean.length).toBeGreaterThan(30);
 
-    // Neighbouring calls mostly fail alike, so a plain run takes every third; ALL_FAULTS=1 takes each.
-    const stride = process.env.ALL_FAULTS ? 1 : 3;
-    for (let step = 1 + (kinds.indexOf(kind) % stride); step <= steps; step += stride) {
+    for (const step of exhaustive ? clean.map((_, at) => at + 1) : sampleOf(clean, kinds.indexOf(kind))) {
       reset();
-      const { code, output } = await run(args, `${kind} ${step}`);
+      const { code, signal, output } = await run(args, kind, clean.slice(0, step));
       const about = `${kind} at ${step}, ${changes()[step - 1]}\n${output}`;
+      if (kind === 'kill') expect(signal, about).toBe('SIGKILL');
       const now = box.files();
       for (const name of clientFiles.flat()) expect([old[name], fresh[name]], about).toContain(now[name]);
       expect(output, about).not.toMatch(/^\s+at |sk-live/m);
@@ -82,9 +100,10 @@ test('undo after a killed run takes back that run, and no earlier one', async ()
   const { box, run, reset, changes } = await prepare(['add wiki --yes --no-probe -- notes']);
   const old = box.files();
   await run(setup);
-  const commit = changes().findIndex((change) => change.includes('receipts.json')) + 1;
+  const clean = changes();
+  const commit = clean.findIndex((change) => change.includes('receipts.json')) + 1;
   reset();
-  await run(setup, `kill ${commit}`);
+  await run(setup, 'kill', clean.slice(0, commit));
   expect(box.files()).not.toEqual(old);
   expect((await run('undo --yes')).stdout).toContain('was interrupted');
   expect(box.files()).toEqual(old);
@@ -93,7 +112,7 @@ test('undo after a killed run takes back that run, and no earlier one', async ()
 test('a write that a nearly full disk cuts short does not land', async () => {
   const { box, run } = await prepare([]);
   const old = box.files();
-  const { code, stderr } = await run('add wiki --yes --no-probe -- notes', 'short 0');
+  const { code, stderr } = await run('add wiki --yes --no-probe -- notes', 'short');
   expect([code, stderr]).toEqual([1, expect.stringContaining('the disk is full')]);
   expect(box.files()).toEqual(old);
 });
