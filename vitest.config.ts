@@ -10,12 +10,20 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/real-clients/**', 'test/platforms/**'],
+          exclude: ['test/real-clients/**', 'test/platforms/**', 'test/released/**'],
           ...limits,
         },
       },
       { test: { name: 'clients', include: ['test/real-clients/*.test.ts'], ...limits } },
       { test: { name: 'platforms', include: ['test/platforms/*.test.ts'], ...limits } },
+      {
+        test: {
+          name: 'released',
+          include: ['test/released/*.test.ts'],
+          globalSetup: 'test/released/build.ts',
+          ...limits,
+        },
+      },
     ],
   },
 });

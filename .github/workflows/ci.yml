@@ -22,12 +22,14 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
+        # test:released builds an earlier commit.
+        with: { fetch-depth: 0 }
       - uses: actions/setup-node@v4
         with: { node-version: 20, cache: npm }
       - run: npm run build
       - run: npm run lint && npm run typecheck
       - if: runner.os == 'Linux'
-        run: npm test
+        run: npm test && npm run test:released
       # The scenarios expect Linux paths. Elsewhere, the `install` job is the only run of the binary.
       - if: runner.os != 'Linux'
         run: npm test -- test/formats test/manifest test/clients
