@@ -45,7 +45,8 @@ export async function withHome<Result>(
       },
       run: ([command = '', ...args]) =>
         new Promise((resolve) => {
-          const child = execFile(command, args, { cwd: env.HOME, env, timeout: 120_000 }, (error, stdout, stderr) =>
+          const options = { cwd: env.HOME, env, timeout: 120_000, maxBuffer: Number.POSITIVE_INFINITY };
+          const child = execFile(command, args, options, (error, stdout, stderr) =>
             resolve({ exitCode: error ? Number(error.code) || 1 : 0, output: stdout + stderr || String(error ?? '') }),
           );
           child.stdin?.end();

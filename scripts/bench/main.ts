@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { root } from '../build/bundle.ts';
 import { safetyRows } from './safety.ts';
+import { scaleRows } from './scale.ts';
 import { defaultPathRows, targetRows } from './speed.ts';
 import { addMcp, binary, installMcp, mcprig } from './tools.ts';
 
@@ -12,6 +13,7 @@ const page = join(root, 'docs', 'performance.md');
 const tables: Record<string, () => Promise<string[][]>> = {
   targets: targetRows,
   'default-path': defaultPathRows,
+  scale: scaleRows,
   safety: () => safetyRows([mcprig, addMcp, installMcp]),
 };
 
@@ -30,6 +32,8 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys
   const caption = conditions(name);
   const section = `${markdown(await rowsOf())}\n\n${caption}`;
   console.log(`${section}\n`);
+  // A trial at other sizes is no figure to publish.
+  if (name === 'scale' && process.env.SCALE) continue;
   const between = new RegExp(`(?<=<!-- bench:${name} -->\n).*?(?=<!-- /bench -->)`, 's');
   writeFileSync(
     page,
@@ -40,7 +44,9 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys
 function conditions(table: string): string {
   const { devDependencies } = JSON.parse(readFileSync(join(import.meta.dirname, 'peers', 'package.json'), 'utf8'));
   const peers = Object.entries(devDependencies).map((peer) => peer.join(' '));
-  const software = [`Node ${process.versions.node}`, ...(table === 'default-path' ? [] : peers)].join(', ');
+  const software = [`Node ${process.versions.node}`, ...(['targets', 'safety'].includes(table) ? peers : [])].join(
+    ', ',
+  );
   const hardware = `${cpus().length} cores of ${cpus()[0]?.model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
   return `From \`npm run bench -- ${table}\` with ${software},\non Linux with ${hardware}, at a load of ${loadavg()[0]?.toFixed(1)}.`;
 }

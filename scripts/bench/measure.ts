@@ -35,7 +35,11 @@ async function medians(jobs: Job[], rounds: number, meter: string[]): Promise<nu
     const at = (turn + Math.floor(turn / jobs.length)) % jobs.length;
     samples[at]?.push(await sample(jobs[at] as Job, meter));
   }
-  return samples.map((each) => each.toSorted((a, b) => a - b)[each.length >> 1] as number);
+  return samples.map(median);
+}
+
+export function median(samples: number[]): number {
+  return samples.toSorted((a, b) => a - b)[samples.length >> 1] as number;
 }
 
 function sample({ argv, programs, prepare, check }: Job, meter: string[]): Promise<number> {
