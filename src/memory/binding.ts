@@ -12,7 +12,7 @@ import { gitRoot } from '../host/git.ts';
 import { within } from '../host/host.ts';
 import { realPath } from '../host/read.ts';
 import type { Settings } from './settings.ts';
-import { existingFolder, namedWorkspace, sharedDefault, type Workspace, workspaceAround } from './workspace.ts';
+import { existingFolder, impliedWorkspace, namedWorkspace, sharedDefault, type Workspace } from './workspace.ts';
 
 /** The workspace of one call, or the question that the client must answer first. */
 export type Binding = (named: string | undefined, context: ServerContext) => Promise<Workspace | InputRequiredResult>;
@@ -21,9 +21,9 @@ const ROOTS_WAIT_MS = 5000;
 
 export function bindWorkspace({ server }: McpServer, era: 'legacy' | 'modern', { host, pinned }: Settings): Binding {
   const started = gitRoot(host, host.cwd);
-  const fallback = started ? workspaceAround(host, started) : sharedDefault;
+  const fallback = started ? impliedWorkspace(host, started) : sharedDefault;
   const choose = (roots: { uri: string }[]): Workspace => {
-    const projects = roots.flatMap(folderOf).map((folder) => workspaceAround(host, folder));
+    const projects = roots.flatMap(folderOf).map((folder) => impliedWorkspace(host, folder));
     const usable = projects.filter((project) => project.folder);
     return usable.find(({ folder = '' }) => within(folder, realPath(host.cwd)) !== undefined) ?? usable[0] ?? fallback;
   };

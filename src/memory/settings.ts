@@ -6,7 +6,7 @@ import { usageFailure } from '../host/failure.ts';
 import { type Host, variable } from '../host/host.ts';
 import { MiB, readBytes } from '../host/read.ts';
 import type { ServeOptions } from './memory.ts';
-import { existingFolder, sharedDefault, type Workspace, workspaceAround, workspaceAt } from './workspace.ts';
+import { chosenFolder, sharedDefault, type Workspace, workspaceAround, workspaceAt } from './workspace.ts';
 
 export interface Settings {
   /** The host, with the env file's variables. */
@@ -24,14 +24,14 @@ export function readSettings(started: Host, { config, envFile }: ServeOptions): 
 
   const named = env.MCPRIG_WORKSPACE?.trim();
   if (named === sharedDefault.project) return { host, pinned: sharedDefault };
-  if (named) return { host, pinned: workspaceAt(host, existingFolder(named, 'MCPRIG_WORKSPACE')) };
+  if (named) return { host, pinned: workspaceAt(host, chosenFolder(host, named, 'MCPRIG_WORKSPACE')) };
   if (config === undefined) return { host };
 
   const file = path.resolve(host.cwd, config);
   const configured = parseFile(file, parseConfig);
   const beside = path.dirname(file);
-  if (configured === undefined) return { host, pinned: workspaceAround(host, beside) };
-  return { host, pinned: workspaceAt(host, existingFolder(path.resolve(beside, configured), file)) };
+  if (configured === undefined) return { host, pinned: workspaceAround(host, chosenFolder(host, beside, file)) };
+  return { host, pinned: workspaceAt(host, chosenFolder(host, path.resolve(beside, configured), file)) };
 }
 
 function parseFile<Value>(file: string, parse: (text: string) => Value): Value {

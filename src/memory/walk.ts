@@ -4,11 +4,11 @@ import ignore, { type Ignore } from 'ignore';
 import { decode } from '../formats/encoding.ts';
 import { TextError } from '../formats/syntax.ts';
 import { Failure } from '../host/failure.ts';
-import { folders } from '../host/folders.ts';
 import { commonGitFolder, gitRoot } from '../host/git.ts';
-import { type Host, variable, within } from '../host/host.ts';
+import { type Host, variable } from '../host/host.ts';
 import { readHead, realPath } from '../host/read.ts';
 import { limits } from './limits.ts';
+import { privatePaths } from './private-folders.ts';
 
 export type SkipReason = 'ignored' | 'env or key file' | 'link or special file' | 'binary' | 'too large' | 'unreadable';
 
@@ -33,17 +33,14 @@ export function listFiles(
   skip: (name: string, reason: SkipReason) => void,
 ): string[] {
   const route = top === '' ? [] : top.split('/');
-  // Our own folders hold secrets and the database.
-  const ownFolders = Object.values(folders(host)).map(realPath);
+  // A project can hold a private folder: the target of a link such as ~/.aws, or one of our own that was moved.
+  const isPrivate = privatePaths(host);
   const names: string[] = [];
 
   const reasonToSkip = (entry: fs.Dirent, file: string, rules: Rules[]): SkipReason | undefined => {
     if (!entry.isFile() && !entry.isDirectory()) return 'link or special file';
-    if (credentials.test(entry.name)) return 'env or key file';
-    const isOurs = ownFolders.some((own) => within(own, file) !== undefined);
-    return isOurs || neverIndexed.test(entry.name) || isIgnored(rules, file, entry.isDirectory())
-      ? 'ignored'
-      : undefined;
+    if (credentials.test(entry.name) || isPrivate(file)) return 'env or key file';
+    return neverIndexed.test(entry.name) || isIgnored(rules, file, entry.isDirectory()) ? 'ignored' : undefined;
   };
 
   const visit = (parts: string[], inherited: Rules[]): void => {

@@ -1,8 +1,9 @@
 import path from 'node:path';
 import { Failure } from '../host/failure.ts';
 import { gitRoot, mainCheckout } from '../host/git.ts';
-import { type Host, within } from '../host/host.ts';
+import { type Host, tilde, within } from '../host/host.ts';
 import { realPath, statOf } from '../host/read.ts';
+import { privatePaths } from './private-folders.ts';
 
 export interface Workspace {
   /** What memories are filed under. The worktrees of one repository have the same. */
@@ -16,8 +17,13 @@ export const sharedDefault: Workspace = { project: 'default' };
 /** The workspace that a call names. A place inside the connection's pinned folder means that folder. */
 export function namedWorkspace(host: Host, name: string, pinned?: Workspace): Workspace {
   if (name === sharedDefault.project) return sharedDefault;
-  const folder = existingFolder(name, 'workspace');
+  const folder = chosenFolder(host, name, 'workspace');
   return pinned?.folder && within(pinned.folder, folder) !== undefined ? pinned : workspaceAround(host, folder);
+}
+
+/** The project around a folder that the client happens to be in. A private folder is none, like the home folder. */
+export function impliedWorkspace(host: Host, folder: string): Workspace {
+  return privatePaths(host)(folder) ? sharedDefault : workspaceAround(host, folder);
 }
 
 /** The project that holds a folder: its git root, else the folder itself. */
@@ -33,6 +39,16 @@ export function workspaceAt(host: Host, folder: string): Workspace {
 
 export function workspaceName(workspace: Workspace): string {
   return workspace.folder ?? workspace.project;
+}
+
+/** The real path of a folder that was asked for as a workspace. One that holds credentials is refused. */
+export function chosenFolder(host: Host, name: string, source: string): string {
+  const folder = existingFolder(name, source);
+  if (!privatePaths(host)(folder)) return folder;
+  throw new Failure(
+    `${source}: ${tilde(host, folder)} is a folder for credentials or settings, so it cannot be a workspace.`,
+    "Give the absolute path of the project's root folder, or `default` for the shared notes.",
+  );
 }
 
 /** The real path of a folder. `source` says where the name came from. */

@@ -57,8 +57,9 @@ test("indexing never leaves the workspace, by a link or by .., nor reads mcprig'
   expect(await call('index', { path: '.' })).toMatchObject({ indexed: 0, skipped: { 'link or special file': 3 } });
   expect(await find('marker')).toEqual([]);
 
-  box.write('.config/mcprig/secrets/notes.json', 'marker');
-  expect(await call('index', { path: '.', workspace: box.at('.config') })).toMatchObject({ indexed: 0 });
+  box.write('shop/rig/secrets/notes.json', 'marker');
+  const moved = await connect(box, { cwd: 'shop', env: { MCPRIG_CONFIG_DIR: box.at('shop/rig') } });
+  expect(await moved.call('index', { path: '.' })).toMatchObject({ indexed: 0 });
 });
 
 test('indexing again replaces what changed and drops what is gone, under that path only', async () => {
