@@ -1,6 +1,7 @@
+import fs from 'node:fs';
 import path from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { errorCode, interruption } from '../host/failure.ts';
+import { setImmediate } from 'node:timers/promises';
+import { asFailure, errorCode, interruption } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { exists, realPath } from '../host/read.ts';
 import { type Database, databaseFile, memoryDatabase, memoryFailure } from './database.ts';
@@ -8,18 +9,67 @@ import { type Entry, memoryOf } from './entries.ts';
 import { loadSqlite } from './sqlite.ts';
 import { sharedDefault, workspaceAround } from './workspace.ts';
 
+const BATCH_CHARACTERS = 65_536;
+
 export async function printMemories(host: Host, workspace?: string): Promise<void> {
   if (!exists(databaseFile(host))) return;
   const database = memoryDatabase(host, await loadSqlite());
   try {
     const project = workspace === undefined ? null : projectNamed(host, database, workspace);
-    await pipeline(linesOf(database, project), process.stdout, { end: false, signal: host.signal });
+    for (const text of batchesOf(linesOf(database, project))) {
+      if (!(await print(text, host.signal))) return;
+      await setImmediate(undefined, { signal: host.signal }); // Lets Ctrl-C in.
+    }
   } catch (error) {
     if (host.signal.aborted) throw interruption();
-    if (errorCode(error) !== 'EPIPE') throw memoryFailure(host, error);
+    throw memoryFailure(host, error);
   } finally {
     database.close();
   }
+}
+
+/** Resolves once all of the text is written; to false if the reader has gone, as `head` does. */
+async function print(text: string, signal: AbortSignal): Promise<boolean> {
+  try {
+    // On a nearly full disk a write takes only some of the bytes, and Node's stream for a file drops the rest.
+    if (fs.fstatSync(1).isFile()) fs.writeFileSync(1, text);
+    else await writeToStream(text, signal);
+    return true;
+  } catch (error) {
+    if (['EPIPE', 'ECONNRESET'].includes(errorCode(error) ?? '')) return false;
+    throw asFailure(error, 'The export is incomplete');
+  }
+}
+
+function writeToStream(text: string, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    // A failed write is also emitted as an event, which needs a listener.
+    process.stdout.once('error', reject);
+    signal.addEventListener('abort', reject);
+    process.stdout.write(text, (error) => {
+      if (error) return reject(error);
+      process.stdout.off('error', reject);
+      signal.removeEventListener('abort', reject);
+      resolve();
+    });
+  });
+}
+
+function* batchesOf(lines: Iterable<string>): Generator<string> {
+  let batch = '';
+  try {
+    for (const line of lines) {
+      batch += line;
+      if (batch.length < BATCH_CHARACTERS) continue;
+      yield batch;
+      batch = '';
+    }
+  } catch (error) {
+    // The export is how memories are rescued from a damaged database, so what was read still goes out.
+    if (batch) yield batch;
+    throw error;
+  }
+  if (batch) yield batch;
 }
 
 function* linesOf(database: Database, project: string | null): Generator<string> {

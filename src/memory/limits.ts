@@ -1,5 +1,6 @@
 /** Every bound on a call and its answer. Text is counted in characters unless the name says bytes. */
 export const limits = {
+  messageBytes: 10_485_760,
   contentBytes: 65_536,
   tags: 16,
   derivedTags: 5,

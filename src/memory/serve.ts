@@ -1,10 +1,12 @@
 import { McpServer } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import { version } from '../../package.json';
+import { asFailure, errorCode, Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
-import { exists } from '../host/read.ts';
+import { exists, MiB } from '../host/read.ts';
 import { bindWorkspace } from './binding.ts';
 import { databaseFile, memoryDatabase, memoryFailure } from './database.ts';
+import { limits } from './limits.ts';
 import type { ServeOptions } from './memory.ts';
 import { readSettings } from './settings.ts';
 import { loadSqlite } from './sqlite.ts';
@@ -34,18 +36,36 @@ export async function serve(started: Host, options: ServeOptions): Promise<void>
 }
 
 function untilClosed(signal: AbortSignal, create: (era: 'legacy' | 'modern') => McpServer): Promise<void> {
-  return new Promise((resolve) => {
-    const transport = new StdioServerTransport();
-    const connection = serveStdio(({ era }) => create(era), { transport });
+  return new Promise((resolve, reject) => {
+    const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: limits.messageBytes });
+    let failure: Failure | undefined;
+    const onerror = (error: Error): void => {
+      failure ??= fatalFailure(error);
+    };
+    const connection = serveStdio(({ era }) => create(era), { transport, onerror });
     const stop = (): void => void connection.close();
     // serveStdio reports no end of its own, and has taken the transport's callback.
     const { onclose } = transport;
     transport.onclose = (): void => {
       onclose?.();
       signal.removeEventListener('abort', stop);
-      resolve();
+      if (failure) reject(failure);
+      else resolve();
     };
     if (signal.aborted) stop();
     else signal.addEventListener('abort', stop);
   });
+}
+
+/** The errors on which the transport closes itself, other than the client going away. It survives a malformed message. */
+function fatalFailure(error: NodeJS.ErrnoException): Failure | undefined {
+  if (error.syscall === 'write') {
+    return ['EPIPE', 'ECONNRESET'].includes(errorCode(error) ?? '') ? undefined : asFailure(error, 'Standard output');
+  }
+  // The SDK gives this error no code or class.
+  if (!error.message.startsWith('ReadBuffer exceeded')) return undefined;
+  return new Failure(
+    `The client sent a message larger than the limit of ${limits.messageBytes / MiB} MiB, so the memory server stopped.`,
+    `Restart it from the client. A memory holds up to ${limits.contentBytes / 1024} KiB; use \`index\` for a file.`,
+  );
 }
