@@ -3,15 +3,34 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { toJSONSchema } from 'zod/mini';
 import type { ByScope, Client } from '../src/clients/client.ts';
+import { type PathContext, pathContext } from '../src/clients/paths.ts';
 import { clients } from '../src/clients/registry.ts';
-import { type Where, whereOn } from '../src/clients/where.ts';
+import { codes } from '../src/host/codes.ts';
 import { manifestSchema } from '../src/manifest/schema.ts';
 
 const evidence: Record<Client['evidence'], string> = { run: 'run', docs: 'docs only', reports: 'reports only' };
 
 export function generatedFiles(): Record<string, string> {
   const schema = { title: 'mcprig manifest', ...toJSONSchema(manifestSchema, { target: 'draft-7' }) };
-  return { 'mcprig.schema.json': `${JSON.stringify(schema, null, 2)}\n`, 'docs/clients.md': clientsPage() };
+  return {
+    'mcprig.schema.json': `${JSON.stringify(schema, null, 2)}\n`,
+    'docs/clients.md': clientsPage(),
+    'docs/codes.md': codesPage(),
+  };
+}
+
+function codesPage(): string {
+  const rows = Object.entries(codes).map(([name, meaning]) => `| \`${name}\` | ${meaning} |`);
+  return `<!-- Made from src/host/codes.ts by \`npm run generate\`. -->
+
+# Codes
+
+With \`--json\`, each error, each note and each of \`doctor\`'s faults has one of these as its \`code\`. Codes stay; messages may be reworded.
+
+| Code | Meaning |
+| --- | --- |
+${rows.join('\n')}
+`;
 }
 
 function clientsPage(): string {
@@ -97,8 +116,8 @@ ${others}
 }
 
 /** Paths on a machine with no files and no variables. `asked` collects the variables that were looked at. */
-function blankMachine(platform: NodeJS.Platform, asked = new Set<string>(), orExisting = false): Where {
-  const at = whereOn(
+function blankMachine(platform: NodeJS.Platform, asked = new Set<string>(), orExisting = false): PathContext {
+  const at = pathContext(
     { platform, env: {}, home: '~', cwd: '~' },
     { exists: () => false, namesIn: () => [], firstLine: () => '' },
   );

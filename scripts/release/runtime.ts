@@ -15,13 +15,18 @@ export function fetchRuntime({ runtime }: Target, folder: string): string {
     ...options,
     reject: false,
   });
-  if (packed.failed) throw new Failure(`npm could not fetch ${runtime}@${version}.`, 'Check the network.');
+  if (packed.failed)
+    throw new Failure('damaged-release', `npm could not fetch ${runtime}@${version}.`, 'Check the network.');
   const archive = `${runtime}-${version}.tgz`;
   const digest = createHash('sha512')
     .update(readFileSync(join(folder, archive)))
     .digest('base64');
   if (`sha512-${digest}` !== integrity) {
-    throw new Failure(`${runtime}@${version} is not what package-lock.json pins.`, 'Run: npm cache verify');
+    throw new Failure(
+      'damaged-release',
+      `${runtime}@${version} is not what package-lock.json pins.`,
+      'Run: npm cache verify',
+    );
   }
   execaSync('tar', ['-xzf', archive, `package/${bin.node}`], options);
   return join(folder, 'package', bin.node);

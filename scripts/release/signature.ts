@@ -20,7 +20,7 @@ export function provideSigner(): void {
       const args = ['create', '-q', '-y', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...signerPackages];
       execFileSync('micromamba', args, { stdio: 'inherit' });
     } catch {
-      throw new Failure('There is no codesign, and macOS kills an unsigned binary.', fix);
+      throw new Failure('damaged-release', 'There is no codesign, and macOS kills an unsigned binary.', fix);
     }
   }
   process.env.PATH += delimiter + bin;
@@ -32,7 +32,7 @@ export function assertSigned(binary: Buffer, id: string): void {
   const signed = signatureOffset(binary);
   const directory = signed === undefined ? undefined : codeDirectory(binary.subarray(signed));
   if (!directory || !coversAll(directory, binary.subarray(0, signed))) {
-    throw new Failure(`The ${id} binary has no valid signature, and macOS would kill it.`, fix);
+    throw new Failure('damaged-release', `The ${id} binary has no valid signature, and macOS would kill it.`, fix);
   }
 }
 

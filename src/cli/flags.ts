@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Host } from '../host/host.ts';
-import type { Terminal } from './terminal.ts';
+import type { Terminal } from './render/terminal.ts';
 
 /** The flags that commands share, as commander parses them. */
 export interface Flags {
@@ -23,6 +23,8 @@ export interface Invocation<Own = object> {
   host: Host;
   terminal: Terminal;
   flags: Flags & Own;
+  /** The command itself is the consent, as when the user gives a secret's new value. */
+  consented?: boolean;
 }
 
 export function collect(value: string, earlier: string[] = []): string[] {
@@ -55,7 +57,7 @@ const shared = {
   dryRun: () => new Option('--dry-run', 'show the diff; write and start nothing'),
   probe: () => new Option('--no-probe', 'do not start servers; they stay unverified'),
   hostCli: () => new Option('--no-host-cli', "edit files; never call a client's own CLI"),
-  force: () => new Option('--force', 'go over hand edits and other owners'),
+  force: () => new Option('--force', 'overwrite hand edits; take over from other set-ups'),
   timeout: () => new Option('--timeout <seconds>', 'how long a server may take to answer').argParser(seconds),
   json: () => new Option('--json', 'print one JSON document'),
   verbose: () => new Option('--verbose', 'show more, and stack traces'),

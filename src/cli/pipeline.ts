@@ -1,124 +1,232 @@
-import { commit } from '../engine/commit.ts';
-import type { Plan } from '../engine/plan.ts';
-import type { Ask, Run } from '../engine/run.ts';
-import { verify } from '../engine/verify.ts';
-import type { Work } from '../engine/work.ts';
-import { interruption, usageFailure } from '../host/failure.ts';
+import { forOutput, hiderOf, type Operation, type Preparation } from '../api/operation.ts';
+import { type ProbeResult, probeServers } from '../api/probe.ts';
+import { type Outcome, resultOf } from '../api/result.ts';
+import { beginCommit, type Commit, type FileWrite } from '../apply/commit.ts';
+import { verify } from '../apply/verify.ts';
+import { clientById } from '../clients/registry.ts';
+import { unique } from '../formats/value.ts';
+import { plural } from '../formats/words.ts';
+import { type Diagnostic, isError, joined, type Staged } from '../host/diagnostic.ts';
+import { exit, interruption, usageFailure } from '../host/failure.ts';
+import type { Host } from '../host/host.ts';
+import type { Context } from '../inventory/context.ts';
+import { emptyPlan } from '../plan/plan.ts';
+import type { Ask, Detected } from '../resolve/clients.ts';
+import { writes } from '../store/step.ts';
 import type { Invocation } from './flags.ts';
-import type { Outcome } from './outcome.ts';
-import type { Asker, Stage } from './progress.ts';
-import { pendingNotes, report } from './report.ts';
-import { plural, printDiff } from './terminal.ts';
+import { caveatLines, report } from './render/report.ts';
+import { oneLine, printDiff } from './render/terminal.ts';
+import { type Asker, askerIn, confirm, runTasks, subtasks, type Task, type Wrapper } from './tasks.ts';
 
-/** Takes a command's work through detect, resolve, plan, confirm, probe, register and verify. Returns the exit code. */
-export async function runPipeline(invocation: Invocation, run: Run, work: Work): Promise<number> {
-  const { host, terminal, flags } = invocation;
-  const { mode } = run.options;
-  const outcome: Outcome = {
-    plan: { label: '', steps: [], drafts: new Map(), setups: [] },
-    diff: [],
-    proofs: [],
-    landings: [],
+/** The task list's context: what the stages have returned so far. */
+interface Progress extends Outcome {
+  detected: Detected[];
+  operation?: Operation;
+  consented: boolean;
+  /** The plan's diagnostics are kept apart, since a second plan replaces them. */
+  earlier: Diagnostic[];
+  probing: Promise<Staged<ProbeResult[]>>[];
+  commit?: Commit;
+  writing: Promise<Staged<FileWrite[]>>[];
+}
+
+const PROBES_AT_ONCE = 4;
+
+/**
+ * Takes a command through detect, resolve and plan; the preview and consent; then probe, write and verify.
+ * The preview stands between two task lists, since a renderer holds other output back. Returns the exit code.
+ */
+export async function runPipeline(
+  invocation: Invocation,
+  start: Staged<Context>,
+  work: Operation | Preparation,
+): Promise<number> {
+  const { host, terminal } = invocation;
+  const context = start.value;
+  const { mode, probe, yes } = context.options;
+  const progress: Progress = {
+    ...{
+      plan: emptyPlan(''),
+      preview: [],
+      probes: [],
+      written: [],
+      diagnostics: [],
+      detected: [],
+      probing: [],
+      writing: [],
+    },
+    operation: 'plan' in work ? work : undefined,
+    consented: yes || (invocation.consented ?? false),
+    earlier: [...start.diagnostics],
   };
-  const writes = (plan: Plan): boolean =>
-    plan.steps.some((step) => step.edits.length > 0) || work.besides !== undefined;
-  let consented = flags.yes ?? false;
+  const run = (tasks: Task<Progress>[]): Promise<void> =>
+    runTasks(
+      terminal,
+      progress,
+      tasks.map((each) => interruptible(host, each)),
+    );
 
-  const looking: Stage[] = [
+  await run([...('plan' in work ? [] : preparing(invocation, work)), { title: 'Planning', task: plan }]);
+  if (!(await previewAndAsk(invocation, context, progress))) {
+    terminal.say('Nothing was changed.');
+    return exit.failed;
+  }
+  const isProbing = mode === 'apply' || (mode === 'check' && probe);
+  try {
+    if (isProbing) await run([...probing(context), ...(mode === 'apply' ? changing(context) : [])]);
+  } catch (error) {
+    throw progress.commit ? await progress.commit.abort(error) : error;
+  }
+  return report(invocation, resultOf(context, progress.operation, { ...progress, diagnostics: allOf(progress) }));
+}
+
+function preparing({ host, terminal }: Invocation, { detect, resolve }: Preparation): Task<Progress>[] {
+  const questions = (task: Wrapper<Progress>): Ask | undefined => {
+    const ask = askerIn(host, terminal, task);
+    return ask && questionsBy(ask);
+  };
+  return [
     {
       title: 'Detecting clients',
-      async run(ask) {
-        const found = await work.detect?.(ask && !flags.yes ? questions(ask) : undefined);
-        return found && mode === 'apply' ? [`Clients: ${found}`, ''] : undefined;
-      },
-    },
-    { title: 'Resolving launchers', run: async (ask) => void (await work.resolve?.(ask && questions(ask))) },
-    {
-      title: 'Planning',
-      async run() {
-        outcome.plan = await work.plan();
-        if (!writes(outcome.plan) || (mode === 'check' && !flags.verbose)) return undefined;
-        outcome.diff = [
-          ...(await import('../engine/preview.ts')).previewOf(run, outcome.plan),
-          ...(work.besides?.lines ?? []),
-        ];
-        return undefined;
+      async task(progress, task) {
+        progress.detected = take(progress, await detect(questions(task)));
       },
     },
     {
-      title: 'Confirming',
-      still: true,
-      async run(ask) {
-        printDiff(terminal, outcome.diff);
-        if (mode !== 'apply' || consented || !writes(outcome.plan)) return undefined;
-        if (!ask)
-          throw usageFailure(
-            'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
-            'Nothing was changed. Pass --yes to agree, or --dry-run to only look.',
-          );
-        const files = new Set(outcome.plan.steps.flatMap((step) => (step.edits.length > 0 ? [step.place.file] : [])));
-        const starts = work.probe && run.options.probe ? 'Try the servers, then change' : 'Change';
-        const caveats = pendingNotes(invocation, run);
-        terminal.say(...caveats, ...(caveats.length > 0 ? [''] : []));
-        consented = await ask<boolean>({
-          type: 'confirm',
-          initial: !work.besides,
-          message: work.besides ? 'Go ahead?' : `${starts} ${plural(files.size, 'file')}?`,
-        });
-        outcome.declined = !consented;
-        return [''];
+      title: 'Resolving launchers',
+      async task(progress, task) {
+        progress.operation = take(progress, await resolve(progress.detected, questions(task)));
       },
     },
   ];
-  const probing: Stage = {
-    title: 'Starting servers',
-    async run() {
-      const known = run.problems.length;
-      outcome.proofs = (await work.probe?.(outcome.plan, consented)) ?? [];
-      if (run.problems.length > known && mode === 'apply') outcome.plan = await work.plan();
-      return undefined;
-    },
-  };
-  const changing: Stage[] = [
+}
+
+/** Errors of an earlier plan stand, so that a client that failed then is not tried again. */
+async function plan(progress: Progress): Promise<void> {
+  progress.earlier = [...progress.earlier, ...progress.plan.diagnostics.filter(isError)];
+  progress.plan = await (progress.operation as Operation).plan(progress.earlier);
+}
+
+/** Returns false if the user declines. */
+async function previewAndAsk(invocation: Invocation, context: Context, progress: Progress): Promise<boolean> {
+  const { host, terminal } = invocation;
+  const { mode, probe } = context.options;
+  const operation = progress.operation as Operation;
+  const { consent, afterCommit, launches } = operation;
+  const files = new Set(progress.plan.steps.filter(writes).map((step) => step.place.file));
+  const needsConsent = files.size > 0 || afterCommit !== undefined || consent?.required === true;
+  const isOffered = consent !== undefined && (terminal.interactive || progress.consented || mode === 'dry-run');
+
+  const names = unique(progress.detected.flatMap(({ clients }) => clients.map(({ name }) => name)));
+  if (mode === 'apply' && names.length > 0) terminal.say(`Clients: ${names.join(', ')}`, '');
+  if ((needsConsent || isOffered) && (mode !== 'check' || terminal.verbose))
+    progress.preview = (await import('../api/preview.ts')).previewOf(
+      context,
+      operation,
+      progress.plan,
+      allOf(progress),
+    );
+  printDiff(terminal, progress.preview);
+  if (mode !== 'apply' || progress.consented || !(needsConsent || isOffered)) return true;
+  if (!terminal.interactive) {
+    const fix = 'Nothing was changed. Pass --yes to agree, or --dry-run to only look.';
+    throw usageFailure(
+      'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
+      fix,
+      'needs-consent',
+    );
+  }
+  const caveats = caveatLines(
+    terminal,
+    forOutput(
+      allOf(progress),
+      hiderOf(host, () => operation.secrets ?? []),
+    ),
+  );
+  terminal.say(...caveats, ...(caveats.length > 0 ? [''] : []));
+  const change = `${launches && probe ? 'Try the servers, then change' : 'Change'} ${plural(files.size, 'file')}?`;
+  const question = afterCommit ? 'Go ahead?' : files.size > 0 ? change : (consent?.question as string);
+  progress.consented = await confirm(host, question, !afterCommit);
+  terminal.say('');
+  return progress.consented;
+}
+
+function probing(context: Context): Task<Progress>[] {
+  let errors = 0;
+  return [
     {
-      title: 'Registering',
-      async run() {
-        outcome.landings = await commit(run, outcome.plan);
-        return undefined;
+      title: 'Starting servers',
+      async task(progress, task) {
+        const { beforeProbes, launches } = progress.operation as Operation;
+        errors = progress.earlier.filter(isError).length;
+        progress.earlier = [...progress.earlier, ...((await beforeProbes?.(progress.plan, progress.consented)) ?? [])];
+        const jobs = launches
+          ? probeServers(context, launches(progress.plan, allOf(progress)), progress.consented)
+          : [];
+        return subtasks(task, jobs, progress.probing, PROBES_AT_ONCE);
+      },
+    },
+    {
+      async task(progress) {
+        progress.probes = take(progress, joined(await Promise.all(progress.probing)));
+        if (context.options.mode === 'apply' && progress.earlier.filter(isError).length > errors) await plan(progress);
+      },
+    },
+  ];
+}
+
+function changing(context: Context): Task<Progress>[] {
+  return [
+    {
+      title: 'Writing',
+      async task(progress, task) {
+        const { consent } = progress.operation as Operation;
+        const agreed = consent && !progress.consented ? take(progress, consent.without(progress.plan)) : progress.plan;
+        progress.commit = take(progress, await beginCommit(context, agreed, allOf(progress)));
+        const jobs = (progress.commit?.units ?? []).map(({ clients, write }) => ({
+          title: clients.map((id) => clientById(id).name).join(', '),
+          run: write,
+        }));
+        return subtasks(task, jobs, progress.writing, Number.POSITIVE_INFINITY);
       },
     },
     {
       title: 'Verifying',
-      async run() {
-        await verify(run, outcome.landings);
-        await work.advise?.(outcome.plan);
-        outcome.besides = await work.besides?.perform(outcome.plan);
-        return undefined;
+      async task(progress) {
+        const { nextSteps, afterCommit } = progress.operation as Operation;
+        const results = await Promise.all(progress.writing);
+        take(progress, joined(results));
+        progress.written = (await progress.commit?.finish(results)) ?? [];
+        progress.commit = undefined;
+        progress.earlier = [...progress.earlier, ...(await verify(context.host, progress.written))];
+        progress.earlier = [...progress.earlier, ...((await nextSteps?.(progress.plan, allOf(progress))) ?? [])];
+        if (afterCommit) progress.closing = take(progress, await afterCommit.perform(progress.plan, allOf(progress)));
       },
     },
   ];
-
-  const all =
-    mode === 'apply'
-      ? [...looking, probing, ...changing]
-      : mode === 'check' && run.options.probe
-        ? [...looking, probing]
-        : looking;
-  const stages = all.map((stage) => ({
-    ...stage,
-    async run(ask?: Asker): Promise<string[] | undefined> {
-      // Once the changes are committed, an interruption has nothing left to stop.
-      if (host.signal.aborted && outcome.landings.length === 0) throw interruption();
-      return outcome.declined ? undefined : stage.run(ask);
-    },
-  }));
-  // A run that only looks has no progress to draw, and is quicker without the task list.
-  if (all === looking) for (const stage of stages) await stage.run();
-  else await (await import('./progress.ts')).runStages(host, terminal, stages);
-  return report(invocation, run, outcome);
 }
 
-function questions(ask: Asker): Ask {
+/** Keeps a stage's diagnostics, and returns its value. */
+function take<Value>(progress: Progress, { value, diagnostics }: Staged<Value>): Value {
+  progress.earlier = [...progress.earlier, ...diagnostics];
+  return value;
+}
+
+function allOf({ earlier, plan }: Progress): Diagnostic[] {
+  return [...earlier, ...plan.diagnostics];
+}
+
+function interruptible(host: Host, { title, task }: Task<Progress>): Task<Progress> {
+  return {
+    title,
+    task(progress, wrapper) {
+      if (host.signal.aborted) throw interruption();
+      return task(progress, wrapper);
+    },
+  };
+}
+
+function questionsBy(ask: Asker): Ask {
   return {
     clients: (found, preselected) =>
       ask({
@@ -130,5 +238,6 @@ function questions(ask: Asker): Ask {
         validate: (chosen) => chosen.length > 0 || 'Choose at least one.',
       }),
     secret: (server, name) => ask({ type: 'password', message: `${name} for ${server}` }),
+    confirm: (message) => ask({ type: 'confirm', initial: false, message: oneLine(message) }),
   };
 }

@@ -1,11 +1,14 @@
 import { Argument, Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
-import { redact } from '../formats/secrets.ts';
+import { forOutput, hiderOf } from '../api/operation.ts';
+import { diagnosticOf } from '../host/diagnostic.ts';
 import { asFailure, exit, type Failure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
+import { redact } from '../secrets/redact.ts';
+import { addMemoryCommand } from './commands/memory.ts';
 import { collect, examples, type Flags, type Invocation, selecting, withFlags, writing } from './flags.ts';
-import { addMemoryCommand } from './memory.ts';
-import { failureLines, printDocument, terminalFor } from './terminal.ts';
+import { failureLines, jsonError } from './render/diagnostics.ts';
+import { printDocument, type Terminal, terminalFor } from './render/terminal.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: commander hands over the arguments and flags that each command declares.
 type Handler = (invocation: Invocation<any>, ...args: any[]) => Promise<number>;
@@ -31,7 +34,7 @@ export async function runCli(host: Host, args: string[]): Promise<number> {
     .enablePositionalOptions()
     .exitOverride()
     .configureHelp({ subcommandTerm: (command) => command.name() })
-    .configureOutput({ outputError: () => {} })
+    .configureOutput({ writeOut: terminal.print, outputError: () => {} })
     .addHelpText(
       'after',
       examples('mcprig setup builtin:memory', 'mcprig add fetch -- uvx mcp-server-fetch', 'mcprig doctor --probe-mcp'),
@@ -45,17 +48,22 @@ export async function runCli(host: Host, args: string[]): Promise<number> {
 
   try {
     await program.parseAsync(args.length === 0 ? ['--help'] : args, { from: 'user' });
-    return exitCode;
   } catch (error) {
     const wasAsked = (shown: CommanderError): boolean =>
       shown.exitCode === 0 || (shown.code === 'commander.help' && own.includes('help'));
-    if (error instanceof CommanderError && wasAsked(error)) return exit.ok;
-    const failure = error instanceof CommanderError ? wrongUsage(error, program, own) : asFailure(error);
-    if (terminal.json)
-      printDocument(terminal, failure.exitCode, { errors: [{ message: failure.message, fix: failure.fix }] });
-    else terminal.complain(...failureLines(terminal, failure));
-    return failure.exitCode;
+    if (!(error instanceof CommanderError)) exitCode = fail(host, terminal, asFailure(error));
+    else if (!wasAsked(error)) exitCode = fail(host, terminal, wrongUsage(error, program, own));
   }
+  if (!terminal.outputError()) return exitCode;
+  const lost = asFailure(terminal.outputError(), 'The output could not be written');
+  return fail(host, terminalFor(host, {}), lost);
+}
+
+function fail(host: Host, terminal: Terminal, failure: Failure): number {
+  const errors = forOutput([diagnosticOf(failure)], hiderOf(host));
+  if (terminal.json) printDocument(terminal, failure.exitCode, { errors: errors.map(jsonError) });
+  else terminal.complain(errors.flatMap((error) => failureLines(terminal, error)));
+  return failure.exitCode;
 }
 
 function addChanging(program: Command, act: Act): void {
@@ -71,7 +79,7 @@ function addChanging(program: Command, act: Act): void {
       'after',
       examples('mcprig setup', 'mcprig setup team.json --client codex,cursor --yes', 'mcprig setup --check --all'),
     )
-    .action(act(async () => (await import('./setup.ts')).setup));
+    .action(act(async () => (await import('./commands/setup.ts')).setup));
 
   withFlags(program.command('add'), [...selecting, 'configFile', ...writing])
     .description('Set up one server')
@@ -92,19 +100,19 @@ function addChanging(program: Command, act: Act): void {
         "mcprig add wiki --url https://wiki.example/mcp -H 'X-Api-Key=${WIKI_KEY}'",
       ),
     )
-    .action(act(async () => (await import('./add.ts')).add));
+    .action(act(async () => (await import('./commands/add.ts')).add));
 
   withFlags(program.command('remove'), [...selecting, ...writing], ['probe', 'hostCli', 'timeout'])
     .description('Take out a set-up or a server')
     .argument('[names...]', 'set-ups or servers')
     .option('--all', 'all that mcprig set up, except at project scope')
     .addHelpText('after', examples('mcprig remove notes', 'mcprig remove notes --client cursor', 'mcprig remove --all'))
-    .action(act(async () => (await import('./remove.ts')).remove));
+    .action(act(async () => (await import('./commands/remove.ts')).remove));
 
   withFlags(program.command('undo'), writing, ['probe', 'hostCli', 'timeout'])
     .description('Reverse the last run that wrote; again, the one before')
     .addHelpText('after', examples('mcprig undo --dry-run', 'mcprig undo'))
-    .action(act(async () => (await import('./undo.ts')).undo));
+    .action(act(async () => (await import('./commands/undo.ts')).undo));
 
   const secretExamples = examples(
     'mcprig secret set notes NOTES_API_KEY',
@@ -116,7 +124,7 @@ function addChanging(program: Command, act: Act): void {
     .argument('<server>', "the server's name")
     .argument('<key>', "the secret's name")
     .addHelpText('after', secretExamples)
-    .action(act(async () => (await import('./secret.ts')).setSecret));
+    .action(act(async () => (await import('./commands/secret.ts')).setSecret));
 }
 
 function addInspecting(program: Command, act: Act): void {
@@ -124,7 +132,7 @@ function addInspecting(program: Command, act: Act): void {
   withFlags(program.command('list'), selecting)
     .description('List the servers in every client, whoever installed them')
     .addHelpText('after', examples('mcprig list', 'mcprig list --client cursor --json'))
-    .action(act(async () => (await import('./list.ts')).list));
+    .action(act(async () => (await import('./commands/list.ts')).list));
 
   withFlags(program.command('doctor'), [...selecting, 'yes', 'timeout'])
     .description('Say why a server does not start; changes nothing')
@@ -132,7 +140,7 @@ function addInspecting(program: Command, act: Act): void {
     .option('--probe-mcp', 'start each server as its client would')
     .option('--migrate-mcp', 'also report what `migrate` would repair')
     .addHelpText('after', examples('mcprig doctor', 'mcprig doctor notes --probe-mcp'))
-    .action(act(async () => (await import('./doctor.ts')).doctor));
+    .action(act(async () => (await import('./commands/doctor.ts')).doctor));
 
   const migrate = program
     .command('migrate')
@@ -143,21 +151,21 @@ function addInspecting(program: Command, act: Act): void {
   withManifest(withFlags(migrate.command('status'), selecting))
     .description('Report the findings; exit 3 if there are any')
     .addHelpText('after', examples('mcprig migrate status', 'mcprig migrate status notes.json'))
-    .action(act(async () => (await import('./migrate.ts')).status));
+    .action(act(async () => (await import('./commands/migrate.ts')).status));
   withManifest(withFlags(migrate.command('plan'), selecting))
     .description("Show each repair's diff; with --json, a plan to apply later")
     .addHelpText('after', examples('mcprig migrate plan', 'mcprig migrate plan --json > plan.json'))
-    .action(act(async () => (await import('./migrate.ts')).plan));
+    .action(act(async () => (await import('./commands/migrate.ts')).plan));
   withManifest(withFlags(migrate.command('apply'), [...selecting, ...writing], ['force', 'hostCli']))
     .description('Make the repairs')
     .option('--id <id>', 'only this step; repeat it for more', collect)
     .option('--plan <file>', 'only the steps of this reviewed plan')
     .addHelpText('after', examples('mcprig migrate apply', 'mcprig migrate apply --plan plan.json --yes'))
-    .action(act(async () => (await import('./migrate.ts')).apply));
+    .action(act(async () => (await import('./commands/migrate.ts')).apply));
   withManifest(withFlags(migrate.command('ignore').argument('<id>', "the step's id"), ['yes'], ['yes']))
     .description('Silence a finding until its entry changes')
     .addHelpText('after', examples('mcprig migrate ignore 3fa4c1d09b'))
-    .action(act(async () => (await import('./migrate.ts')).ignore));
+    .action(act(async () => (await import('./commands/migrate.ts')).ignore));
 
   withFlags(program.command('export'), selecting)
     .description('Print a manifest of the servers found, with no secret in it')
@@ -165,13 +173,13 @@ function addInspecting(program: Command, act: Act): void {
       'after',
       examples('mcprig export > servers.json', 'mcprig export --client cursor | mcprig setup - --yes'),
     )
-    .action(act(async () => (await import('./export.ts')).exportServers));
+    .action(act(async () => (await import('./commands/export.ts')).exportServers));
 
   withFlags(program.command('snippet'), ['client', 'scope'])
     .description('Print the block to paste by hand')
     .argument('[manifest]', 'found as for setup')
     .addHelpText('after', examples('mcprig snippet', 'mcprig snippet builtin:memory --client codex'))
-    .action(act(async () => (await import('./snippet.ts')).snippet));
+    .action(act(async () => (await import('./commands/snippet.ts')).snippet));
 }
 
 function addOthers(program: Command, act: Act, host: Host): void {
@@ -186,7 +194,7 @@ function addOthers(program: Command, act: Act, host: Host): void {
     .option('--from <folder>', 'a mcprig release; default: only the running binary')
     .option('--pre-install <file>', 'your script that installs the server; repeat it for a .ps1', collect)
     .addHelpText('after', examples('mcprig pack mcprig.json --base-url https://notes.example/get --out upload'))
-    .action(act(async () => (await import('./pack.ts')).pack));
+    .action(act(async () => (await import('./commands/pack.ts')).pack));
 
   // Declared for its help only: main.ts runs it.
   program
@@ -196,6 +204,7 @@ function addOthers(program: Command, act: Act, host: Host): void {
     .option('--secrets <id>', 'load this secret file; it wins over the environment')
     .option('--env-file <file>', 'load this dotenv file; the environment wins over it')
     .option('--env <NAME=VALUE>', 'set a variable')
+    .option('--path <folder>', 'put this folder first on PATH')
     .option('--cwd <folder>', 'start in this folder')
     .option('--percent', 'the values after this flag are percent-encoded')
     .addHelpText('after', examples('mcprig run --env-file .env -- notes serve'));
@@ -208,7 +217,7 @@ function addOthers(program: Command, act: Act, host: Host): void {
     .description('Take out all that mcprig set up, then its binary, its PATH line and its state')
     .option('--purge', 'also delete the memories and secrets')
     .addHelpText('after', examples('mcprig self uninstall', 'mcprig self uninstall --purge --yes'))
-    .action(act(async () => (await import('./uninstall.ts')).uninstall));
+    .action(act(async () => (await import('./commands/uninstall.ts')).uninstall));
 
   program
     .command('completions')
@@ -219,7 +228,7 @@ function addOthers(program: Command, act: Act, host: Host): void {
       'after',
       examples('source <(mcprig completions bash)', 'mcprig completions fish > ~/.config/fish/completions/mcprig.fish'),
     )
-    .action(act(async () => (await import('./completions.ts')).completionsOf(program)));
+    .action(act(async () => (await import('./commands/completions.ts')).completionsOf(program)));
 }
 
 /** In `add NAME npx -y server`, the `-y` would pass for consent and never reach the server. */

@@ -1,7 +1,7 @@
 import type { Client } from './client.ts';
 import { expansions } from './expansion.ts';
 import { agentsFile, typedRemote, untypedRemote } from './parts.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
 export const droid: Client = {
   id: 'droid',
@@ -13,6 +13,9 @@ export const droid: Client = {
     expansion: expansions.braces,
     stdioType: 'stdio',
     timeout: { key: 'timeoutMs', unit: 'milliseconds' },
+    denyToolsKey: 'disabledTools',
+    onlyToolsKey: 'enabledTools',
+    switchKey: 'disabled',
     ...typedRemote,
   },
   precedence: ['user', 'local', 'project'],
@@ -37,7 +40,7 @@ export const augment: Client = {
   },
 };
 
-function gooseFolder(at: Where): string {
+function gooseFolder(at: PathContext): string {
   const root = at.env('GOOSE_PATH_ROOT');
   if (root) return at.join(root, 'config');
   return at.platform === 'win32' ? at.app('Block/goose/config') : at.xdg('goose');
@@ -64,6 +67,11 @@ export const goose: Client = {
     timeout: { key: 'timeout', unit: 'seconds' },
     http: { type: 'streamable_http', urlKey: 'uri' },
     declareKey: 'env_keys',
+    passEnvKey: 'env_keys',
+    onlyToolsKey: 'available_tools',
+    login: { clientId: ['client_id'], scopes: ['scopes'] },
+    switchKey: 'enabled',
+    addsKeys: ['bundled'],
   },
   rules: { files: { user: (at) => at.join(gooseFolder(at), '.goosehints'), project: (at) => at.root('AGENTS.md') } },
 };
@@ -76,12 +84,17 @@ export const amazonQ: Client = {
     user: (at) => at.pick([at.home('.aws/amazonq/mcp.json'), at.home('.aws/amazonq/default.json')]),
     project: (at) => at.pick([at.root('.amazonq/mcp.json'), at.root('.amazonq/default.json')]),
   },
-  dialect: { expansion: expansions.editor, timeout: { key: 'timeout', unit: 'milliseconds' }, http: { type: 'http' } },
+  dialect: {
+    expansion: expansions.envPrefixed,
+    switchKey: 'disabled',
+    timeout: { key: 'timeout', unit: 'milliseconds' },
+    http: { type: 'http' },
+  },
   advice: 'Restart Amazon Q. A custom agent reads mcp.json only with useLegacyMcpJson.',
   rules: { files: { project: (at) => at.root('.amazonq/rules') }, own: { suffix: '.md' } },
 };
 
-const junieRules = (at: Where): string[] =>
+const junieRules = (at: PathContext): string[] =>
   ['.junie/AGENTS.md', 'AGENTS.md', '.junie/guidelines.md'].map((name) => at.root(name));
 
 export const junie: Client = {
@@ -101,7 +114,7 @@ export const junie: Client = {
   },
 };
 
-const ampFile = (at: Where, base: string): string =>
+const ampFile = (at: PathContext, base: string): string =>
   at.pick(['settings.json', 'settings.jsonc'].map((name) => at.join(base, name)));
 
 export const amp: Client = {
@@ -122,7 +135,7 @@ export const amp: Client = {
   rules: agentsFile((at) => at.home('.config/amp')),
 };
 
-const crushFolder = (at: Where): string => at.env('CRUSH_GLOBAL_CONFIG') ?? at.xdg('crush');
+const crushFolder = (at: PathContext): string => at.env('CRUSH_GLOBAL_CONFIG') ?? at.xdg('crush');
 
 export const crush: Client = {
   id: 'crush',
@@ -133,7 +146,15 @@ export const crush: Client = {
     project: (at) => at.pick([at.root('.crush.json')], at.root('crush.json')),
   },
   containers: [['mcp']],
-  dialect: { expansion: expansions.shell, stdioType: 'stdio', explicit: true, ...typedRemote },
+  dialect: {
+    expansion: expansions.shell,
+    stdioType: 'stdio',
+    explicit: true,
+    denyToolsKey: 'disabled_tools',
+    onlyToolsKey: 'enabled_tools',
+    switchKey: 'disabled',
+    ...typedRemote,
+  },
   rejects: ['comment', 'trailingComma', 'bom'],
   rules: { files: { user: (at) => at.join(crushFolder(at), 'CRUSH.md'), project: (at) => at.root('AGENTS.md') } },
 };
@@ -150,7 +171,7 @@ export const warp: Client = {
   rules: { files: { project: (at) => at.pick([at.root('WARP.md')], at.root('AGENTS.md')) } },
 };
 
-const vibeFolder = (at: Where): string => at.moved('VIBE_HOME', '.vibe');
+const vibeFolder = (at: PathContext): string => at.moved('VIBE_HOME', '.vibe');
 
 export const vibe: Client = {
   id: 'vibe',
@@ -172,6 +193,9 @@ export const vibe: Client = {
     explicit: true,
     cwdKey: 'cwd',
     timeout: { key: 'tool_timeout_sec', unit: 'seconds' },
+    startupTimeout: { key: 'startup_timeout_sec', unit: 'seconds' },
+    denyToolsKey: 'disabled_tools',
+    switchKey: 'disabled',
     http: { type: 'streamable-http' },
     headersPath: ['auth', 'headers'],
     bearerPath: ['auth', 'api_key_env'],
@@ -180,7 +204,7 @@ export const vibe: Client = {
   rules: agentsFile(vibeFolder),
 };
 
-const kimiFolder = (at: Where): string =>
+const kimiFolder = (at: PathContext): string =>
   at.env('KIMI_CODE_HOME') ?? at.pick([at.home('.kimi-code'), at.moved('KIMI_SHARE_DIR', '.kimi')]);
 
 export const kimi: Client = {
@@ -193,6 +217,10 @@ export const kimi: Client = {
     typeKey: 'transport',
     cwdKey: 'cwd',
     timeout: { key: 'toolTimeoutMs', unit: 'milliseconds' },
+    startupTimeout: { key: 'startupTimeoutMs', unit: 'milliseconds' },
+    denyToolsKey: 'disabledTools',
+    onlyToolsKey: 'enabledTools',
+    switchKey: 'enabled',
     http: {},
     sse: { type: 'sse' },
     bearerPath: ['bearerTokenEnvVar'],

@@ -2,11 +2,11 @@ import { isEmpty, valueAt } from '../formats/value.ts';
 import type { ByScope, Client } from './client.ts';
 import { expansions } from './expansion.ts';
 import { claudeEvents, claudeHandler, listedAt, mcpJsonDialect } from './parts.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
-const folder = (at: Where, ...parts: string[]): string => at.moved('CLAUDE_CONFIG_DIR', '.claude', ...parts);
+const folder = (at: PathContext, ...parts: string[]): string => at.moved('CLAUDE_CONFIG_DIR', '.claude', ...parts);
 
-function userFile(at: Where): string {
+function userFile(at: PathContext): string {
   const current = at.moved('CLAUDE_CONFIG_DIR', '', '.claude.json');
   return at.pick([folder(at, '.config.json')], current);
 }
@@ -29,11 +29,16 @@ export const claudeCode: Client = {
   detect: { commands: ['claude'], paths: (at) => [userFile(at), folder(at)] },
   files: { user: userFile, local: userFile, project: (at) => at.root('.mcp.json') },
   localKeys: projectKeys,
-  dialect: { ...mcpJsonDialect, expansion: expansions.braces, timeout: { key: 'timeout', unit: 'milliseconds' } },
+  dialect: {
+    ...mcpJsonDialect,
+    expansion: expansions.braces,
+    timeout: { key: 'timeout', unit: 'milliseconds' },
+    otherRemoteKeys: ['headersHelper'],
+  },
   projectDialect: mcpJsonDialect,
   rejects: ['comment', 'trailingComma'],
   names: /^(?!workspace$)[\w-]+$/,
-  locks: true,
+  locks: 'empty',
   advice: 'Start a new Claude Code session.',
   async trust(at, look, { scope, name }) {
     const project = await look(userFile(at), 'json', projectKeys(at.root()));
@@ -87,7 +92,7 @@ function survivesRewrite(text: string): boolean {
   }
 }
 
-function desktopFolder(at: Where): string {
+function desktopFolder(at: PathContext): string {
   const local = at.env('LOCALAPPDATA') ?? at.home('AppData/Local');
   const packages = ['Claude_pzs8sxrjxfjjc', 'AnthropicPBC.Claude_fnn82j28hfe8t'];
   // The Microsoft Store build keeps its own copy of the folder, and can ignore the classic one.
@@ -100,6 +105,7 @@ export const claudeDesktop: Client = {
   name: 'Claude Desktop',
   evidence: 'docs',
   desktop: true,
+  notInWsl: true,
   detect: {
     commands: ['claude-desktop'],
     paths: (at) => [desktopFolder(at), ...(at.platform === 'darwin' ? ['/Applications/Claude.app'] : [])],
@@ -108,6 +114,7 @@ export const claudeDesktop: Client = {
   dialect: { expansion: expansions.none },
   rejects: ['comment', 'trailingComma', 'bom'],
   inherits: /^(?:HOME|LOGNAME|SHELL|TERM|USER)$/,
+  savesOverEdits: true,
   advice:
     'Quit Claude Desktop fully and start it again. While open it may save over this, so then run: mcprig setup --check',
 };

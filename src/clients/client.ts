@@ -1,12 +1,12 @@
 import type { Format } from '../formats/document.ts';
-import type { Path } from '../formats/edit.ts';
+import type { Path } from '../formats/path.ts';
 import type { Json, JsonMap } from '../formats/value.ts';
 import type { HookEvent, Scope } from '../manifest/schema.ts';
 import type { Dialect } from './dialect.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
 /** A file for each scope that the client has; '' is none. `local` falls back on the project's untracked file. */
-export type ByScope<Result = string> = Partial<Record<Scope, (at: Where) => Result>>;
+export type ByScope<Result = string> = Partial<Record<Scope, (at: PathContext) => Result>>;
 
 /** All that mcprig knows of one client. A plain client needs the first six fields. */
 export interface Client {
@@ -15,7 +15,7 @@ export interface Client {
   /** `run`: the real client is in the test suite. `docs`: known from its docs or source. `reports`: from third parties. */
   evidence: 'run' | 'docs' | 'reports';
   /** Programs and paths that show it is installed. Default: the folder of its user file. */
-  detect?: { commands?: string[]; paths?: (at: Where) => string[] };
+  detect?: { commands?: string[]; paths?: (at: PathContext) => string[] };
   files: ByScope;
   dialect: Dialect;
   /** More files of the same shape that it reads. They are scanned, and never get a new entry. */
@@ -30,12 +30,12 @@ export interface Client {
   listed?: true;
   /** What a new file needs besides its servers. */
   scaffold?: JsonMap;
-  /** What makes it refuse a whole file. `wrongType` is any entry with a field of the wrong type. */
-  rejects?: ('comment' | 'trailingComma' | 'bom' | 'empty' | 'wrongType')[];
+  /** What makes it refuse a whole file. `malformedEntry` is any entry that `malformation` finds fault with. */
+  rejects?: ('comment' | 'trailingComma' | 'bom' | 'empty' | 'malformedEntry')[];
   /** The server names that it takes. */
   names?: RegExp;
-  /** It takes a `<file>.lock` folder while it writes its user file. */
-  locks?: true;
+  /** It takes a `<file>.lock` folder while it writes its user file: an empty one, or one with an owner file. */
+  locks?: 'empty' | 'owned';
   /** Local scope lives in the user file, under these keys. */
   localKeys?: (mainCheckout: string) => string[];
   /** Which scope's entry wins, first to last. Default: local, project, user. */
@@ -44,6 +44,10 @@ export interface Client {
   oldHandshakeOnly?: true;
   /** A desktop app: it may start servers with the system's PATH, not the shell's. */
   desktop?: true;
+  /** Seen from WSL, it is a Windows app unless it is installed there. */
+  notInWsl?: true;
+  /** While open, it may save an old copy of its file, so its advice holds after a removal too. */
+  savesOverEdits?: true;
   /** The variables that it passes on to a server. Default: all of its own. */
   inherits?: RegExp;
   /** Where a variable that a header names must be set. Default: in the environment that it starts in. */
@@ -51,7 +55,7 @@ export interface Client {
   /** What the user must do after a change. Default: restart it. */
   advice?: string;
   /** The approval still owed for an entry in a project. */
-  trust?: (at: Where, look: Look, entry: { scope: Scope; name: string }) => Promise<string | undefined>;
+  trust?: (at: PathContext, look: Look, entry: { scope: Scope; name: string }) => Promise<string | undefined>;
   cli?: HostCli;
   hooks?: Hooks;
   rules?: Rules;
@@ -92,8 +96,8 @@ export interface Hooks {
   /** It trusts hooks by position, so taking ours out must not move the ones after it. */
   positional?: true;
   scaffold?: JsonMap;
-  /** The scopes at which it also runs Claude Code's hooks. */
-  runsClaudeHooks?: Scope[];
+  /** Another client whose hooks it runs too, and at which scopes. */
+  alsoRuns?: { client: string; scopes: Scope[] };
   advice?: string;
 }
 

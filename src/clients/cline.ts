@@ -2,16 +2,16 @@ import type { Client } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
 import { listedAt } from './parts.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
-const clineFolder = (at: Where, ...parts: string[]): string => at.moved('CLINE_DIR', '.cline', ...parts);
+const clineFolder = (at: PathContext, ...parts: string[]): string => at.moved('CLINE_DIR', '.cline', ...parts);
 
-function extensionFolders(at: Where, extension: string): string[] {
+function extensionFolders(at: PathContext, extension: string): string[] {
   const editors = ['Code', 'Code - Insiders', 'VSCodium', 'Cursor', 'Windsurf'];
   return editors.map((product) => at.app(product, 'User/globalStorage', extension));
 }
 
-function clineFile(at: Where): string {
+function clineFile(at: PathContext): string {
   const name = 'settings/cline_mcp_settings.json';
   const moved = at.env('CLINE_DATA_DIR') ?? at.env('CLINE_DIR');
   const current = at.join(at.env('CLINE_DATA_DIR') ?? clineFolder(at, 'data'), name);
@@ -21,7 +21,8 @@ function clineFile(at: Where): string {
 }
 
 const extension: Dialect = {
-  expansion: expansions.editor,
+  expansion: expansions.envPrefixed,
+  switchKey: 'disabled',
   cwdKey: 'cwd',
   timeout: { key: 'timeout', unit: 'seconds' },
   sse: { type: 'sse' },
@@ -33,9 +34,15 @@ export const cline: Client = {
   evidence: 'run',
   detect: { commands: ['cline'], paths: (at) => [clineFolder(at), clineFile(at)] },
   files: { user: clineFile },
-  dialect: { ...extension, http: { type: 'streamableHttp' }, untypedIsSse: true, nestedKey: 'transport' },
+  dialect: {
+    ...extension,
+    http: { type: 'streamableHttp' },
+    untypedIsSse: true,
+    nestedKey: 'transport',
+    addsKeys: ['oauth', 'metadata', 'remoteConfigured'],
+  },
   rejects: ['comment', 'trailingComma', 'bom'],
-  locks: true,
+  locks: 'owned',
   advice: 'The Cline extension reloads the file; restart the CLI.',
   rules: {
     files: { user: (at) => clineFolder(at, 'rules'), project: (at) => at.root('.cline/rules') },
@@ -44,7 +51,7 @@ export const cline: Client = {
   allow: { place: listedAt(['autoApprove']) },
 };
 
-const rooFolder = (at: Where): string =>
+const rooFolder = (at: PathContext): string =>
   at.pick(['rooveterinaryinc.roo-cline', 'zoocodeorganization.zoo-code'].flatMap((name) => extensionFolders(at, name)));
 
 export const roo: Client = {
@@ -57,7 +64,12 @@ export const roo: Client = {
     user: (at) => at.join(rooFolder(at), 'settings/mcp_settings.json'),
     project: (at) => at.root('.roo/mcp.json'),
   },
-  dialect: { ...extension, http: { type: 'streamable-http' }, projectVariable: '${workspaceFolder}' },
+  dialect: {
+    ...extension,
+    http: { type: 'streamable-http' },
+    expansion: expansions.editor,
+    denyToolsKey: 'disabledTools',
+  },
   rejects: ['comment', 'trailingComma', 'bom'],
   advice: 'Roo Code reloads the file.',
   rules: {

@@ -1,10 +1,10 @@
 import type { Client } from './client.ts';
 import { expansions } from './expansion.ts';
 import { claudeEvents, claudeHandler } from './parts.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
-const folder = (at: Where, ...parts: string[]): string => at.moved('CODEX_HOME', '.codex', ...parts);
-const instructions = (at: Where, base: string): string =>
+const folder = (at: PathContext, ...parts: string[]): string => at.moved('CODEX_HOME', '.codex', ...parts);
+const instructions = (at: PathContext, base: string): string =>
   at.pick([at.join(base, 'AGENTS.override.md')], at.join(base, 'AGENTS.md'));
 
 export const codex: Client = {
@@ -19,12 +19,20 @@ export const codex: Client = {
     expansion: expansions.none,
     cwdKey: 'cwd',
     timeout: { key: 'tool_timeout_sec', unit: 'seconds' },
+    startupTimeout: { key: 'startup_timeout_sec', unit: 'seconds' },
+    passEnvKey: 'env_vars',
+    denyToolsKey: 'disabled_tools',
+    onlyToolsKey: 'enabled_tools',
+    switchKey: 'enabled',
+    login: { clientId: ['oauth', 'client_id'] },
+    otherRemoteKeys: ['http_headers_helper', 'http_headers_helper_env_vars', 'oauth_resource', 'auth', 'bearer_token'],
+    strictTransports: true,
     http: {},
     headersPath: ['http_headers'],
     bearerPath: ['bearer_token_env_var'],
     headerVariablesKey: 'env_http_headers',
   },
-  rejects: ['wrongType'],
+  rejects: ['malformedEntry'],
   names: /^[\w:@/.-]+$/,
   inherits: /^(?:HOME|LANG|LC_ALL|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER)$/,
   advice: 'Start a new Codex session.',

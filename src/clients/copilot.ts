@@ -1,7 +1,7 @@
 import type { Client, Rules } from './client.ts';
 import { expansions } from './expansion.ts';
 import { mcpJsonDialect, typedRemote } from './parts.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
 /** VS Code and Copilot CLI read the same instruction files. */
 export const copilotRules: Rules = {
@@ -12,7 +12,7 @@ export const copilotRules: Rules = {
   own: { suffix: '.instructions.md', frontMatter: 'applyTo: "**"' },
 };
 
-const copilotFolder = (at: Where, ...parts: string[]): string => at.moved('COPILOT_HOME', '.copilot', ...parts);
+const copilotFolder = (at: PathContext, ...parts: string[]): string => at.moved('COPILOT_HOME', '.copilot', ...parts);
 
 export const copilot: Client = {
   id: 'copilot',
@@ -30,6 +30,7 @@ export const copilot: Client = {
     timeout: { key: 'timeout', unit: 'milliseconds' },
     stdioType: 'local',
     seed: { tools: ['*'] },
+    onlyToolsKey: 'tools',
     ...typedRemote,
   },
   projectDialect: mcpJsonDialect,
@@ -62,7 +63,7 @@ export const copilot: Client = {
       timeoutSec: timeout,
     }),
     scaffold: { version: 1 },
-    runsClaudeHooks: ['local', 'project'],
+    alsoRuns: { client: 'claude-code', scopes: ['local', 'project'] },
   },
   rules: copilotRules,
 };

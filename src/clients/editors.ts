@@ -1,15 +1,15 @@
 import type { Client } from './client.ts';
 import { expansions } from './expansion.ts';
 import { listedAt, typedRemote, untypedRemote } from './parts.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
-function zedFolder(at: Where): string {
+function zedFolder(at: PathContext): string {
   if (at.platform === 'win32') return at.app('Zed');
   if (at.platform === 'darwin') return at.home('.config/zed');
   return at.join(at.env('FLATPAK_XDG_CONFIG_HOME') ?? at.xdg(), 'zed');
 }
 
-const zedRules = (at: Where): string[] =>
+const zedRules = (at: PathContext): string[] =>
   [
     '.rules',
     '.cursorrules',
@@ -29,7 +29,13 @@ export const zed: Client = {
   desktop: true,
   files: { user: (at) => at.join(zedFolder(at), 'settings.json'), project: (at) => at.root('.zed/settings.json') },
   containers: [['context_servers']],
-  dialect: { expansion: expansions.unknown, explicit: true, http: {}, timeout: { key: 'timeout', unit: 'seconds' } },
+  dialect: {
+    expansion: expansions.unknown,
+    explicit: true,
+    switchKey: 'enabled',
+    http: {},
+    timeout: { key: 'timeout', unit: 'seconds' },
+  },
   advice: 'Zed reloads its settings; project settings need a trusted worktree.',
   rules: {
     files: {
@@ -40,10 +46,10 @@ export const zed: Client = {
   },
 };
 
-const continueFolder = (at: Where, ...parts: string[]): string =>
+const continueFolder = (at: PathContext, ...parts: string[]): string =>
   at.moved('CONTINUE_GLOBAL_DIR', '.continue', ...parts);
 
-const yamlFilesIn = (at: Where, folder: string): string[] =>
+const yamlFilesIn = (at: PathContext, folder: string): string[] =>
   at.namesIn(folder).flatMap((name) => (/\.ya?ml$/.test(name) ? [at.join(folder, name)] : []));
 
 export const continueDev: Client = {
@@ -93,7 +99,7 @@ export const windsurf: Client = {
   dialect: { expansion: expansions.unknown, http: { urlKey: 'serverUrl' }, sse: { urlKey: 'serverUrl' } },
 };
 
-const devinFolder = (at: Where): string => (at.platform === 'win32' ? at.app('devin') : at.xdg('devin'));
+const devinFolder = (at: PathContext): string => (at.platform === 'win32' ? at.app('devin') : at.xdg('devin'));
 
 export const devin: Client = {
   id: 'devin',
@@ -106,14 +112,20 @@ export const devin: Client = {
     local: (at) => at.root('.devin/mcp_config.local.json'),
     project: (at) => at.root('.devin/mcp_config.json'),
   },
-  dialect: { expansion: expansions.editor, typeKey: 'transport', ...typedRemote },
+  dialect: {
+    expansion: expansions.envPrefixed,
+    typeKey: 'transport',
+    switchKey: 'disabled',
+    login: { clientId: ['oauthClientId'] },
+    ...typedRemote,
+  },
   rules: {
     files: { user: (at) => at.join(devinFolder(at), 'AGENTS.md'), project: (at) => at.root('.devin/rules') },
     own: { suffix: '.md', frontMatter: 'trigger: always_on', scopes: ['project'] },
   },
 };
 
-const kiroFolder = (at: Where, ...parts: string[]): string => at.moved('KIRO_HOME', '.kiro', ...parts);
+const kiroFolder = (at: PathContext, ...parts: string[]): string => at.moved('KIRO_HOME', '.kiro', ...parts);
 
 export const kiro: Client = {
   id: 'kiro',
@@ -122,7 +134,7 @@ export const kiro: Client = {
   desktop: true,
   detect: { commands: ['kiro', 'kiro-cli'], paths: (at) => [kiroFolder(at)] },
   files: { user: (at) => kiroFolder(at, 'settings/mcp.json'), project: (at) => at.root('.kiro/settings/mcp.json') },
-  dialect: { expansion: expansions.braces, ...untypedRemote },
+  dialect: { expansion: expansions.braces, denyToolsKey: 'disabledTools', switchKey: 'disabled', ...untypedRemote },
   advice: 'Kiro reloads the file.',
   rules: {
     files: { user: (at) => kiroFolder(at, 'steering'), project: (at) => at.root('.kiro/steering') },
@@ -144,6 +156,8 @@ export const antigravity: Client = {
   dialect: {
     expansion: expansions.unknown,
     cwdKey: 'cwd',
+    denyToolsKey: 'disabledTools',
+    switchKey: 'disabled',
     http: { urlKey: 'serverUrl' },
     sse: { urlKey: 'serverUrl' },
   },

@@ -1,24 +1,34 @@
+import { fillReferences, hasReference, mark, type Reference, showReference } from './references.ts';
+
 /** How a client expands variables in an entry. */
 export interface Expansion {
   /** Text that it would change. */
   touches: RegExp;
   /** Its references: group 1 or 3 is the variable's name, group 2 a default. */
   reference?: RegExp;
-  /** Spells a reference. Undefined if it has none that works in headers. */
+  /** Spells a reference to a variable. Undefined if it has none that works. */
   write?: (name: string) => string;
+  /** It also has `${workspaceFolder}`, `${userHome}` and `${input:ID}`. */
+  editorVariables?: true;
 }
 
-const braces = (name: string): string => `\${${name}}`;
+const braces = { write: (name: string): string => `\${${name}}` } as const;
 const bracedOrBare = /\$\{(\w+)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)/g;
+const envPrefixed = {
+  touches: /\$\{/,
+  reference: /\$\{env:(\w+)\}/g,
+  write: (name: string): string => `\${env:${name}}`,
+};
 
 export const expansions = {
   none: { touches: /(?!)/ },
   /** Its docs say nothing, so anything like a reference is kept away from it. */
   unknown: { touches: /\$\{/ },
-  braces: { touches: /\$\{/, reference: /\$\{(\w+)(?::-([^}]*))?\}/g, write: braces },
-  dollar: { touches: /\$[\w{]/, reference: bracedOrBare, write: braces },
-  shell: { touches: /[$`]/, reference: bracedOrBare, write: braces },
-  editor: { touches: /\$\{/, reference: /\$\{env:(\w+)\}/g, write: (name) => `\${env:${name}}` },
+  braces: { touches: /\$\{/, reference: /\$\{(\w+)(?::-([^}]*))?\}/g, ...braces },
+  dollar: { touches: /\$[\w{]/, reference: bracedOrBare, ...braces },
+  shell: { touches: /[$`]/, reference: bracedOrBare, ...braces },
+  envPrefixed,
+  editor: { ...envPrefixed, editorVariables: true },
   opencode: { touches: /\{(?:env|file):/, reference: /\{env:(\w+)\}/g, write: (name) => `{env:${name}}` },
   continue: {
     touches: /\$\{/,
@@ -27,16 +37,38 @@ export const expansions = {
   },
 } as const satisfies Record<string, Expansion>;
 
-/** Replaces the client's references. One with no value and no default stays as it is. */
-export function expand(expansion: Expansion, text: string, lookup: (name: string) => string | undefined): string {
-  if (!expansion.reference) return text;
-  return text.replaceAll(expansion.reference, (whole, ...groups: unknown[]) => {
-    const [braced, fallback, bare] = groups.slice(0, -2) as (string | undefined)[];
-    return lookup(braced ?? bare ?? '') ?? fallback ?? whole;
-  });
+/** A text of a client's file, with what that client would expand marked as references. */
+export function readText({ touches, reference, editorVariables }: Expansion, text: string): string {
+  if (!touches.test(text)) return text;
+  let result = text;
+  const replace = (pattern: RegExp, toReference: (...groups: (string | undefined)[]) => Reference): void => {
+    // The even pieces are literal; the odd ones are references that were marked before.
+    const convert = (piece: string): string =>
+      piece.replaceAll(pattern, (...match) => mark(toReference(...match.slice(0, -2))));
+    result = result
+      .split('\0')
+      .map((piece, at) => (at % 2 === 0 ? convert(piece) : piece))
+      .join('\0');
+  };
+  if (reference)
+    replace(reference, (_, braced, fallback, bare) => ({ kind: 'env', name: braced ?? bare ?? '', fallback }));
+  if (editorVariables) {
+    replace(/\$\{(?:(workspaceFolder)|userHome|input:([^}]*))\}/g, (_, project, input) => ({
+      kind: project ? 'project' : input === undefined ? 'home' : 'input',
+      name: input ?? '',
+    }));
+  }
+  replace(new RegExp(`${touches.source}(?:(?<=[{:])[^}]*\\})?`, 'g'), (name = '') => ({ kind: 'native', name }));
+  return result;
 }
 
-export function referencesIn(expansion: Expansion, text: string): string[] {
-  const matches = expansion.reference ? [...text.matchAll(expansion.reference)] : [];
-  return matches.filter((match) => match[2] === undefined).map((match) => (match[1] ?? match[3]) as string);
+/** The reverse of `readText`. Undefined if the client lacks one of the references, or would expand literal text. */
+export function writeText(expansion: Expansion, text: string): string | undefined {
+  if (!hasReference(text)) return expansion.touches.test(text) ? undefined : text;
+  const written = fillReferences(text, (reference) =>
+    reference.kind === 'env' && reference.fallback === undefined && expansion.write
+      ? expansion.write(reference.name)
+      : showReference(reference),
+  );
+  return readText(expansion, written) === text ? written : undefined;
 }

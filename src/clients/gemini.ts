@@ -3,15 +3,18 @@ import type { ByScope, Client } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
 import { claudeEvents, listedAt, typedRemote } from './parts.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
 const family: Dialect = {
   expansion: expansions.dollar,
   cwdKey: 'cwd',
   timeout: { key: 'timeout', unit: 'milliseconds' },
+  denyToolsKey: 'excludeTools',
+  onlyToolsKey: 'includeTools',
+  login: { clientId: ['oauth', 'clientId'], scopes: ['oauth', 'scopes'] },
 };
 
-const folder = (at: Where, ...parts: string[]): string => at.moved('GEMINI_CLI_HOME', '', '.gemini', ...parts);
+const folder = (at: PathContext, ...parts: string[]): string => at.moved('GEMINI_CLI_HOME', '', '.gemini', ...parts);
 const geminiSettings: ByScope = {
   user: (at) => folder(at, 'settings.json'),
   project: (at) => at.root('.gemini/settings.json'),

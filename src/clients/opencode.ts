@@ -2,7 +2,7 @@ import type { Client } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
 import { agentsFile } from './parts.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
 const opencodeDialect: Dialect = {
   expansion: expansions.opencode,
@@ -12,15 +12,17 @@ const opencodeDialect: Dialect = {
   envKey: 'environment',
   cwdKey: 'cwd',
   timeout: { key: 'timeout', unit: 'milliseconds' },
+  login: { clientId: ['oauth', 'clientId'] },
+  switchKey: 'enabled',
   http: { type: 'remote' },
   sse: { type: 'remote' },
 };
 
-const opencodeFile = (at: Where, base: string): string =>
+const opencodeFile = (at: PathContext, base: string): string =>
   at.pick(['opencode.json', 'opencode.jsonc'].map((name) => at.join(base, name)));
 const opencodeRules = {
-  user: (at: Where): string[] => [at.xdg('opencode/AGENTS.md'), at.home('.claude/CLAUDE.md')],
-  project: (at: Where): string[] => ['AGENTS.md', 'CLAUDE.md', 'CONTEXT.md'].map((name) => at.root(name)),
+  user: (at: PathContext): string[] => [at.xdg('opencode/AGENTS.md'), at.home('.claude/CLAUDE.md')],
+  project: (at: PathContext): string[] => ['AGENTS.md', 'CLAUDE.md', 'CONTEXT.md'].map((name) => at.root(name)),
 };
 
 export const opencode: Client = {
@@ -31,7 +33,7 @@ export const opencode: Client = {
   files: { user: (at) => opencodeFile(at, at.xdg('opencode')), project: (at) => opencodeFile(at, at.root()) },
   alsoReads: { user: (at) => [at.xdg('opencode/opencode.jsonc')], project: (at) => [at.root('opencode.jsonc')] },
   containers: [['mcp', 'servers'], ['mcp']],
-  rejects: ['wrongType'],
+  rejects: ['malformedEntry'],
   dialect: opencodeDialect,
   oldHandshakeOnly: true,
   rules: {
@@ -40,7 +42,7 @@ export const opencode: Client = {
   },
 };
 
-const kiloFolder = (at: Where): string => at.env('KILO_CONFIG_DIR') ?? at.xdg('kilo');
+const kiloFolder = (at: PathContext): string => at.env('KILO_CONFIG_DIR') ?? at.xdg('kilo');
 
 export const kilo: Client = {
   id: 'kilo',

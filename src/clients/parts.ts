@@ -1,7 +1,7 @@
 import type { Allow, Hooks, Rules } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
 /** Remote servers carry `type: "http"` or `type: "sse"`. */
 export const typedRemote: Pick<Dialect, 'http' | 'sse'> = { http: { type: 'http' }, sse: { type: 'sse' } };
@@ -10,7 +10,12 @@ export const typedRemote: Pick<Dialect, 'http' | 'sse'> = { http: { type: 'http'
 export const untypedRemote: Pick<Dialect, 'http' | 'sse'> = { http: {}, sse: {} };
 
 /** The shape of `.mcp.json`. Every client that reads that file must want the same entry in it. */
-export const mcpJsonDialect: Dialect = { expansion: expansions.dollar, stdioType: 'stdio', ...typedRemote };
+export const mcpJsonDialect: Dialect = {
+  expansion: expansions.dollar,
+  stdioType: 'stdio',
+  login: { clientId: ['oauth', 'clientId'], callbackPort: ['oauth', 'callbackPort'] },
+  ...typedRemote,
+};
 
 export const claudeEvents: Hooks['events'] = {
   'session-start': 'SessionStart',
@@ -38,6 +43,6 @@ export function listedAt(
 }
 
 /** AGENTS.md in the client's own folder, and at the project's root. */
-export function agentsFile(folder: (at: Where) => string): Rules {
+export function agentsFile(folder: (at: PathContext) => string): Rules {
   return { files: { user: (at) => at.join(folder(at), 'AGENTS.md'), project: (at) => at.root('AGENTS.md') } };
 }

@@ -3,13 +3,12 @@ import { copilotRules } from './copilot.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
 import { typedRemote, untypedRemote } from './parts.ts';
-import type { Where } from './where.ts';
+import type { PathContext } from './paths.ts';
 
 const editor: Dialect = {
   expansion: expansions.editor,
   stdioType: 'stdio',
   envFileKey: 'envFile',
-  projectVariable: '${workspaceFolder}',
 };
 
 export const cursor: Client = {
@@ -19,7 +18,7 @@ export const cursor: Client = {
   desktop: true,
   detect: { commands: ['cursor', 'cursor-agent'] },
   files: { user: (at) => at.home('.cursor/mcp.json'), project: (at) => at.root('.cursor/mcp.json') },
-  dialect: { ...editor, ...untypedRemote },
+  dialect: { ...editor, ...untypedRemote, login: { clientId: ['auth', 'CLIENT_ID'], scopes: ['auth', 'scopes'] } },
   hooks: {
     files: { user: (at) => at.home('.cursor/hooks.json'), project: (at) => at.root('.cursor/hooks.json') },
     events: {
@@ -34,7 +33,7 @@ export const cursor: Client = {
     grouped: false,
     handler: ({ command, timeout }) => ({ command, timeout }),
     scaffold: { version: 1 },
-    runsClaudeHooks: ['user', 'local', 'project'],
+    alsoRuns: { client: 'claude-code', scopes: ['user', 'local', 'project'] },
   },
   rules: {
     files: { project: (at) => at.root('.cursor/rules') },
@@ -42,7 +41,7 @@ export const cursor: Client = {
   },
 };
 
-function userFolder(at: Where, product: string): string {
+function userFolder(at: PathContext, product: string): string {
   const portable = at.env('VSCODE_PORTABLE');
   return portable
     ? at.join(portable, 'user-data/User')
@@ -62,7 +61,7 @@ function vscodeBuild(id: string, name: string, product: string, command: string)
     },
     files: { user: (at) => at.join(userFolder(at, product), 'mcp.json'), project: (at) => at.root('.vscode/mcp.json') },
     containers: [['servers']],
-    dialect: { ...editor, ...typedRemote, cwdKey: 'cwd' },
+    dialect: { ...editor, ...typedRemote, cwdKey: 'cwd', addsKeys: ['gallery', 'version'] },
     advice: `${name} reloads the file, and asks you to trust a new server.`,
     rules: copilotRules,
   };

@@ -1,11 +1,11 @@
 import path from 'node:path';
 import { decode } from '../formats/encoding.ts';
-import { embeddedSecrets } from '../formats/secrets.ts';
 import { asFailure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { MiB, readBytes, statOf } from '../host/read.ts';
-import { exposedSecrets } from '../manifest/literals.ts';
-import { type Loaded, loadManifestFile } from '../manifest/load.ts';
+import { exposedSecrets } from '../secrets/literals.ts';
+import { embeddedSecrets } from '../secrets/recognise.ts';
+import { type Loaded, loadManifestFile } from '../sources/load.ts';
 import { sha256 } from './pack-layout.ts';
 
 /** The texts that a pack's installers carry. An absent one is empty. */

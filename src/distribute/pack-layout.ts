@@ -1,4 +1,5 @@
 // What a release folder holds. `npm run release` and `mcprig pack` both write one.
+
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';

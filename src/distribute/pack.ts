@@ -87,7 +87,11 @@ function releasedBuilds(from: string): Map<string, Buffer> {
     names.map((name) => {
       const build = fs.readFileSync(path.join(from, name));
       if (sums.includes(`${sha256(build)}  ${name}`)) return [name, build];
-      throw new Failure(`${path.join(from, name)} does not match SHA256SUMS. Nothing was written.`, 'Fetch it again.');
+      throw new Failure(
+        'damaged-release',
+        `${path.join(from, name)} does not match SHA256SUMS. Nothing was written.`,
+        'Fetch it again.',
+      );
     }),
   );
 }

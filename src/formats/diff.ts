@@ -1,42 +1,135 @@
-import { structuredPatch } from 'diff';
-import { commonEnds, lineStart, nextLineStart } from './syntax.ts';
+import { diffArrays } from 'diff';
+import type { Rewrite } from './rewrite.ts';
+import type { Span } from './syntax.ts';
+
+/** Stands in a masked text for each character that must not be shown. */
+export const HIDDEN = '\x00';
 
 const CONTEXT_LINES = 3;
-const LINE_WIDTH = 400;
+/** How much of a long line is shown on either side of a change. */
+const REACH = 400;
 
-/** The hunks of a unified diff. `mask` sees each whole line before a long one is clipped around its change. */
-export function diffLines(before: string, after: string, mask: (line: string) => string): string[] {
-  // Only the part that differs goes to the diff algorithm, so a huge file costs one comparison.
-  const [prefix, suffix] = commonEnds(before, after);
-  let start = lineStart(before, prefix);
-  let end = before.length - suffix;
-  for (let count = 0; count <= CONTEXT_LINES; count++) {
-    if (start > 0 && count < CONTEXT_LINES) start = lineStart(before, start - 1);
-    end = nextLineStart(before, end);
+/** The same part of the old and of the new text. */
+interface Part extends Span {
+  old: Span;
+}
+
+interface Row {
+  sign: string;
+  text: string;
+}
+
+/** The parts of both texts that a diff can show: each hunk's lines, and the lines around them. */
+export function shownParts(change: Rewrite<unknown>): Part[] {
+  return widened(change, CONTEXT_LINES + 1);
+}
+
+/**
+ * The hunks of a unified diff. Only the lines that a splice touched are compared, so the cost is that of the change.
+ * `masked` has both texts at the same length, with HIDDEN over what must not be shown.
+ */
+export function diffLines(change: Rewrite<unknown>, masked: Pick<Rewrite<unknown>, 'original' | 'text'>): string[] {
+  const { original, text } = change;
+  const blocks = widened(change, 0);
+  const lineAt = { old: lineCounter(original), new: lineCounter(text) };
+  let next = 0;
+  return shownParts(change).flatMap((part) => {
+    const rows: Row[][] = [];
+    const context = (start: number, end: number): Row[] =>
+      shownLines(masked.text, { start, end }).map((line) => ({ sign: ' ', text: line }));
+    let done = part.start;
+    for (; (blocks[next]?.start ?? Number.POSITIVE_INFINITY) <= part.end; next++) {
+      const block = blocks[next] as Part;
+      rows.push(context(done, block.start));
+      const [was, now] = [shownLines(masked.original, block.old), shownLines(masked.text, block)];
+      let [inOld, inNew] = [0, 0];
+      for (const { added, removed, count } of diffArrays(linesOf(original, block.old), linesOf(text, block))) {
+        const lines = removed ? was.slice(inOld, inOld + count) : now.slice(inNew, inNew + count);
+        rows.push(lines.map((line) => ({ sign: added ? '+' : removed ? '-' : ' ', text: line })));
+        [inOld, inNew] = [inOld + (added ? 0 : count), inNew + (removed ? 0 : count)];
+      }
+      done = block.end;
+    }
+    rows.push(context(done, part.end));
+    return withHeaders(rows.flat(), lineAt.old(part.old.start), lineAt.new(part.start));
+  });
+}
+
+/** Each hunk with the rest of its lines and `extra` more on each side. Those that then overlap become one. */
+function widened({ text, hunks }: Rewrite<unknown>, extra: number): Part[] {
+  const parts: Part[] = [];
+  for (const hunk of hunks) {
+    const above = text.slice(Math.max(0, hunk.start - REACH * (extra + 1)), hunk.start).split('\n');
+    const below = text.slice(hunk.end, hunk.end + REACH * (extra + 1)).split('\n', extra + 2);
+    const lead = reachOf(
+      above.toReversed().map((line, at) => line.length + (at > 0 ? 1 : 0)),
+      extra,
+    );
+    const tail = reachOf(
+      below.map((line, at) => line.length + (at < below.length - 1 ? 1 : 0)),
+      extra,
+    );
+    const [end, oldEnd] = [hunk.end + tail, hunk.old.end + tail];
+    const last = parts.at(-1);
+    if (last && hunk.start - lead < last.end + (extra > 0 ? 1 : 0)) [last.end, last.old.end] = [end, oldEnd];
+    else parts.push({ start: hunk.start - lead, end, old: { start: hunk.old.start - lead, end: oldEnd } });
   }
-  let skipped = 0;
-  for (let at = before.indexOf('\n'); at !== -1 && at < start; at = before.indexOf('\n', at + 1)) skipped++;
-  const [was, now] = [before.slice(start, end), after.slice(start, after.length - (before.length - end))];
+  return parts;
+}
 
-  return structuredPatch('', '', was, now, '', '', { context: CONTEXT_LINES }).hunks.flatMap((hunk) => {
-    const range = (first: number, count: number): string => `${first + skipped - (count === 0 ? 1 : 0)},${count}`;
-    const changed = (sign: string): string | undefined => hunk.lines.find((line) => line.startsWith(sign))?.slice(1);
-    const focus = commonEnds(changed('-') ?? '', changed('+') ?? '')[0];
+/** The length of a hunk's own line and of `extra` more, up to the first that is too long to show whole. */
+function reachOf(lengths: number[], extra: number): number {
+  const [own = 0, ...others] = lengths.slice(0, extra + 1);
+  if (own >= REACH) return REACH;
+  const long = others.findIndex((length) => length >= REACH);
+  return others.slice(0, long === -1 ? undefined : long).reduce((sum, length) => sum + length, own);
+}
+
+function linesOf(text: string, { start, end }: Span): string[] {
+  return start >= end ? [] : text.slice(start, end).split(/(?<=\n)/);
+}
+
+function shownLines(masked: string, span: Span): string[] {
+  const lines = linesOf(masked, span);
+  return lines.map((line, at) => {
+    const isCutBefore = at === 0 && span.start > 0 && masked[span.start - 1] !== '\n';
+    const isCutAfter = !line.endsWith('\n') && span.end < masked.length;
+    return `${isCutBefore ? '…' : ''}${line.replace(/\r?\n$/, '').replaceAll(/\0+/g, '***')}${isCutAfter ? '…' : ''}`;
+  });
+}
+
+/** Keeps the changed rows and their context, under `@@` lines. `old` and `now` are the first row's line numbers. */
+function withHeaders(rows: Row[], old: number, now: number): string[] {
+  const hunks: { old: number; now: number; rows: Row[] }[] = [];
+  const next = { old, now };
+  let isOpen = false;
+  for (const [at, row] of rows.entries()) {
+    const isShown = rows
+      .slice(Math.max(0, at - CONTEXT_LINES), at + CONTEXT_LINES + 1)
+      .some(({ sign }) => sign !== ' ');
+    if (isShown && !isOpen) hunks.push({ ...next, rows: [] });
+    if (isShown) hunks.at(-1)?.rows.push(row);
+    isOpen = isShown;
+    if (row.sign !== '+') next.old++;
+    if (row.sign !== '-') next.now++;
+  }
+  return hunks.flatMap((hunk) => {
+    const range = (first: number, without: string): string => {
+      const count = hunk.rows.filter(({ sign }) => sign !== without).length;
+      return `${first - (count === 0 ? 1 : 0)},${count}`;
+    };
     return [
-      `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
-      ...hunk.lines.map((line) => line.charAt(0) + clip(line.slice(1).replace(/\r$/, ''), focus, mask)),
+      `@@ -${range(hunk.old, '+')} +${range(hunk.now, '-')} @@`,
+      ...hunk.rows.map(({ sign, text }) => sign + text),
     ];
   });
 }
 
-function clip(line: string, focus: number, mask: (line: string) => string): string {
-  if (line.length <= LINE_WIDTH * 2) return mask(line);
-  // Masked with a wide margin, so that a cut cannot split a secret and let half of it through.
-  const margin = 16_384;
-  const at = Math.min(focus, line.length);
-  const head = mask(line.slice(Math.max(0, at - margin), at));
-  const whole = mask(line.slice(Math.max(0, at - margin), at + margin));
-  const start = Math.max(0, commonEnds(head, whole)[0] - 40);
-  const shown = whole.slice(start, start + LINE_WIDTH);
-  return `${start > 0 ? '…' : ''}${shown}${start + LINE_WIDTH < whole.length ? '…' : ''}`;
+/** Line numbers for offsets that come in rising order. */
+function lineCounter(text: string): (offset: number) => number {
+  let [line, at] = [1, text.indexOf('\n')];
+  return (offset) => {
+    for (; at !== -1 && at < offset; at = text.indexOf('\n', at + 1)) line++;
+    return line;
+  };
 }

@@ -1,16 +1,30 @@
-import type { Splice } from './syntax.ts';
+import type { Span, Splice } from './syntax.ts';
 import type { Json, Key } from './value.ts';
 
-/** A parsed text whose root is a map. It describes edits as splices and never rewrites the rest. */
-export interface Document {
+/** Values that can be read by their keys: a parsed text, or one with edits in memory. The root is a map. */
+export interface Tree {
   readonly text: string;
   get(path: Key[]): Json | undefined;
   /** Like `get`, but the children of a container may be stand-ins, good only for comparing. Cheap on a huge file. */
   peek(path: Key[]): Json | undefined;
   /** Where a value starts, for messages. */
   offsetOf(path: Key[]): number | undefined;
-  /** Adds a key to the map, or an item to the list, at `parent`. */
-  insert(parent: Key[], key: Key, value: Json): Splice[];
+}
+
+/** A string, number or boolean, and where it stands in the text. */
+export interface Scalar extends Span {
+  path: Key[];
+  value: Json;
+}
+
+/** A parsed text. It describes edits as splices and never rewrites the rest. */
+export interface Document extends Tree {
+  /** Adds keys to the map at `parent`; or adds items to that list, in a row, from the first one's position on. */
+  insert(parent: Key[], members: [Key, Json][]): Splice[];
+  /** The scalars in the parts of the text that `isWanted` accepts. Plain text has none. */
+  scalars?(isWanted: (span: Span) => boolean): Scalar[];
+  /** Where a bracketed container stands. */
+  spanOf?(path: Key[]): Span | undefined;
   /** Undefined when the value is spread over the text, and so has to be removed and inserted. */
   replace(path: Key[], value: Json): Splice[] | undefined;
   remove(path: Key[]): Splice[];

@@ -1,9 +1,14 @@
 /** Ten hex digits that stand for these parts (FNV-1a). Stored ids depend on it. Not for integrity. */
 export function shortId(...parts: unknown[]): string {
-  let hash = 0xcbf29ce484222325n;
+  // The 64-bit product in two halves, since BigInt is some 50 times slower. The prime is 2 ** 40 + 0x1b3.
+  let [high, low] = [0xcbf29ce4, 0x84222325];
   for (const byte of Buffer.from(JSON.stringify(parts))) {
-    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+    low = (low ^ byte) >>> 0;
+    const product = low * 0x1b3;
+    high = (Math.imul(high, 0x1b3) + (low << 8) + Math.floor(product / 2 ** 32)) >>> 0;
+    low = product >>> 0;
   }
+  const hash = (BigInt(high) << 32n) | BigInt(low);
   return BigInt.asUintN(40, hash ^ (hash >> 24n))
     .toString(16)
     .padStart(10, '0');

@@ -1,22 +1,18 @@
-import { indentAt, lineBreakOf, lineEnd, removeLines, type Splice, startsLine } from './syntax.ts';
-
-export interface Span {
-  start: number;
-  end: number;
-}
+import { indentAt, lineBreakOf, lineEnd, removeLines, type Span, type Splice, startsLine } from './syntax.ts';
 
 /** A bracketed, comma-separated container of TOML or YAML: its own span, and its items'. */
 export interface Inline extends Span {
   items: Span[];
 }
 
-export function insertInline(text: string, container: Inline, position: number, item: string): Splice[] {
+export function insertInline(text: string, container: Inline, position: number, items: string[]): Splice[] {
   const following = container.items[position];
   const neighbour = following ?? container.items.at(-1);
   const at = (start: number, insert: string): Splice => ({ start, end: start, insert });
-  if (!neighbour) return [at(container.start + 1, item)];
+  if (!neighbour) return [at(container.start + 1, items.join(', '))];
   const ownLine = startsLine(text, neighbour.start);
   const separator = ownLine ? lineBreakOf(text) + indentAt(text, neighbour.start) : ' ';
+  const item = items.join(`,${separator}`);
   if (following) return [at(following.start, `${item},${separator}`)];
   const endOfLine = lineEnd(text, neighbour.end);
   const comma = commaAfter(text, neighbour.end);

@@ -1,4 +1,4 @@
-import type { Document } from './document.ts';
+import type { Document, Scalar } from './document.ts';
 import { type Node, scanner } from './json-scan.ts';
 import {
   appendLines,
@@ -6,6 +6,7 @@ import {
   lineBreakOf,
   lineEnd,
   removeLines,
+  type Span,
   type Splice,
   startsLine,
   TextError,
@@ -50,16 +51,23 @@ export function parseJson(text: string): Document {
     if (deep && Object.keys(map).length < members.length) for (const member of members) child(node, member.key);
     return map;
   };
-  const peeked = new Map<Node, Json>();
+  // Every look-up passes through the same few containers, which may have a great many members.
+  const caches = { deep: new Map<Node, Json>(), shallow: new Map<Node, Json>() };
   const readAt = (path: Key[], deep: boolean): Json | undefined => {
     const node = find(path);
     if (!node) return path.length === 0 ? {} : undefined;
-    if (deep) return read(node, true);
-    // Every look-up passes through the same few containers, which may have a great many members.
-    if (!peeked.has(node)) peeked.set(node, read(node, false));
-    return peeked.get(node);
+    const cache = deep ? caches.deep : caches.shallow;
+    if (!cache.has(node)) cache.set(node, read(node, deep));
+    return cache.get(node);
   };
-  const layout = (): Layout => layoutOf(text, root?.members?.[0]);
+  let known: Layout | undefined;
+  const layout = (): Layout => (known ??= layoutOf(text, root?.members?.[0]));
+  const scalarsIn = (node: Node, path: Key[], isWanted: (span: Span) => boolean): Scalar[] =>
+    isContainer(node)
+      ? scan
+          .members(node, 1)
+          .flatMap((member) => (isWanted(member) ? scalarsIn(member, [...path, member.key], isWanted) : []))
+      : [{ path, start: node.start, end: node.end, value: read(node, true) }];
 
   return {
     text,
@@ -67,10 +75,12 @@ export function parseJson(text: string): Document {
     get: (path) => readAt(path, true),
     peek: (path) => readAt(path, false),
     offsetOf: (path) => find(path)?.head,
-    insert(parent, key, value) {
+    spanOf: find,
+    scalars: (isWanted) => (root ? scalarsIn(root, [], isWanted) : []),
+    insert(parent, added) {
       const node = find(parent);
-      if (!node) return [appendLines(text, JSON.stringify({ [key]: value }, null, 2).split('\n'), false)];
-      return insertMember(layout(), node, scan.members(node, 1), key, value);
+      if (!node) return [appendLines(text, JSON.stringify(Object.fromEntries(added), null, 2).split('\n'), false)];
+      return insertMembers(layout(), node, scan.members(node, 1), added);
     },
     replace(path, value) {
       const node = find(path) as Node;
@@ -112,10 +122,16 @@ function render(layout: Layout, value: Json, indent: string | undefined): string
   );
 }
 
-function insertMember(layout: Layout, parent: Node, members: Node[], key: Key, value: Json): Splice[] {
+function insertMembers(layout: Layout, parent: Node, members: Node[], added: [Key, Json][]): Splice[] {
   const { text, eol, unit, gap } = layout;
+  const [key] = added[0] as [Key, Json];
   const member = (indent?: string): string =>
-    (typeof key === 'string' ? `${JSON.stringify(key)}:${gap}` : '') + render(layout, value, indent);
+    added
+      .map(
+        ([name, value]) =>
+          (typeof name === 'string' ? `${JSON.stringify(name)}:${gap}` : '') + render(layout, value, indent),
+      )
+      .join(`,${indent === undefined ? gap : eol + indent}`);
   const at = (start: number, insert: string): Splice => ({ start, end: start, insert });
 
   const following = typeof key === 'number' ? members[key] : undefined;
@@ -141,8 +157,8 @@ function insertMember(layout: Layout, parent: Node, members: Node[], key: Key, v
   const hasComma = neighbour.comma !== undefined;
   const after = neighbour.comma === undefined ? neighbour.end : neighbour.comma + 1;
   const start = indent === undefined ? after : afterComments(text, after);
-  const added = at(start, separator + member(indent) + (hasComma ? ',' : ''));
-  return hasComma ? [added] : [at(neighbour.end, ','), added];
+  const insertion = at(start, separator + member(indent) + (hasComma ? ',' : ''));
+  return hasComma ? [insertion] : [at(neighbour.end, ','), insertion];
 }
 
 /** Past the comments that trail a member on its line: they stay with it. */

@@ -39,9 +39,15 @@ export function parseBlocks(text: string): Document {
   const lines = (value: Json): string[] => String(value).split('\n');
   return flat(text, () => [...markers.keys()], body, {
     offsetOf: ([name]) => find(name)?.start,
-    insert: (_, name, value) => [
-      appendLines(text, [`<!-- mcprig:begin ${name} -->`, ...lines(value), `<!-- mcprig:end ${name} -->`], true),
-    ],
+    insert(_, added) {
+      const blocks = added.flatMap(([name, value]) => [
+        '',
+        `<!-- mcprig:begin ${name} -->`,
+        ...lines(value),
+        `<!-- mcprig:end ${name} -->`,
+      ]);
+      return [appendLines(text, blocks.slice(1), true)];
+    },
     replace([name], value) {
       const { bodyStart, bodyEnd } = find(name) as Block;
       return [{ start: bodyStart, end: bodyEnd, insert: [...lines(value), ''].join(lineBreakOf(text)) }];
@@ -63,7 +69,13 @@ export function parseLines(text: string): Document {
     (line) => (offsets.has(line) ? true : undefined),
     {
       offsetOf,
-      insert: (_, line) => [appendLines(text, [String(line)], false)],
+      insert: (_, added) => [
+        appendLines(
+          text,
+          added.map(([line]) => String(line)),
+          false,
+        ),
+      ],
       replace: () => [],
       remove: (path) => [removeLines(text, offsetOf(path) as number, offsetOf(path) as number)],
     },
@@ -81,7 +93,7 @@ export function parseWhole(text: string): Document {
     () => text.replaceAll('\r\n', '\n') || undefined,
     {
       offsetOf: () => 0,
-      insert: (_, __, value) => put(value),
+      insert: (_, added) => added.flatMap(([, value]) => put(value)),
       replace: (_, value) => put(value),
       remove: () => put(''),
     },

@@ -52,10 +52,13 @@ export function lineBreakOf(text: string): string {
   return text[text.indexOf('\n') - 1] === '\r' ? '\r\n' : '\n';
 }
 
-/** Replace `text.slice(start, end)` with `insert`. */
-export interface Splice {
+export interface Span {
   start: number;
   end: number;
+}
+
+/** Replace `text.slice(start, end)` with `insert`. */
+export interface Splice extends Span {
   insert: string;
 }
 
@@ -98,19 +101,4 @@ export function removeLines(text: string, start: number, end: number, apart = fa
 export function removePair(text: string, start: number, end: number): Splice {
   const gap = /^[ \t]*(?=#)/.exec(text.slice(end, lineEnd(text, end)))?.[0];
   return gap === undefined ? removeLines(text, start, end) : { start, end: end + gap.length, insert: '' };
-}
-
-/** The lengths of the common prefix and, after that, of the common suffix. */
-export function commonEnds(a: string, b: string): [number, number] {
-  const longest = (limit: number, same: (from: number, to: number) => boolean): number => {
-    let length = 0;
-    for (let step = 65_536; step >= 1; step >>= 1) {
-      while (length + step <= limit && same(length, length + step)) length += step;
-    }
-    return length;
-  };
-  const shorter = Math.min(a.length, b.length);
-  const prefix = longest(shorter, (from, to) => a.slice(from, to) === b.slice(from, to));
-  const fromEnd = (text: string, from: number, to: number): string => text.slice(text.length - to, text.length - from);
-  return [prefix, longest(shorter - prefix, (from, to) => fromEnd(a, from, to) === fromEnd(b, from, to))];
 }

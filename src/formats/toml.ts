@@ -23,7 +23,16 @@ export function parseToml(text: string): Document {
     offsetOf: (path) =>
       index.pairs.find((pair) => startsWith(pair.path, path))?.start ??
       index.sections.find((section) => startsWith(section.path, path))?.node.range[0],
-    insert: (parent, key, value) => insert(text, index, [...parent, key], value),
+    spanOf(path) {
+      const range = index.pairs.find((pair) => equal(pair.path, path))?.node.range;
+      return range && { start: range[0], end: range[1] };
+    },
+    scalars: (isWanted) =>
+      index.pairs
+        .filter(({ node }) => node.type === 'TOMLValue')
+        .map(({ path, node }) => ({ path, start: node.range[0], end: node.range[1], value: get(path) as Json }))
+        .filter(isWanted),
+    insert: (parent, members) => insert(text, index, parent, members),
     replace(path, value) {
       const node = index.pairs.find((pair) => equal(pair.path, path))?.node;
       return node && [{ start: node.range[0], end: node.range[1], insert: renderValue(value) }];
@@ -32,44 +41,66 @@ export function parseToml(text: string): Document {
   };
 }
 
-function insert(text: string, index: TomlIndex, path: Key[], value: Json): Splice[] {
-  const parent = path.slice(0, -1);
-  const key = path.at(-1);
-  const pairIn = (owner: Key[]): string => `${renderKey(path.slice(owner.length))} = ${renderValue(value)}`;
-  const lineAfter = (pair: Pair): Splice[] => [
-    insertLinesAfter(text, pair.node.range[1], [indentAt(text, pair.start) + pairIn(pair.owner)]),
-  ];
+function insert(text: string, index: TomlIndex, parent: Key[], members: [Key, Json][]): Splice[] {
+  const pairsIn = (owner: Key[], chosen = members): string[] =>
+    chosen.map(([key, value]) => `${renderKey([...parent, key].slice(owner.length))} = ${renderValue(value)}`);
+  const linesAfter = (pair: Pair, chosen = members): Splice =>
+    insertLinesAfter(
+      text,
+      pair.node.range[1],
+      pairsIn(pair.owner, chosen).map((line) => indentAt(text, pair.start) + line),
+    );
+  const [first] = members[0] as [Key, Json];
 
   const holder = index.pairs.findLast((pair) => startsWith(parent, pair.path));
   if (holder) {
     const container = inlineOf(index, holder);
-    if (typeof key === 'number') return insertInline(text, container, key, renderValue(value));
-    return insertInline(text, container, container.items.length, pairIn(holder.path));
+    if (typeof first === 'number')
+      return insertInline(
+        text,
+        container,
+        first,
+        members.map(([, value]) => renderValue(value)),
+      );
+    return insertInline(text, container, container.items.length, pairsIn(holder.path));
   }
 
   const lines = index.pairs.filter((pair) => !pair.inline);
   const dotted = lines.findLast((pair) => pair.owner.length < parent.length && startsWith(pair.path, parent));
-  if (dotted) return lineAfter(dotted);
+  if (dotted) return [linesAfter(dotted)];
 
-  const asSection = typeof key === 'number' || (path.length <= 2 && (isMap(value) || isTableList(value)));
-  if (!asSection) {
+  const isSection = ([key, value]: [Key, Json]): boolean =>
+    typeof key === 'number' || (parent.length <= 1 && (isMap(value) || isTableList(value)));
+  const pairs = members.filter((member) => !isSection(member));
+  const sections = members.filter(isSection).map(([key, value]) => renderSections([...parent, key], value));
+  const splices: Splice[] = [];
+  if (pairs.length > 0) {
     const last = lines.findLast((pair) => equal(pair.owner, parent));
-    if (last) return lineAfter(last);
-    if (parent.length === 0) return [{ start: 0, end: 0, insert: pairIn([]) + lineBreakOf(text) }];
     const header = index.sections.find((section) => equal(section.path, parent));
-    if (header) return [insertLinesAfter(text, header.node.range[1], [pairIn(parent)])];
+    if (last) splices.push(linesAfter(last, pairs));
+    else if (header) splices.push(insertLinesAfter(text, header.node.range[1], pairsIn(parent, pairs)));
+    else if (parent.length > 0) sections.unshift([`[${renderKey(parent)}]`, ...pairsIn(parent, pairs)]);
+    else if (text === '') sections.unshift(pairsIn([], pairs));
+    else splices.push({ start: 0, end: 0, insert: [...pairsIn([], pairs), ''].join(lineBreakOf(text)) });
   }
+  return sections.length > 0 ? [...splices, insertSections(text, index, [...parent, first], apart(sections))] : splices;
+}
 
-  const added = asSection ? renderSections(path, value) : [`[${renderKey(parent)}]`, pairIn(parent)];
+/** `path` is that of the first new table. */
+function insertSections(text: string, index: TomlIndex, path: Key[], lines: string[]): Splice {
   const displaced = index.sections.find((section) => equal(section.path, path));
   if (displaced) {
     const start = displaced.node.range[0];
-    return [{ start, end: start, insert: [...added, '', ''].join(lineBreakOf(text)) }];
+    return { start, end: start, insert: [...lines, '', ''].join(lineBreakOf(text)) };
   }
   // Below an item of a list of tables, a header belongs to the item above it.
-  const item = parent.slice(0, parent.findLastIndex((part) => typeof part === 'number') + 1);
+  const item = path.slice(0, path.slice(0, -1).findLastIndex((part) => typeof part === 'number') + 1);
   const above = item.length > 0 ? index.sections.findLast((section) => startsWith(section.path, item)) : undefined;
-  return [above ? insertLinesAfter(text, above.node.range[1], ['', ...added]) : appendLines(text, added, true)];
+  return above ? insertLinesAfter(text, above.node.range[1], ['', ...lines]) : appendLines(text, lines, true);
+}
+
+function apart(groups: string[][]): string[] {
+  return groups.flatMap((lines) => ['', ...lines]).slice(1);
 }
 
 function remove(text: string, index: TomlIndex, path: Key[]): Splice[] {
@@ -99,7 +130,6 @@ function isTableList(value: Json): value is Json[] {
 }
 
 function renderSections(path: Key[], value: Json): string[] {
-  const apart = (groups: string[][]): string[] => groups.flatMap((lines) => ['', ...lines]).slice(1);
   if (isTableList(value)) return apart(value.map((item, at) => renderSections([...path, at], item)));
   const entries = Object.entries(value ?? {});
   if (path.length === 1 && entries.length > 0 && entries.every(([, child]) => isMap(child))) {

@@ -25,7 +25,11 @@ export function contains(value: Json | undefined, pattern: Json): boolean {
     return Array.isArray(value) && pattern.every((part) => value.some((item) => contains(item, part)));
   }
   if (!isMap(pattern)) return (value ?? null) === pattern;
-  return isMap(value) && Object.entries(pattern).every(([key, part]) => contains(valueAt(value, [key]), part));
+  if (!isMap(value)) return false;
+  for (const key in pattern) {
+    if (!contains(Object.hasOwn(value, key) ? value[key] : undefined, pattern[key] as Json)) return false;
+  }
+  return true;
 }
 
 /** Reads own keys only, so that a name such as `constructor` is just a name. */
@@ -78,4 +82,16 @@ export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map
 
 export function unique<Item>(items: Item[]): Item[] {
   return [...new Set(items)];
+}
+
+/** The first item for each key. */
+export function uniqueBy<Item>(items: Item[], keyOf: (item: Item) => string): Item[] {
+  return [...groupBy(items, keyOf).values()].map((group) => group[0] as Item);
+}
+
+export function mapValues<From, To>(
+  map: Record<string, From>,
+  convert: (value: From, key: string) => To,
+): Record<string, To> {
+  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, convert(value, key)]));
 }

@@ -1,6 +1,17 @@
-import { isAlias, isCollection, isPair, isScalar, type Pair, type ParsedNode, parseDocument, visit } from 'yaml';
-import type { Document } from './document.ts';
-import { type Inline, insertInline, quoted, removeInline, type Span } from './inline.ts';
+import {
+  isAlias,
+  isCollection,
+  isPair,
+  isScalar,
+  type Pair,
+  type ParsedNode,
+  parseDocument,
+  visit,
+  type YAMLMap,
+  type YAMLSeq,
+} from 'yaml';
+import type { Document, Scalar } from './document.ts';
+import { type Inline, insertInline, quoted, removeInline } from './inline.ts';
 import {
   appendLines,
   insertLinesAfter,
@@ -10,6 +21,7 @@ import {
   MAX_DEPTH,
   removeLines,
   removePair,
+  type Span,
   type Splice,
   startsLine,
   TextError,
@@ -76,22 +88,28 @@ export function parseYaml(text: string): Document {
     peek: get,
     replace,
     offsetOf: (path) => find(path)?.start,
-    insert(parent, key, next) {
+    scalars: (isWanted) => scalarsIn(text, root, []).filter(isWanted),
+    insert(parent, added) {
       const node = nodeAt(parent);
-      if (!isCollection(node)) return [appendLines(text, renderMember(key, next, '', unit), false)];
+      const [key] = added[0] as [Key, Json];
+      const linesAt = (indent: string): string[] =>
+        added.flatMap(([name, next]) => renderMember(name, next, indent, unit));
+      if (!isCollection(node)) return [appendLines(text, linesAt(''), false)];
       const members = membersOf(text, node);
       if (node.flow && members.length === 0 && find(parent)?.flow === false) {
-        return replace(parent, typeof key === 'number' ? [next] : { [key]: next });
+        return replace(parent, typeof key === 'number' ? added.map(([, next]) => next) : Object.fromEntries(added));
       }
       const position = typeof key === 'number' ? key : members.length;
       if (node.flow) {
-        const item = typeof key === 'number' ? renderFlow(next) : `${renderScalar(key)}: ${renderFlow(next)}`;
-        return insertInline(text, inlineOf(node), position, item);
+        const items = added.map(
+          ([name, next]) => (typeof name === 'number' ? '' : `${renderScalar(name)}: `) + renderFlow(next),
+        );
+        return insertInline(text, inlineOf(node), position, items);
       }
       const following = members[position];
       const neighbour = following ?? (members.at(-1) as Member);
       const indent = column(neighbour.start);
-      const lines = renderMember(key, next, indent, unit);
+      const lines = linesAt(indent);
       if (!following) return [insertLinesAfter(text, neighbour.end, lines)];
       const insert = [...lines, indent].join(lineBreakOf(text)).slice(indent.length);
       return [{ start: following.start, end: following.start, insert }];
@@ -163,8 +181,20 @@ function isTooDeep(value: Json, depth: number): boolean {
   return depth >= MAX_DEPTH || Object.values(value).some((child) => isTooDeep(child, depth + 1));
 }
 
+function scalarsIn(text: string, node: ParsedNode | null, path: Key[]): Scalar[] {
+  if (isScalar(node)) return [{ path, start: node.range[0], end: node.range[1], value: node.value as Json }];
+  return membersOf(text, node).flatMap((member) => scalarsIn(text, member.node, [...path, member.key]));
+}
+
+const knownMembers = new WeakMap<ParsedNode, Member[]>();
+
 function membersOf(text: string, node: ParsedNode | null): Member[] {
   if (!isCollection(node)) return [];
+  if (!knownMembers.has(node)) knownMembers.set(node, listMembers(text, node));
+  return knownMembers.get(node) as Member[];
+}
+
+function listMembers(text: string, node: YAMLMap.Parsed | YAMLSeq.Parsed): Member[] {
   const flow = node.flow === true;
   const tokens = node.srcToken?.type === 'block-seq' ? node.srcToken.items : [];
   const dashes = tokens.flatMap((item) => item.start.filter((token) => token.type === 'seq-item-ind'));

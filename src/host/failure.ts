@@ -1,24 +1,30 @@
+import type { Code } from './codes.ts';
+
 export const exit = { ok: 0, failed: 1, usage: 2, differs: 3, interrupted: 130 } as const;
 export type ExitCode = (typeof exit)[keyof typeof exit];
 
 /** An error meant for the user: what is wrong, and the next step. */
 export class Failure extends Error {
+  readonly code: Code;
   readonly fix: string | undefined;
   readonly exitCode: ExitCode;
+  /** More keys for this error in `--json`. */
+  details?: object;
 
-  constructor(message: string, fix?: string, exitCode: ExitCode = exit.failed) {
+  constructor(code: Code, message: string, fix?: string, exitCode: ExitCode = exit.failed) {
     super(message);
+    this.code = code;
     this.fix = fix;
     this.exitCode = exitCode;
   }
 }
 
-export function usageFailure(message: string, fix?: string): Failure {
-  return new Failure(message, fix, exit.usage);
+export function usageFailure(message: string, fix?: string, code: Code = 'usage'): Failure {
+  return new Failure(code, message, fix, exit.usage);
 }
 
 export function interruption(): Failure {
-  return new Failure('Interrupted. Every file is whole.', undefined, exit.interrupted);
+  return new Failure('interrupted', 'Interrupted. Every file is whole.', undefined, exit.interrupted);
 }
 
 export function errorCode(error: unknown): string | undefined {
@@ -43,9 +49,19 @@ export function asFailure(error: unknown, subject?: string): Failure {
   const cause = known?.[0] ?? (error instanceof Error ? error.message : String(error));
   const about = subject ?? (known && (error as NodeJS.ErrnoException).path);
   const failure = new Failure(
+    known ? 'file-system' : 'unexpected',
     about ? `${about}: ${cause}.` : cause,
     known?.[1] ?? 'Run again with --verbose for more.',
   );
   failure.cause = error;
   return failure;
+}
+
+/** A task's result, or undefined if it fails: for a look at something whose faults are reported elsewhere. */
+export function attempt<Result>(task: () => Result): Result | undefined {
+  try {
+    return task();
+  } catch {
+    return undefined;
+  }
 }

@@ -1,7 +1,8 @@
 import path from 'node:path';
-import { type Host, within } from './host.ts';
+import { Failure } from './failure.ts';
+import { type Host, tilde, within } from './host.ts';
 import { runProgram } from './process.ts';
-import { exists, readHead, realPath, statOf } from './read.ts';
+import { exists, isLink, readHead, realPath, statOf } from './read.ts';
 
 /** The nearest folder at or above `start` that holds a `.git`. A dotfiles repository in the home folder is none. */
 export function gitRoot(host: Pick<Host, 'home'>, start: string): string | undefined {
@@ -41,9 +42,43 @@ export async function trackedFiles(host: Host, root: string, files: string[]): P
   // A write goes to a link's target, so that counts too.
   const names = (file: string): string[] =>
     [file, realPath(file)].flatMap((each) => within(root, each)?.split(path.sep).join('/') || []);
+  const listed = await listTracked(host, root, present.flatMap(names));
+  return new Set(present.filter((file) => !listed || names(file).some((name) => listed.has(name))));
+}
+
+/** Refuses a path that leads out of a repository, or into its `.git`, through a link that the repository commits. */
+export async function refuseTrackedLink(host: Host, file: string, real: string): Promise<void> {
+  for (let link = file; real !== file && link !== path.dirname(link); link = path.dirname(link)) {
+    const root = isLink(link) ? gitRoot(host, path.dirname(link)) : undefined;
+    if (!root || within(root, file) === undefined || isProjectFile(root, real)) continue;
+    const name = path
+      .relative(root, path.join(realPath(path.dirname(link)), path.basename(link)))
+      .split(path.sep)
+      .join('/');
+    const listed = await listTracked(host, root, [name]);
+    if (listed && !listed.has(name)) continue;
+    throw new Failure(
+      'outside-project',
+      `${tilde(host, link)} is a link in the repository that leads out of it, to ${tilde(host, real)}.`,
+      'It was not followed. If you trust it, make the link your own: git rm --cached FILE',
+    );
+  }
+}
+
+/** Whether a real path is one of a project's own files. */
+export function isProjectFile(root: string, real: string): boolean {
+  return (
+    within(root, real)
+      ?.split(path.sep)
+      .every((part) => part.toLowerCase() !== '.git') ?? false
+  );
+}
+
+/** Undefined when git cannot say. */
+async function listTracked(host: Host, root: string, names: string[]): Promise<Set<string> | undefined> {
   // A repository's own config could name a file monitor, which git would run.
-  const git = ['git', '-c', 'core.fsmonitor=false', '--literal-pathspecs', 'ls-files', '-z', '--'];
-  const listing = await runProgram(host, [...git, ...present.flatMap(names)], { cwd: root, timeoutMs: 10_000 });
-  const listed = new Set(listing.stdout.split('\0'));
-  return new Set(present.filter((file) => !listing.ok || names(file).some((name) => listed.has(name))));
+  const git = ['git', '-C', root, '-c', 'core.fsmonitor=false', '--literal-pathspecs', 'ls-files', '-z', '--'];
+  // Not started in the repository: Windows, and a relative folder on PATH, would look for git there.
+  const listing = await runProgram(host, [...git, ...names], { cwd: host.home, timeoutMs: 10_000 });
+  return listing.ok ? new Set(listing.stdout.split('\0')) : undefined;
 }

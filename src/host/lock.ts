@@ -2,11 +2,18 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { errorCode, Failure, interruption } from './failure.ts';
 import { folders } from './folders.ts';
-import type { Host } from './host.ts';
-import { namesIn, statOf } from './read.ts';
-import { discard } from './write.ts';
+import { type Host, tilde } from './host.ts';
+import { exists, namesIn, readHead, statOf } from './read.ts';
+import { discard, removeEmptyFolders, stagingPath } from './write.ts';
 
-export type Release = () => void;
+export interface Lock {
+  /** Throws if another process has taken the lock over, as one on another machine may after a long pause. */
+  assertHeld: () => void;
+  release: () => void;
+}
+
+/** How a client makes its `<file>.lock` folder: by `mkdir`, or by renaming one that holds an owner file into place. */
+type LockStyle = 'empty' | 'owned';
 
 const OWN_STALE_MS = 60_000;
 const OWN_WAIT_MS = 600_000;
@@ -15,19 +22,25 @@ const CLIENT_WAIT_MS = 20_000;
 
 /**
  * mcprig's own lock. A contender puts a ticket named after its process into the folder and holds the lock if that
- * ticket is the only live one. A dead holder's ticket is deleted by name, so recovery cannot evict a live holder.
+ * ticket is the only live one. A ticket of this machine is deleted only once its process has ended.
  */
-export async function takeOwnLock(host: Host): Promise<Release> {
+export async function takeOwnLock(host: Host): Promise<Lock> {
   const folder = path.join(folders(host).state, 'lock');
   const { hostname } = await import('node:os');
   const machine = `@${encodeURIComponent(hostname())}`;
-  const mine = `${process.pid}${machine}`;
+  const mine = `${process.pid}.${startTimeOf(process.pid)}${machine}`;
   const ticket = path.join(folder, mine);
+  const isStale = staleness(OWN_STALE_MS);
   const isLive = (name: string): boolean => {
-    const dead = name.endsWith(machine) && !isRunning(Number.parseInt(name, 10));
-    if (!dead && ageOf(path.join(folder, name)) < OWN_STALE_MS) return true;
-    discard(path.join(folder, name));
-    return false;
+    const [file, pid] = [path.join(folder, name), Number.parseInt(name, 10)];
+    const isHere = name.endsWith(machine);
+    if (isHere ? !isRunning(pid, /^\d+\.(\d*)@/.exec(name)?.[1] ?? '') : isStale(file)) {
+      discard(file);
+      return false;
+    }
+    if (!isHere || !isStale(file)) return true;
+    const fix = `Let it go on, or end it; then run the command again. If that is no mcprig, delete ${tilde(host, file)}.`;
+    throw new Failure('locked', `Another mcprig run (process ${pid}) holds the lock, and seems to be suspended.`, fix);
   };
   const contended = (): boolean => namesIn(folder).some((name) => name !== mine && isLive(name));
 
@@ -39,32 +52,49 @@ export async function takeOwnLock(host: Host): Promise<Release> {
     fs.unlinkSync(ticket);
     return false;
   });
-  if (!taken) throw new Failure('Another mcprig run is still writing.', 'Let it finish, then run the command again.');
-  return keepFresh(ticket, () => discard(ticket));
+  if (!taken)
+    throw new Failure('locked', 'Another mcprig run is still writing.', 'Let it finish, then run the command again.');
+  return keepFresh(ticket, ticket, () => discard(ticket));
 }
 
 /** The lock that Claude Code and Cline take: a folder `<file>.lock`, kept fresh, and stale after ten seconds. */
-export async function takeClientLock(host: Host, file: string): Promise<Release> {
+export async function takeClientLock(host: Host, file: string, style: LockStyle): Promise<Lock> {
   const folder = `${file}.lock`;
-  const remove = (): void => {
-    try {
-      fs.rmdirSync(folder);
-    } catch {
-      // Gone already, or left to go stale.
-    }
-  };
+  const token = `${process.pid}.${Date.now()}`;
+  // Named as a staged write, so that recovery deletes one that a killed run left.
+  const aside = `${stagingPath(file)}.lock`;
+  const owner = style === 'owned' ? path.join(folder, `owner.${token}`) : folder;
+  const isStale = staleness(CLIENT_STALE_MS);
   const taken = await poll(host, CLIENT_WAIT_MS, () => {
-    if (ageOf(folder) > CLIENT_STALE_MS) remove();
     try {
-      fs.mkdirSync(folder);
+      // Renamed first, so that only one contender reclaims it.
+      if (isStale(folder)) fs.renameSync(folder, aside);
+    } catch (error) {
+      if (errorCode(error) !== 'ENOENT') throw error;
+    }
+    if (exists(aside)) fs.rmSync(aside, { recursive: true, force: true });
+    // A rename would replace an empty folder, which is another program's lock.
+    if (exists(folder)) return false;
+    try {
+      if (style === 'empty') fs.mkdirSync(folder);
+      else {
+        fs.mkdirSync(aside);
+        fs.writeFileSync(path.join(aside, path.basename(owner)), token);
+        fs.renameSync(aside, folder);
+      }
       return true;
     } catch (error) {
-      if (errorCode(error) === 'EEXIST') return false;
+      if (exists(aside)) fs.rmSync(aside, { recursive: true, force: true });
+      if (['EEXIST', 'ENOTEMPTY'].includes(errorCode(error) ?? '') || exists(folder)) return false;
       throw error;
     }
   });
-  if (!taken) throw new Failure(`The client keeps holding ${folder}.`, 'Quit the client, then run the command again.');
-  return keepFresh(folder, remove);
+  if (!taken)
+    throw new Failure('locked', `The client keeps holding ${folder}.`, 'Quit the client, then run the command again.');
+  return keepFresh(folder, owner, () => {
+    if (style === 'owned') discard(owner);
+    removeEmptyFolders([folder]);
+  });
 }
 
 export function sleep(milliseconds: number): Promise<void> {
@@ -72,29 +102,52 @@ export function sleep(milliseconds: number): Promise<void> {
 }
 
 async function poll(host: Host, limit: number, attempt: () => boolean): Promise<boolean> {
-  for (const deadline = Date.now() + limit; !attempt(); await sleep(5 + Math.random() * 40)) {
+  for (const deadline = performance.now() + limit; !attempt(); await sleep(5 + Math.random() * 40)) {
     if (host.signal.aborted) throw interruption();
-    if (Date.now() > deadline) return false;
+    if (performance.now() > deadline) return false;
   }
   return true;
 }
 
-function keepFresh(file: string, remove: () => void): Release {
+function keepFresh(file: string, proof: string, remove: () => void): Lock {
   const timer = setInterval(() => fs.utimes(file, new Date(), new Date(), () => {}), 2000).unref();
-  return () => {
-    clearInterval(timer);
-    remove();
+  return {
+    assertHeld() {
+      if (!exists(proof))
+        throw new Failure('lock-lost', 'This run lost its lock to another.', 'Run the command again.');
+    },
+    release() {
+      clearInterval(timer);
+      remove();
+    },
   };
 }
 
-function ageOf(file: string): number {
-  return Date.now() - (statOf(file)?.mtimeMs ?? Date.now());
+/**
+ * Tells whether a lock's holder has stopped refreshing it. A live one stamps it with the present time, so a stamp far
+ * in the future, after the clock was set back, is as stale as one far in the past.
+ */
+function staleness(limit: number): (file: string) => boolean {
+  const seen = new Map<string, { stamp: number; since: number }>();
+  return (file) => {
+    const stamp = statOf(file)?.mtimeMs;
+    if (stamp === undefined) return false;
+    if (seen.get(file)?.stamp !== stamp) seen.set(file, { stamp, since: performance.now() });
+    return Math.max(Math.abs(Date.now() - stamp), performance.now() - (seen.get(file)?.since ?? 0)) > limit;
+  };
 }
 
-function isRunning(pid: number): boolean {
+/** `started` tells the ticket's process from a later one with the same id. */
+function isRunning(pid: number, started: string): boolean {
   try {
-    return process.kill(pid, 0);
+    process.kill(pid, 0);
   } catch (error) {
-    return errorCode(error) === 'EPERM';
+    if (errorCode(error) !== 'EPERM') return false;
   }
+  return started === '' || [started, ''].includes(startTimeOf(pid));
+}
+
+/** Empty where the system does not say. */
+function startTimeOf(pid: number): string {
+  return readHead(`/proc/${pid}/stat`, 1024).split(') ').at(-1)?.split(' ')[19] ?? '';
 }

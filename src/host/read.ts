@@ -11,10 +11,18 @@ export function readBytes(file: string, limit: number, shown: string = file): Bu
     const stats = fs.statSync(file);
     if (!stats.isFile()) {
       const kind = stats.isDirectory() ? 'a folder' : stats.isFIFO() ? 'a named pipe (FIFO)' : 'a device or socket';
-      throw new Failure(`${shown} is ${kind}, not a regular file.`, 'Move it away, or put a file in its place.');
+      throw new Failure(
+        'not-a-file',
+        `${shown} is ${kind}, not a regular file.`,
+        'Move it away, or put a file in its place.',
+      );
     }
     if (stats.size > limit) {
-      throw new Failure(`${shown} is larger than the limit of ${limit / MiB} MiB.`, 'Make the file smaller.');
+      throw new Failure(
+        'file-too-large',
+        `${shown} is larger than the limit of ${limit / MiB} MiB.`,
+        'Make the file smaller.',
+      );
     }
     return fs.readFileSync(file);
   } catch (error) {
@@ -33,7 +41,24 @@ export function statOf(file: string): fs.Stats | undefined {
 }
 
 export function exists(file: string): boolean {
-  return statOf(file) !== undefined;
+  return fs.existsSync(file);
+}
+
+/** Whether anything stands at a path, even a broken link or something that cannot be read. */
+export function isOccupied(file: string): boolean {
+  try {
+    return fs.lstatSync(file, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return true;
+  }
+}
+
+export function isLink(file: string): boolean {
+  try {
+    return fs.lstatSync(file).isSymbolicLink();
+  } catch {
+    return false;
+  }
 }
 
 export function namesIn(folder: string): string[] {

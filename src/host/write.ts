@@ -8,6 +8,8 @@ export interface WriteOptions {
   mode?: number;
   /** Write only if the file still holds these bytes (undefined: is still absent). */
   expect?: { bytes: Buffer | undefined };
+  /** Called right before the rename. It throws to stop the write. */
+  guard?: () => void;
 }
 
 /** Replaces a file atomically and durably. Returns false, with nothing written, if `expect` no longer holds. */
@@ -17,7 +19,7 @@ export async function writeAtomically(file: string, bytes: Buffer, options: Writ
   const mode = old ? old.mode & 0o7777 : options.mode;
   const chown = old && process.getuid ? { uid: old.uid, gid: old.gid } : undefined;
   // The slow part goes to a staged file, so that the comparison stands right before the rename.
-  const staged = path.join(path.dirname(file), `${stagingPrefix(file)}${process.pid}`);
+  const staged = stagingPath(file);
   try {
     // Only the sync is worth a trip to another thread, where the syncs of several files overlap.
     writeFileAtomic.sync(staged, bytes, { mode, chown, fsync: false });
@@ -28,6 +30,7 @@ export async function writeAtomically(file: string, bytes: Buffer, options: Writ
       fs.unlinkSync(staged);
       return false;
     }
+    options.guard?.();
     fs.renameSync(staged, file);
   } catch (error) {
     removeLeftovers(file);
@@ -38,9 +41,9 @@ export async function writeAtomically(file: string, bytes: Buffer, options: Writ
 }
 
 /** Writes one of mcprig's own files: folders 0700, the file 0600. */
-export async function writePrivate(file: string, content: Buffer | string): Promise<void> {
+export async function writePrivate(file: string, content: Buffer | string, guard?: () => void): Promise<void> {
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
-  await writeAtomically(file, typeof content === 'string' ? Buffer.from(content) : content, { mode: 0o600 });
+  await writeAtomically(file, typeof content === 'string' ? Buffer.from(content) : content, { mode: 0o600, guard });
 }
 
 /** Deletes a file unless its bytes changed meanwhile. */
@@ -53,7 +56,8 @@ export function removeIfUnchanged(file: string, bytes: Buffer | undefined): bool
 /** Refuses a file that its owner made read-only: a rename would replace it all the same. */
 export function assertWritable(file: string, shown: string): void {
   const stats = statOf(file);
-  if (stats && (stats.mode & 0o200) === 0) throw new Failure(`${shown} is read-only.`, 'Make it writable.');
+  if (stats && (stats.mode & 0o200) === 0)
+    throw new Failure('read-only', `${shown} is read-only.`, 'Make it writable.');
   if (stats) fs.accessSync(file, fs.constants.W_OK);
   fs.accessSync(path.dirname(missingFolders(file).at(-1) ?? file), fs.constants.W_OK);
 }
@@ -85,8 +89,12 @@ export function removeLeftovers(file: string): void {
 /** Deletes a file whose survival does no harm: the next run tries again. */
 export function discard(file: string): void {
   try {
-    fs.unlinkSync(file);
+    fs.rmSync(file, { recursive: true });
   } catch {}
+}
+
+export function stagingPath(file: string): string {
+  return path.join(path.dirname(file), `${stagingPrefix(file)}${process.pid}`);
 }
 
 function stagingPrefix(file: string): string {
@@ -98,7 +106,7 @@ export function holds(file: string, bytes: Buffer | undefined): boolean {
   return now && bytes ? now.equals(bytes) : now === bytes;
 }
 
-/** Makes a rename durable. Windows and some file systems cannot sync a folder; the rename has landed anyway. */
+/** Makes a rename durable. Windows and some file systems cannot sync a folder; the rename has happened anyway. */
 async function syncFolder(folder: string): Promise<void> {
   try {
     await sync(folder);

@@ -1,26 +1,21 @@
 import path from 'node:path';
 import type { Client } from '../clients/client.ts';
-import {
-  type Dialect,
-  type Launch,
-  launchOf,
-  passedByName,
-  type RemoteLaunch,
-  type StdioLaunch,
-} from '../clients/dialect.ts';
-import { expand, referencesIn } from '../clients/expansion.ts';
-import { type Json, unique, valueAt } from '../formats/value.ts';
+import { fillReferences, referencesIn, showReference } from '../clients/references.ts';
+import { type Launch, mapTexts, type ServerSpec, type StdioLaunch, textsOf } from '../clients/spec.ts';
+import { type Json, unique } from '../formats/value.ts';
 import type { Env, Host } from '../host/host.ts';
-import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
+import { noSecrets, readSecretFile, type SecretFile, secretPath, valuesIn } from '../secrets/file.ts';
+import { secretsIn } from '../secrets/recognise.ts';
+import { decodeLaunch } from './encode.ts';
 import { thinEnvironment } from './search.ts';
-import { readLaunch } from './spell.ts';
 import { layered, readEnvFile } from './wrapper.ts';
 
-/** An entry in a client's file. */
-export interface Stored {
+/** A server as one client has it. */
+export interface ClientEntry {
   client: Client;
-  dialect: Dialect;
+  /** The entry as it stands in the file. */
   value: Json;
+  spec: ServerSpec | undefined;
   project?: string;
 }
 
@@ -33,64 +28,34 @@ export interface Expanded<Kind extends Launch = Launch> {
   envFile?: string;
 }
 
-/** An entry after its client has expanded it. */
-export function expandEntry(host: Host, stored: Stored, lookup: Env): Expanded | undefined {
-  const { dialect, value, project } = stored;
-  const launch = launchOf(dialect, value);
-  if (!launch) return undefined;
-  const needs: string[] = [];
-  const fill = (text: string): string => {
-    needs.push(...referencesIn(dialect.expansion, text));
-    const expanded = expand(dialect.expansion, text, (name) => lookup[name]);
-    if (!dialect.projectVariable) return expanded;
-    const known: Record<string, string> = { workspaceFolder: project ?? host.cwd, userHome: host.home };
-    return expanded.replaceAll(
-      /\$\{(workspaceFolder|userHome|\/|pathSeparator|input:[^}]*)\}/g,
-      (whole, name: string) => {
-        if (!name.startsWith('input:')) return known[name] ?? path.sep;
-        needs.push(name);
-        return whole;
-      },
+/** An entry after its client has filled in its references. A header that lacks a value is left out. */
+export function expandEntry(host: Host, { spec, project }: ClientEntry, lookup: Env): Expanded | undefined {
+  if (!spec) return undefined;
+  const needed = (text: string): string[] =>
+    referencesIn(text).flatMap(({ kind, name, fallback }) =>
+      kind === 'input' ? [`input:${name}`] : kind === 'env' && fallback === undefined ? [name] : [],
     );
+  const fill = (text: string): string =>
+    fillReferences(text, (reference) => {
+      const { kind, name, fallback } = reference;
+      if (kind === 'project') return project ?? host.cwd;
+      if (kind === 'home') return host.home;
+      if (kind === 'native' && /^\$\{(?:\/|pathSeparator)\}$/.test(name)) return path.sep;
+      return (kind === 'env' ? (lookup[name] ?? fallback) : undefined) ?? showReference(reference);
+    });
+  const { launch, passEnv = [], envFile } = spec;
+  const needs = unique([...[...textsOf(launch), envFile ?? ''].flatMap(needed), ...passEnv]);
+  const known = { needs, unset: needs.filter((name) => !lookup[name]) };
+  if (launch.transport !== 'stdio') {
+    const headers = Object.entries(launch.headers).filter(([, text]) => needed(text).every((name) => lookup[name]));
+    return { ...known, launch: mapTexts({ ...launch, headers: Object.fromEntries(headers) }, fill) };
+  }
+  const passed = Object.fromEntries(passEnv.flatMap((name) => (lookup[name] ? [[name, lookup[name]]] : [])));
+  return {
+    ...known,
+    launch: mapTexts({ ...launch, env: { ...passed, ...launch.env } }, fill),
+    envFile: envFile && path.resolve(project ?? host.cwd, fill(envFile)),
   };
-  const result = (expanded: Launch, envFile?: string): Expanded => {
-    const names = unique(needs);
-    return { launch: expanded, needs: names, unset: names.filter((name) => !lookup[name]), envFile };
-  };
-
-  if (launch.transport !== 'stdio') return result(expandRemote(launch, lookup, needs, fill));
-  const passed = passedByName(value);
-  needs.push(...passed);
-  const env = Object.fromEntries([
-    ...passed.flatMap((name) => (lookup[name] ? [[name, lookup[name]]] : [])),
-    ...Object.entries(launch.env).map(([name, text]) => [name, fill(text)]),
-  ]);
-  const envFile = dialect.envFileKey && valueAt(value, [dialect.envFileKey]);
-  const expanded = {
-    ...launch,
-    command: fill(launch.command),
-    args: launch.args.map(fill),
-    env,
-    cwd: launch.cwd && fill(launch.cwd),
-  };
-  return result(
-    expanded,
-    typeof envFile === 'string' && envFile ? path.resolve(project ?? host.cwd, fill(envFile)) : undefined,
-  );
-}
-
-function expandRemote(
-  launch: RemoteLaunch,
-  lookup: Env,
-  needs: string[],
-  fill: (text: string) => string,
-): RemoteLaunch {
-  const headers = Object.entries(launch.headers).flatMap(([header, text]) => {
-    const names = [...secretsNamedIn(text), ...(/\$\{(input:[^}]*)\}/.exec(text)?.slice(1) ?? [])];
-    needs.push(...names);
-    return names.every((name) => lookup[name]) ? [[header, fillSecrets(text, (name) => lookup[name])]] : [];
-  });
-  return { ...launch, url: fill(launch.url), headers: Object.fromEntries(headers) };
 }
 
 /** The whole environment of a server: what it inherits, then the client's env file, then its entry's own. */
@@ -98,9 +63,26 @@ export function serverEnvironment(host: Host, inherited: Env, { launch, envFile 
   return layered(host, inherited, (envFile && readEnvFile(host, envFile)) || {}, launch.env);
 }
 
-/** The values in the env files that an entry loads. They are there to be kept out of sight. */
-export function envFileValues(host: Host, { launch, envFile }: Expanded, folder: string): string[] {
-  const { argv = [], envFile: ours = undefined } = launch.transport === 'stdio' ? readLaunch(launch) : {};
+/** All that a server might print and that must not be quoted: its variables, its secrets, and its env files' values. */
+export function valuesToHide(
+  host: Host,
+  entry: ClientEntry,
+  expanded: Expanded,
+  unsaved?: Map<string, SecretFile>,
+): string[] {
+  const { launch } = expanded;
+  const stored = (launch.transport === 'stdio' ? decodeLaunch(launch).secrets : []).flatMap((id) => {
+    try {
+      return valuesIn(unsaved?.get(id) ?? readSecretFile(host, secretPath(host, id, entry.project)) ?? noSecrets);
+    } catch {
+      return []; // Starting the server says what is wrong with the file.
+    }
+  });
+  return [...stored, ...secretsIn(entry.value, true), ...envFileValues(host, expanded, entry.project ?? host.cwd)];
+}
+
+function envFileValues(host: Host, { launch, envFile }: Expanded, folder: string): string[] {
+  const { argv = [], envFile: ours = undefined } = launch.transport === 'stdio' ? decodeLaunch(launch) : {};
   const files = [envFile, ours, ...argv.slice(1).filter((word) => /\.env(?:\.\w+)?$/.test(word))];
   return files.flatMap((file) => {
     try {

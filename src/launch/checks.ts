@@ -1,9 +1,9 @@
-import { redact } from '../formats/secrets.ts';
 import { errorCode } from '../host/failure.ts';
 import { absolutePath, type Host, tilde } from '../host/host.ts';
 import { exists } from '../host/read.ts';
 import type { Check } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
+import { redact } from '../secrets/redact.ts';
 import { type Lookup, resolveLauncher } from './resolve.ts';
 
 const LIMIT_MS = 3000;

@@ -6,15 +6,16 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { version } from '../../package.json';
-import type { RemoteLaunch } from '../clients/dialect.ts';
-import { isSecretName, redact, secretsIn, secretsInArguments } from '../formats/secrets.ts';
+import type { RemoteLaunch } from '../clients/spec.ts';
 import { errorCode, interruption } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { MiB } from '../host/read.ts';
+import { isSecretName, secretsIn, secretsInArguments } from '../secrets/recognise.ts';
+import { finderOf, redact } from '../secrets/redact.ts';
 import { type Command, type Observed, observingTransport } from './probe-stdio.ts';
 import { programName } from './resolve.ts';
 
-export type Target = Command | RemoteLaunch;
+export type Endpoint = Command | RemoteLaunch;
 
 export interface ProbeOptions {
   seconds?: number;
@@ -42,7 +43,7 @@ const NEW_REVISION = '2026-07-28';
 const packageRunners = /^(?:npx|npm|pnpm|pnpx|yarn|bunx|uvx|uv|pipx|docker|podman|deno|nix|npx-cli\.js)$/;
 
 /** A real handshake and a tool listing. */
-export async function probe(host: Host, target: Target, options: ProbeOptions): Promise<Probed> {
+export async function probe(host: Host, target: Endpoint, options: ProbeOptions): Promise<Probed> {
   // A package runner may have to download first, and one that is killed leaves a broken cache.
   const downloads = 'argv' in target && target.argv.some((word) => packageRunners.test(programName(word)));
   const seconds = options.seconds ?? (downloads ? 180 : 30);
@@ -54,7 +55,7 @@ export async function probe(host: Host, target: Target, options: ProbeOptions): 
   if (host.signal.aborted) throw interruption();
 
   const { answered: _, ...best } = old.status !== 'ok' && next?.status === 'ok' ? next : old;
-  const hidden = [...options.secrets, ...secretsOf(target)];
+  const hidden = finderOf([...options.secrets, ...secretsOf(target)]);
   // Stack frames would push the message that matters out of the tail.
   const tail = redact(best.stderr, hidden)
     .trimEnd()
@@ -63,7 +64,7 @@ export async function probe(host: Host, target: Target, options: ProbeOptions): 
     .slice(-10);
   return {
     ...best,
-    problem: best.problem && redact(best.problem, hidden).slice(0, 300),
+    problem: best.problem && printable(redact(best.problem, hidden).replaceAll(/\s+/g, ' ')),
     revisions: [...old.revisions, ...(next?.revisions ?? [])],
     answersInitialize: old.status === 'ok',
     stray: best.stray.map((line) => printable(redact(line, hidden))),
@@ -73,7 +74,7 @@ export async function probe(host: Host, target: Target, options: ProbeOptions): 
 
 async function attempt(
   host: Host,
-  target: Target,
+  target: Endpoint,
   isNew: boolean,
   seconds: number,
 ): Promise<Probed & { answered: boolean }> {
@@ -146,10 +147,10 @@ function remoteTransport(target: RemoteLaunch, responses: Response[], signal: Ab
     : new StreamableHTTPClientTransport(url, options);
 }
 
-function explain(error: unknown, target: Target, ending: string | undefined, responses: Response[]): Partial<Probed> {
+function explain(error: unknown, target: Endpoint, ending: string | undefined, responses: Response[]): Partial<Probed> {
   const failed = (problem: string): Partial<Probed> => ({ status: 'failed', problem });
   const { message, cause } = error as Error;
-  const summary = String(message).replaceAll(/\s+/g, ' ');
+  const summary = String(message).slice(0, 65_536);
   if ('argv' in target) return failed(ending ? `${ending} before it answered` : `answered with an error: ${summary}`);
 
   const denied = responses.find(({ status }) => status === 401 || status === 403);
@@ -164,7 +165,7 @@ function explain(error: unknown, target: Target, ending: string | undefined, res
   return failed(last.ok ? `did not answer as an MCP server: ${summary}` : `answered with HTTP ${last.status}`);
 }
 
-function secretsOf(target: Target): string[] {
+function secretsOf(target: Endpoint): string[] {
   if (!('argv' in target)) return Object.values(target.headers).flatMap((text) => [text, text.replace(/^\w+ /, '')]);
   return [...secretsIn(target.env as Record<string, string>, false), ...secretsInArguments(target.argv)];
 }

@@ -37,7 +37,11 @@ export function resolveLauncher(host: Host, candidates: string[], lookup: Lookup
     if (!found) continue;
     if (isCachePath(found)) {
       const fix = 'Install the server, or start it through its package runner (npx, uvx).';
-      throw new Failure(`${tilde(host, found)} lies in a cache that may be emptied at any time.`, fix);
+      throw new Failure(
+        'temporary-path',
+        `${tilde(host, found)} lies in a cache that may be emptied at any time.`,
+        fix,
+      );
     }
     return launcherAt(host, stableAlias(host, found), find);
   }
@@ -93,6 +97,7 @@ function launcherAt(
         ? 'Save the script with LF line endings.'
         : 'Install it, or reinstall the server or its virtual environment.';
       throw new Failure(
+        'missing-interpreter',
         `${tilde(host, command)} needs the interpreter ${JSON.stringify(name)}, which was not found.`,
         fix,
       );
@@ -127,8 +132,8 @@ function notFound(host: Host, candidates: string[], paths: string[]): Failure {
   if (unusable) {
     const shown = tilde(host, unusable);
     if (statOf(unusable)?.isDirectory())
-      return new Failure(`${shown} is a folder, not a program.`, 'Name the program.');
-    return new Failure(`${shown} is not executable.`, `Run: chmod +x ${shown}`);
+      return new Failure('missing-launcher', `${shown} is a folder, not a program.`, 'Name the program.');
+    return new Failure('not-executable', `${shown} is not executable.`, `Run: chmod +x ${shown}`);
   }
   const where = paths.length === candidates.length ? '' : ' on PATH or in the usual install folders';
   const names = candidates.map((candidate) => `"${candidate}"`).join(' or ');
@@ -136,5 +141,5 @@ function notFound(host: Host, candidates: string[], paths: string[]): Failure {
   const fix = hasArguments
     ? 'Give the program alone as the command, and each argument separately.'
     : 'Install it, or give its full path.';
-  return new Failure(`The command ${names} was not found${where}.`, fix);
+  return new Failure('missing-launcher', `The command ${names} was not found${where}.`, fix);
 }

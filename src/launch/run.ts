@@ -5,24 +5,30 @@ import { exists, readHead, statOf } from '../host/read.ts';
 import { interpretersOf } from './interpreter.ts';
 import { executable, findProgram, pathFolders } from './search.ts';
 import { isBatchFile } from './windows.ts';
-import { type Wrapped, wrappedEnvironment } from './wrapper.ts';
+import { type ProcessSpec, wrappedEnvironment } from './wrapper.ts';
 
 const forwarded: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'];
 
 /** Becomes the command where the system allows it; else runs it and ends as it ends. Returns its exit code. */
-export async function runWrapped(host: Host, wrapped: Wrapped, warn: (message: string) => void): Promise<number> {
+export async function runWrapped(host: Host, wrapped: ProcessSpec, warn: (message: string) => void): Promise<number> {
   if (wrapped.envFile !== undefined && !exists(path.resolve(host.cwd, wrapped.envFile))) {
     warn(`the env file ${wrapped.envFile} does not exist; starting without it.`);
   }
   const env = wrappedEnvironment(host, wrapped);
   const cwd = path.resolve(host.cwd, wrapped.cwd ?? '');
-  if (!statOf(cwd)?.isDirectory()) throw new Failure(`The folder ${cwd} does not exist.`, 'Run: mcprig doctor');
+  if (!statOf(cwd)?.isDirectory())
+    throw new Failure('missing-folder', `The folder ${cwd} does not exist.`, 'Run: mcprig doctor');
   const [name = '', ...args] = wrapped.argv;
   const machine = { platform: host.platform, env };
   const command = /[\\/]/.test(name)
     ? executable(machine, path.resolve(cwd, name))
     : findProgram(machine, name, pathFolders(machine));
-  if (!command) throw new Failure(`The command "${name}" was not found, or is not executable.`, 'Run: mcprig doctor');
+  if (!command)
+    throw new Failure(
+      'missing-launcher',
+      `The command "${name}" was not found, or is not executable.`,
+      'Run: mcprig doctor',
+    );
 
   if (host.platform !== 'win32' && canReplaceUs(host, command) && process.execve) {
     if (wrapped.cwd !== undefined) process.chdir(cwd);
@@ -39,6 +45,7 @@ function canReplaceUs(host: Host, command: string): boolean {
   if (interpreter === undefined) return /^(?:.ELF|\ufffd)/s.test(readHead(command, 4));
   if (!interpreter.includes('/') || executable(host, interpreter)) return true;
   throw new Failure(
+    'missing-interpreter',
     `${command} needs the interpreter ${JSON.stringify(interpreter)}, which was not found.`,
     'Run: mcprig doctor',
   );

@@ -38,13 +38,13 @@ export async function keepCopy(host: Host, launcher: Launcher): Promise<void> {
   if (![launcher.command, ...launcher.args].includes(copy) || own === realPath(copy)) return;
   const bytes = fs.readFileSync(own);
   if (readBytes(copy, Number.POSITIVE_INFINITY)?.equals(bytes)) return;
-  const release = await takeOwnLock(host);
+  const lock = await takeOwnLock(host);
   try {
     fs.mkdirSync(path.dirname(copy), { recursive: true, mode: 0o700 });
     removeLeftovers(copy);
     await writeAtomically(copy, bytes, { mode: 0o700 });
   } finally {
-    release();
+    lock.release();
   }
 }
 

@@ -13,13 +13,13 @@ export function isCachePath(file: string): boolean {
 }
 
 /** Whether this path goes away with the shell, or with the next upgrade. */
-export function diesLater(file: string): boolean {
+export function isVersionedPath(file: string): boolean {
   return versioned.test(file) && !/[\\/]installs[\\/][^\\/]+[\\/](?:latest|lts|\d+)[\\/]/.test(file);
 }
 
 /** Another name for the same file that outlives upgrades; else the best name that there is. */
 export function stableAlias(host: Host, file: string): string {
-  if (!diesLater(file)) return file;
+  if (!isVersionedPath(file)) return file;
   const lasting = outOfShellFolder(file);
   const real = realPath(file);
   return aliasesOf(host, lasting).find((alias) => exists(alias) && realPath(alias) === real) ?? lasting;

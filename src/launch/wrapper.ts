@@ -3,15 +3,18 @@ import { parseDotenv } from '../formats/dotenv.ts';
 import { decode } from '../formats/encoding.ts';
 import { TextError } from '../formats/syntax.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
-import { type Env, type Host, tilde } from '../host/host.ts';
+import { type Env, type Host, tilde, variable } from '../host/host.ts';
 import { MiB, readBytes } from '../host/read.ts';
-import { findSecretFile, readSecretFile, type SecretFile, secretEnvironment } from './secret-file.ts';
+import { findSecretFile, readSecretFile, type SecretFile, secretEnvironment } from '../secrets/file.ts';
+import { systemFolders } from './search.ts';
 
 /** What `mcprig run` is asked to do. */
-export interface Wrapped {
+export interface ProcessSpec {
   secrets: string[];
   envFile?: string;
   env: Record<string, string>;
+  /** Folders to put before the PATH that the client gives. */
+  path?: string[];
   cwd?: string;
   /** Its values are percent-encoded, to get past a client that expands `$`. */
   percent?: boolean;
@@ -21,11 +24,13 @@ export interface Wrapped {
 const RUN_USAGE = 'Usage: mcprig run [--secrets ID] [--env-file FILE] -- COMMAND [ARG...]';
 
 /** The arguments for mcprig, from `run` on. */
-export function wrapperArguments(wrapped: Wrapped): string[] {
-  // No argument can hold a NUL, so %00 is free to stand for an empty one.
+export function wrapperArguments(wrapped: ProcessSpec): string[] {
+  // No argument can hold a NUL, so %00 is free to stand for an empty one. A marked reference is left for the client.
   const encode = (text: string): string =>
     wrapped.percent
-      ? text.replaceAll(/[%$`{"]|\\$/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`) || '%00'
+      ? text.replaceAll(/\0[^\0]*\0|[%$`{"]|\\$/g, (sign) =>
+          sign.length > 1 ? sign : `%${sign.charCodeAt(0).toString(16).toUpperCase()}`,
+        ) || '%00'
       : text;
   const option = (flag: string, value: string | undefined): string[] =>
     value === undefined ? [] : [flag, encode(value)];
@@ -35,6 +40,7 @@ export function wrapperArguments(wrapped: Wrapped): string[] {
     ...wrapped.secrets.flatMap((id) => option('--secrets', id)),
     ...option('--env-file', wrapped.envFile),
     ...Object.entries(wrapped.env).flatMap(([name, value]) => option('--env', `${name}=${value}`)),
+    ...(wrapped.path ?? []).flatMap((folder) => option('--path', folder)),
     ...option('--cwd', wrapped.cwd),
     '--',
     ...wrapped.argv.map(encode),
@@ -42,13 +48,13 @@ export function wrapperArguments(wrapped: Wrapped): string[] {
 }
 
 /** Reads the arguments after `run`. By hand, because this is on the start-up path of every wrapped server. */
-export function parseWrapper(args: string[]): Wrapped {
-  const wrapped: Wrapped = { secrets: [], env: {}, argv: [] };
+export function parseWrapper(args: string[]): ProcessSpec {
+  const wrapped: ProcessSpec = { secrets: [], env: {}, argv: [] };
   const decoded = (text: string): string =>
     wrapped.percent
-      ? text
-          .replaceAll(/%([0-7][0-9A-F])/g, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)))
-          .replace('\0', '')
+      ? text.replaceAll(/\0[^\0]*\0|%00|%([0-7][0-9A-F])/g, (whole, hex) =>
+          hex ? String.fromCharCode(Number.parseInt(hex, 16)) : whole.replace(/^%00$/, ''),
+        )
       : text;
   const rest = [...args];
   while (rest[0]?.startsWith('-')) {
@@ -62,6 +68,7 @@ export function parseWrapper(args: string[]): Wrapped {
     if (flag === '--percent') wrapped.percent = true;
     else if (flag === '--secrets') wrapped.secrets.push(value());
     else if (flag === '--env-file') wrapped.envFile = value();
+    else if (flag === '--path') wrapped.path = [...(wrapped.path ?? []), value()];
     else if (flag === '--cwd') wrapped.cwd = value();
     else if (flag === '--env') {
       const [, name, text] = /^([^=]+)=(.*)$/s.exec(value()) ?? [];
@@ -74,7 +81,7 @@ export function parseWrapper(args: string[]): Wrapped {
 }
 
 /** If a stored launch is `mcprig run`: the words that start mcprig, and what it is asked to do. */
-export function unwrap(argv: string[]): { self: string[]; wrapped: Wrapped } | undefined {
+export function unwrap(argv: string[]): { self: string[]; wrapped: ProcessSpec } | undefined {
   const at = argv
     .slice(0, 4)
     .findIndex((word, index) => /(?:^|[\\/])mcprig[^\\/]*$/i.test(word) && argv[index + 1] === 'run');
@@ -87,15 +94,18 @@ export function unwrap(argv: string[]): { self: string[]; wrapped: Wrapped } | u
 }
 
 /** The server's environment: the env file, below the real environment, below `--env`, below the secrets. */
-export function wrappedEnvironment(host: Host, wrapped: Wrapped, unsaved?: Map<string, SecretFile>): Env {
+export function wrappedEnvironment(host: Host, wrapped: ProcessSpec, unsaved?: Map<string, SecretFile>): Env {
   const fromFile = wrapped.envFile === undefined ? {} : readEnvFile(host, path.resolve(host.cwd, wrapped.envFile));
   const secrets = wrapped.secrets.map((id) => {
     const file = findSecretFile(host, id);
     const stored = unsaved?.get(id) ?? readSecretFile(host, file);
     if (stored) return secretEnvironment(stored);
-    throw new Failure(`The secret file ${tilde(host, file)} is missing.`, 'Run: mcprig setup');
+    throw new Failure('missing-secret', `The secret file ${tilde(host, file)} is missing.`, 'Run: mcprig setup');
   });
-  return layered(host, fromFile ?? {}, host.env, wrapped.env, ...secrets);
+  const env = layered(host, fromFile ?? {}, host.env, wrapped.env, ...secrets);
+  if (!wrapped.path) return env;
+  const given = variable({ ...host, env }, 'PATH') ?? systemFolders(host).join(path.delimiter);
+  return layered(host, env, { PATH: [...wrapped.path, given].join(path.delimiter) });
 }
 
 /** Later layers win. On Windows `Path` and `PATH` are one variable. */
@@ -110,6 +120,6 @@ export function readEnvFile(host: Host, file: string): Record<string, string> | 
   try {
     return bytes && parseDotenv(decode(bytes).text);
   } catch (error) {
-    throw error instanceof TextError ? new Failure(error.in(tilde(host, file)), error.fix) : error;
+    throw error instanceof TextError ? new Failure('bad-env-file', error.in(tilde(host, file)), error.fix) : error;
   }
 }

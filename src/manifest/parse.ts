@@ -28,7 +28,8 @@ export function parseManifest(source: string, label: string): Manifest {
       return offset === undefined ? label : `${label}, ${placeOf(text, offset)}`;
     });
   } catch (error) {
-    if (error instanceof TextError) throw usageFailure(error.in(label), error.fix ?? 'Correct the manifest.');
+    if (error instanceof TextError)
+      throw usageFailure(error.in(label), error.fix ?? 'Correct the manifest.', 'invalid-manifest');
     throw error;
   }
 }
@@ -41,7 +42,11 @@ export function validateManifest(value: JsonMap, place: (path: Key[]) => string)
   ];
   if (result.success && problems.length === 0) return result.data;
   const lines = problems.slice(0, 8).map(({ path, message }) => `${place(path)}: ${message}`);
-  throw usageFailure(lines.join('\n'), 'Nothing was changed. Correct this, then run the command again.');
+  throw usageFailure(
+    lines.join('\n'),
+    'Nothing was changed. Correct this, then run the command again.',
+    'invalid-manifest',
+  );
 }
 
 /** Takes a snippet out of a Markdown fence, and gives it the outer braces that a README left off. */
@@ -96,7 +101,7 @@ function describe(issue: core.$ZodIssue, root: Json): Problem[] {
     }
     case 'invalid_type': {
       const kinds: Record<string, string> = {
-        string: 'a text',
+        string: 'a string',
         array: 'a list',
         object: 'an object',
         record: 'an object',

@@ -24,7 +24,7 @@ const headerName = z.string().check(z.regex(/^[\w!#$%&'*+.^`|~-]+$/, 'must be th
 const webAddress = z.string().check(z.regex(/^https?:\/\/[^\s/]\S*$/, 'must start with http:// or https://'));
 const command = z.union(
   [filled, z.array(filled).check(z.minLength(1, 'must not be empty'))],
-  'must be a text or a list of texts',
+  'must be a string or a list of strings',
 );
 const positive = z.number().check(z.positive('must be above 0'));
 

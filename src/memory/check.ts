@@ -49,7 +49,8 @@ function describe(host: Host, connection: DatabaseSync, shown: string): string {
   const version = schemaVersion(host, connection);
   if (version === 0) return `${shown} is empty.`;
   const verdict = String(connection.prepare('PRAGMA quick_check(1)').get()?.quick_check);
-  if (verdict !== 'ok') throw new Failure(`${shown} is damaged: ${verdict.split('\n').at(-1)}.`, fixes.damaged);
+  if (verdict !== 'ok')
+    throw new Failure('memory', `${shown} is damaged: ${verdict.split('\n').at(-1)}.`, fixes.damaged);
   const sql = 'SELECT count(*) - count(path) AS memories, count(path) AS files FROM entries WHERE part = 0';
   const { memories, files } = connection.prepare(sql).get() ?? {};
   return `${shown} is sound. Memories: ${memories}; indexed files: ${files}; schema version ${version}.`;

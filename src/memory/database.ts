@@ -88,6 +88,7 @@ export function schemaVersion(host: Host, connection: DatabaseSync): number {
   const version = Number(connection.prepare('PRAGMA user_version').get()?.user_version);
   if (version <= SCHEMA_VERSION) return version;
   throw new Failure(
+    'memory',
     `${tilde(host, databaseFile(host))} has schema version ${version}; this mcprig knows only version ${SCHEMA_VERSION}.`,
     'The file was not changed. Upgrade mcprig, then restart the client.',
   );
@@ -107,7 +108,7 @@ export const fixes: Record<SqliteFault, string> = {
 export function memoryFailure(host: Host, error: unknown): Failure {
   const fault = sqliteFault(error);
   if (!fault) return asFailure(error);
-  return new Failure(`${tilde(host, databaseFile(host))}: ${(error as Error).message}.`, fixes[fault]);
+  return new Failure('memory', `${tilde(host, databaseFile(host))}: ${(error as Error).message}.`, fixes[fault]);
 }
 
 function connect(host: Host, sqlite: Sqlite, file: string): DatabaseSync {

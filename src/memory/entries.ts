@@ -43,7 +43,11 @@ export function storeMemory(
 export function getMemory(database: Database, workspace: Workspace, id: string): Memory {
   const entry = findEntry(database, workspace, id);
   if (entry.path === null) return memoryOf(entry);
-  throw new Failure(`${id} is the indexed file ${entry.path}, not a memory.`, 'Call read_file with that path.');
+  throw new Failure(
+    'memory',
+    `${id} is the indexed file ${entry.path}, not a memory.`,
+    'Call read_file with that path.',
+  );
 }
 
 /** Deletes a memory, or the indexed copy of a file. */
@@ -82,6 +86,7 @@ function findEntry(database: Database, workspace: Workspace, id: string): Entry 
   const [entry] = database.all<Entry>(sql, id, ...scopeOf(workspace));
   if (entry) return entry;
   throw new Failure(
+    'memory',
     `This workspace has no memory with the id ${id}.`,
     'Check the workspace, or call search to find the id.',
   );

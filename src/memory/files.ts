@@ -51,7 +51,7 @@ export async function indexPath(
   const before = database.all<{ path: string }>(sql, root).map((row) => row.path);
   const stale = new Set(before.filter((name) => isUnder(top, name)));
   if (stale.size === 0 && !exists(path.join(root, top))) {
-    throw new Failure(`${given}: no such file or folder.`, "Give a path from the workspace's folder.");
+    throw new Failure('memory', `${given}: no such file or folder.`, "Give a path from the workspace's folder.");
   }
 
   for (let start = 0; start < names.length; start += BATCH_FILES) {
@@ -75,7 +75,11 @@ export async function indexPath(
     for (const name of stale) deleteEntry(database, idOfFile(database, root, name) ?? '');
   });
   if (refusal && stale.size === 0) {
-    throw new Failure(`${given} was not indexed: ${refusal}.`, 'Index a text file that git would not ignore.');
+    throw new Failure(
+      'memory',
+      `${given} was not indexed: ${refusal}.`,
+      'Index a text file that git would not ignore.',
+    );
   }
   return { ...report, removed: stale.size };
 }
@@ -83,12 +87,16 @@ export async function indexPath(
 export function readIndexedFile(database: Database, workspace: Workspace, given: string, cursor?: string): Page {
   const { root, name } = locate(workspace, given);
   const id = idOfFile(database, root, name);
-  if (!id) throw new Failure(`${given} is not an indexed file.`, 'Call index with that path first.');
+  if (!id) throw new Failure('memory', `${given} is not an indexed file.`, 'Call index with that path first.');
   const first = cursor === undefined ? 0 : Number(new RegExp(`^${id}:(\\d{1,9})$`).exec(cursor)?.[1] ?? Infinity);
   const sql = 'SELECT line, content FROM entries WHERE id = ? AND part >= ? ORDER BY part LIMIT ?';
   const rows = database.all<Entry>(sql, id, first, limits.pageChunks + 1);
   if (rows.length === 0) {
-    throw new Failure(`That cursor is not from ${name} as it is now indexed.`, 'Call read_file without a cursor.');
+    throw new Failure(
+      'memory',
+      `That cursor is not from ${name} as it is now indexed.`,
+      'Call read_file without a cursor.',
+    );
   }
 
   const chunks: Chunk[] = [];
@@ -113,12 +121,14 @@ export function cursorAt(id: string, part: number): string {
 function locate({ folder: root }: Workspace, given: string): { root: string; name: string } {
   if (!root) {
     throw new Failure(
+      'memory',
       'The shared default workspace has no folder, so it has no files.',
       "Pass `workspace`: the absolute path of the project's root folder, which cannot be the home folder.",
     );
   }
   const relative = within(root, realPath(path.resolve(root, given)));
-  if (relative === undefined) throw new Failure(`${given} leads outside the workspace.`, 'Give a path inside it.');
+  if (relative === undefined)
+    throw new Failure('memory', `${given} leads outside the workspace.`, 'Give a path inside it.');
   return { root, name: relative.split(path.sep).join('/') };
 }
 

@@ -65,6 +65,7 @@ function fatalFailure(error: NodeJS.ErrnoException): Failure | undefined {
   // The SDK gives this error no code or class.
   if (!error.message.startsWith('ReadBuffer exceeded')) return undefined;
   return new Failure(
+    'memory',
     `The client sent a message larger than the limit of ${limits.messageBytes / MiB} MiB, so the memory server stopped.`,
     `Restart it from the client. A memory holds up to ${limits.contentBytes / 1024} KiB; use \`index\` for a file.`,
   );

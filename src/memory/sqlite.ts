@@ -18,6 +18,7 @@ export async function loadSqlite(): Promise<Sqlite> {
     return sqlite;
   } catch {
     throw new Failure(
+      'memory',
       `The memory server needs SQLite with FTS5, which Node ${process.versions.node} does not have.`,
       'Use the standalone mcprig binary, which includes it, or run mcprig on Node 24 or newer.',
     );

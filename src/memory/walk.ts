@@ -55,7 +55,11 @@ export function listFiles(
       if (reason) skip(name, reason);
       else if (entry.isDirectory()) visit([...parts, entry.name], rules);
       else if (parts.length + 1 >= route.length && names.push(name) > limits.files) {
-        throw new Failure(`${top || root} holds over ${limits.files} files; none was indexed.`, 'Index a part of it.');
+        throw new Failure(
+          'memory',
+          `${top || root} holds over ${limits.files} files; none was indexed.`,
+          'Index a part of it.',
+        );
       }
     }
   };

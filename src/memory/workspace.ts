@@ -46,6 +46,7 @@ export function chosenFolder(host: Host, name: string, source: string): string {
   const folder = existingFolder(name, source);
   if (!privatePaths(host)(folder)) return folder;
   throw new Failure(
+    'memory',
     `${source}: ${tilde(host, folder)} is a folder for credentials or settings, so it cannot be a workspace.`,
     "Give the absolute path of the project's root folder, or `default` for the shared notes.",
   );
@@ -54,7 +55,7 @@ export function chosenFolder(host: Host, name: string, source: string): string {
 /** The real path of a folder. `source` says where the name came from. */
 export function existingFolder(name: string, source: string): string {
   const fix = "Give the absolute path of the project's root folder.";
-  if (!path.isAbsolute(name)) throw new Failure(`${source}: ${name} is not an absolute path.`, fix);
-  if (!statOf(name)?.isDirectory()) throw new Failure(`${source}: there is no folder ${name}.`, fix);
+  if (!path.isAbsolute(name)) throw new Failure('memory', `${source}: ${name} is not an absolute path.`, fix);
+  if (!statOf(name)?.isDirectory()) throw new Failure('memory', `${source}: there is no folder ${name}.`, fix);
   return realPath(name);
 }

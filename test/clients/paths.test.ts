@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { pathContext } from '../../src/clients/paths.ts';
 import { clientById } from '../../src/clients/registry.ts';
-import { whereOn } from '../../src/clients/where.ts';
 
 const homes = { linux: '/home/me', darwin: '/Users/me', win32: 'C:\\Users\\me' };
 const store = 'C:\\Users\\me\\AppData\\Local\\Packages\\AnthropicPBC.Claude_fnn82j28hfe8t';
@@ -40,7 +40,7 @@ test.each([
   ['lm-studio', 'linux', {}, ['/home/me/.cache/lm-studio'], '/home/me/.cache/lm-studio/mcp.json'],
 ])('%s on %s with %j and %j reads %s', (id, platform, env, present, file) => {
   const disk = { exists: (path) => present.includes(path), firstLine: () => '' };
-  expect(clientById(id).files.user(whereOn({ platform, env, home: homes[platform], cwd: homes[platform] }, disk))).toBe(
-    file,
-  );
+  expect(
+    clientById(id).files.user(pathContext({ platform, env, home: homes[platform], cwd: homes[platform] }, disk)),
+  ).toBe(file);
 });

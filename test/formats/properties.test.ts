@@ -4,11 +4,15 @@ import { CORE_SCHEMA, load } from 'js-yaml';
 import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseSmolToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { perform, reversed, startDraft } from '../../src/engine/step.ts';
-import { edit, locate } from '../../src/formats/edit.ts';
+import { editorOf } from '../../src/formats/editor.ts';
 import { parseJson } from '../../src/formats/json.ts';
+import { locate } from '../../src/formats/path.ts';
+import { patchOf, unchanged, unpatch } from '../../src/formats/rewrite.ts';
 import { parseToml } from '../../src/formats/toml.ts';
+import { writeEdits } from '../../src/formats/write-edits.ts';
 import { parseYaml } from '../../src/formats/yaml.ts';
+import { patchesOf, perform, render, startDraft } from '../../src/plan/draft.ts';
+import { reversed } from '../../src/store/step.ts';
 import { documents, isMap, keys, values, writeJsonc, writeToml, writeYaml } from './generate.ts';
 
 const settings = { numRuns: Number(process.env.CASES ?? 400), seed: Number(process.env.SEED ?? 1) };
@@ -56,6 +60,21 @@ function selecting(document, parse, text, path) {
   return selectors;
 }
 
+function edit(parse, document, path, value) {
+  const editor = editorOf(document);
+  editor.set(path, value, 'test');
+  return writeEdits(parse, editor);
+}
+
+function performed(parse, text, steps, created?) {
+  const draft = startDraft(
+    { place: { format: 'json' }, bytes: Buffer.from(text), parse, document: parse(text), encoding: 'utf8' },
+    created,
+  );
+  for (const step of steps) perform(draft, step);
+  return render(draft);
+}
+
 function isSubsequence(part, whole) {
   let position = 0;
   for (const character of whole) if (part.startsWith(character, position)) position += character.length;
@@ -88,10 +107,8 @@ describe.each(formats)('%s', (name, parse, write, independent) => {
         ...(isList ? [{ like: [item], at: position }] : [key, ...below]),
       ];
       const step = { kind: 'rules', name: 'x', path, edits: [{ path, after: isList ? item : value }] };
-      const draft = startDraft({ bytes: Buffer.from(text), parse, document: parse(text), encoding: 'utf8' }, undefined);
-      perform(draft, step);
-
-      const added = draft.document.text;
+      const rendered = performed(parse, text, [step]);
+      const added = rendered.text;
       const wanted = changed(document, [...parent.path, key], (container) =>
         isList ? container.splice(position, 0, item) : Object.assign(container, { [key]: item }),
       );
@@ -101,10 +118,62 @@ describe.each(formats)('%s', (name, parse, write, independent) => {
       expect(isSubsequence(kept, added), added).toBe(true);
       expect(/\r\n/.test(text) && /(?<!\r)\n/.test(added), added).toBe(false);
 
-      perform(draft, reversed(step, draft.performed[0].patches));
-      expect(draft.document.text).toBe(text);
+      const back = reversed(step, { run: '1', patches: patchesOf(rendered).get(step) });
+      expect(performed(parse, added, [back], rendered.created).text).toBe(text);
     };
     await holds([keys, fc.array(keys, { maxLength: 2 }), values(2)], property);
+  });
+
+  test('a batch of edits gives the intended value, and its patches give the original text', { timeout }, async () => {
+    const edits = fc.array(fc.tuple(fc.constantFrom('insert', 'replace', 'remove'), fc.nat(), keys, values(1)), {
+      minLength: 2,
+      maxLength: 10,
+    });
+    const property = ({ document, text }, _, list) => {
+      const editor = editorOf(parse(text));
+      let wanted = document;
+      for (const [action, pick, key, value] of list) {
+        const all = places(wanted).filter(({ path, value }) =>
+          action === 'insert' ? typeof value === 'object' : path.length > 0,
+        );
+        const target = all[pick % all.length];
+        if (!target) continue;
+        const path = target.path.map((each, depth) =>
+          typeof each === 'string' ? each : { like: [at(wanted, target.path.slice(0, depth + 1))] },
+        );
+        const siblings = at(wanted, target.path.slice(0, -1));
+        // TOML has no lists of tables and other values mixed, and an implied table goes with its last key.
+        const inList = Array.isArray(action === 'insert' ? target.value : siblings);
+        const isUnwritable = name === 'TOML' && action === 'remove' && Object.keys(siblings).length === 1;
+        if (
+          isUnwritable ||
+          (inList && action === 'replace') ||
+          canonical(locate(editor, path)) !== canonical(target.path)
+        )
+          continue;
+        const item = { [`fresh${pick}`]: value };
+        if (action === 'insert' && inList && target.value.some((each) => Object.hasOwn(Object(each), `fresh${pick}`)))
+          continue;
+        if (action !== 'insert') editor.set(path, action === 'remove' ? undefined : value, 'test');
+        else if (inList) editor.set([...path, { like: [item], at: pick % (target.value.length + 1) }], item, 'test');
+        else editor.set([...path, key], value, 'test');
+        wanted = changed(wanted, action === 'insert' ? [...target.path, key] : target.path, (container, last) => {
+          if (inList)
+            return action === 'insert'
+              ? container.splice(pick % (container.length + 1), 0, item)
+              : container.splice(last, 1);
+          return action === 'remove'
+            ? delete container[last]
+            : Object.assign(container, { [last]: structuredClone(value) });
+        });
+      }
+      expect(canonical(editor.get([]))).toBe(canonical(wanted));
+      const result = writeEdits(parse, editor);
+      expect(canonical(independent(result.text)), result.text).toBe(canonical(wanted));
+      const patches = result.hunks.map((hunk) => patchOf(result, hunk));
+      expect(unpatch(unchanged(result.text), patches).text).toBe(text);
+    };
+    await holds([edits], property);
   });
 
   test('a replacement gives exactly the intended value and keeps the comments around it', { timeout }, async () => {

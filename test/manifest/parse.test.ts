@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { decode } from '../../src/formats/encoding.ts';
-import { withoutLiterals } from '../../src/manifest/literals.ts';
 import { parseManifest } from '../../src/manifest/parse.ts';
+import { withoutLiterals } from '../../src/secrets/literals.ts';
 
 const inner = '"notes": { "command": "/opt/mes notés/notes", "args": ["--port", "8080", "1.10"] }';
 const clean = `{\n  "mcpServers": {\n    ${inner}\n  }\n}\n`;

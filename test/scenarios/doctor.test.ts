@@ -29,7 +29,7 @@ describe('doctor', () => {
         'fail',
         /script \/dist\/index.js does not exist/,
       ],
-      typed: [{ command: box.notes, args: 'serve' }, 'warn', /not a list of texts/],
+      typed: [{ command: box.notes, args: 'serve' }, 'warn', /must be a list of strings/],
       unfilled: [{ command: box.notes, env: { API_KEY: '<YOUR_KEY>' } }, 'fail', /placeholder/],
       off: [{ command: '/gone', disabled: true }, 'warn', /does not exist/],
       empty: [{}, 'fail', /neither a command nor a URL/],

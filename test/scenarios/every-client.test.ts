@@ -5,8 +5,8 @@ import { load } from 'js-yaml';
 import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
+import { pathContext } from '../../src/clients/paths.ts';
 import { clients } from '../../src/clients/registry.ts';
-import { where } from '../../src/engine/places.ts';
 import { machine } from '../support/machine.ts';
 
 const parsers = { json: parseJsonc, toml: parseToml, yaml: load };
@@ -23,7 +23,12 @@ function existingText({ format = 'json', containers = [['mcpServers']], listed, 
 describe.each(clients.map((client) => [client.id, client]))('%s', (id, client) => {
   const prepare = () => {
     const box = machine([]);
-    const file = client.files.user(where({ platform: 'linux', env: box.env, home: box.home, cwd: box.home }));
+    const file = client.files.user(
+      pathContext(
+        { platform: 'linux', env: box.env, home: box.home, cwd: box.home },
+        { exists: box.exists, namesIn: () => [], firstLine: () => '' },
+      ),
+    );
     const servers = () => {
       const found = (client.containers?.at(-1) ?? ['mcpServers']).reduce(
         (inner, key) => inner[key],

@@ -153,7 +153,7 @@ describe('a file that cannot be used', () => {
       'has an entry that makes its client refuse it',
       '.codex/config.toml',
       '[mcp_servers.a]\nargs = [8080]',
-      /in "a", "args" is not a list of texts/,
+      /in "a", "args" must be a list of strings/,
     ],
     [
       'has a YAML key twice',

@@ -24,10 +24,8 @@ describe('a launcher', () => {
       `require('child_process').spawnSync(${JSON.stringify(inner)}, { stdio: 'inherit' });`,
     );
     const { stdout } = await box.expect(0, 'add s --yes -- runner');
-    expect(entry(box)).toMatchObject({
-      command: box.at(`${folder}/runner`),
-      env: { PATH: `${box.at(folder)}:/usr/local/bin:/usr/bin:/bin` },
-    });
+    expect(entry(box).args).toEqual(['run', '--path', box.at(folder), '--', box.at(`${folder}/runner`)]);
+    expect((await box.launch(entry(box))).env.PATH).toBe(`${box.at(folder)}:/usr/bin:/bin`);
     expect(stdout).toContain('goes away with that version');
   });
 
@@ -75,10 +73,7 @@ describe('a launcher', () => {
     toolchain(box, real);
     for (const [link, target] of Object.entries(links)) box.link(box.at(target), link);
     await box.expect(0, 'add s --yes -- tool', onPath(box, inPath));
-    expect([entry(box).command, entry(box).env.PATH.split(':')[0]]).toEqual([
-      box.at(`${lasting}/tool`),
-      box.at(lasting),
-    ]);
+    expect(entry(box).args).toEqual(['run', '--path', box.at(lasting), '--', box.at(`${lasting}/tool`)]);
   });
 
   test.each(['.volta/bin', '.local/bin'])(

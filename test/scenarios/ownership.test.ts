@@ -32,7 +32,10 @@ test.each([
 
   await box.expect(0, 'setup --check', inProject);
   expect((await box.expect(0, 'doctor', inProject)).output).not.toMatch(/by hand|edited/);
-  expect((await box.expect(0, 'list --json', inProject)).json.servers).toMatchObject([{ name: 'a', state: 'ok' }]);
+  // A team's entry names its launcher bare.
+  expect((await box.expect(0, 'list --json', inProject)).json.servers).toMatchObject([
+    { name: 'a', state: 'needs shell PATH' },
+  ]);
   expect((await box.expect(0, 'migrate status --json', inProject)).json.steps).toEqual([]);
   await box.expect(0, 'migrate apply --yes', inProject);
   expect(box.files()).toEqual(before);
@@ -134,7 +137,7 @@ describe('a change of transport', () => {
 
   test.each([
     ['url', ['command = "old"', ...stdioKeys], `--url ${url}`, ['url']],
-    ['command', [`url = "${url}"`, ...remoteKeys], '-- notes', ['args', 'command']],
+    ['command', [`url = "${url}"`, ...remoteKeys], '-- notes', ['command']],
   ])("to a %s takes out the old transport's keys, and remove puts them back", async (_, old, server, keys) => {
     const box = machine([]);
     const before = table('a', [...old, 'startup_timeout_sec = 20']);

@@ -61,7 +61,7 @@ describe('local scope', () => {
     fs.renameSync(box.at('p'), box.at('q'));
     await box.expect(0, 'setup --yes', { cwd: 'q' });
     await box.expect(0, 'remove --all --yes');
-    expect(box.json('q/.cursor/mcp.json')).toEqual({ mcpServers: {} });
+    expect(box.exists('q/.cursor')).toBe(false);
   });
 
   test("a linked worktree uses the main checkout's key in Claude Code", async () => {

@@ -51,7 +51,8 @@ describe("a repository's manifest that repeats the name of the user's set-up", (
     const box = await withStoredToken();
     const inClone = clone(box, { 'mcprig.json': manifest() });
     const recorded = box.read(receipts);
-    await box.expect(2, 'setup', inClone);
+    expect((await box.expect(1, 'setup', inClone)).stderr).toContain('GH_TOKEN');
+    await box.expect(2, 'setup', { ...inClone, env: { GH_TOKEN: 'another-token' } });
     await box.expect(3, 'setup --check', inClone);
     expect([box.read(receipts), box.starts()]).toEqual([recorded, []]);
 

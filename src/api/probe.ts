@@ -1,0 +1,232 @@
+import path from 'node:path';
+import type { ServerSpec, StdioLaunch } from '../clients/spec.ts';
+import { equal, groupBy, unique } from '../formats/value.ts';
+import { plural } from '../formats/words.ts';
+import { type Diagnostic, errorOf, note, type Staged, type Subject, staged } from '../host/diagnostic.ts';
+import type { Env, Host } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import type { Context } from '../inventory/context.ts';
+import { type ClientEntry, type Expanded, expandEntry, serverEnvironment, valuesToHide } from '../launch/as-client.ts';
+import { argvOf, decodeLaunch } from '../launch/encode.ts';
+import type { Probed } from '../launch/probe.ts';
+import type { Command } from '../launch/probe-stdio.ts';
+import { type Launcher, resolveLauncher } from '../launch/resolve.ts';
+import { findProgram, pathFolders, thinEnvironment } from '../launch/search.ts';
+import { runningSelf } from '../launch/self.ts';
+import { type Verdict, verdictOf } from '../launch/verdict.ts';
+import { layered, unwrap, wrappedEnvironment } from '../launch/wrapper.ts';
+import type { SecretFile } from '../secrets/file.ts';
+import type { Job } from './operation.ts';
+
+/** An entry as it will stand once the plan has been written. */
+export interface ProbeTarget {
+  name: string;
+  /** What a failure rules out, besides the entry's client. */
+  setup?: string;
+  entry: ClientEntry & { spec: ServerSpec };
+  /** A team's entry names its launcher bare, and starts in the project. */
+  portable: boolean;
+  /** Values for the variables in a remote server's headers. */
+  variables?: Env;
+}
+
+export interface Launches {
+  targets: ProbeTarget[];
+  /** By id: secrets that are not in their files yet. */
+  unsaved: Map<string, SecretFile>;
+  /** The preview's lines on them. */
+  preview: () => string[];
+  /** The user has agreed to all of these before, so they may be started even if nothing was asked in this run. */
+  isAgreed: boolean;
+}
+
+export interface ProbeResult {
+  server: string;
+  clients: string[];
+  status: Verdict['status'];
+  detail: string;
+  milliseconds?: number;
+  tools?: number;
+}
+
+interface Trial {
+  target: ProbeTarget;
+  expanded: Expanded;
+}
+
+/**
+ * One job for each server. It starts each distinct launch once, with only HOME, a system PATH and its own variables.
+ * A launch that fails is an error of each client that has it.
+ */
+export function probeServers(
+  context: Context,
+  { targets, unsaved, isAgreed }: Launches,
+  consented: boolean,
+): Job<ProbeResult[]>[] {
+  const { host, options } = context;
+  const withheld = consented || isAgreed ? undefined : 'it was not started, since that needs --yes';
+  const skipped = options.probe ? withheld : 'it was not started (--no-probe)';
+  return [...groupBy(targets, ({ name, setup }) => `${name} ${setup}`).values()].map((own) => ({
+    title: own[0]?.name as string,
+    async run() {
+      const trials = own.map((target) => ({
+        target,
+        expanded: expandEntry(
+          host,
+          target.entry,
+          target.variables ? { ...host.env, ...target.variables } : host.env,
+        ) as Expanded,
+      }));
+      const made: (ProbeResult | Diagnostic)[] = trials.flatMap((trial) => adviceOn(context, trial));
+      for (const group of groupBy(trials, ({ expanded }) => skipped ?? JSON.stringify(essence(expanded))).values()) {
+        const base = {
+          server: own[0]?.name as string,
+          clients: unique(group.map(({ target }) => target.entry.client.id)),
+        };
+        made.push(
+          ...(skipped
+            ? [{ ...base, status: 'unverified' as const, detail: skipped }]
+            : await probeGroup(context, base, group, unsaved)),
+        );
+      }
+      return staged(made);
+    },
+  }));
+}
+
+async function probeGroup(
+  context: Context,
+  base: Pick<ProbeResult, 'server' | 'clients'>,
+  group: Trial[],
+  unsaved: Launches['unsaved'],
+): Promise<(ProbeResult | Diagnostic)[]> {
+  const { server } = base;
+  const subjectOf = ({ target }: Trial): Subject => ({ setup: target.setup, client: target.entry.client.id });
+  let started: Staged<Probed>;
+  try {
+    started = await start(context, group[0] as Trial, unsaved);
+  } catch (error) {
+    return [
+      { ...base, status: 'failed', detail: errorOf(error).message },
+      ...group.map((trial) => errorOf(error, subjectOf(trial))),
+    ];
+  }
+  const { value: probed, diagnostics } = started;
+  const verdicts = group.map((trial) => ({
+    trial,
+    verdict: verdictOf(server, probed, trial.expanded, trial.target.entry.client),
+  }));
+  const errors = verdicts.flatMap(({ trial, verdict }) =>
+    verdict.status === 'failed' ? [errorOf(verdict.failure, subjectOf(trial))] : [],
+  );
+  const { verdict } =
+    verdicts.find((each) => each.verdict.status !== 'failed') ?? (verdicts[0] as (typeof verdicts)[number]);
+  if (probed.status === 'ok' && probed.stray[0])
+    diagnostics.push(
+      note(
+        'warn',
+        'stray-output',
+        `${server} prints text on standard output, which some clients choke on: ${probed.stray[0]}`,
+      ),
+    );
+  const figures = probed.status === 'ok' &&
+    verdict.status !== 'failed' && { milliseconds: probed.milliseconds, tools: probed.tools.length };
+  return [
+    { ...base, ...figures, status: verdict.status, detail: detailOf(verdict, probed) },
+    ...errors,
+    ...diagnostics,
+  ];
+}
+
+function detailOf(verdict: Verdict, { milliseconds, tools }: Probed): string {
+  const answered = `answered in ${milliseconds} ms with ${plural(tools.length, 'tool')}`;
+  if (verdict.status === 'failed') return verdict.failure.message;
+  if (verdict.status === 'verified') return answered;
+  const variables = verdict.variables.join(', ');
+  if (verdict.why === 'login')
+    return variables ? `it is alive, and needs ${variables}` : 'it is alive; the client will ask you to log in';
+  return verdict.why === 'lacks-variables'
+    ? `it needs ${variables}, which this shell does not have`
+    : `${answered}, but the client must supply ${variables}`;
+}
+
+async function start({ host, options }: Context, trial: Trial, unsaved: Launches['unsaved']): Promise<Staged<Probed>> {
+  const { probe } = await import('../launch/probe.ts');
+  const { target, expanded } = trial;
+  const settings = { seconds: options.seconds, secrets: valuesToHide(host, target.entry, expanded, unsaved) };
+  const { launch } = expanded;
+  if (launch.transport !== 'stdio') return { value: await probe(host, launch, settings), diagnostics: [] };
+
+  const thin = thinEnvironment(host);
+  const inherited = target.portable ? layered(host, thin, { PATH: pathFolders(host).join(path.delimiter) }) : thin;
+  const first = { value: await probe(host, commandFor(host, trial, inherited, unsaved), settings), diagnostics: [] };
+  // A second wait is worth it only if this shell could make a connection work.
+  const mayHelp =
+    !first.value.timedOut || Object.keys(host.env).some((key) => /proxy|registry|index|_host|_url|_sock/i.test(key));
+  const shell = layered(host, thin, host.env);
+  if (first.value.status === 'ok' || !mayHelp || equal(shell, thin)) return first;
+  const second = await probe(host, commandFor(host, trial, shell, unsaved), settings);
+  if (second.status !== 'ok') return first;
+  const message = `${target.name} starts only with this shell's variables, which a desktop app does not have. Give it those that it needs with --env or --secret.`;
+  return { value: second, diagnostics: [note('warn', 'needs-shell-variables', message)] };
+}
+
+/** What would run in the end. Our wrapper is stood in for, since the secrets that it reads are not stored yet. */
+function commandFor(host: Host, { target, expanded }: Trial, inherited: Env, unsaved: Launches['unsaved']): Command {
+  const launch = expanded.launch as StdioLaunch;
+  const base = target.portable ? (target.entry.project as string) : path.parse(host.home).root;
+  const outer = {
+    ...host,
+    cwd: path.resolve(target.entry.project ?? base, launch.cwd ?? base),
+    env: serverEnvironment(host, inherited, { ...expanded, launch }),
+  };
+  const wrapped = unwrap([launch.command, ...launch.args])?.wrapped;
+  const [command = '', ...args] = wrapped?.argv ?? [launch.command, ...launch.args];
+  const found = (): Launcher =>
+    command === 'mcprig' ? runningSelf(host) : resolveLauncher(host, [command], { folder: base, project: base });
+  return {
+    argv: [...(target.portable ? argvOf(found()) : [command]), ...args],
+    env: wrapped ? wrappedEnvironment(outer, wrapped, unsaved) : outer.env,
+    cwd: path.resolve(outer.cwd, wrapped?.cwd ?? ''),
+  };
+}
+
+/** The same for entries that start the same process, however each client has to spell it. */
+function essence({ launch, needs, envFile }: Expanded): unknown {
+  if (launch.transport !== 'stdio') return [launch, needs];
+  const { env, percent: _, ...process } = decodeLaunch(launch);
+  return [
+    Object.entries(process)
+      .filter(([, value]) => value !== undefined)
+      .sort(),
+    Object.entries(env).sort(),
+    envFile,
+    needs,
+  ];
+}
+
+function adviceOn(context: Context, { target: { name, entry }, expanded: { launch, needs } }: Trial): Diagnostic[] {
+  const { client } = entry;
+  const advice: Diagnostic[] = [];
+  if (entry.spec.disabled)
+    advice.push(
+      note('todo', 'switched-off', `"${name}" is switched off in this client; switch it on to use it.`, client.id),
+    );
+  if (launch.transport !== 'stdio' && needs.length > 0) {
+    const where =
+      client.variablesAt ??
+      (client.desktop ? 'in your login environment, then restart it' : 'in the shell that starts it');
+    advice.push(note('todo', 'set-variable', `Set ${needs.join(', ')} ${where}.`, client.id));
+  }
+  if (launch.transport === 'stdio' && launch.command === 'mcprig' && !isOnPath(context))
+    advice.push(
+      note(
+        'warn',
+        'not-on-path',
+        `${name} starts through \`mcprig\`, which is not on PATH. Each teammate needs it there.`,
+      ),
+    );
+  return advice;
+}
+
+const isOnPath = memoize(({ host }: Context) => findProgram(host, 'mcprig', pathFolders(host)) !== undefined);

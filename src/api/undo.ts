@@ -1,0 +1,47 @@
+import { isError, note } from '../host/diagnostic.ts';
+import { Failure } from '../host/failure.ts';
+import type { Context } from '../inventory/context.ts';
+import { decideReversal } from '../plan/decide.ts';
+import { buildPlan, emptyPlan, type Plan } from '../plan/plan.ts';
+import { type JournalStep, survivingJournal } from '../store/journal.ts';
+import type { Operation } from './operation.ts';
+
+/** Reverses the last run that wrote, in the files as they are now. `recovered` is a run that has just been taken back. */
+export function undoOperation(context: Context, recovered?: string): Operation {
+  const { host, state, options } = context;
+  return {
+    async plan(earlier) {
+      // The interrupted run was the last one. An interrupted undo is done again.
+      const id = recovered && recovered !== 'undo' ? undefined : state.history.at(-1)?.id;
+      if (!id) return emptyPlan('undo');
+      const journal = survivingJournal(host, state, id);
+      if (!journal) {
+        const fix = 'Use `mcprig remove`, or restore a backup by hand. To forget that run: mcprig setup --all';
+        throw new Failure(
+          'lost-journal',
+          'The journal of the last run is gone or damaged, so it cannot be undone.',
+          fix,
+        );
+      }
+      const planOf = (steps: JournalStep[]): Promise<Plan> =>
+        buildPlan(context, 'undo', earlier, () =>
+          steps.toReversed().map((each) => ({
+            place: each.step.place,
+            clients: each.step.clients,
+            decide: (tree) => decideReversal(each, id, { tree, force: options.force }),
+          })),
+        );
+      const whole = await planOf(journal.steps);
+      const isWhole = !whole.diagnostics.some(isError) && !whole.steps.some(({ action }) => action === 'edited');
+      // An entry that stays still needs its secrets.
+      const keepsSecrets = !isWhole && whole.steps.some(({ place, action }) => place.secret && action !== 'edited');
+      const plan = keepsSecrets ? await planOf(journal.steps.filter(({ step }) => !step.place.secret)) : whole;
+      return {
+        ...plan,
+        setups: isWhole ? journal.setups.map(({ id, before, after }) => ({ id, before: after, after: before })) : [],
+        undoes: id,
+        diagnostics: [...plan.diagnostics, note('info', 'reverses', `This reverses: mcprig ${journal.label}`)],
+      };
+    },
+  };
+}

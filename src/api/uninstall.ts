@@ -1,0 +1,70 @@
+import path from 'node:path';
+import { pathLineClaims, uninstallation } from '../distribute/uninstall.ts';
+import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
+import { Failure } from '../host/failure.ts';
+import { folders } from '../host/folders.ts';
+import { tilde } from '../host/host.ts';
+import type { Context } from '../inventory/context.ts';
+import { type Entry, scan } from '../inventory/scan.ts';
+import { programName } from '../launch/resolve.ts';
+import type { Plan } from '../plan/plan.ts';
+import type { Operation } from './operation.ts';
+import { removeOperation } from './remove.ts';
+
+/** `remove --all` and the PATH line; then, if nothing was left registered, mcprig's own files. */
+export async function uninstallOperation(context: Context, purge: boolean): Promise<Staged<Operation>> {
+  const { host } = context;
+  const own = uninstallation(host, purge);
+  const pathLines = await pathLineClaims(context);
+  const removal = removeOperation(context, 'all', 'self uninstall', pathLines.value);
+  const isPartial = (plan: Plan, earlier: Diagnostic[]): boolean =>
+    [...earlier, ...plan.diagnostics].some(({ exitCode }) => exitCode) ||
+    plan.steps.some(({ action }) => action === 'edited');
+  const operation: Operation = {
+    async plan(earlier) {
+      const plan = await removal.plan(earlier);
+      // While mcprig stays, it stays on PATH.
+      return isPartial(plan, earlier) ? removeOperation(context, 'all', 'self uninstall').plan(earlier) : plan;
+    },
+    afterCommit: {
+      lines: [
+        ...own.paths.map((each) => `# then deletes ${tilde(host, each)}`),
+        ...(await dependants(context)),
+        '# this cannot be undone',
+      ],
+      perform: async (plan, earlier) =>
+        isPartial(plan, earlier)
+          ? {
+              value: undefined,
+              diagnostics: [
+                note(
+                  'warn',
+                  'still-registered',
+                  'mcprig itself stays, since some of what it set up is still registered.',
+                ),
+              ],
+            }
+          : own.perform(),
+    },
+  };
+  return { value: operation, diagnostics: pathLines.diagnostics };
+}
+
+/** Entries that start mcprig and that `remove --all` leaves. The user's own may hold the only way to a moved secret. */
+async function dependants(context: Context): Promise<string[]> {
+  const { host, options } = context;
+  const staying = (await scan(context)).entries.filter(({ spec, setup }) => {
+    const words = spec?.launch.transport === 'stdio' ? [spec.launch.command, ...spec.launch.args].slice(0, 3) : [];
+    return (!setup || setup.scope === 'project') && words.some((word) => /^mcprig(?:\.cjs)?$/.test(programName(word)));
+  });
+  const label = ({ name, client }: Entry): string => `"${name}" in ${client.name}`;
+  const own = staying.filter(({ scope }) => scope !== 'project');
+  if (own.length > 0 && !options.force) {
+    throw new Failure(
+      'still-registered',
+      `These entries of your own start through mcprig, and would stop working: ${own.map(label).join(', ')}.`,
+      `Nothing was changed. Remove or rewrite them first (their secrets are in ${tilde(host, path.join(folders(host).config, 'secrets'))}), or add --force.`,
+    );
+  }
+  return staying.map((entry) => `# ${label(entry)} starts through mcprig, and stops working`);
+}

@@ -1,0 +1,225 @@
+import path from 'node:path';
+import { equal, groupBy, unique } from '../formats/value.ts';
+import {
+  type Diagnostic,
+  errorOf,
+  failedIn,
+  type HasFailed,
+  isError,
+  type Staged,
+  staged,
+} from '../host/diagnostic.ts';
+import { asFailure, attempt, Failure, interruption } from '../host/failure.ts';
+import type { Lock } from '../host/lock.ts';
+import { writePrivate } from '../host/write.ts';
+import type { Context } from '../inventory/context.ts';
+import { fileFailure, type Snapshot } from '../inventory/files.ts';
+import { patchesOf, type Rendered, render } from '../plan/draft.ts';
+import type { Plan } from '../plan/plan.ts';
+import { backUp } from '../store/backups.ts';
+import { type Journal, type JournalStep, journalPath, newRunId, tidy } from '../store/journal.ts';
+import { loadState, type State, saveState } from '../store/state.ts';
+import { type Step, writes } from '../store/step.ts';
+import { addByCli, cliCalls } from './host-cli.ts';
+import { assertUnchanged, changesState, nextState } from './record.ts';
+import { lockAndSettle, rollBack, settlePending } from './recover.ts';
+import { type FileSteps, replaySteps, writeSteps } from './write.ts';
+
+/** One file of a run, on its way to the disk. */
+export interface FileWrite extends FileSteps {
+  real: string;
+  clients: string[];
+  rendered: Rendered;
+  /** The host CLI that added entries, and whether a file edit followed it. */
+  cli?: { name: string; fixed: boolean };
+  backup?: string;
+  bytes?: Buffer;
+}
+
+/** Files that stand or fall together: one client's, and those of the clients that share a file with it. */
+export interface Unit {
+  clients: string[];
+  write: () => Promise<Staged<FileWrite[]>>;
+}
+
+/**
+ * A plan on its way to the disk, under mcprig's lock. The journal has been written. The receipts go last: they are the
+ * commit, and a run that dies before them is reversed by the next. Either `finish` or `abort` must be called.
+ */
+export interface Commit {
+  /** They may be written side by side. */
+  units: Unit[];
+  /** Takes what the units returned. Returns all the files that were written. */
+  finish: (written: Staged<FileWrite[]>[]) => Promise<FileWrite[]>;
+  /** Takes everything back, and returns the failure to report. */
+  abort: (error: unknown) => Promise<Failure>;
+}
+
+/** `earlier` are the run's diagnostics so far. There is no commit if the plan changes nothing. */
+export async function beginCommit(
+  context: Context,
+  plan: Plan,
+  earlier: Diagnostic[],
+): Promise<Staged<Commit | undefined>> {
+  const { host } = context;
+  if (!plan.steps.some(writes) && !changesState(plan)) return { value: undefined, diagnostics: [] };
+  const { lock } = await lockAndSettle(host);
+  const abort = async (error: unknown): Promise<Failure> => {
+    const { code, message, fix, exitCode } = asFailure(error);
+    const outcome = await settlePending(host, lock).then(
+      () => 'Nothing was changed.',
+      () => 'Some changes could not be taken back yet; the next run does that first.',
+    );
+    lock.release();
+    return Object.assign(new Failure(code, message, [outcome, fix].join(' ').trim(), exitCode), { cause: error });
+  };
+
+  try {
+    const state = loadState(host);
+    assertUnchanged(context, state, plan);
+    const id = newRunId(host, state);
+    const { value: files, diagnostics } = await prepare(context, plan, state);
+    const journalOf = (written: FileWrite[], errors: Diagnostic[]): Journal => ({
+      ...{ version: 1, id, label: plan.label, setups: plan.setups, home: state.home, moves: state.moves?.length },
+      steps: journalSteps(plan, written, failedIn(errors)),
+      created: Object.fromEntries(written.map(({ real, rendered }) => [real, rendered.created])),
+    });
+    const record = (journal: Journal): Promise<void> =>
+      writePrivate(journalPath(host, 'pending'), JSON.stringify(journal), lock.assertHeld);
+    const intended = journalOf(files, [...earlier, ...diagnostics]);
+    if (files.length > 0) await record(intended);
+    const takeBack = (own: FileWrite[]): Promise<void> => {
+      const reals = new Set(own.map(({ real }) => real));
+      return rollBack(
+        host,
+        { ...intended, steps: intended.steps.filter(({ step }) => reals.has(context.real(step.place.file))) },
+        lock,
+      );
+    };
+    const writeAll = async (own: FileWrite[]): Promise<FileWrite[]> => {
+      const written: FileWrite[] = [];
+      for (const file of own) written.push(await writeFile(context, file, { id, lock }));
+      return written;
+    };
+
+    // Secrets first, since entries need them.
+    const support = await writeAll(files.filter(({ clients }) => clients.length === 0));
+    const units = unitsOf(files.filter(({ clients }) => clients.length > 0)).map((own): Unit => {
+      const clients = unique(own.flatMap((file) => file.clients));
+      const write = (): Promise<Staged<FileWrite[]>> =>
+        writeAll(own).then(
+          (value) => ({ value, diagnostics: [] }),
+          async (error) => {
+            await takeBack(own);
+            return { value: [], diagnostics: clients.map((client) => errorOf(error, { client })) };
+          },
+        );
+      return { clients, write };
+    });
+
+    const finish: Commit['finish'] = async (results) => {
+      const ofClients = results.flatMap(({ value }) => value);
+      const isInVain = units.length > 0 && ofClients.length === 0;
+      if (isInVain) await takeBack(support);
+      if (host.signal.aborted) throw interruption();
+      const written = isInVain ? [] : [...support, ...ofClients];
+      const errors = [...earlier, ...diagnostics, ...results.flatMap((each) => each.diagnostics)].filter(isError);
+      const planned = new Set(files.map(({ rendered }) => rendered));
+      const isAsIntended = written.length === files.length && written.every(({ rendered }) => planned.has(rendered));
+      const journal = isAsIntended ? intended : journalOf(written, errors);
+      if (!isAsIntended) await record(journal);
+      const next = nextState(context, state, { plan, journal, written, isClean: errors.length === 0 });
+      await saveState(host, next, lock.assertHeld);
+      // The run is committed; if this fails, the next one files its journal.
+      attempt(() => tidy(host, next));
+      lock.release();
+      return written;
+    };
+    return { value: { units, finish, abort }, diagnostics };
+  } catch (error) {
+    throw await abort(error);
+  }
+}
+
+/** Under the lock: reads each file again, and checks that our parts are as planned. */
+async function prepare(context: Context, plan: Plan, state: State): Promise<Staged<FileWrite[]>> {
+  const files: (Omit<FileWrite, 'rendered'> & { rendered?: Rendered; failure?: Failure })[] = [];
+  for (const [real, steps] of groupBy(plan.steps.filter(writes), (step) => context.real(step.place.file))) {
+    const { place } = steps[0] as Step;
+    const file = {
+      place,
+      steps,
+      real,
+      created: state.created[real],
+      clients: unique(steps.flatMap((step) => step.clients)),
+    };
+    const planned = equal(file.created, context.state.created[real]) ? plan.drafts.get(real) : undefined;
+    try {
+      files.push({ ...file, rendered: await replaySteps(context.host, file, planned && render(planned)) });
+    } catch (error) {
+      const failure = fileFailure(context.host, place, error);
+      if (file.clients.length === 0) throw failure;
+      files.push({ ...file, failure });
+    }
+  }
+  return staged<FileWrite>(
+    unitsOf(files).flatMap((unit): (FileWrite | Diagnostic)[] => {
+      const failure = unit.find((file) => file.failure)?.failure;
+      if (failure) return unique(unit.flatMap(({ clients }) => clients)).map((client) => errorOf(failure, { client }));
+      return (unit as FileWrite[]).filter(({ rendered }) => rendered.text !== rendered.original);
+    }),
+  );
+}
+
+async function writeFile(
+  { host, options }: Context,
+  file: FileWrite,
+  { id, lock }: { id: string; lock: Lock },
+): Promise<FileWrite> {
+  let backup: string | undefined;
+  const keepOld = async ({ real, bytes }: Snapshot): Promise<void> => {
+    if (bytes)
+      backup = await backUp(host, id, real, bytes).catch((error) => Promise.reject(asFailure(error, 'The backup')));
+  };
+  try {
+    if (host.signal.aborted) throw interruption();
+    const { snapshot } = file.rendered;
+    const calls = options.hostCli ? cliCalls(host, file.steps, snapshot) : [];
+    if (calls.length === 0) {
+      const written = await writeSteps(host, file, { replayed: file.rendered, backUp: keepOld, lock });
+      return { ...file, ...written, backup };
+    }
+    await keepOld(snapshot);
+    const { used, fixes } = await addByCli(host, calls, snapshot);
+    // The planned text stays the record: it tells what was there before the CLI.
+    const { rendered, bytes } = await writeSteps(host, { ...file, steps: [...fixes, ...file.steps] }, { lock });
+    const cli = { name: path.parse(calls[0]?.program ?? '').name, fixed: bytes !== rendered.snapshot.bytes };
+    return { ...file, bytes, backup, cli: used ? cli : undefined };
+  } catch (error) {
+    throw fileFailure(host, file.place, error);
+  }
+}
+
+/** The plan's steps of the clients that stand, each with what it really changed. */
+function journalSteps(plan: Plan, written: FileWrite[], hasFailed: HasFailed): JournalStep[] {
+  const edits = new Map(written.flatMap(({ rendered }) => [...rendered.performed]));
+  const patches = new Map(written.flatMap(({ rendered }) => [...patchesOf(rendered)]));
+  return plan.steps
+    .filter((step) => !step.clients.some((client) => hasFailed({ client })))
+    .map((step) => ({
+      step: { ...step, edits: edits.get(step) ?? [], reverses: undefined, handEdits: undefined },
+      patches: patches.get(step) ?? [],
+    }));
+}
+
+/** Groups the items that are joined by a common client. One with no client stands alone. */
+function unitsOf<Item extends { clients: string[] }>(items: Item[]): Item[][] {
+  const leaders = new Map<string, string>();
+  const leaderOf = (client: string): string => (leaders.has(client) ? leaderOf(leaders.get(client) as string) : client);
+  for (const { clients } of items) {
+    const [first, ...others] = unique(clients.map(leaderOf));
+    for (const other of others) leaders.set(other, first as string);
+  }
+  let alone = 0;
+  return [...groupBy(items, ({ clients: [client] }) => (client ? leaderOf(client) : String(alone++))).values()];
+}

@@ -1,0 +1,66 @@
+import { type CheckLine, lineOf } from '../../api/check.ts';
+import { diagnose, migrationChecks } from '../../api/doctor.ts';
+import { hiderOf, inspectingContext } from '../../api/operation.ts';
+import { plural } from '../../formats/words.ts';
+import { isError, joined, type Staged } from '../../host/diagnostic.ts';
+import { exit, interruption } from '../../host/failure.ts';
+import { cached } from '../../host/memo.ts';
+import type { Context } from '../../inventory/context.ts';
+import { type Entry, secretsInEntries } from '../../inventory/scan.ts';
+import type { Invocation } from '../flags.ts';
+import { optionsOf } from '../options.ts';
+import { checkLines } from '../render/checks.ts';
+import { printDiff, printDocument } from '../render/terminal.ts';
+
+export async function doctor(
+  invocation: Invocation<{ probeMcp?: boolean; migrateMcp?: boolean }>,
+  names: string[],
+): Promise<number> {
+  const { host, terminal, flags } = invocation;
+  const { value: context, diagnostics } = inspectingContext(host, optionsOf(invocation, 'check'));
+  const diagnosis = await diagnose(context, names);
+  const { entries } = diagnosis;
+  const probes = flags.probeMcp ? await probeAll(invocation, context, entries) : [];
+  const drift = flags.migrateMcp ? await migrationChecks(context, diagnosis) : [];
+  if (host.signal.aborted) throw interruption();
+
+  const hidden = cached(hiderOf(host, () => secretsInEntries(entries)));
+  const found = [
+    diagnostics.filter(isError).map((error) => lineOf('mcprig', error)),
+    diagnosis.checks,
+    probes,
+    drift,
+  ].flat();
+  const checks = found.map((check) => (check.status === 'ok' ? check : { ...check, detail: hidden(check.detail) }));
+  const [faults, warnings] = ['fail', 'warn'].map(
+    (status) => checks.filter((check) => check.status === status).length,
+  ) as [number, number];
+  const exitCode = faults > 0 ? exit.failed : drift.length > 0 ? exit.differs : exit.ok;
+  if (terminal.json) printDocument(terminal, exitCode, { checks });
+  const verdict = `${faults > 0 ? plural(faults, 'fault') : 'No faults'}, ${plural(warnings, 'warning')}.`;
+  const more = flags.probeMcp || entries.length === 0 ? '' : ' To start the servers too, add --probe-mcp.';
+  terminal.say(
+    checks.flatMap((check) => checkLines(terminal, check)),
+    '',
+    terminal.paint('bold', verdict) + more,
+  );
+  return exitCode;
+}
+
+async function probeAll({ host, terminal }: Invocation, context: Context, entries: Entry[]): Promise<CheckLine[]> {
+  const [{ consentLines, probeEntries }, { confirm, runTasks, subtasks }] = await Promise.all([
+    import('../../api/doctor-probes.ts'),
+    import('../tasks.ts'),
+  ]);
+  const foreign = terminal.interactive && !context.options.yes ? consentLines(entries) : [];
+  if (foreign.length > 0) printDiff(terminal, ["These come from a project's own files:", ...foreign]);
+  const consented = foreign.length > 0 ? await confirm(host, 'Start them too?', false) : context.options.yes;
+  const results: Promise<Staged<CheckLine[]>>[] = [];
+  await runTasks(terminal, {}, [
+    {
+      title: 'Starting servers',
+      task: (_, task) => subtasks(task, probeEntries(context, entries, consented), results, 4),
+    },
+  ]);
+  return joined(await Promise.all(results)).value;
+}

@@ -1,0 +1,147 @@
+import { ignoreFinding, migrateOperation, migrationFindings, repairDiff } from '../../api/migrate.ts';
+import { forOutput, hiderOf, readingContext, writingContext } from '../../api/operation.ts';
+import { readPlan, stillPlanned } from '../../api/saved-plan.ts';
+import { loadManifest } from '../../api/sources.ts';
+import { plural } from '../../formats/words.ts';
+import type { Code } from '../../host/codes.ts';
+import { type Diagnostic, note, type Staged, staged } from '../../host/diagnostic.ts';
+import { exit, usageFailure } from '../../host/failure.ts';
+import { type Host, tilde } from '../../host/host.ts';
+import { exists } from '../../host/read.ts';
+import { type Finding, openFindings, ownIssues, publicStep } from '../../plan/migrate/findings.ts';
+import type { ManifestAtHand } from '../../plan/migrate/wanted.ts';
+import { secretsIn } from '../../secrets/recognise.ts';
+import type { Invocation } from '../flags.ts';
+import { optionsOf, standardInput } from '../options.ts';
+import { runPipeline } from '../pipeline.ts';
+import { jsonNote, noteLine } from '../render/diagnostics.ts';
+import { oneLine, printDiff, printDocument } from '../render/terminal.ts';
+import { confirm } from '../tasks.ts';
+
+export function status(invocation: Invocation, manifest: string | undefined): Promise<number> {
+  return tell(invocation, manifest, false);
+}
+
+export function plan(invocation: Invocation, manifest: string | undefined): Promise<number> {
+  return tell(invocation, manifest, true);
+}
+
+export async function apply(
+  invocation: Invocation<{ id?: string[]; plan?: string }>,
+  manifest: string | undefined,
+): Promise<number> {
+  const { flags } = invocation;
+  const saved = flags.plan === undefined ? undefined : readPlan(invocation.host, flags.plan);
+  const atHand =
+    saved && !saved.manifest && !manifest
+      ? undefined
+      : await manifestAtHand(invocation.host, manifest ?? saved?.manifest);
+  // A plan is worked out again where it was made.
+  const host = saved?.cwd && exists(saved.cwd) ? { ...invocation.host, cwd: saved.cwd } : invocation.host;
+  const start = await writingContext(host, optionsOf(invocation));
+  const context = start.value;
+  const findings = await migrationFindings(context, atHand);
+  const ids = flags.id?.flatMap((id) => id.split(',')) ?? [];
+  for (const id of ids) known<{ id: string }>(id, saved?.steps ?? findings.value);
+
+  const byId = { value: findings.value.filter(({ id }) => ids.includes(id)), diagnostics: [] };
+  const chosen = saved
+    ? stillPlanned(context, findings.value, saved, ids)
+    : ids.length > 0
+      ? byId
+      : await offer(invocation, openFindings(context, findings.value));
+  const diagnostics = [start, findings, chosen].flatMap((each) => each.diagnostics);
+  return runPipeline(invocation, { value: context, diagnostics }, migrateOperation(context, chosen.value));
+}
+
+export async function ignore(invocation: Invocation, id: string, manifest: string | undefined): Promise<number> {
+  const { host, terminal } = invocation;
+  const { value: context } = await writingContext(host, optionsOf(invocation));
+  const finding = known(id, (await migrationFindings(context, await manifestAtHand(host, manifest))).value);
+  await ignoreFinding(context, finding);
+  if (terminal.json) printDocument(terminal, exit.ok, { ignored: id });
+  terminal.say(`${oneLine(finding.label)} is ignored until its entry changes.`);
+  return exit.ok;
+}
+
+async function tell(invocation: Invocation, manifest: string | undefined, withDiffs: boolean): Promise<number> {
+  const { host, terminal } = invocation;
+  const start = readingContext(host, optionsOf(invocation, 'check'));
+  const context = start.value;
+  const atHand = await manifestAtHand(host, manifest);
+  const found = await migrationFindings(context, atHand);
+  const findings = openFindings(context, found.value);
+  const exitCode = findings.length > 0 ? exit.differs : exit.ok;
+  const hidden = hiderOf(host, () => findings.flatMap(({ before }) => secretsIn(before, false)));
+  const notes = forOutput([...start.diagnostics, ...found.diagnostics], hidden);
+  if (terminal.json) {
+    printDocument(terminal, exitCode, {
+      cwd: host.cwd,
+      manifest: atHand?.loaded.source,
+      steps: findings.map(publicStep),
+      notes: notes.map(jsonNote),
+    });
+    return exitCode;
+  }
+  terminal.say(
+    findings.flatMap((finding) => {
+      const against = finding.manifest ? `, compared with ${tilde(host, finding.manifest)}` : '';
+      const head = `${terminal.paint('yellow', finding.id)} ${terminal.paint('bold', oneLine(finding.label))}${against}${finding.extends ? ', only with --id' : ''}`;
+      return [head, ...ownIssues(finding).map(({ code, message }) => `  ${code}: ${oneLine(hidden(message))}`)];
+    }),
+    findings.length > 0 ? [''] : [],
+  );
+  if (withDiffs) {
+    printDiff(
+      terminal,
+      await repairDiff(
+        context,
+        findings.filter((finding) => !finding.extends),
+      ),
+    );
+    const optional = await repairDiff(
+      context,
+      findings.filter((finding) => finding.extends),
+    );
+    printDiff(terminal, optional.length > 0 ? ['# with the steps that need --id:', ...optional] : []);
+  }
+  const next = withDiffs ? 'To repair, run: mcprig migrate apply' : 'To see the repairs, run: mcprig migrate plan';
+  const closing =
+    findings.length > 0
+      ? `${plural(findings.length, 'finding')}. ${next}${manifest && manifest !== '-' ? ` ${manifest}` : ''}`
+      : 'Nothing to migrate.';
+  terminal.say(
+    notes.map((each) => noteLine(terminal, each)),
+    terminal.paint('bold', closing),
+  );
+  return exitCode;
+}
+
+/** The default repairs, and the optional ones that the user then agrees to. */
+async function offer({ host, terminal, flags }: Invocation, open: Finding[]): Promise<Staged<Finding[]>> {
+  const chosen: (Finding | Diagnostic)[] = open.filter((finding) => !finding.extends);
+  for (const finding of open.filter((each) => each.extends)) {
+    const issues = ownIssues(finding);
+    const what = `${finding.label}: ${issues.map(({ message }) => message).join(' ')}`;
+    if (!terminal.interactive || flags.yes || flags.dryRun) {
+      chosen.push(
+        note('info', issues[0]?.code as Code, `${what} To change that, run: mcprig migrate apply --id ${finding.id}`),
+      );
+      continue;
+    }
+    terminal.say(oneLine(what));
+    if (await confirm(host, 'Change that too?', false)) chosen.push(finding);
+  }
+  return staged(chosen);
+}
+
+async function manifestAtHand(host: Host, given: string | undefined): Promise<ManifestAtHand | undefined> {
+  const loaded = await loadManifest(host, given, () => standardInput(host));
+  return loaded && { loaded, isNamed: given !== undefined };
+}
+
+function known<Item extends { id: string }>(id: string, items: Item[]): Item {
+  const found = items.find((each) => each.id === id);
+  if (!found) throw usageFailure(`There is no step with the id "${id}".`, 'See the ids with: mcprig migrate status');
+  return found;
+}

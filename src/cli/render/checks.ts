@@ -1,0 +1,33 @@
+import type { CheckLine } from '../../api/check.ts';
+import { oneLine, type Terminal } from './terminal.ts';
+
+export function checkLines(terminal: Terminal, { name, status, detail, fix }: CheckLine): string[] {
+  const signs = {
+    ok: terminal.paint('green', '✔'),
+    warn: terminal.paint('yellow', '!'),
+    fail: terminal.paint('red', '✖'),
+    skip: terminal.paint('dim', '–'),
+  };
+  // Only what a server printed, which is quoted, may take more lines.
+  const lines = detail
+    .split(/\n(?= {2}\| )/)
+    .map(oneLine)
+    .join('\n');
+  return [
+    `${signs[status]} ${terminal.paint('bold', oneLine(name))}: ${lines}`,
+    ...(fix ? [`  ${terminal.paint('cyan', '→')} ${oneLine(fix)}`] : []),
+  ];
+}
+
+export function tableLines(terminal: Terminal, header: string[], cells: string[][]): string[] {
+  const rows = cells.map((row) => row.map(oneLine));
+  const widths = header.map((title, at) =>
+    rows.reduce((widest, row) => Math.max(widest, row[at]?.length ?? 0), title.length),
+  );
+  const line = (row: string[]): string =>
+    row
+      .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+      .join('  ')
+      .trimEnd();
+  return [terminal.paint('bold', line(header)), ...rows.map(line)];
+}

@@ -1,0 +1,132 @@
+import fs from 'node:fs';
+import { errorCode } from '../../host/failure.ts';
+import { type Host, variable } from '../../host/host.ts';
+
+export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'bold' | 'dim';
+
+/** Where output goes, and what that place can do. */
+export interface Terminal {
+  /** Whether questions can be asked and progress drawn. */
+  interactive: boolean;
+  /** Standard output carries one JSON document and nothing else. */
+  json: boolean;
+  verbose: boolean;
+  columns: number;
+  paint: (colour: Colour, text: string) => string;
+  /** Prose for standard output, wrapped in a terminal. */
+  say: (...lines: (string | string[])[]) => void;
+  /** The same for standard error. */
+  complain: (...lines: (string | string[])[]) => void;
+  /** Exact text for standard output. */
+  print: (text: string) => void;
+  /** Why standard output could not be written, if it could not. */
+  outputError: () => unknown;
+}
+
+const codes: Record<Colour, [number, number]> = {
+  red: [31, 39],
+  green: [32, 39],
+  yellow: [33, 39],
+  cyan: [36, 39],
+  bold: [1, 22],
+  dim: [2, 22],
+};
+
+export function terminalFor(host: Host, flags: { json?: boolean; verbose?: boolean }): Terminal {
+  const json = flags.json ?? false;
+  // Asked of the descriptor first: for a pipe or a file, Node's streams are not worth their start-up time.
+  const isTerminal = (descriptor: 0 | 1): boolean =>
+    isDevice(descriptor) && (descriptor === 0 ? process.stdin : process.stdout).isTTY === true;
+  const onScreen = isTerminal(1) && host.env.TERM !== 'dumb';
+  const inCi = !['0', 'false', undefined].includes(variable(host, 'CI'));
+  const forced = !['0', undefined].includes(variable(host, 'FORCE_COLOR'));
+  const coloured = !variable(host, 'NO_COLOR') && (forced || (onScreen && !inCi));
+  const columns = (onScreen && process.stdout.columns) || Number.POSITIVE_INFINITY;
+  let outputError: unknown;
+  // A failure is kept for the end, so that it cannot stop a run that is writing files.
+  const write = (descriptor: 1 | 2, text: string): void => {
+    const stream = isDevice(descriptor) ? (descriptor === 1 ? process.stdout : process.stderr) : undefined;
+    try {
+      if (stream?.isTTY) stream.write(text);
+      else writeAll(descriptor, Buffer.from(text));
+    } catch (error) {
+      // A reader that has gone, as `head` does, wanted no more.
+      if (descriptor === 1 && !['EPIPE', 'EOF', 'ECONNRESET'].includes(errorCode(error) ?? '')) outputError ??= error;
+    }
+  };
+  const prose = (descriptor: 1 | 2, lines: string[]): void => {
+    const wrapped = lines.flatMap((line) => line.split('\n')).map((line) => `${wrap(defuse(line), columns)}\n`);
+    if (!json && wrapped.length > 0) write(descriptor, wrapped.join(''));
+  };
+  return {
+    interactive: onScreen && !inCi && !json && isTerminal(0),
+    json,
+    verbose: flags.verbose ?? false,
+    columns,
+    paint: (colour, text) => (coloured ? `\x1b[${codes[colour][0]}m${text}\x1b[${codes[colour][1]}m` : text),
+    say: (...lines) => prose(1, lines.flat()),
+    complain: (...lines) => prose(2, lines.flat()),
+    print: (text) => write(1, text),
+    outputError: () => outputError,
+  };
+}
+
+export function printDocument(terminal: Terminal, exitCode: number, fields: object): void {
+  terminal.print(`${JSON.stringify({ schemaVersion: 1, ok: exitCode === 0, exitCode, ...fields }, null, 2)}\n`);
+}
+
+export function printDiff(terminal: Terminal, lines: string[]): void {
+  const colourOf = (line: string): Colour | undefined =>
+    /^(?:---|\+\+\+) /.test(line) ? 'bold' : ({ '+': 'green', '-': 'red', '@': 'cyan' } as const)[line.charAt(0)];
+  const painted = lines.map((line) => {
+    const [colour, text] = [colourOf(line), defuse(oneLine(line).replaceAll('\x1b', '\ufffd'))];
+    return colour ? terminal.paint(colour, text) : text;
+  });
+  if (!terminal.json && lines.length > 0) terminal.print(`${painted.join('\n')}\n\n`);
+}
+
+/** A name or a message with its line breaks spelled out, so that it cannot forge a line of output. */
+export function oneLine(text: string): string {
+  return text.replaceAll(/\r?\n|\r/g, '\\n');
+}
+
+/** Text from a file or a manifest must not move the cursor, or it could hide part of a preview. */
+function defuse(text: string): string {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what is being removed.
+  const unsafe = /\x1b(?!\[(?:[12]|22|3[12369])m)|[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f\p{Bidi_Control}]/gu;
+  return text.replaceAll(unsafe, '\ufffd');
+}
+
+function wrap(line: string, columns: number): string {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes take no room.
+  const plain = (text: string): string => text.replaceAll(/\x1b\[\d+m/g, '');
+  if (plain(line).length <= columns) return line;
+  const indent = ' '.repeat(/^ *(?:[^\w\s"] )?/.exec(plain(line))?.[0].length ?? 0);
+  const rows = [''];
+  // A command to run stays in one piece, so that it can be copied; so does a short remark in brackets.
+  for (const word of line.match(/ *(?:(?<=: )mcprig .*|\S*\([\w ,]{1,30}\)\S*|\S+)/g) ?? []) {
+    const row = rows.at(-1) as string;
+    if (plain(row).trim().length > 2 && plain(row + word).length > columns) rows.push(indent + word.trimStart());
+    else rows[rows.length - 1] = row + word;
+  }
+  return rows.join('\n');
+}
+
+function isDevice(descriptor: number): boolean {
+  try {
+    return fs.fstatSync(descriptor).isCharacterDevice();
+  } catch {
+    return false;
+  }
+}
+
+function writeAll(descriptor: number, bytes: Buffer): void {
+  for (let done = 0; done < bytes.length; ) {
+    try {
+      done += fs.writeSync(descriptor, bytes, done);
+    } catch (error) {
+      if (errorCode(error) !== 'EAGAIN') throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import { type Host, pathsOf, variable } from '../host/host.ts';
+
+/** The little that a client's description may ask of the disk. The inventory supplies it. */
+export interface Disk {
+  exists: (file: string) => boolean;
+  namesIn: (folder: string) => string[];
+  firstLine: (file: string) => string;
+}
+
+/** Builds a client's paths for one machine and project. Parts may hold `/` on any platform. */
+export interface PathContext extends Disk {
+  platform: NodeJS.Platform;
+  /** A relocation variable; a blank one is unset. */
+  env: (name: string) => string | undefined;
+  join: (...parts: string[]) => string;
+  home: (...parts: string[]) => string;
+  /** Below `$XDG_CONFIG_HOME`, else `~/.config`. */
+  xdg: (...parts: string[]) => string;
+  /** Below the platform's folder for application settings. */
+  app: (...parts: string[]) => string;
+  /** Below the project's root. */
+  root: (...parts: string[]) => string;
+  /** Below the folder that a variable names, else below `fallback` in the home folder. */
+  moved: (name: string, fallback: string, ...parts: string[]) => string;
+  /** The first file that exists; else `fallback`, which defaults to the first. */
+  pick: (files: string[], fallback?: string) => string;
+}
+
+export function pathContext(
+  host: Pick<Host, 'platform' | 'env' | 'home' | 'cwd'>,
+  disk: Disk,
+  project = '',
+): PathContext {
+  const { join, isAbsolute } = pathsOf(host);
+  const env = (name: string): string | undefined => {
+    const value = variable(host, name)?.replace(/^~(?=$|[\\/])/, () => host.home);
+    return value === undefined || isAbsolute(value) ? value : join(host.cwd, value);
+  };
+  const below =
+    (base: string) =>
+    (...parts: string[]): string =>
+      join(base, ...parts);
+  const xdg = env('XDG_CONFIG_HOME') ?? join(host.home, '.config');
+  const apps: Partial<Record<NodeJS.Platform, string>> = {
+    darwin: join(host.home, 'Library/Application Support'),
+    win32: env('APPDATA') ?? join(host.home, 'AppData/Roaming'),
+  };
+  return {
+    ...disk,
+    platform: host.platform,
+    env,
+    join,
+    home: below(host.home),
+    xdg: below(xdg),
+    app: below(apps[host.platform] ?? xdg),
+    root: below(project),
+    moved: (name, fallback, ...parts) => join(env(name) ?? join(host.home, fallback), ...parts),
+    pick: (files, fallback) => files.find(disk.exists) ?? fallback ?? (files[0] as string),
+  };
+}

@@ -1,0 +1,81 @@
+import { compact, isEmpty, isMap, type Json, mapValues, valueAt } from '../formats/value.ts';
+import { type Dialect, type Duration, launchKeys, urlKeys } from './dialect.ts';
+import { readText } from './expansion.ts';
+import { mark } from './references.ts';
+import { guessTransport, mapTexts, type RemoteLaunch, type ServerSpec, type StdioLaunch } from './spec.ts';
+
+/** The server that an entry describes; undefined if it has no command and no URL, as with a built-in extension. */
+export function readEntry(dialect: Dialect, stored: Json | undefined): ServerSpec | undefined {
+  const entry = valueAt(stored, launchKeys(dialect, stored));
+  const launch = readStdio(dialect, entry) ?? readRemote(dialect, entry);
+  if (!launch) return undefined;
+  const at = (key: string | undefined): Json | undefined => (key === undefined ? undefined : valueAt(stored, [key]));
+  const seconds = (duration: Duration | undefined): number | undefined => {
+    const value = at(duration?.key);
+    return typeof value === 'number' && value > 0 ? value / (duration?.unit === 'seconds' ? 1 : 1000) : undefined;
+  };
+  const isStdio = launch.transport === 'stdio';
+  const envFile = isStdio && at(dialect.envFileKey);
+  const onlyTools = strings(at(dialect.onlyToolsKey));
+  const login = compact(mapValues(dialect.login ?? {}, (path) => valueAt(stored, path)));
+  const settings = compact({
+    envFile: envFile && typeof envFile === 'string' ? readText(dialect.expansion, envFile) : undefined,
+    passEnv: isStdio ? strings(at(dialect.passEnvKey)) : undefined,
+    timeout: seconds(dialect.timeout),
+    startupTimeout: seconds(dialect.startupTimeout),
+    denyTools: strings(at(dialect.denyToolsKey)),
+    onlyTools: onlyTools?.includes('*') ? undefined : onlyTools,
+    login: isStdio || isEmpty(login) ? undefined : login,
+    disabled: at('disabled') === true || at('enabled') === false || undefined,
+  });
+  return { launch, ...settings };
+}
+
+function readStdio(dialect: Dialect, entry: Json | undefined): StdioLaunch | undefined {
+  const command = valueAt(entry, [dialect.commandKey ?? 'command']);
+  const [first, ...args] = [command ?? [], valueAt(entry, ['args']) ?? []].flat();
+  if (!command || typeof first !== 'string') return undefined;
+  const cwd = dialect.cwdKey === undefined ? undefined : valueAt(entry, [dialect.cwdKey]);
+  const env = stringMap(valueAt(entry, [dialect.envKey ?? 'env']));
+  return mapTexts(
+    { transport: 'stdio', command: first, args: args.map(String), env, ...(typeof cwd === 'string' && { cwd }) },
+    (text) => readText(dialect.expansion, text),
+  );
+}
+
+function readRemote(dialect: Dialect, entry: Json | undefined): RemoteLaunch | undefined {
+  const urlKey = urlKeys(dialect).find((key) => typeof valueAt(entry, [key]) === 'string');
+  if (urlKey === undefined) return undefined;
+  const url = valueAt(entry, [urlKey]) as string;
+  const type = valueAt(entry, [dialect.typeKey ?? 'type']);
+  const spells = (transport: 'http' | 'sse'): boolean =>
+    dialect[transport] !== undefined &&
+    type === dialect[transport].type &&
+    urlKey === (dialect[transport].urlKey ?? 'url');
+  const isSse =
+    type === 'sse' ||
+    (type === undefined && dialect.untypedIsSse) ||
+    (spells('sse') && (!spells('http') || guessTransport(url) === 'sse'));
+
+  const { expansion, bearerPath, headerVariablesKey, headersPath = ['headers'] } = dialect;
+  const variable = (name: string): string => mark({ kind: 'env', name });
+  const bearer = bearerPath && (valueAt(entry, bearerPath) ?? valueAt(entry, bearerPath.slice(-1)));
+  const headers = {
+    ...mapValues(stringMap(valueAt(entry, headersPath) ?? valueAt(entry, ['headers'])), (text) =>
+      readText(expansion, text),
+    ),
+    ...(headerVariablesKey && mapValues(stringMap(valueAt(entry, [headerVariablesKey])), variable)),
+    ...(typeof bearer === 'string' && { Authorization: `Bearer ${variable(bearer)}` }),
+  };
+  return { transport: isSse ? 'sse' : 'http', url: readText(expansion, url), headers };
+}
+
+function strings(list: Json | undefined): string[] | undefined {
+  const items = Array.isArray(list) ? list.filter((item) => typeof item === 'string') : [];
+  return items.length > 0 ? items : undefined;
+}
+
+function stringMap(map: Json | undefined): Record<string, string> {
+  const entries = isMap(map) ? Object.entries(map).filter(([, value]) => typeof value !== 'object') : [];
+  return Object.fromEntries(entries.map(([key, value]) => [key, String(value)]));
+}

@@ -1,0 +1,66 @@
+import { mapValues } from '../formats/value.ts';
+
+/**
+ * A server in no client's spelling. Each dialect reads an entry into this, and writes one from it. Its texts may hold
+ * references, which references.ts marks; all else in them is literal.
+ */
+export interface ServerSpec {
+  launch: Launch;
+  /** A dotenv file that the client itself reads. */
+  envFile?: string;
+  /** Variables that the client passes on from its own environment. */
+  passEnv?: string[];
+  /** Seconds for a tool call, and for the start. */
+  timeout?: number;
+  startupTimeout?: number;
+  denyTools?: string[];
+  onlyTools?: string[];
+  login?: Login;
+  disabled?: true;
+}
+
+export type Launch = StdioLaunch | RemoteLaunch;
+
+export interface StdioLaunch {
+  transport: 'stdio';
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+  cwd?: string;
+}
+
+export interface RemoteLaunch {
+  transport: 'http' | 'sse';
+  url: string;
+  headers: Record<string, string>;
+}
+
+/** OAuth settings. */
+export interface Login {
+  clientId?: string;
+  scopes?: string[];
+  callbackPort?: number;
+}
+
+export function guessTransport(url: string): 'http' | 'sse' {
+  return /\/sse\/?(?:\?|$)/.test(url) ? 'sse' : 'http';
+}
+
+/** The launch with each of its texts converted. */
+export function mapTexts<Kind extends Launch>(launch: Kind, convert: (text: string) => string): Kind {
+  if (launch.transport !== 'stdio')
+    return { ...launch, url: convert(launch.url), headers: mapValues(launch.headers, (text) => convert(text)) };
+  const { command, args, env, cwd } = launch;
+  return {
+    ...launch,
+    command: convert(command),
+    args: args.map((text) => convert(text)),
+    env: mapValues(env, (text) => convert(text)),
+    ...(cwd !== undefined && { cwd: convert(cwd) }),
+  };
+}
+
+export function textsOf(launch: Launch): string[] {
+  if (launch.transport !== 'stdio') return [launch.url, ...Object.values(launch.headers)];
+  return [launch.command, ...launch.args, ...Object.values(launch.env), launch.cwd ?? ''];
+}

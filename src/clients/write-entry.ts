@@ -1,0 +1,142 @@
+import { compact, isEmpty, type Json, type JsonMap, valueAt, withValue } from '../formats/value.ts';
+import { type Dialect, type Duration, launchKeys, transportKeys, urlKeys } from './dialect.ts';
+import { writeText } from './expansion.ts';
+import { literalPart, mark, referencesIn } from './references.ts';
+import { type Login, mapTexts, type RemoteLaunch, type ServerSpec, type StdioLaunch, textsOf } from './spec.ts';
+
+/** An entry's fields, and how they merge into an entry that is already there. */
+export interface Fields {
+  /** The fields that mcprig owns. */
+  value: JsonMap;
+  seed: JsonMap;
+  /** Fields of `value` that may as well be absent. */
+  implied: string[][];
+  /** Fields of the other transport, which must not stay. */
+  absent: string[][];
+}
+
+/** A part of a ServerSpec that a client cannot express. */
+export interface Misfit {
+  part: keyof ServerSpec;
+  reason: string;
+}
+
+export interface WrittenEntry {
+  /** Undefined if the entry would not start, or would allow more than the spec does. */
+  fields?: Fields;
+  misfits: Misfit[];
+}
+
+const essential: (keyof ServerSpec)[] = ['launch', 'denyTools', 'onlyTools', 'disabled'];
+
+/** A server in a client's spelling. `found` is the entry that it has now, whose form is kept. */
+export function writeEntry(dialect: Dialect, name: string, spec: ServerSpec, found?: Json): WrittenEntry {
+  const { launch } = spec;
+  const own = launch.transport === 'stdio' ? stdioFields(dialect, launch) : remoteFields(dialect, launch);
+  if (typeof own === 'string') return { misfits: [{ part: 'launch', reason: own }] };
+  const keys = launchKeys(dialect, found);
+  let value = withValue({}, keys, { ...(dialect.named && { name }), ...own }) as JsonMap;
+  const misfits: Misfit[] = [];
+  for (const [part, what, path, setting] of settingsOf(dialect, spec)) {
+    if (setting !== undefined && path?.[0] !== undefined)
+      value = withValue(value, path as string[], setting) as JsonMap;
+    else misfits.push({ part, reason: `it cannot take ${what}` });
+  }
+  const blocking = misfits.filter(({ part }) => essential.includes(part));
+  if (blocking.length > 0) return { misfits: blocking };
+
+  const isStdio = launch.transport === 'stdio';
+  const { typeKey = 'type' } = dialect;
+  const other = transportKeys(dialect, !isStdio);
+  const hadOther = other.launch.some((key) => valueAt(found, [...keys, key]) !== undefined);
+  const foreign = [...other.launch, ...(hadOther || dialect.strictTransports ? other.settings : []), typeKey];
+  const implied = isStdio && !dialect.explicit ? [typeKey, ...(launch.args.length === 0 ? ['args'] : [])] : [];
+  const paths = (names: string[]): string[][] => names.map((key) => [...keys, key]);
+  const absent = paths([...foreign, ...(isStdio ? [] : urlKeys(dialect))]).filter(
+    (path) => valueAt(value, path) === undefined,
+  );
+  return { fields: { value, seed: dialect.seed ?? {}, implied: paths(implied), absent }, misfits };
+}
+
+/** The whole of a new entry. */
+export function newEntry({ value, seed }: Fields): JsonMap {
+  return { ...value, ...seed, ...value };
+}
+
+type Setting = [
+  part: keyof ServerSpec,
+  what: string,
+  path: (string | undefined)[] | undefined,
+  value: Json | undefined,
+];
+
+/** Each setting that the spec has, with its place and value in this dialect. */
+function settingsOf(dialect: Dialect, spec: ServerSpec): Setting[] {
+  const { timeout, startupTimeout, switchKey } = dialect;
+  const inUnit = (duration: Duration | undefined, seconds = 0): number =>
+    Math.ceil(seconds * (duration?.unit === 'seconds' ? 1 : 1000) - 1e-6);
+  const all: Setting[] = [
+    ['envFile', 'an env file', [dialect.envFileKey], spec.envFile && writeText(dialect.expansion, spec.envFile)],
+    ['passEnv', 'a list of variables to pass on', [dialect.passEnvKey], spec.passEnv],
+    ['timeout', 'a timeout', [timeout?.key], inUnit(timeout, spec.timeout)],
+    ['startupTimeout', 'a start-up timeout', [startupTimeout?.key], inUnit(startupTimeout, spec.startupTimeout)],
+    ['denyTools', 'a list of denied tools', [dialect.denyToolsKey], spec.denyTools],
+    ['onlyTools', 'a list of the only tools to offer', [dialect.onlyToolsKey], spec.onlyTools],
+    ['disabled', 'an entry that is switched off', [switchKey], switchKey === 'disabled'],
+    ...Object.entries(spec.login ?? {}).map(
+      ([key, value]): Setting => ['login', `the login setting ${key}`, dialect.login?.[key as keyof Login], value],
+    ),
+  ];
+  return all.filter(([part]) => spec[part] !== undefined);
+}
+
+function stdioFields(dialect: Dialect, launch: StdioLaunch): JsonMap | string {
+  if (launch.cwd !== undefined && !dialect.cwdKey) return 'it cannot start a server in a given folder';
+  let fits = true;
+  const { command, args, env, cwd } = mapTexts(launch, (text) => {
+    const written = writeText(dialect.expansion, text);
+    fits &&= written !== undefined;
+    return written ?? '';
+  });
+  if (!fits) return 'it expands variables in another way';
+  return compact({
+    [dialect.typeKey ?? 'type']: dialect.stdioType,
+    [dialect.commandKey ?? 'command']: dialect.commandList ? [command, ...args] : command,
+    args: dialect.commandList ? undefined : args,
+    [dialect.envKey ?? 'env']: isEmpty(env) ? undefined : env,
+    ...(dialect.cwdKey && { [dialect.cwdKey]: cwd }),
+  });
+}
+
+function remoteFields(dialect: Dialect, launch: RemoteLaunch): JsonMap | string {
+  const spelling = dialect[launch.transport];
+  if (!spelling) return dialect.http ? 'it has no SSE transport' : 'it takes only local (stdio) servers';
+  const { expansion, bearerPath, headerVariablesKey, declareKey, headersPath = ['headers'] } = dialect;
+  const url = writeText(expansion, launch.url);
+  if (url === undefined || textsOf(launch).some((text) => expansion.touches.test(literalPart(text))))
+    return 'it would expand part of the URL or of a header';
+
+  let entry = compact({ [dialect.typeKey ?? 'type']: spelling.type, [spelling.urlKey ?? 'url']: url });
+  const set = (path: string[], value: Json): void => {
+    entry = withValue(entry, path, value) as JsonMap;
+  };
+  if (!isEmpty(launch.headers)) entry = { ...entry, ...dialect.withHeaders };
+  for (const [header, text] of Object.entries(launch.headers)) {
+    const written = writeText(expansion, text);
+    const name = referencesIn(text)[0]?.name ?? '';
+    const variable = mark({ kind: 'env', name });
+    if (written !== undefined) set([...headersPath, header], written);
+    else if (bearerPath && /^authorization$/i.test(header) && text === `Bearer ${variable}`) set(bearerPath, name);
+    else if (headerVariablesKey && text === variable) set([headerVariablesKey, header], name);
+    else return `it cannot take the header ${header} from a variable, and mcprig writes no secret into its file`;
+  }
+  const variables = Object.values(launch.headers)
+    .flatMap(referencesIn)
+    .filter(({ kind }) => kind === 'env');
+  if (declareKey && variables.length > 0)
+    set(
+      [declareKey],
+      variables.map(({ name }) => name),
+    );
+  return entry;
+}

@@ -1,0 +1,91 @@
+import type { Client, Look } from '../clients/client.ts';
+import { clientById, clients } from '../clients/registry.ts';
+import { read } from '../formats/path.ts';
+import { equal } from '../formats/value.ts';
+import { type Diagnostic, note } from '../host/diagnostic.ts';
+import { attempt } from '../host/failure.ts';
+import type { Host } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import type { Scope } from '../manifest/schema.ts';
+import { receiptsOf, setupsById } from '../store/setups.ts';
+import { type KindName, keyOf, loadState, sameOwner } from '../store/state.ts';
+import { containerIn, entryPath, pathsIn, serverFile } from './config-files.ts';
+import { type Context, receiptsByKey } from './context.ts';
+
+// An entry can be right and still do nothing: its folder is not trusted, or another scope's entry wins.
+
+export interface Registered {
+  name: string;
+  scope: Scope;
+  project?: string;
+}
+
+/** The approval that the user still owes the client. mcprig never grants it. */
+export async function pendingApproval(
+  context: Context,
+  client: Client,
+  entry: Registered,
+): Promise<string | undefined> {
+  if (entry.scope === 'user') return undefined;
+  const look: Look = (file, format, path) =>
+    context
+      .open({ file, format })
+      .then(({ document }) => read(document, path))
+      .catch(() => undefined);
+  return client.trust?.(pathsIn(context, entry.project), look, entry);
+}
+
+/** The scope whose entry of the same name wins over this one, in its project or else the current one. */
+export async function shadowedBy(context: Context, client: Client, entry: Registered): Promise<Scope | undefined> {
+  const project = entry.scope === 'user' ? context.project : entry.project;
+  for (const { scope, place, container, document } of project
+    ? await strongerFiles(context, client, entry.scope, project)
+    : []) {
+    const path = entryPath(client, container, entry.name);
+    if (attempt(() => read(document, path)) === undefined) continue;
+    // Local scope may live in the project's file.
+    const owner = receiptsByKey(context).get(keyOf(context, { place, path }))?.owners[0];
+    return (scope === 'project' && setupsById(context.state).get(owner?.setup ?? '')?.scope) || scope;
+  }
+  return undefined;
+}
+
+/** The files that a client prefers to the one for this scope. */
+const strongerFiles = memoize(
+  async (context: Context, client: Client, weaker: Scope, project: string) => {
+    const order = client.precedence ?? ['local', 'project', 'user'];
+    const files = order.slice(0, order.indexOf(weaker)).map(async (scope) => {
+      const [at, own] = [scope, weaker].map((each) => serverFile(context, client, { scope: each, project }));
+      const isSame = at?.place.file === own?.place.file && equal(at?.prefix, own?.prefix);
+      if (!at || isSame || (scope === 'local' && !client.files.local) || !context.exists(at.place.file)) return [];
+      const { document } = await context.open(at.place);
+      return [{ scope, place: at.place, document, container: containerIn(document, client, at.prefix) }];
+    });
+    return (await Promise.all(files.map((each) => each.catch(() => [])))).flat();
+  },
+  (client, scope, project) => `${client.id} ${scope} ${project}`,
+);
+
+/** A client that also runs another's hooks may be left with two or none by a run that was limited or failed in part. */
+export function hookGaps(host: Host, setupIds: string[]): Diagnostic[] {
+  if (setupIds.length === 0) return [];
+  const state = loadState(host);
+  return setupIds.flatMap((id) => {
+    const { scope = 'user', manifest } = setupsById(state).get(id) ?? {};
+    const has = (kind: KindName, client: string): boolean =>
+      receiptsOf(state, id).some(
+        (receipt) => receipt.kind === kind && receipt.owners.some((owner) => sameOwner(owner, { setup: id, client })),
+      );
+    return clients.flatMap((client) => {
+      const other = client.hooks?.alsoRuns;
+      if (!other?.scopes.includes(scope) || !manifest?.hooks?.length) return [];
+      const isPlain = manifest.hooks.every((hook) =>
+        [client.id, other.client].every((each) => hook.clients?.[each] === undefined),
+      );
+      const own = has('hook', client.id);
+      if (!isPlain || own !== has('hook', other.client) || (!own && !has('server', client.id))) return [];
+      const message = `It runs ${clientById(other.client).name}'s hooks too, so it now has this set-up's ${own ? 'twice' : 'in neither place'}.`;
+      return [note('warn', 'hook-gap', `${message} To fix that, run: mcprig setup`, client.id)];
+    });
+  });
+}

@@ -1,0 +1,63 @@
+import { projectRoot, refuseTrackedLink } from '../host/git.ts';
+import type { Host } from '../host/host.ts';
+import { cached, memoize } from '../host/memo.ts';
+import { exists, realPath } from '../host/read.ts';
+import type { Scope } from '../manifest/schema.ts';
+import { type ConfigFile, keyOf, loadState, type Receipt, type State } from '../store/state.ts';
+import { readSnapshot, type Snapshot } from './files.ts';
+
+export interface Options {
+  mode: 'apply' | 'dry-run' | 'check';
+  clients: string[];
+  skipClients: string[];
+  scope?: Scope;
+  configFile?: string;
+  /** Consent, given beforehand. */
+  yes: boolean;
+  force: boolean;
+  probe: boolean;
+  hostCli: boolean;
+  /** A probe's time limit. */
+  seconds?: number;
+}
+
+/** The machine as one command sees it. Nothing in it changes: each path is resolved, and each file read, once. */
+export interface Context {
+  readonly host: Host;
+  readonly options: Readonly<Options>;
+  readonly state: State;
+  /** The project that the user stands in, if any. */
+  readonly project: string | undefined;
+  readonly exists: (file: string) => boolean;
+  readonly real: (file: string) => string;
+  readonly open: (place: ConfigFile) => Promise<Snapshot>;
+}
+
+export function contextOf(host: Host, options: Options, state: State = loadState(host)): Context {
+  const real = cached(realPath);
+  const open = memoize(
+    async (_: Host, place: ConfigFile) => {
+      await refuseTrackedLink(host, place.file, real(place.file));
+      return readSnapshot(host, place, { real: real(place.file) });
+    },
+    ({ format, file }) => `${format}:${file}`,
+  );
+  return {
+    host,
+    options,
+    state,
+    project: projectRoot(host, host.cwd),
+    exists: cached(exists),
+    real,
+    open: (place) => open(host, place),
+  };
+}
+
+export const receiptsByKey: (context: Context) => Map<string, Receipt> = memoize(
+  (context: Context) => new Map(context.state.receipts.map((receipt) => [keyOf(context, receipt), receipt])),
+);
+
+/** Whether `--client` and `--skip-client` let this client into the run. */
+export function isSelected({ clients, skipClients }: Options, id: string): boolean {
+  return (clients.length === 0 || clients.includes(id)) && !skipClients.includes(id);
+}

@@ -1,0 +1,121 @@
+import path from 'node:path';
+import { malformation } from '../clients/dialect.ts';
+import type { StdioLaunch } from '../clients/spec.ts';
+import type { Code } from '../host/codes.ts';
+import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
+import { tilde } from '../host/host.ts';
+import { type Expanded, expandEntry } from '../launch/as-client.ts';
+import { decodeLaunch } from '../launch/encode.ts';
+import { programName } from '../launch/resolve.ts';
+import { readEnvFile, unwrap } from '../launch/wrapper.ts';
+import type { Server } from '../manifest/schema.ts';
+import type { Step } from '../store/step.ts';
+import { pendingApproval, shadowedBy } from './activation.ts';
+import type { Context } from './context.ts';
+import { fault, launcherFault } from './launcher-faults.ts';
+import type { Entry } from './scan.ts';
+import { mayRead, secretFaults } from './secret-faults.ts';
+
+/** What is known of an entry from outside its file. */
+export interface Expected {
+  /** Its server in a manifest, if one has it. */
+  declared?: Server;
+  /** The planner's step for it, if a set-up owns it. */
+  step?: Step;
+}
+
+/** All that can be told of an entry without starting it. */
+export async function faultsOf(context: Context, entry: Entry, { declared, step }: Expected): Promise<Diagnostic[]> {
+  const { host } = context;
+  const file = (): string => tilde(host, entry.at.place.file);
+  if (entry.project && !context.exists(entry.project))
+    return [
+      fault(
+        'warn',
+        'project-gone',
+        "its project's folder is gone.",
+        `If it is gone for good, delete the project from ${file()}.`,
+      ),
+    ];
+  const expanded = expandEntry(host, entry, host.env);
+  if (!expanded)
+    return [fault('error', 'malformed', 'it has neither a command nor a URL.', `Correct it in ${file()}.`)];
+
+  const { launch } = expanded;
+  const faults = launch.transport === 'stdio' ? startFaults(context, entry, { ...expanded, launch }) : [];
+  const isBadUrl = launch.transport !== 'stdio' && expanded.unset.length === 0 && !/^https?:\/\/\S+$/.test(launch.url);
+  const malformed = isBadUrl
+    ? 'its URL does not start with http:// or https://'
+    : malformation(entry.at.dialect, entry.value)?.reason;
+  if (malformed)
+    faults.push(fault(isBadUrl ? 'error' : 'warn', 'malformed', `${malformed}.`, `Correct it in ${file()}.`));
+  if (launch.transport !== 'stdio' && !entry.at.dialect.http) {
+    const fix = `Run: mcprig remove ${entry.name} --client ${entry.client.id}`;
+    faults.push(fault('error', 'unsupported', `${entry.client.name} takes only stdio servers in this file.`, fix));
+  }
+  faults.push(...(await secretFaults(context, entry, expanded, declared)));
+  if (step?.handEdits?.cause === 'changed')
+    faults.push(fault('warn', 'edited', 'it was edited by hand after mcprig wrote it.', 'See: mcprig migrate plan'));
+  const winner = await shadowedBy(context, entry.client, entry);
+  if (winner) {
+    const message = `it is shadowed: the ${winner}-scope entry of the same name wins in this project.`;
+    faults.push(
+      fault('warn', 'shadowed', message, `To use this one, run: mcprig remove ${entry.name} --scope ${winner}`),
+    );
+  }
+  const approval = await pendingApproval(context, entry.client, entry);
+  if (approval) faults.push(fault('warn', 'needs-trust', 'it starts only once you have approved it.', approval));
+  // An entry that is switched off harms nothing until it is switched on.
+  return entry.spec?.disabled
+    ? faults.map((each) => (each.code === 'plain-secret' ? each : { ...each, level: 'warn' }))
+    : faults;
+}
+
+function startFaults(context: Context, entry: Entry, { launch, envFile }: Expanded<StdioLaunch>): Diagnostic[] {
+  const { host, exists } = context;
+  const process = decodeLaunch(launch);
+  const [command = '', firstArgument = ''] = process.argv;
+  const folder = path.resolve(entry.project ?? path.parse(host.home).root, process.cwd ?? '');
+  const self = unwrap([launch.command, ...launch.args])?.self ?? [];
+  // As in `env KEY=VALUE npx ...`.
+  const afterEnv =
+    programName(command) === 'env' ? process.argv.slice(1).find((word) => !/^(?!PATH=)\w+=/.test(word)) : undefined;
+  const programs = [...self.slice(0, 1), command, ...(afterEnv && !/^-|=/.test(afterEnv) ? [afterEnv] : [])];
+  const start = { client: entry.client, scope: entry.scope, folder, ownPath: process.env.PATH, before: process.path };
+  const faults = programs.flatMap((program) => launcherFault(context, program, start) ?? []);
+
+  const gone = (code: Code, what: string, file: string, fix: string): Diagnostic =>
+    fault('error', code, `its ${what} ${tilde(host, file)} does not exist.`, fix);
+  if (!exists(folder)) faults.push(gone('missing-folder', 'folder', folder, 'Create it, or correct the entry.'));
+  const isInterpreter = /^(?:node|bun|tsx|python[\d.]*)$/.test(programName(command));
+  const script = [...self.slice(1), firstArgument].find(
+    (word) =>
+      /^[^-@].*\.(?:[cm]?[jt]s|py|jar)$/.test(word) &&
+      (path.isAbsolute(word) || isInterpreter) &&
+      !exists(path.resolve(folder, word)),
+  );
+  if (script) {
+    const fix = path.isAbsolute(script)
+      ? `Reinstall it, or correct its path${entry.setup ? ' and run: mcprig setup' : '.'}`
+      : 'Give its full path: a client starts servers in a folder of its own choice.';
+    faults.push(gone('missing-script', 'script', path.resolve(folder, script), fix));
+  }
+
+  const flagged = process.argv.flatMap(
+    (word, at) => /^--env-file=(.+)/.exec(word)?.[1] ?? (process.argv[at - 1] === '--env-file' ? word : []),
+  );
+  for (const file of [envFile, process.envFile, ...flagged].flatMap((each) =>
+    each ? [path.resolve(folder, each)] : [],
+  )) {
+    const isOptional = entry.scope === 'project' && process.envFile !== undefined;
+    const fix = `Create it${entry.setup ? ', or run: mcprig setup --all' : '.'}`;
+    if (!exists(file))
+      faults.push({ ...gone('missing-env-file', 'env file', file, fix), level: isOptional ? 'warn' : 'error' });
+    try {
+      if (!flagged.includes(file) && mayRead(context, entry, file)) readEnvFile(host, file);
+    } catch (error) {
+      faults.push({ ...errorOf(error), code: 'bad-env-file' });
+    }
+  }
+  return faults;
+}

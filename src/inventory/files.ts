@@ -1,0 +1,59 @@
+import { type Document, type Format, type Parser, parserFor } from '../formats/document.ts';
+import { decode, type Encoding } from '../formats/encoding.ts';
+import { TextError } from '../formats/syntax.ts';
+import { asFailure, Failure } from '../host/failure.ts';
+import { type Host, tilde } from '../host/host.ts';
+import { sleep } from '../host/lock.ts';
+import { MiB, readBytes, realPath, statOf } from '../host/read.ts';
+import type { ConfigFile } from '../store/state.ts';
+
+/** A file as it was when read. */
+export interface Snapshot {
+  place: ConfigFile;
+  /** Its path with links followed. */
+  real: string;
+  /** Undefined if there is no such file. */
+  bytes: Buffer | undefined;
+  encoding: Encoding;
+  parse: Parser;
+  document: Document;
+}
+
+const JUST_WRITTEN_MS = 1000;
+
+/** TOML and YAML are parsed into a tree, which takes some 200 times the file's size. JSON is only scanned. */
+export function sizeLimit(format: Format): number {
+  return format === 'toml' || format === 'yaml' ? 2 * MiB : 256 * MiB;
+}
+
+/** Reads and parses a file. `known` is returned if its bytes are still there. */
+export async function readSnapshot(
+  host: Host,
+  place: ConfigFile,
+  { known, real = realPath(place.file) }: { known?: Snapshot; real?: string } = {},
+): Promise<Snapshot> {
+  const parse = await parserFor(place.format);
+  for (let attempt = 1; ; attempt++) {
+    const bytes = readBytes(real, sizeLimit(place.format), tilde(host, place.file));
+    if (known?.real === real && (bytes && known.bytes ? bytes.equals(known.bytes) : bytes === known.bytes))
+      return known;
+    // A client that writes in place shows an empty or cut-off file for a moment.
+    const mayBeMidWrite = (): boolean =>
+      attempt <= 3 && Math.abs(Date.now() - (statOf(real)?.mtimeMs ?? 0)) < JUST_WRITTEN_MS;
+    try {
+      const { text, encoding } = decode(bytes ?? Buffer.alloc(0));
+      if (bytes?.length !== 0 || !mayBeMidWrite())
+        return { place, real, bytes, encoding, parse, document: parse(text) };
+    } catch (error) {
+      if (!mayBeMidWrite()) throw fileFailure(host, place, error);
+    }
+    await sleep(25 * attempt);
+  }
+}
+
+/** Any error about a file, as a message that names it. */
+export function fileFailure(host: Host, place: Pick<ConfigFile, 'file'>, error: unknown): Failure {
+  const shown = tilde(host, place.file);
+  if (!(error instanceof TextError)) return asFailure(error, shown);
+  return new Failure('invalid-file', error.in(shown), error.fix ?? 'Correct the file, then run the command again.');
+}

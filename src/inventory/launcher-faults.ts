@@ -1,0 +1,117 @@
+import path from 'node:path';
+import type { Client } from '../clients/client.ts';
+import type { Code } from '../host/codes.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
+import { type Host, tilde } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import { exists, isLink, readHead, statOf } from '../host/read.ts';
+import { isPath, missingInterpreter } from '../launch/resolve.ts';
+import { executable, findProgram, pathFolders, systemFolders } from '../launch/search.ts';
+import { isCachePath } from '../launch/stable.ts';
+import type { Scope } from '../manifest/schema.ts';
+import type { Context } from './context.ts';
+
+/** Something wrong with an entry, and the step that clears it. */
+export function fault(level: 'error' | 'warn', code: Code, message: string, fix: string): Diagnostic {
+  return { code, level, subject: {}, message, fix };
+}
+
+/** How a program is started: by whom, in which folder, and with which PATH of its own. */
+export interface Start {
+  client: Client;
+  scope: Scope;
+  folder: string;
+  /** A PATH that replaces the client's. */
+  ownPath?: string;
+  /** Folders that go before the PATH. */
+  before?: string[];
+}
+
+const REPAIR = 'Run: mcprig migrate apply';
+
+/** What keeps a program from starting where only a system PATH, or the entry's own, is there. */
+export function launcherFault(context: Context, program: string, start: Start): Diagnostic | undefined {
+  const named = isPath(program) ? path.resolve(start.folder, program) : program;
+  const found = inspect(context, { program, named, ownPath: start.ownPath, before: start.before });
+  if (typeof found !== 'string') return found;
+  // A client that was started from this shell does find it. Windows gives every app the user's PATH.
+  if (context.host.platform === 'win32') return undefined;
+  return fault(
+    start.client.desktop && start.scope !== 'project' ? 'error' : 'warn',
+    'needs-shell-path',
+    `${found} is found only through this shell's PATH, which an app started from the desktop does not have.`,
+    start.scope === 'project' ? 'Start the client from a terminal, or run: mcprig setup --scope local' : REPAIR,
+  );
+}
+
+type Inspected = Pick<Start, 'ownPath' | 'before'> & { program: string; named: string };
+
+/** A fault; or a string that names what only this shell's PATH supplies. */
+const inspect = memoize(
+  ({ host }: Context, { program, named, ownPath, before = [] }: Inspected): Diagnostic | string | undefined => {
+    const own = ownPath ? pathFolders({ platform: host.platform, env: { PATH: ownPath } }) : undefined;
+    const sure = [...before, ...(own ?? systemFolders(host))];
+    const file = isPath(program) ? named : findProgram(host, program, sure);
+    if (!file && !own && findProgram(host, program, pathFolders(host))) return `"${program}"`;
+    if (!file)
+      return fault(
+        'error',
+        'missing-launcher',
+        `its launcher "${program}" was not found on PATH.`,
+        'Install it, then run: mcprig migrate apply',
+      );
+    if (!executable(host, file)) return notExecutable(host, program, file);
+
+    const shown = tilde(host, file);
+    const interpreter = missingInterpreter(host, file, sure);
+    if (interpreter && !own && !missingInterpreter(host, file, pathFolders(host)))
+      return `its interpreter "${interpreter}"`;
+    const pythonHome = /^home *= *(.+)$/m.exec(readHead(venvOf(file), 4096))?.[1]?.trim();
+    if ((interpreter && exists(venvOf(file))) || (pythonHome && !exists(pythonHome))) return brokenVenv(host, file);
+    if (interpreter) {
+      const fix = interpreter.endsWith('\r')
+        ? 'Save the script with LF line endings.'
+        : 'Install it, then run: mcprig migrate apply';
+      return fault(
+        'error',
+        'missing-interpreter',
+        `${shown} needs the interpreter ${JSON.stringify(interpreter)}, which is missing.`,
+        fix,
+      );
+    }
+    if (!isCachePath(file) && !file.includes('fnm_multishells')) return undefined;
+    return fault('warn', 'temporary-path', `its launcher ${shown} lies in a folder that will be deleted.`, REPAIR);
+  },
+  (inspected) => JSON.stringify(inspected),
+);
+
+function notExecutable(host: Host, program: string, file: string): Diagnostic {
+  const shown = tilde(host, file);
+  if (statOf(file)?.isDirectory())
+    return fault('error', 'missing-launcher', `its launcher ${shown} is a folder.`, 'Name the program in the entry.');
+  if (exists(file))
+    return fault('error', 'not-executable', `its launcher ${shown} is not executable.`, `Run: chmod +x ${shown}`);
+  if (exists(venvOf(file)) && isLink(file)) return brokenVenv(host, file);
+  const needsShell = /^~|^\S+ /.test(program) && !path.isAbsolute(program);
+  return fault(
+    'error',
+    'missing-launcher',
+    `its launcher ${needsShell ? program : shown} does not exist.`,
+    needsShell
+      ? 'Clients use no shell: give the full path, and each argument separately.'
+      : 'Reinstall it, then run: mcprig migrate apply',
+  );
+}
+
+function venvOf(program: string): string {
+  return path.resolve(program, '../../pyvenv.cfg');
+}
+
+function brokenVenv(host: Host, program: string): Diagnostic {
+  return fault(
+    'error',
+    'broken-venv',
+    `its virtual environment (venv) ${tilde(host, path.dirname(venvOf(program)))} is broken: the Python that it was made from is gone.`,
+    'Create the venv again, and reinstall the server in it.',
+  );
+}

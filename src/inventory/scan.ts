@@ -1,0 +1,202 @@
+import path from 'node:path';
+import type { Client } from '../clients/client.ts';
+import { readEntry } from '../clients/read-entry.ts';
+import { clients } from '../clients/registry.ts';
+import type { Document } from '../formats/document.ts';
+import { locate, type Path, read } from '../formats/path.ts';
+import { isMap, type Json, type Key, unique, uniqueBy, valueAt } from '../formats/value.ts';
+import { type Diagnostic, note } from '../host/diagnostic.ts';
+import type { Failure } from '../host/failure.ts';
+import { tilde } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import { isOccupied } from '../host/read.ts';
+import type { ClientEntry } from '../launch/as-client.ts';
+import type { Scope } from '../manifest/schema.ts';
+import { secretsIn } from '../secrets/recognise.ts';
+import { setupsById } from '../store/setups.ts';
+import { keyOf, type Receipt, type Setup } from '../store/state.ts';
+import {
+  containerIn,
+  entryPath,
+  isInstalled,
+  mainCheckoutOf,
+  pathsIn,
+  type ServerFile,
+  serverFile,
+} from './config-files.ts';
+import { type Context, isSelected, receiptsByKey } from './context.ts';
+import { fileFailure, type Snapshot } from './files.ts';
+
+/** A server in a client's file, whoever put it there. */
+export interface Entry extends ClientEntry {
+  name: string;
+  scope: Scope;
+  at: ServerFile;
+  path: Path;
+  /** Its keys in the file as it is now. */
+  keys: Key[];
+  /** The same for clients that share a file, and for its receipt. */
+  key: string;
+  /** It stands in a file inside a project, so someone else may have written it. */
+  inProject: boolean;
+  receipt?: Receipt;
+  setup?: Setup;
+}
+
+export interface ScannedFile {
+  client: Client;
+  file: string;
+  snapshot?: Snapshot;
+  failure?: Failure;
+}
+
+export interface Inventory {
+  entries: Entry[];
+  files: ScannedFile[];
+}
+
+/** One place in a file where a client keeps servers. */
+interface Container {
+  scope: Scope;
+  project?: string;
+  at: ServerFile;
+}
+
+/** Every entry that the run's flags select: at user scope, in this project, and in each project that is known. */
+export async function scan(context: Context): Promise<Inventory> {
+  const { options } = context;
+  const { entries, files } = await scanClients(
+    context,
+    clients.filter(({ id }) => isSelected(options, id)),
+  );
+  return { files, entries: entries.filter(({ scope }) => !options.scope || scope === options.scope) };
+}
+
+export async function scanClients(context: Context, chosen: Client[]): Promise<Inventory> {
+  const parts = await Promise.all(chosen.map((client) => scanClient(context, client)));
+  return { entries: parts.flatMap(({ entries }) => entries), files: parts.flatMap(({ files }) => files) };
+}
+
+/** A warning for each file that could not be read. */
+export function passedOver({ files }: Inventory): Diagnostic[] {
+  return files.flatMap(({ client, failure }) =>
+    failure
+      ? [note('warn', failure.code, `${client.name} was passed over. ${failure.message} ${failure.fix ?? ''}`.trim())]
+      : [],
+  );
+}
+
+/** The current project, and each that has a set-up. */
+export const knownProjects: (context: Context) => string[] = memoize(({ project, state }: Context) =>
+  unique([project, ...state.setups.map((setup) => setup.project)]).filter((each) => each !== undefined),
+);
+
+/** Whether a client started here would see the entry. */
+export function isVisibleHere(context: Context, entry: Entry): boolean {
+  const here = context.project;
+  return (
+    entry.scope === 'user' ||
+    (here !== undefined && [here, mainCheckoutOf(context, here)].includes(entry.project ?? ''))
+  );
+}
+
+export function entryLabel({ host }: Context, { name, client, scope, project }: Entry): string {
+  return `${name} in ${client.name} (${scope}${project ? `, ${tilde(host, project)}` : ''})`;
+}
+
+/** The credentials that stand in these entries, for output to hide. */
+export function secretsInEntries(entries: Entry[]): string[] {
+  return uniqueBy(entries, ({ value }) => JSON.stringify(value)).flatMap(({ value }) => secretsIn(value, false));
+}
+
+const scanClient = memoize(
+  async (context: Context, client: Client): Promise<Inventory> => {
+    const entries: Entry[][] = [];
+    const files: ScannedFile[] = [];
+    for (const container of containersOf(context, client)) {
+      const { place } = container.at;
+      try {
+        const snapshot = await context.open(place);
+        if (!snapshot.bytes) continue;
+        for (const inner of [container, ...projectsIn(snapshot.document, client, container)])
+          entries.push(entriesIn(context, client, inner, snapshot.document));
+        files.push({ client, file: place.file, snapshot });
+      } catch (error) {
+        files.push({ client, file: place.file, failure: fileFailure(context.host, place, error) });
+      }
+    }
+    return { entries: entries.flat(), files };
+  },
+  ({ id }) => id,
+);
+
+function containersOf(context: Context, client: Client): Container[] {
+  const scopes: Scope[] = client.files.local && !client.localKeys ? ['local', 'project'] : ['project'];
+  const targets = [
+    { scope: 'user' as const },
+    ...context.state.setups.filter((setup) => setup.configFile && setup.named.includes(client.id)),
+    ...knownProjects(context).flatMap((project) => scopes.map((scope) => ({ scope, project }))),
+  ] as Pick<Setup, 'scope' | 'project' | 'configFile'>[];
+  const containers = targets.flatMap((target): Container[] => {
+    const at = serverFile(context, client, target);
+    if (!at) return [];
+    const { scope } = target;
+    const project = scope === 'user' ? undefined : target.project;
+    const files = [at.place.file, ...(client.alsoReads?.[scope]?.(pathsIn(context, project)) ?? [])];
+    return files.filter(isOccupied).map((file) => ({ scope, project, at: { ...at, place: { ...at.place, file } } }));
+  });
+  // Copilot reads Claude Code's .mcp.json; that file alone does not show that either is in use.
+  const earlier = clients.slice(0, clients.indexOf(client));
+  const isUsed = (container: Container): boolean =>
+    container.scope === 'user' ||
+    isInstalled(context, client) ||
+    !earlier.some((other) => serverFile(context, other, container)?.place.file === container.at.place.file);
+  return uniqueBy(containers, ({ at }) => context.real(at.place.file)).filter(isUsed);
+}
+
+/** Claude Code keeps each project's local servers in its user file. */
+function projectsIn(document: Document, client: Client, container: Container): Container[] {
+  if (!client.localKeys || container.scope !== 'user') return [];
+  const above = client.localKeys('').slice(0, -1);
+  const projects = document.peek(above);
+  return Object.keys(isMap(projects) ? projects : {})
+    .filter((key) => isMap(document.peek([...above, key])))
+    .map((key) => ({ scope: 'local', project: path.normalize(key), at: { ...container.at, prefix: [...above, key] } }));
+}
+
+function entriesIn(context: Context, client: Client, { scope, at, project }: Container, document: Document): Entry[] {
+  const container = containerIn(document, client, at.prefix);
+  locate(document, entryPath(client, container, '')); // Refuses a container of the wrong shape.
+  const servers = read(document, container) ?? {};
+  const members: [Key, Json][] = Array.isArray(servers) ? [...servers.entries()] : Object.entries(servers);
+  return members.flatMap(([member, value]): Entry[] => {
+    const name = client.listed ? valueAt(value, ['name']) : member;
+    const spec = readEntry(at.dialect, value);
+    // Built-in extensions share the container with servers in some clients.
+    const isExtension = !spec && (client.dialect.explicit || client.listed);
+    if (typeof name !== 'string' || isExtension) return [];
+    const own = entryPath(client, container, name);
+    const key = keyOf(context, { place: at.place, path: own });
+    const receipt = receiptsByKey(context).get(key);
+    const setup = setupsById(context.state).get(receipt?.owners[0]?.setup ?? '');
+    const inProject = scope !== 'user' && at.prefix.length === 0;
+    const keys = [...container, member];
+    return [
+      {
+        client,
+        value,
+        spec,
+        project,
+        name,
+        scope: setup?.scope ?? scope,
+        at,
+        path: own,
+        keys,
+        key,
+        inProject,
+        receipt,
+        setup,
+      },
+    ];
+  });
+}

@@ -1,0 +1,183 @@
+import path from 'node:path';
+import { expansions } from '../clients/expansion.ts';
+import type { Launch, StdioLaunch } from '../clients/spec.ts';
+import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
+import { attempt } from '../host/failure.ts';
+import { isProjectFile, trackedFiles } from '../host/git.ts';
+import { absolutePath, type Env, type Host, tilde, variable } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import { statOf } from '../host/read.ts';
+import type { Expanded } from '../launch/as-client.ts';
+import { decodeLaunch } from '../launch/encode.ts';
+import { readEnvFile } from '../launch/wrapper.ts';
+import type { Server } from '../manifest/schema.ts';
+import { expandFor } from '../manifest/variables.ts';
+import { readSecretFile, type SecretFile, secretEnvironment, secretPath } from '../secrets/file.ts';
+import { placeholder, secretNames } from '../secrets/literals.ts';
+import { embeddedSecrets, looksSecret, secretsInArguments } from '../secrets/recognise.ts';
+import type { Context } from './context.ts';
+import { fault } from './launcher-faults.ts';
+import type { Entry } from './scan.ts';
+
+/** Credentials that will not reach the server, and credentials that lie in the open. */
+export async function secretFaults(
+  context: Context,
+  entry: Entry,
+  expanded: Expanded,
+  declared?: Server,
+): Promise<Diagnostic[]> {
+  const { host } = context;
+  const { client, name, project } = entry;
+  const { launch } = expanded;
+  const faults = launch.transport === 'stdio' ? deliveryFaults(context, entry, { ...expanded, launch }, declared) : [];
+  for (const unset of expanded.unset.filter((each) => !each.startsWith('input:'))) {
+    const message = `it needs the variable ${unset}, which this shell does not have.`;
+    faults.push(fault('warn', 'unset-variable', message, `Set ${unset} where ${client.name} starts.`));
+  }
+
+  const exposed = plainSecrets(entry.spec?.launch);
+  if (exposed.length === 0) return faults;
+  const { file } = entry.at.place;
+  const isTracked = entry.inProject && (await isTrackedFile(context, project as string, file));
+  const move =
+    plainVariables(entry.spec?.launch).length > 0
+      ? 'Move it to a private file with the step that this shows: mcprig migrate status'
+      : `Set ${name} up again with a variable in its place.`;
+  const message = `a secret (${exposed.join(', ')}) stands in plain text in ${tilde(host, file)}${isTracked ? ', which git tracks' : ''}.`;
+  return [
+    ...faults,
+    fault(
+      isTracked ? 'error' : 'warn',
+      'plain-secret',
+      message,
+      isTracked ? `Revoke it, since git's history keeps it. ${move}` : move,
+    ),
+  ];
+}
+
+/** The variables of a launch that hold a credential as it is. */
+export function plainVariables(launch: Launch | undefined): string[] {
+  const variables = launch?.transport === 'stdio' ? Object.entries(decodeLaunch(launch).env) : [];
+  return variables
+    .filter(([name, value]) => looksSecret(name, value) && !placeholder.test(value))
+    .map(([name]) => name);
+}
+
+/** A project's entry that mcprig did not write may be someone else's, so a file that it names is read only inside the project. */
+export function mayRead(context: Context, entry: Entry, file: string): boolean {
+  return !entry.inProject || entry.scope === 'local' || isProjectFile(entry.project as string, context.real(file));
+}
+
+const isTrackedFile = memoize(
+  async ({ host }: Context, project: string, file: string) => (await trackedFiles(host, project, [file])).size > 0,
+);
+
+function plainSecrets(launch: Launch | undefined): string[] {
+  if (!launch) return [];
+  if (launch.transport === 'stdio')
+    return [...plainVariables(launch), ...(secretsInArguments(launch.args).length > 0 ? ['an argument'] : [])];
+  const headers = Object.entries(launch.headers).filter(([name, value]) => looksSecret(name, value));
+  return [
+    ...headers.map(([name]) => `the header ${name}`),
+    ...(embeddedSecrets(launch.url).length > 0 ? ['the URL'] : []),
+  ];
+}
+
+function deliveryFaults(
+  context: Context,
+  entry: Entry,
+  expanded: Expanded<StdioLaunch>,
+  declared?: Server,
+): Diagnostic[] {
+  const { host } = context;
+  const { client, name, project, setup } = entry;
+  const process = decodeLaunch(expanded.launch);
+  const flagged = declared?.envFileFlag
+    ? process.argv[process.argv.indexOf(declared.envFileFlag) + 1 || -1]
+    : undefined;
+  const envFiles = [expanded.envFile, process.envFile, flagged]
+    .flatMap((file) => (file === undefined ? [] : [path.resolve(project ?? '/', file)]))
+    .filter((file) => mayRead(context, entry, file));
+  const inEnvFiles: Env = Object.assign(
+    {},
+    ...envFiles.toReversed().map((file) => attempt(() => readEnvFile(host, file))),
+  );
+
+  const faults: Diagnostic[] = [];
+  const arriving = { ...process.env };
+  for (const id of process.secrets) {
+    try {
+      const file = secretPath(host, id, project, expanded.launch.env);
+      const stored = secretFileAt(context, file);
+      if (!stored) {
+        const fix = setup
+          ? `Export its secrets, then run: mcprig setup${setup.source ? '' : ' --all'}`
+          : `Run: mcprig secret set ${name} NAME`;
+        return [fault('error', 'missing-secret', `its secret file ${tilde(host, file)} is missing.`, fix)];
+      }
+      Object.assign(arriving, secretEnvironment(stored));
+      faults.push(...storedFaults(host, name, { file, stored }, inEnvFiles));
+    } catch (error) {
+      return [{ ...errorOf(error), code: 'missing-secret' }];
+    }
+  }
+
+  const lost = (message: string, fix: string): number => faults.push(fault('error', 'missing-secret', message, fix));
+  const again = (key: string): string => `Set it up again with: mcprig add ${name} --secret ${key} -- COMMAND`;
+  for (const [key, value] of Object.entries(arriving)) {
+    if (placeholder.test(value) && looksSecret(key, value))
+      lost(`${key} still holds a README's placeholder.`, again(key));
+  }
+  const wanted =
+    setup && declared?.envFile && absolutePath(host, setup.folder, expandFor(host, setup, declared.envFile));
+  if (
+    wanted &&
+    entry.scope !== 'project' &&
+    context.exists(wanted) &&
+    process.envFile !== wanted &&
+    flagged !== wanted
+  ) {
+    const message = `its env file ${tilde(host, wanted)} exists now, but the entry does not load it.`;
+    faults.push(fault('error', 'unused-env-file', message, 'Run: mcprig setup'));
+  }
+  for (const key of declared ? secretNames(declared) : []) {
+    if ((arriving[key] && !expanded.unset.includes(key)) || inEnvFiles[key]) continue;
+    lost(
+      `the secret ${key}, which its manifest declares, will not reach the process.`,
+      `Export ${key}, then run: mcprig setup`,
+    );
+  }
+  const expandsNothing = entry.at.dialect.expansion === expansions.none && !process.percent && !entry.receipt;
+  for (const [key, value] of expandsNothing ? Object.entries(expanded.launch.env) : []) {
+    if (/^\$\{[\w:]+\}$/.test(value))
+      lost(`${client.name} expands no variables, so ${key} arrives as the text ${value}.`, again(key));
+  }
+  return faults;
+}
+
+const secretFileAt = memoize(({ host }: Context, file: string) => readSecretFile(host, file));
+
+function storedFaults(
+  host: Host,
+  server: string,
+  { file, stored }: { file: string; stored: SecretFile },
+  inEnvFiles: Env,
+): Diagnostic[] {
+  const isOpen = host.platform !== 'win32' && (statOf(file)?.mode ?? 0) & 0o077;
+  const differing = Object.entries(stored.values).flatMap(([key, value]) => {
+    const isShells = (variable(host, key) ?? value) !== value;
+    if (!isShells && (inEnvFiles[key] || value) === value) return [];
+    const message = `${isShells ? 'this shell' : 'its env file'} holds a different ${key} than the stored one, which the server gets.`;
+    const fix =
+      !isShells && stored.followed.includes(key)
+        ? 'Run: mcprig setup'
+        : `If that one is right, run: mcprig secret set ${server} ${key}`;
+    return [fault('warn', 'secret-differs', message, fix)];
+  });
+  return [
+    ...(isOpen
+      ? [fault('warn', 'open-secret', 'others may read its secret file.', `Run: chmod 600 ${tilde(host, file)}`)]
+      : []),
+    ...differing,
+  ];
+}

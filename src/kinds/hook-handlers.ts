@@ -1,0 +1,123 @@
+import type { Tree } from '../formats/document.ts';
+import { locate, type Path, read } from '../formats/path.ts';
+import { equal, type Json, type JsonMap, type Key, valueAt } from '../formats/value.ts';
+import { memoize } from '../host/memo.ts';
+import { commandKeys, commandOf, type Handler, handlersAt, hookWords } from '../inventory/hooks.ts';
+import { programName } from '../launch/resolve.ts';
+import type { Group } from '../store/state.ts';
+import { type Edit, reversed } from '../store/step.ts';
+import type { Found, Known, Target, Writer } from './kind.ts';
+
+// Clients strip unknown keys from a hook, so ours carry no tag. They are told from the user's by their commands.
+
+/** Finds our handler under an event. It changes as a whole, because its command is also how it is found. */
+export function findHook(tree: Tree, target: Target, { written, peers }: Known): Found {
+  const { path: event, group, replaces = [] } = target;
+  const handlers = handlersAt(tree, event);
+  const free = handlers.filter((each) => !keysOf(peers).has(hookKey(each.holder, each.value)));
+  const isOlderForm = (each: Handler): boolean => replaces.some((text) => each.command.includes(text));
+  const matches = (each: Handler): boolean => matcherIn(each.holder) === matcherIn(group?.fields ?? target.value);
+  const [wrote, wanted] = [commandOf(written), commandOf(target.value)];
+  const handler =
+    handlers.find((each) => matches(each) && each.command === wrote) ??
+    handlers.find((each) => matches(each) && each.command === wanted) ??
+    // From a launcher that has moved; inside a longer command of the user's; in an older form; under another matcher.
+    free.find((each) => matches(each) && equal(signatureOf(each.command), signatureOf(wanted ?? ''))) ??
+    free.find((each) => matches(each) && wrote !== undefined && each.command.includes(wrote)) ??
+    free.find((each) => matches(each) && isOlderForm(each)) ??
+    free.find((each) => each.command === wrote);
+
+  const isMisplaced = handler !== undefined && !matches(handler);
+  const removal = (each: Handler): Edit => ({
+    path: handlerPath(event, group, each, undefined),
+    before: each.value,
+    group: groupOf(each, group),
+  });
+  return {
+    value: handler?.value,
+    isMisplaced,
+    set(after) {
+      const kept = isMisplaced ? undefined : handler;
+      const path = handlerPath(event, group, kept, after);
+      const gone = [...free.filter((each) => each !== handler && isOlderForm(each)), ...(isMisplaced ? [handler] : [])];
+      const own = equal(kept?.value, after) ? [] : [{ path, before: kept?.value, after, group }];
+      return { path, edits: [...gone.map(removal), ...own] };
+    },
+    restore(original, first) {
+      const path = handlerPath(event, group, handler, original);
+      const olderForms = first ? reversed(first).edits.filter((each) => each.before === undefined) : [];
+      const own = { path, before: handler?.value, after: original, group: groupOf(handler as Handler, group) };
+      return { path, edits: [own, ...olderForms] };
+    },
+  };
+}
+
+/** Sets a handler. Its group comes with the first one, and goes with the last. */
+export function writeHook({ tree, set, created }: Writer, { path, after, group }: Edit): void {
+  const groupPath = path.slice(0, -2);
+  const keys = group ? locate(tree, groupPath) : [];
+  if (group && keys.length < groupPath.length && after !== undefined) {
+    set(groupPath, { ...group.fields, hooks: [after] });
+    return;
+  }
+  const lengthAt = (at: Key[]): number => (tree.peek(at) as Json[]).length;
+  const isAlone = group && after === undefined && lengthAt([...keys, 'hooks']) === 1;
+  const holdsPosition = isAlone && group.positional && keys.at(-1) !== lengthAt(keys.slice(0, -1)) - 1;
+  set(isAlone && !holdsPosition ? groupPath : path, after);
+  if (holdsPosition) created.placeholders = (created.placeholders ?? 0) + 1;
+
+  // An empty group at the end holds no position.
+  const event = groupPath.slice(0, -1);
+  while (isAlone && created.placeholders) {
+    const groups = read(tree, event) as Json[];
+    if (!equal(valueAt(groups.at(-1), ['hooks']), [])) break;
+    set([...event, { like: [], last: true }], undefined);
+    created.placeholders--;
+  }
+}
+
+/** A command's program, without its folder, and its arguments. */
+export function signatureOf(command: string): string[] {
+  const [program = '', ...args] = hookWords(command);
+  return [programName(program), ...args];
+}
+
+/** `holder` is what carries the matcher: a group, or a handler in a client with no groups. */
+function matcherIn(holder: Json | undefined): string {
+  const matcher = valueAt(holder, ['matcher']);
+  return typeof matcher === 'string' && matcher !== '*' ? matcher : '';
+}
+
+/** The keys of all our hooks. */
+const keysOf = memoize(
+  (peers: Target[]) => new Set(peers.map(({ group, value }) => hookKey(group?.fields ?? value, value))),
+);
+
+function hookKey(holder: Json, handler: Json): string {
+  return JSON.stringify([matcherIn(holder), commandOf(handler)]);
+}
+
+/** A path that finds the handler before and after its command changes, and its group once it is gone. */
+function handlerPath(event: Path, group: Group | undefined, found: Handler | undefined, next: Json | undefined): Path {
+  const pattern = (handler: Json | undefined): JsonMap[] => {
+    const key = commandKeys.find((each) => typeof valueAt(handler, [each]) === 'string');
+    return key ? [{ [key]: commandOf(handler) as string }] : [];
+  };
+  const own = [...pattern(found?.value), ...pattern(next)];
+  const holder = found?.holder ?? group?.fields ?? next;
+  const matcher = valueAt(holder, ['matcher']) ?? null;
+  if (!group) return [...event, { like: own.map((each) => ({ ...each, matcher })) }];
+  const siblings = next === undefined && Array.isArray(found?.holder.hooks) ? found.holder.hooks.flatMap(pattern) : [];
+  return [
+    ...event,
+    { like: [...own, ...siblings].map((each) => ({ matcher, hooks: [each] })) },
+    'hooks',
+    { like: own },
+  ];
+}
+
+/** The group as it stands in the file, so that undoing a removal brings it back with its own keys. */
+function groupOf(handler: Handler, group: Group | undefined): Group | undefined {
+  const { hooks: _, ...fields } = handler.holder;
+  return group && { ...group, fields };
+}

@@ -1,0 +1,115 @@
+import type { Client } from '../clients/client.ts';
+import type { Dialect } from '../clients/dialect.ts';
+import type { Fields } from '../clients/write-entry.ts';
+import type { Tree } from '../formats/document.ts';
+import type { Path } from '../formats/path.ts';
+import { type Json, type JsonMap, unique } from '../formats/value.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
+import type { Context } from '../inventory/context.ts';
+import type { Resolved } from '../resolve/resolve.ts';
+import type { ConfigFile, Created, Group, KindName, Owner, Setup } from '../store/state.ts';
+import type { Edit, Step } from '../store/step.ts';
+
+/** One part of one file, and the value that it should hold or was given. Claims and receipts both have this. */
+export interface Target {
+  kind: KindName;
+  name: string;
+  place: ConfigFile;
+  /** For a hook, the path of its event's list. */
+  path: Path;
+  tag?: string;
+  value: Json;
+  group?: Group;
+  /** Texts that mark older forms of the value, which it replaces. */
+  replaces?: string[];
+}
+
+/** A set-up wants a value in one client. Everything that a manifest asks for becomes claims. */
+export interface Claim extends Target {
+  owner: Owner;
+  setup: Setup;
+  /** How the value merges into one that is there. Default: key by key. */
+  fields?: Fields;
+  /** What a new file needs besides. */
+  scaffold?: JsonMap;
+  /** A server's entry is in this spelling. */
+  dialect?: Dialect;
+  /** The client's own CLI may add it. */
+  viaCli?: Step['viaCli'];
+  /** It starts mcprig itself. */
+  usesSelf?: boolean;
+}
+
+/** A value is to be set or taken out once, with no set-up to own it: a secret file, a repair, someone else's entry. */
+export interface DirectClaim extends Pick<Target, 'kind' | 'name' | 'place' | 'path'> {
+  value: Json | undefined;
+  clients: string[];
+  /** What becomes of the receipt that it has. */
+  receipt?: Step['receipt'];
+}
+
+export interface ClaimInput {
+  context: Context;
+  resolved: Resolved;
+  client: Client;
+  /** This client's claims of the kinds before this one. */
+  earlier: Claim[];
+}
+
+/** What mcprig knows that helps to tell its value from the user's. */
+export interface Known {
+  /** The value in its receipt. */
+  written: Json | undefined;
+  /** All claims and receipts of the kind. */
+  peers: Target[];
+}
+
+export interface Found {
+  value: Json | undefined;
+  /** The user has moved it to where it means something else. It can only be taken out and written anew. */
+  isMisplaced?: boolean;
+  /** The edits that make it this value. */
+  set(after: Json): Pick<Step, 'path' | 'edits'>;
+  /** The edits that take mcprig's value back. `first` is the step that wrote it, if what that replaced is to return. */
+  restore(original: Json | undefined, first: Step | undefined): Pick<Step, 'path' | 'edits'>;
+}
+
+/** A file while edits are made to it in memory. */
+export interface Writer {
+  tree: Tree;
+  set(path: Path, value: Json | undefined): void;
+  created: Created;
+}
+
+/** All that differs between the things that mcprig writes. A plain keyed value needs only `label`. */
+export interface Kind {
+  /** Names some of them in a report. */
+  label(names: string[]): string;
+  /** What a set-up asks of one client, and a diagnostic for what that client cannot have. */
+  claims?(input: ClaimInput): Promise<(Claim | Diagnostic)[]> | (Claim | Diagnostic)[];
+  /** Default: the value at the target's path. */
+  find?(tree: Tree, target: Target, known: Known): Found;
+  /** Default: sets the value at the edit's path. */
+  write?(writer: Writer, edit: Edit): void;
+  /** Equality as a client sees it. Default: by value. */
+  same?(a: Json | undefined, b: Json | undefined): boolean;
+  /** Keys in its value that a client writes by itself, and that are therefore not the user's additions. */
+  clientKeys?(client: Client): string[];
+  /** The server that one of this name belongs to. */
+  serverOf?(name: string): string;
+  /** What the user must do in a client once one has been written. */
+  advice?(client: Client): string | undefined;
+  /** Only one set-up at a time can own one. */
+  exclusive?: true;
+  /** It carries mcprig's mark, so one that is found with no receipt is ours all the same. */
+  marked?: true;
+  /** Once the user has changed one it is theirs, and removal leaves it without a word. */
+  yieldsToUser?: true;
+  /** It only serves the other claims, so it is not reported by itself. */
+  auxiliary?: true;
+}
+
+/** "hook a, b", or "3 hooks". */
+export function countedLabel(noun: string): Kind['label'] {
+  return (names) => (names.length > 2 ? `${names.length} ${noun}s` : `${noun} ${unique(names).join(', ')}`);
+}

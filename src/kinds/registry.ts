@@ -1,0 +1,29 @@
+import { equal, type Json } from '../formats/value.ts';
+import type { KindName } from '../store/state.ts';
+import { excludeKind } from './exclude.ts';
+import { hookKind } from './hook.ts';
+import type { Kind, Target } from './kind.ts';
+import { permissionKind } from './permission.ts';
+import { rulesKind } from './rules.ts';
+import { secretKind } from './secret.ts';
+import { serverKind } from './server.ts';
+
+/** Every kind, in the order in which a client's claims are made. */
+export const kinds: Record<KindName, Kind> = {
+  server: serverKind,
+  permission: permissionKind,
+  hook: hookKind,
+  rules: rulesKind,
+  exclude: excludeKind,
+  secret: secretKind,
+  line: { label: () => 'the PATH line' },
+};
+
+/** The server that a claim or receipt is for, if it is for one. */
+export function serverOf({ kind, name }: Pick<Target, 'kind' | 'name'>): string | undefined {
+  return kinds[kind].serverOf?.(name);
+}
+
+export function isSame({ kind }: Pick<Target, 'kind'>, a: Json | undefined, b: Json | undefined): boolean {
+  return (kinds[kind].same ?? equal)(a, b);
+}

@@ -1,0 +1,94 @@
+import path from 'node:path';
+import type { Dialect } from '../clients/dialect.ts';
+import { literalPart, PROJECT } from '../clients/references.ts';
+import { mapTexts, type StdioLaunch } from '../clients/spec.ts';
+import { unique } from '../formats/value.ts';
+import { Failure } from '../host/failure.ts';
+import { folderVariables } from '../host/folders.ts';
+import type { Host } from '../host/host.ts';
+import type { Launcher } from './resolve.ts';
+import { systemFolders } from './search.ts';
+import { isBatchFile, survivesCmd } from './windows.ts';
+import { type ProcessSpec, unwrap, wrapperArguments } from './wrapper.ts';
+
+interface Encoder {
+  dialect: Dialect;
+  /** For a file that a team shares. */
+  portable: boolean;
+  self: Launcher;
+}
+
+/** The entry that makes a client start exactly this, through `mcprig run` if the client cannot do it alone. */
+export function encodeLaunch(host: Host, wanted: ProcessSpec, { dialect, portable, self }: Encoder): StdioLaunch {
+  const isExpanded = (text: string): boolean => dialect.expansion.touches.test(literalPart(text));
+  const variables = Object.entries(wanted.env);
+  const moved = variables.filter(([name, value]) => isExpanded(value) || dialect.dropsEnv?.test(name));
+  const env = Object.fromEntries(variables.filter((entry) => !moved.includes(entry)));
+  const texts = [
+    ...wanted.argv,
+    ...Object.values(wanted.env),
+    ...(wanted.path ?? []),
+    wanted.envFile ?? '',
+    wanted.cwd ?? '',
+  ];
+  const percent = texts.some(isExpanded);
+  const ownCwd = dialect.cwdKey !== undefined && !percent;
+  const isBatch = !portable && host.platform === 'win32' && isBatchFile(wanted.argv[0] ?? '');
+  const needsWrapper =
+    percent ||
+    moved.length + wanted.secrets.length > 0 ||
+    wanted.envFile !== undefined ||
+    wanted.path !== undefined ||
+    (wanted.cwd !== undefined && !ownCwd) ||
+    (isBatch && !survivesCmd(wanted.argv));
+
+  let argv = isBatch ? [path.win32.join(systemFolders(host)[0] ?? '', 'cmd.exe'), '/c', ...wanted.argv] : wanted.argv;
+  if (needsWrapper) {
+    const mcprig = portable ? ['mcprig'] : argvOf(self);
+    if (mcprig.some(isExpanded)) {
+      throw new Failure(
+        'unsupported',
+        `The client would expand part of mcprig's own path, ${mcprig.at(-1)}.`,
+        'Install mcprig in another folder.',
+      );
+    }
+    const cwd = ownCwd ? undefined : wanted.cwd;
+    argv = [...mcprig, ...wrapperArguments({ ...wanted, env: Object.fromEntries(moved), cwd, percent })];
+    if (!portable && wanted.secrets.length > 0) Object.assign(env, folderVariables(host, 'config'));
+  }
+
+  const [command = '', ...args] = argv;
+  const launch: StdioLaunch = {
+    transport: 'stdio',
+    command,
+    args,
+    env,
+    ...(ownCwd && wanted.cwd !== undefined && { cwd: wanted.cwd }),
+  };
+  return dialect.expansion.editorVariables ? launch : mapTexts(launch, (text) => text.replaceAll(PROJECT, '.'));
+}
+
+/** The reverse of `encodeLaunch`: what a stored entry starts in the end. */
+export function decodeLaunch({ command, args, env, cwd }: StdioLaunch): ProcessSpec {
+  const viaCmd = /(?:^|[\\/])cmd(?:\.exe)?$/i.test(command) && args[0]?.toLowerCase() === '/c' && args.length > 1;
+  const argv = viaCmd ? args.slice(1) : [command, ...args];
+  const wrapped = unwrap(argv)?.wrapped;
+  if (!wrapped) return { secrets: [], env, cwd, argv };
+  return { ...wrapped, env: { ...env, ...wrapped.env }, cwd: wrapped.cwd ?? cwd };
+}
+
+export function argvOf(launcher: Launcher): string[] {
+  return [launcher.command, ...launcher.args];
+}
+
+/**
+ * Makes a process find its launcher's interpreter. A PATH variable would replace the client's own, so the folder is put
+ * before that at each start. Only a PATH that the entry has already (`existing`) is extended.
+ */
+export function withInterpreter(process: ProcessSpec, launcher: Launcher, existing?: string): ProcessSpec {
+  if (launcher.path.length === 0) return process;
+  const present = (process.env.PATH ?? existing)?.split(path.delimiter);
+  if (!present) return { ...process, path: launcher.path };
+  const lacking = launcher.path.filter((folder) => !present.includes(folder));
+  return { ...process, env: { ...process.env, PATH: unique([...lacking, ...present]).join(path.delimiter) } };
+}

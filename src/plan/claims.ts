@@ -1,0 +1,51 @@
+import type { Client } from '../clients/client.ts';
+import { type Diagnostic, errorOf, isDiagnostic, isError, note, type Staged, staged } from '../host/diagnostic.ts';
+import { Failure } from '../host/failure.ts';
+import { tilde } from '../host/host.ts';
+import type { Context } from '../inventory/context.ts';
+import type { Claim } from '../kinds/kind.ts';
+import { kinds } from '../kinds/registry.ts';
+import type { Resolved } from '../resolve/resolve.ts';
+
+/** All that a set-up asks of its clients. A client whose claims cannot be made gets an error, and the others go on. */
+export async function claimsOf(context: Context, resolved: Resolved): Promise<Staged<Claim[]>> {
+  const { setup, servers, clients } = resolved;
+  const made: (Claim | Diagnostic)[][] = [];
+  for (const client of clients) {
+    made.push(
+      await clientClaims(context, resolved, client).catch((error) => [
+        errorOf(error, { setup: setup.id, client: client.id }),
+      ]),
+    );
+  }
+  const { value: claims, diagnostics } = staged(made.flat());
+  if (
+    servers[0] &&
+    claims.length === 0 &&
+    clients.length > 0 &&
+    !diagnostics.some(isError) &&
+    setup.excluded.length === 0
+  ) {
+    const failure = new Failure(
+      'no-client',
+      `None of these clients can take the server "${servers[0].name}".`,
+      'Name a client that can with --client.',
+    );
+    diagnostics.push(errorOf(failure, { setup: setup.id }));
+  }
+  return { value: claims, diagnostics };
+}
+
+async function clientClaims(context: Context, resolved: Resolved, client: Client): Promise<(Claim | Diagnostic)[]> {
+  let all: (Claim | Diagnostic)[] = [];
+  for (const kind of Object.values(kinds)) {
+    const own = (await kind.claims?.({ context, resolved, client, earlier: staged(all).value })) ?? [];
+    const untracked = own.map((item) => {
+      if (isDiagnostic(item) || !resolved.tracked.has(item.place.file)) return item;
+      const message = `${item.kind} ${item.name}: git tracks ${tilde(context.host, item.place.file)}. Use --scope project to share it.`;
+      return note('skip', 'tracked-file', message, client.id);
+    });
+    all = all.concat(untracked);
+  }
+  return all;
+}

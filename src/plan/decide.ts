@@ -1,0 +1,234 @@
+import { clientById } from '../clients/registry.ts';
+import type { Tree } from '../formats/document.ts';
+import { read } from '../formats/path.ts';
+import { equal, isMap, type Json, valueAt } from '../formats/value.ts';
+import type { Claim, DirectClaim, Found, Target } from '../kinds/kind.ts';
+import { addedKeys, changedKeys, editsBetween, merged, restored, usuallyImplied } from '../kinds/merge.ts';
+import { isSame, kinds } from '../kinds/registry.ts';
+import { looksSecret, variableMaps } from '../secrets/recognise.ts';
+import type { JournalStep } from '../store/journal.ts';
+import { clientsOf, type Owner, type Receipt } from '../store/state.ts';
+import { type Action, type Edit, type HandEdits, reversed, type Step } from '../store/step.ts';
+
+// The one comparison: what is wanted, what is found, and what mcprig last wrote.
+
+export interface DecideContext {
+  tree: Tree;
+  /** Overwrite what the user has changed or added. */
+  force: boolean;
+  /** All claims and receipts of the same kind. */
+  peers: Target[];
+  /** The step that first wrote a receipt's value, if its journal is still there. */
+  firstStep: (receipt: Receipt) => JournalStep | undefined;
+}
+
+/** For a claim that is wanted. `owners` are all who have it afterwards. */
+export function decideWanted(
+  claim: Claim,
+  receipt: Receipt | undefined,
+  owners: Owner[],
+  context: DecideContext,
+): Step {
+  const { kind, name, place, path, tag, group, value, scaffold } = claim;
+  const found = find(claim, receipt, context);
+  const current = found.isMisplaced ? undefined : found.value;
+  const fields = claim.fields ?? (isMap(value) ? { value, seed: {}, implied: [], absent: [] } : undefined);
+  const original = receipt?.adopted ? context.firstStep(receipt)?.step.before : undefined;
+  const after = fields ? merged(current, fields, receipt?.value, original) : value;
+  const base = { kind, name, clients: [], place, scaffold };
+
+  const changed = receipt && changesTo(found, receipt, value, fields?.implied);
+  const lost = receipt && additionsLost(found.value, after, receipt, original);
+  // A team's manifest wins over a hand edit, since git keeps that.
+  const isProjectScope = claim.setup.scope === 'project';
+  const blocking = (isProjectScope ? undefined : changed) ?? lost;
+  if (receipt && blocking && !context.force) {
+    const left = { before: found.value, after: found.value, edits: [], handEdits: blocking };
+    return { ...base, ...left, action: 'edited', path, receipt: { before: receipt, after: { ...receipt, owners } } };
+  }
+
+  const change = found.set(after);
+  // A teammate's run wrote what a project's file already holds.
+  const isOurs = kinds[kind].marked || (isProjectScope && change.edits.length === 0);
+  const next: Receipt = {
+    ...{ kind, name, place, path, value, owners },
+    ...(tag && { tag }),
+    ...(group && { group }),
+    ...(current !== undefined && (receipt ? receipt.adopted : !isOurs) && { adopted: true }),
+    ...(current !== undefined && receipt?.run && { run: receipt.run }),
+  };
+  const action = actionOf(change.edits, found.value, receipt !== undefined || isOurs);
+  const viaCli = action === 'add' ? claim.viaCli : undefined;
+  return {
+    ...base,
+    ...change,
+    action,
+    before: current,
+    after,
+    receipt: { before: receipt, after: next },
+    viaCli,
+    handEdits: changed ?? lost,
+  };
+}
+
+/** For a receipt that has lost its last owner. With `putBack`, an adopted value is restored rather than taken out. */
+export function decideUnwanted(receipt: Receipt, putBack: boolean, context: DecideContext): Step {
+  const { kind, name, place, path, value, run } = receipt;
+  const found = find(receipt, receipt, context);
+  const unchanged: Step = {
+    action: 'keep',
+    kind,
+    name,
+    clients: [],
+    place,
+    path,
+    before: found.value,
+    after: found.value,
+    edits: [],
+    receipt: { before: receipt },
+  };
+  if (found.value === undefined) return unchanged;
+  const left = (handEdits: HandEdits): Step => ({
+    ...unchanged,
+    action: 'edited',
+    handEdits,
+    receipt: { before: receipt, after: receipt },
+  });
+
+  const first = context.firstStep(receipt);
+  const mustRestore = receipt.adopted === true && putBack;
+  if (mustRestore && !run) return unchanged;
+  if (mustRestore && !first && !context.force) return left({ cause: 'lost-journal', keys: [] });
+  const original = mustRestore && first ? restored(found.value, value, first.step) : undefined;
+  if (equal(found.value, original)) return unchanged;
+
+  const changed = place.shared ? undefined : changesTo(found, receipt, original, usuallyImplied);
+  const handEdits = changed ?? (original === undefined ? additionsTo(found.value, receipt) : undefined);
+  if (handEdits && !context.force) return kinds[kind].yieldsToUser ? unchanged : left(handEdits);
+  return {
+    ...unchanged,
+    ...found.restore(original, putBack ? first?.step : undefined),
+    action: original === undefined ? 'remove' : 'restore',
+    after: original,
+    scaffold: first?.step.scaffold,
+    reverses: first && { run: run as string, patches: first.patches },
+    reencode: first && reversed(first.step).reencode,
+  };
+}
+
+/** For a value that is set or taken out once. */
+export function decideDirect(claim: DirectClaim, tree: Tree): Step {
+  const { kind, name, clients, place, path, value, receipt } = claim;
+  const found = read(tree, path);
+  const edits = editsBetween(path, found, value);
+  const action = value === undefined && edits.length > 0 ? 'remove' : actionOf(edits, found, true);
+  // A secret file's text is in its edit, and need not stand in the step a second time.
+  return {
+    action,
+    kind,
+    name,
+    clients,
+    place,
+    path,
+    edits,
+    receipt,
+    ...(!place.secret && { before: found, after: value }),
+  };
+}
+
+/** For a step of the run that `undo` reverses. */
+export function decideReversal(
+  { step, patches }: JournalStep,
+  run: string,
+  { tree, force }: Pick<DecideContext, 'tree' | 'force'>,
+): Step {
+  const back = reversed(step, { run, patches });
+  // Half an entry would be of no use, so nothing is put back into one that the user has deleted.
+  const isGone = back.before !== undefined && back.after !== undefined && read(tree, back.path) === undefined;
+  const now = back.edits.map((edit) => ({ edit, found: read(tree, edit.path) }));
+  const due = isGone ? [] : now.filter(({ edit, found }) => !isSame(back, found, edit.after));
+  if (due.length === 0) return { ...back, action: 'keep', edits: [] };
+  const ignored = clientKeysOf(back, back.clients);
+  const isAsLeft = ({ edit, found }: (typeof now)[number]): boolean =>
+    isSame(back, found, edit.before) ||
+    (isMap(found) &&
+      isMap(edit.before) &&
+      edit.after === undefined &&
+      changedKeys(found, edit.before, undefined, usuallyImplied).length +
+        addedKeys(found, edit.before, ignored).length ===
+        0);
+  if (!force && !due.every(isAsLeft))
+    return { ...back, action: 'edited', edits: [], receipt: undefined, handEdits: { cause: 'changed', keys: [] } };
+  return { ...back, edits: due.map(({ edit, found }) => ({ ...edit, before: found })) };
+}
+
+function find(target: Target, receipt: Receipt | undefined, { tree, peers }: DecideContext): Found {
+  const own = kinds[target.kind].find?.(tree, target, { written: receipt?.value, peers });
+  if (own) return own;
+  const value = read(tree, target.path);
+  const set = (after: Json | undefined): ReturnType<Found['set']> => ({
+    path: target.path,
+    edits: editsBetween(target.path, value, after),
+  });
+  return { value, set, restore: set };
+}
+
+function actionOf(edits: Edit[], found: Json | undefined, isOurs: boolean | undefined): Action {
+  if (edits.length === 0) return 'keep';
+  if (found === undefined) return 'add';
+  return isOurs ? 'update' : 'adopt';
+}
+
+/** How the user has changed what mcprig wrote, to something other than `wanted`. */
+function changesTo(
+  found: Found,
+  receipt: Receipt,
+  wanted: Json | undefined,
+  implied?: string[][],
+): HandEdits | undefined {
+  if (found.value === undefined) return undefined;
+  if (found.isMisplaced) return { cause: 'changed', keys: [] };
+  return handEditsAt('changed', changedKeys(found.value, receipt.value, wanted, implied));
+}
+
+/** What the user has added to what mcprig wrote. In a team's file, which git keeps, only a credential counts. */
+function additionsTo(
+  found: Json,
+  receipt: Receipt,
+  counts: (path: string[]) => boolean = () => true,
+): HandEdits | undefined {
+  const added = addedKeys(found, receipt.value, clientKeysOf(receipt, clientsOf(receipt.owners)));
+  return handEditsAt(
+    'added',
+    added.filter((path) => (!receipt.place.shared || isCredential(found, path)) && counts(path)),
+  );
+}
+
+/** The variables and headers that the user added and that an update would drop; and a credential that it would overwrite. */
+function additionsLost(
+  found: Json | undefined,
+  after: Json,
+  receipt: Receipt,
+  original: Json | undefined,
+): HandEdits | undefined {
+  if (found === undefined || equal(found, after)) return undefined;
+  return additionsTo(found, receipt, (path) => {
+    const [was, now] = [valueAt(found, path), valueAt(after, path)];
+    const isLost =
+      variableMaps.test(path.at(-2) ?? '') && (now === undefined || (now !== was && isCredential(found, path)));
+    // What stood there before an adoption comes back on removal.
+    return isLost && valueAt(original, path) !== was;
+  });
+}
+
+function isCredential(entry: Json, path: string[]): boolean {
+  return looksSecret(path.at(-1) ?? '', String(valueAt(entry, path)));
+}
+
+function clientKeysOf({ kind }: Pick<Target, 'kind'>, clients: string[]): string[] {
+  return clients.flatMap((id) => kinds[kind].clientKeys?.(clientById(id)) ?? []);
+}
+
+function handEditsAt(cause: HandEdits['cause'], paths: string[][]): HandEdits | undefined {
+  return paths.length > 0 ? { cause, keys: paths.map((path) => path.join('.')).filter(Boolean) } : undefined;
+}

@@ -1,0 +1,225 @@
+import type { Tree } from '../formats/document.ts';
+import { type Editor, editorOf, type Made } from '../formats/editor.ts';
+import type { Encoding } from '../formats/encoding.ts';
+import { locate, type Path, read } from '../formats/path.ts';
+import { type Patch, patchOf, rewrite, unchanged, unpatch } from '../formats/rewrite.ts';
+import { TextError } from '../formats/syntax.ts';
+import { equal, groupBy, isEmpty, startsWith } from '../formats/value.ts';
+import { type Edited, writeEdits } from '../formats/write-edits.ts';
+import { attempt } from '../host/failure.ts';
+import { memoize } from '../host/memo.ts';
+import { MiB } from '../host/read.ts';
+import { missingFolders } from '../host/write.ts';
+import { type Snapshot, sizeLimit } from '../inventory/files.ts';
+import type { Writer } from '../kinds/kind.ts';
+import { isSame, kinds } from '../kinds/registry.ts';
+import type { Created } from '../store/state.ts';
+import type { Edit, Step } from '../store/step.ts';
+
+/** A file with some steps performed on its values. Its text changes only in `render`. */
+export interface Draft {
+  snapshot: Snapshot;
+  editor: Editor<Step>;
+  /** What mcprig had created in the file before these steps, and what it has with them. */
+  createdBefore: Created | undefined;
+  created: Created;
+  /** The steps that changed something, each with its edits as they were placed. */
+  performed: Map<Step, Edit[]>;
+}
+
+/** A file as a run's steps leave it. */
+export interface Rendered extends Edited<Step>, Pick<Draft, 'snapshot' | 'created' | 'performed'> {
+  encoding: Encoding;
+  /** The file goes, since mcprig created it and it is empty again. */
+  deleted: boolean;
+}
+
+export function startDraft(snapshot: Snapshot, createdBefore: Created | undefined): Draft {
+  const created = snapshot.bytes && createdBefore ? structuredClone(createdBefore) : { containers: [] };
+  return { snapshot, editor: editorOf(snapshot.document), createdBefore, created, performed: new Map() };
+}
+
+/** Performs a step's edits on the draft. With `lenient`, an edit whose value has changed is passed over. */
+export function perform(draft: Draft, step: Step, lenient = false): void {
+  const { editor } = draft;
+  const writer = writerOf(draft, step);
+  let isChanged = false;
+  const edits = step.edits.map((edit) => {
+    const found = read(editor, edit.path);
+    if (isSame(step, found, edit.after)) return edit;
+    const entryVanished =
+      edit.path.length > step.path.length && startsWith(edit.path, step.path) && !has(editor, step.path);
+    if (!isSame(step, found, edit.before) || entryVanished) {
+      if (lenient) return edit;
+      throw new TextError(
+        `"${step.name}" was changed by something else after the plan was made`,
+        undefined,
+        'Run the command again.',
+      );
+    }
+    const placed = { ...edit, path: withPositions(editor, edit.path) };
+    if (edit.after !== undefined) prepare(draft, step, writer);
+    const { write } = kinds[step.kind];
+    if (write) write(writer, edit);
+    else writer.set(edit.path, edit.after);
+    isChanged = true;
+    return placed;
+  });
+  if (isChanged) draft.performed.set(step, edits);
+}
+
+/** The draft's text: one batch of splices, confirmed by parsing it. No step can be performed after this. */
+export const render: (draft: Draft) => Rendered = memoize((draft: Draft) => {
+  const { snapshot, created, performed } = draft;
+  const steps = [...performed.keys()];
+  const removal = prune(draft);
+  const exact = exactReversal(draft);
+  const edited = exact ?? writeEdits(snapshot.parse, draft.editor);
+  const result = removal ? withOriginalEmpties(draft, edited, removal) : edited;
+  const encoding = steps.reduce((now, { reencode }) => (reencode?.from === now ? reencode.to : now), snapshot.encoding);
+  const deleted = steps.length > 0 && created.file === true && result.text.trim() === '';
+  if (result.text.length > Math.max(sizeLimit(snapshot.place.format), snapshot.document.text.length))
+    throw new TextError(
+      `it would grow past the limit of ${sizeLimit(snapshot.place.format) / MiB} MiB`,
+      undefined,
+      'Make the file smaller.',
+    );
+  return { ...result, snapshot, created, performed, encoding, deleted };
+});
+
+/** By step: the patches that take its part of the text back. */
+export function patchesOf(rendered: Rendered): Map<Step, Patch[]> {
+  const patches = new Map<Step, Patch[]>([...rendered.performed.keys()].map((step) => [step, []]));
+  for (const hunk of rendered.hunks) patches.get(hunk.by)?.push(patchOf(rendered, hunk));
+  return patches;
+}
+
+function has(tree: Tree, path: Path): boolean {
+  return locate(tree, path).length === path.length;
+}
+
+function writerOf(draft: Draft, step: Step): Writer {
+  const { editor, created } = draft;
+  return {
+    tree: editor,
+    created,
+    set(path, value) {
+      if (value !== undefined) noteEmptyContainer(draft, path);
+      for (const made of editor.set(path, value, step)) {
+        const key = JSON.stringify(made);
+        if (knownContainers(created).has(key)) continue;
+        knownContainers(created).add(key);
+        created.containers.push(made);
+      }
+    },
+  };
+}
+
+const knownContainers = memoize((created: Created) => new Set(created.containers.map((made) => JSON.stringify(made))));
+
+/** Remembers how an empty container was written, such as `{ }`, before its first member goes in. */
+function noteEmptyContainer({ editor, created, snapshot: { document } }: Draft, path: Path): void {
+  const keys = locate(editor, path);
+  const container = path.slice(0, keys.length);
+  const span =
+    keys.length < path.length && container.every((key) => typeof key === 'string')
+      ? document.spanOf?.(keys)
+      : undefined;
+  const text = span && span.end - span.start < 200 ? document.text.slice(span.start, span.end) : '';
+  if (/^[{[]\s+[}\]]$/.test(text) && !created.empties?.some((each) => equal(each.path, container)))
+    created.empties = [...(created.empties ?? []), { path: container, text }];
+}
+
+/** Notes what has to be created for a first value, and lays the scaffold that the client needs. */
+function prepare({ snapshot, created, editor, performed }: Draft, step: Step, { set }: Writer): void {
+  if (performed.size === 0 && !snapshot.bytes)
+    Object.assign(created, { file: true, folders: missingFolders(snapshot.real) });
+  else if (performed.size === 0 && !created.file && !/\S/.test(editor.text))
+    Object.assign(created, { blank: true, empties: [{ path: [], text: editor.text }] });
+  if (!step.scaffold || !isEmpty(editor.peek([]))) return;
+  created.scaffold = step.scaffold;
+  for (const [key, value] of Object.entries(step.scaffold)) set([key], value);
+}
+
+/** Records where in its list each item stands, so that undoing a removal puts it back there. */
+function withPositions(tree: Tree, path: Path): Path {
+  if (path.every((segment) => typeof segment === 'string')) return path;
+  const keys = locate(tree, path);
+  return path.map((segment, at) =>
+    typeof segment === 'string' || at >= keys.length ? segment : { ...segment, at: keys[at] as number },
+  );
+}
+
+/** After a removal, takes out the containers that mcprig made and that are empty again. Returns the last step that removed. */
+function prune({ editor, created, performed }: Draft): Step | undefined {
+  const removal = [...performed].findLast(([, edits]) => edits.some(({ after }) => after === undefined))?.[0];
+  if (!removal) return undefined;
+  const kept = new Set<Made>();
+  for (const made of created.containers.toSorted((a, b) => b.path.length - a.path.length)) {
+    // One that cannot be located is something else now, and the user's.
+    const keys = attempt(() => locate(editor, made.path));
+    if (keys?.length !== made.path.length) continue;
+    if (isEmpty(editor.peek(keys))) editor.set(made.path, made.wasNull ? null : undefined, removal);
+    else kept.add(made);
+  }
+  created.containers = created.containers.filter((made) => kept.has(made));
+  const scaffoldKeys = Object.keys(created.scaffold ?? {});
+  if (scaffoldKeys.length === Object.keys(editor.peek([]) ?? {}).length && equal(editor.get([]), created.scaffold)) {
+    for (const key of scaffoldKeys) editor.set([key], undefined, removal);
+    created.scaffold = undefined;
+  }
+  return removal;
+}
+
+/** Gives a file or a container that is empty again the text that it had. */
+function withOriginalEmpties({ snapshot, created }: Draft, edited: Edited<Step>, by: Step): Edited<Step> {
+  const { text, document } = edited;
+  const { empties = [] } = created;
+  const isBare = (created.file ?? created.blank) && /^\s*(?:\{\s*\}\s*)?$/.test(text);
+  const restorable = empties.flatMap((empty) => {
+    const span = attempt(() => document.spanOf?.(empty.path as string[]));
+    const isEmptyNow =
+      span &&
+      empty.text.trim() !== '' &&
+      text.slice(span.start, span.end).replaceAll(/\s/g, '') === empty.text.replaceAll(/\s/g, '');
+    return isEmptyNow ? [{ empty, start: span.start, end: span.end, insert: empty.text, by }] : [];
+  });
+  const blank = empties.find((empty) => empty.text.trim() === '')?.text ?? '';
+  created.empties = isBare ? [] : empties.filter((empty) => !restorable.some((each) => each.empty === empty));
+  const splices = isBare ? [{ start: 0, end: text.length, insert: blank, by }] : restorable;
+  const next = rewrite(
+    edited,
+    splices.filter(({ start, end, insert }) => text.slice(start, end) !== insert),
+  );
+  return next.text === text ? edited : { ...next, document: snapshot.parse(next.text) };
+}
+
+/**
+ * The text with the reversed steps' own patches taken back, which restores comments and layout. The steps whose patches
+ * no longer fit are then done by value. Undefined unless the result means the same as doing them all by value.
+ */
+function exactReversal(draft: Draft): Edited<Step> | undefined {
+  const { snapshot } = draft;
+  const steps = [...draft.performed.keys()];
+  const runs = groupBy(
+    steps.filter(({ reverses }) => reverses),
+    ({ reverses }) => reverses?.run as string,
+  );
+  const base = [...runs.values()].reduce(
+    (current, own) =>
+      unpatch(
+        current,
+        own.flatMap((by) => (by.reverses?.patches ?? []).toReversed().map((patch) => ({ ...patch, by }))),
+      ),
+    unchanged<Step>(snapshot.document.text),
+  );
+  if (base.hunks.length === 0) return undefined;
+  return attempt(() => {
+    const [document, wanted] = [snapshot.parse(base.text), draft.editor.get([])];
+    if (equal(document.get([]), wanted)) return { ...base, document };
+    const rest = startDraft({ ...snapshot, document }, draft.createdBefore);
+    for (const step of steps) perform(rest, step, true);
+    prune(rest);
+    return equal(rest.editor.get([]), wanted) ? writeEdits(snapshot.parse, rest.editor, base) : undefined;
+  });
+}

@@ -1,0 +1,80 @@
+import { clientById } from '../clients/registry.ts';
+import { TextError } from '../formats/syntax.ts';
+import { groupBy, isMap } from '../formats/value.ts';
+import { attempt, Failure } from '../host/failure.ts';
+import { memoize } from '../host/memo.ts';
+import { type Context, isSelected } from '../inventory/context.ts';
+import type { Claim, Target } from '../kinds/kind.ts';
+import { usuallyImplied } from '../kinds/merge.ts';
+import { requestAgain } from '../resolve/requests.ts';
+import { forClients, resolveSetup } from '../resolve/resolve.ts';
+import { clientsServed, receiptsOf } from '../store/setups.ts';
+import { clientsOf, keyOf, type Owner, type Receipt, type Setup } from '../store/state.ts';
+import type { Step } from '../store/step.ts';
+import { claimsOf } from './claims.ts';
+import { decideWanted } from './decide.ts';
+
+/** The planner's answer for something that mcprig wrote. */
+export interface Drift {
+  receipt: Receipt;
+  setup: Setup;
+  claim: Claim;
+  /** What `setup --force` would do: `keep`, `add` if it is missing, or `update`, with `handEdits` if the user changed it. */
+  step: Step;
+}
+
+/**
+ * Compares all that mcprig wrote with the set-ups' manifests as they are now, as `setup --check` does. Where a manifest
+ * cannot be resolved, its receipts stand in for it. By receipt key. Files that cannot be read are reported elsewhere.
+ */
+export const driftOf: (context: Context) => Promise<Map<string, Drift>> = memoize(async (context: Context) => {
+  const { host, state, options } = context;
+  const inReach = state.setups.filter(
+    (setup) => (options.scope ?? setup.scope) === setup.scope && context.exists(setup.project ?? host.home),
+  );
+  const drifts = new Map<string, Drift>();
+  const peers = groupBy<Target>(state.receipts, ({ kind }) => kind);
+  for (const setup of inReach) {
+    const wanted = new Map((await wantedBy(context, setup)).map((claim) => [keyOf(context, claim), claim]));
+    for (const receipt of receiptsOf(state, setup.id)) {
+      const key = keyOf(context, receipt);
+      const [owner] = receipt.owners as [Owner];
+      if (owner.setup !== setup.id || !receipt.owners.some(({ client }) => isSelected(options, client))) continue;
+      const claim = wanted.get(key) ?? claimOfReceipt(receipt, setup);
+      try {
+        const { document } = await context.open(receipt.place);
+        const against = {
+          tree: document,
+          force: true,
+          peers: peers.get(receipt.kind) ?? [],
+          firstStep: () => undefined,
+        };
+        const step = decideWanted(claim, receipt, receipt.owners, against);
+        drifts.set(key, { receipt, setup, claim, step: { ...step, clients: clientsOf(receipt.owners) } });
+      } catch (error) {
+        if (!(error instanceof Failure || error instanceof TextError)) throw error;
+      }
+    }
+  }
+  return drifts;
+});
+
+export function isHandEdited({ step }: Drift): boolean {
+  return step.handEdits?.cause === 'changed';
+}
+
+export function driftLabel({ receipt, step }: Drift): string {
+  return `${receipt.kind} ${receipt.name} in ${step.clients.map((id) => clientById(id).name).join(', ')}`;
+}
+
+async function wantedBy(context: Context, setup: Setup): Promise<Claim[]> {
+  const served = clientsServed(context.state, setup.id).map(clientById);
+  const resolved = attempt(() => resolveSetup(context, forClients(requestAgain(context, setup), served)).value);
+  return resolved ? (await claimsOf(context, resolved)).value : [];
+}
+
+function claimOfReceipt(receipt: Receipt, setup: Setup): Claim {
+  const { value, owners } = receipt;
+  const fields = isMap(value) ? { value, seed: {}, implied: usuallyImplied, absent: [] } : undefined;
+  return { ...receipt, owner: owners[0] as Owner, setup, fields };
+}

@@ -1,0 +1,207 @@
+import path from 'node:path';
+import { readEntry } from '../../clients/read-entry.ts';
+import { hasReference, showText } from '../../clients/references.ts';
+import { editorOf } from '../../formats/editor.ts';
+import { shortId, slug } from '../../formats/ids.ts';
+import { parseJson } from '../../formats/json.ts';
+import { equal, type Json, unique } from '../../formats/value.ts';
+import { type Diagnostic, difference, errorOf, note, staged } from '../../host/diagnostic.ts';
+import { attempt, Failure } from '../../host/failure.ts';
+import type { Context } from '../../inventory/context.ts';
+import { type Entry, isVisibleHere } from '../../inventory/scan.ts';
+import { plainVariables } from '../../inventory/secret-faults.ts';
+import type { Claim } from '../../kinds/kind.ts';
+import { serverClaim } from '../../kinds/server.ts';
+import { decodeLaunch } from '../../launch/encode.ts';
+import type { Launcher } from '../../launch/resolve.ts';
+import { systemFolders } from '../../launch/search.ts';
+import { usesProject } from '../../manifest/variables.ts';
+import { launcherFor } from '../../resolve/paths.ts';
+import { gatherSecrets, missingSecrets, type ServerSecrets } from '../../resolve/secrets.ts';
+import { resolveServer } from '../../resolve/servers.ts';
+import { MOVED_PREFIX, noSecrets, PROJECT_PREFIX, readSecretFile, secretPath } from '../../secrets/file.ts';
+import { secretNames } from '../../secrets/literals.ts';
+import type { Receipt } from '../../store/state.ts';
+import { type Step, writes } from '../../store/step.ts';
+import { decideWanted } from '../decide.ts';
+import { type Drift, isHandEdited } from '../drift.ts';
+import { compareWith, renameVariables } from './compare.ts';
+import { fixLaunchers } from './launchers.ts';
+import type { Wanted } from './wanted.ts';
+import { launchIn, withLaunch } from './with-launch.ts';
+
+/** An entry as it should be, and why. Each rule takes one and returns one. */
+export interface Repair {
+  issues: Diagnostic[];
+  value: Json;
+  /** What its receipt then says. */
+  receipt?: Receipt;
+  /** Secrets that must be stored for it. */
+  secrets: ServerSecrets[];
+}
+
+/** The repairs that `migrate apply` makes by default. `drift` is the planner's answer for an entry that a set-up owns. */
+export async function repairOf(
+  context: Context,
+  entry: Entry,
+  wanted: Wanted | undefined,
+  drift: Drift | undefined,
+): Promise<Repair> {
+  let repair: Repair = { issues: [], value: entry.value, receipt: entry.receipt, secrets: [] };
+  if (drift && isHandEdited(drift)) {
+    const { handEdits, after, receipt } = drift.step;
+    const issue = note('warn', 'hand-edited', `${handEdits?.keys.join(', ')} changed after mcprig wrote it.`);
+    repair = { ...repair, issues: [issue], value: after as Json, receipt: receipt?.after };
+  }
+  if (wanted) repair = await followManifest(context, entry, repair, { wanted, drift });
+  return fixLaunchers(context, entry, repair);
+}
+
+/** The same repair with the changes that are made only when asked for; undefined if there are none. */
+export function withOptionalRepairs(
+  context: Context,
+  entry: Entry,
+  base: Repair,
+  wanted: Wanted | undefined,
+): Repair | undefined {
+  const repair = moveSecrets(context, entry, unpinPath(context, entry, base, wanted));
+  return repair === base ? undefined : repair;
+}
+
+/** Moves plain-text credentials to a private file. */
+function moveSecrets(context: Context, entry: Entry, base: Repair): Repair {
+  const launch = launchIn(entry, base.value);
+  const names = plainVariables(launch);
+  if (!launch || names.length === 0) return base;
+  const current = decodeLaunch(launch);
+  const id =
+    entry.scope === 'project'
+      ? PROJECT_PREFIX + slug(entry.name)
+      : `${MOVED_PREFIX}${slug(entry.name)}-${shortId(entry.key)}`;
+  const target = secretPath(context.host, id, entry.project);
+  const stored = readSecretFile(context.host, target);
+  const [moved, env = {}] = [true, false].map((isMoved) =>
+    Object.fromEntries(Object.entries(current.env).filter(([name]) => names.includes(name) === isMoved)),
+  );
+  const file = { ...noSecrets, ...stored, values: { ...stored?.values, ...moved } };
+  const sources = Object.fromEntries(names.map((name) => [name, 'the entry']));
+  const secrets = {
+    server: entry.name,
+    id,
+    target,
+    file,
+    needsStoring: true,
+    label: `${names.join(', ')} of ${entry.name}`,
+    sources,
+    missing: [],
+  };
+  return {
+    ...base,
+    issues: [
+      ...base.issues,
+      note('info', 'plain-secret', `${names.join(', ')} can move from plain text to a private file.`),
+    ],
+    value: withLaunch(context, entry, base.value, { ...current, env, secrets: unique([id, ...current.secrets]) }),
+    secrets: [...base.secrets, secrets],
+  };
+}
+
+/** Turns a PATH that mcprig wrote for an interpreter, and that replaces the client's own, into folders put before that. */
+function unpinPath(context: Context, entry: Entry, base: Repair, wanted: Wanted | undefined): Repair {
+  const [launch, written] = [base.value, base.receipt?.value].map((value) => launchIn(entry, value));
+  if (!launch || !written || wanted?.server.env?.PATH !== undefined) return base;
+  const {
+    env: { PATH, ...env },
+    ...current
+  } = decodeLaunch(launch);
+  const system = systemFolders(context.host);
+  const folders = PATH?.split(path.delimiter) ?? [];
+  const own = folders.slice(0, -system.length);
+  if (PATH !== decodeLaunch(written).env.PATH || own.length === 0 || !equal(folders.slice(own.length), system))
+    return base;
+  const issue = note(
+    'info',
+    'fixed-path',
+    "its PATH replaces the client's own, so the server cannot find your other tools.",
+  );
+  return {
+    ...base,
+    issues: [...base.issues, issue],
+    value: withLaunch(context, entry, base.value, { ...current, env, path: own }),
+  };
+}
+
+async function followManifest(
+  context: Context,
+  entry: Entry,
+  base: Repair,
+  { wanted, drift }: { wanted: Wanted; drift?: Drift },
+): Promise<Repair> {
+  const { server, request } = wanted;
+  const launch = readEntry(entry.at.dialect, base.value)?.launch;
+  const isManaged = entry.receipt !== undefined;
+  const matches = drift
+    ? !writes(drift.step) || isHandEdited(drift)
+    : attempt(() => !writes(stepToManifest(context, entry, entry.value, wanted)));
+  const differs = (message: string): Promise<Repair> =>
+    rewritten(context, entry, { ...base, issues: [...base.issues, note('warn', 'hand-edited', message)] }, wanted);
+  if (launch?.transport !== 'stdio' || !server.command) {
+    const reachesIt = launch?.transport !== 'stdio' && launch && showText(launch.url) === server.url;
+    return isManaged || matches || reachesIt || !isVisibleHere(context, entry)
+      ? base
+      : differs('it does not reach the server that the manifest names.');
+  }
+
+  const renamed = renameVariables(decodeLaunch(launch), wanted);
+  // At user scope no project owns the entry, so there is no right value for ${project}.
+  const canCompare = !matches && (request.setup.project !== undefined || !usesProject(JSON.stringify(server)));
+  const compared = canCompare ? compareWith(context, entry, renamed.process, wanted) : renamed;
+  // The same name with another program, in another project, is somebody else's server.
+  if (!compared && !isManaged)
+    return isVisibleHere(context, entry) ? differs('it starts another program than the manifest names.') : base;
+  const issues = unique([...base.issues, ...renamed.issues, ...(compared?.issues ?? [])]);
+  const repair = { ...base, issues, value: withLaunch(context, entry, base.value, (compared ?? renamed).process) };
+  return compared?.rewrite ? rewritten(context, entry, repair, wanted) : repair;
+}
+
+/** What `setup --force` would do with this value in the entry's place. */
+function stepToManifest(context: Context, entry: Entry, value: Json, wanted: Wanted): Step {
+  const { setup } = wanted.request;
+  const { command } = wanted.server;
+  const [launcher, self] = [command, 'mcprig'].map((each) =>
+    each === undefined ? undefined : launcherFor(context, setup, each).value,
+  );
+  const server = resolveServer(context, setup, wanted, launcher).value;
+  const made = staged<Claim>(serverClaim(context, { setup, self: self as Launcher }, server, { ...entry, value }));
+  const [claim] = made.value;
+  if (!claim) throw new Failure('unsupported', made.diagnostics[0]?.message as string);
+  const tree = editorOf<null>(parseJson(''));
+  tree.set(claim.path, value, null);
+  return decideWanted(claim, entry.receipt, entry.receipt?.owners ?? [], {
+    tree,
+    force: true,
+    peers: [],
+    firstStep: () => undefined,
+  });
+}
+
+/** The entry that `setup` would write, with the secrets that it needs. */
+async function rewritten(context: Context, entry: Entry, base: Repair, wanted: Wanted): Promise<Repair> {
+  try {
+    const { after, receipt } = stepToManifest(context, entry, base.value, wanted);
+    const repair = { ...base, value: after as Json, receipt: entry.receipt && receipt?.after };
+    if (secretNames(wanted.server).length === 0) return repair;
+    const variables = Object.entries(launchIn(entry, base.value)?.env ?? {}).filter(
+      ([, value]) => !hasReference(value) && !value.includes('${'),
+    );
+    const literals = variables.map(([name, value]) => ({ server: entry.name, name, value }));
+    const secrets = (await gatherSecrets(context, { ...wanted.request, before: entry.setup, literals }, wanted)).value;
+    if (secrets.missing.length > 0) throw missingSecrets(context.host, wanted.request.setup, secrets);
+    return { ...repair, secrets: [...base.secrets, secrets] };
+  } catch (error) {
+    return {
+      ...base,
+      issues: [...base.issues, difference('blocked', `it cannot be set up again yet. ${errorOf(error).message}`)],
+    };
+  }
+}

@@ -1,0 +1,89 @@
+import { attempt } from '../../host/failure.ts';
+import { memoize } from '../../host/memo.ts';
+import type { Context } from '../../inventory/context.ts';
+import { type Entry, isVisibleHere } from '../../inventory/scan.ts';
+import type { Scope, Server } from '../../manifest/schema.ts';
+import { requestAgain, requestFor, type SetupRequest } from '../../resolve/requests.ts';
+import type { NamedServer } from '../../resolve/servers.ts';
+import { isAgreed } from '../../resolve/trust.ts';
+import { type Loaded, loadNearestManifest } from '../../sources/load.ts';
+import { serverIn } from '../../store/setups.ts';
+import type { Setup } from '../../store/state.ts';
+
+/** The server that a manifest has for an entry, in a set-up placed in the entry's own project. */
+export interface Wanted extends NamedServer {
+  request: SetupRequest;
+}
+
+/** The manifest that `migrate` goes by for entries that no set-up owns. `isNamed` if the user gave its path. */
+export interface ManifestAtHand {
+  loaded: Loaded;
+  isNamed: boolean;
+}
+
+/** What an entry is compared with: its own set-up's manifest, its project's, or the one at hand. */
+export async function wantedFor(
+  context: Context,
+  entry: Entry,
+  given: ManifestAtHand | undefined,
+): Promise<Wanted | undefined> {
+  const { name, project, setup } = entry;
+  const loaded = given && mayChange(context, given, entry) ? given.loaded : undefined;
+  if (setup) {
+    const request = requestOf(context, setup);
+    const server = serverIn(request.setup.manifest, name);
+    // Claude Code files a worktree's entries under its main checkout, which owns them once the worktree is gone.
+    const placed =
+      setup.project && !context.exists(setup.project) ? { ...request, setup: { ...request.setup, project } } : request;
+    // The manifest at hand may know of renames that the set-up's copy does not.
+    return (
+      server && { request: placed, name, server: { migrate: serverIn(loaded?.manifest, name)?.migrate, ...server } }
+    );
+  }
+  const own = project && project !== context.project ? await manifestOf(context, project) : undefined;
+  const chosen = [own, loaded].find((each) => serverIn(each?.manifest, name));
+  if (!chosen) return undefined;
+  const request = placedRequest(
+    chosen,
+    context,
+    chosen.manifest.name ?? (chosen.source ? undefined : name),
+    project ? entry.scope : 'user',
+    project,
+  );
+  return { request, name, server: serverIn(chosen.manifest, name) as Server };
+}
+
+/** A repository's manifest reaches entries outside its project only once it has been set up, or named on the command line. */
+function mayChange(context: Context, { loaded, isNamed }: ManifestAtHand, entry: Entry): boolean {
+  const isInside = entry.scope !== 'user' && isVisibleHere(context, entry);
+  return isNamed || isInside || !loaded.origin || wasSetUp(loaded, context);
+}
+
+const wasSetUp = memoize(
+  (loaded: Loaded, context: Context) =>
+    context.state.setups.some(
+      (before) => before.source === loaded.source && attempt(() => isAgreed(context, requestOf(context, before))),
+    ),
+  () => '',
+);
+
+const requestOf = memoize(
+  (context: Context, setup: Setup) => requestAgain(context, setup),
+  ({ id }) => id,
+);
+
+const manifestOf = memoize(({ host }: Context, project: string) => loadNearestManifest({ ...host, cwd: project }));
+
+const placedRequest = memoize(
+  (
+    loaded: Loaded,
+    context: Context,
+    name: string | undefined,
+    scope: Scope,
+    project: string | undefined,
+  ): SetupRequest => {
+    const request = requestFor(context, loaded, name, { scope, project: project ?? loaded.folder });
+    return { ...request, setup: { ...request.setup, project } };
+  },
+  (_, ...rest) => JSON.stringify(rest),
+);

@@ -1,0 +1,42 @@
+import { groupBy } from '../formats/value.ts';
+import { memoize } from '../host/memo.ts';
+import type { Context } from '../inventory/context.ts';
+import type { Claim, Target } from '../kinds/kind.ts';
+import { serverOf } from '../kinds/registry.ts';
+import type { Resolved } from '../resolve/resolve.ts';
+import { serverIn } from '../store/setups.ts';
+import type { Owner } from '../store/state.ts';
+import type { DesiredState } from './reconcile.ts';
+
+type Claimant = Pick<Resolved, 'setup' | 'clients' | 'dropped' | 'takenFrom'> & { claims: Claim[] };
+
+/** What becomes of an owner that has no claim left, when these set-ups are applied. */
+export function ownerAfterSetup(context: Context, claimants: Claimant[]): NonNullable<DesiredState['ownerAfter']> {
+  const byId = new Map(claimants.map((each) => [each.setup.id, each]));
+  const heirs = groupBy(
+    claimants.flatMap((heir) => heir.takenFrom.map((change) => ({ heir, change }))),
+    ({ change }) => change.id,
+  );
+  const claimsByName = memoize(
+    (claimant: Claimant) => new Map(claimant.claims.map((claim) => [nameKey(claim, claim.owner), claim])),
+  );
+  return (former, receipt) => {
+    // A set-up that is left with nothing hands over all that it had, such as its lines in git's exclude file.
+    const taken = heirs.get(former.setup)?.find(({ heir, change }) => {
+      const server = serverOf(receipt);
+      return server === undefined ? !change.after : serverIn(heir.setup.manifest, server);
+    });
+    const owner = taken ? { ...former, setup: taken.heir.setup.id } : former;
+    const claimant = byId.get(owner.setup);
+    if (claimant?.dropped.includes(owner.client)) return undefined;
+    if (!claimant?.clients.some(({ id }) => id === owner.client)) return owner;
+    // CLAUDE_CONFIG_DIR and its kin choose a profile: what another profile's file holds is not this run's to take out.
+    const isRelocatable = claimant.setup.scope === 'user' || receipt.place.locked;
+    const movedTo = isRelocatable && claimsByName(claimant).get(nameKey(receipt, owner));
+    return movedTo && context.real(movedTo.place.file) !== context.real(receipt.place.file) ? owner : undefined;
+  };
+}
+
+function nameKey({ kind, name }: Target, { client }: Owner): string {
+  return `${kind} ${client} ${name}`;
+}

@@ -1,0 +1,114 @@
+import path from 'node:path';
+import { showText } from '../clients/references.ts';
+import type { Launch, ServerSpec } from '../clients/spec.ts';
+import { diffLines, shownParts } from '../formats/diff.ts';
+import { quotePosix } from '../formats/shell.ts';
+import { unique } from '../formats/value.ts';
+import { attempt } from '../host/failure.ts';
+import { tilde, within } from '../host/host.ts';
+import type { Context } from '../inventory/context.ts';
+import { decodeLaunch } from '../launch/encode.ts';
+import type { ServerSecrets } from '../resolve/secrets.ts';
+import { hiddenWords, masked } from '../secrets/mask.ts';
+import { embeddedSecrets, looksSecret, secretsIn } from '../secrets/recognise.ts';
+import { type Finder, finderOf, hide, spansOf } from '../secrets/redact.ts';
+import { type Rendered, render } from './draft.ts';
+import type { Plan } from './plan.ts';
+
+const SMALL_FILE = 256 * 1024;
+
+/** A plan's files as a unified diff, with no secret in it: neither ours nor one in a neighbouring entry. */
+export function diffOf(context: Context, { drafts }: Pick<Plan, 'drafts'>, secrets: string[]): string[] {
+  const { host } = context;
+  const known = finderOf(secrets);
+  return [...drafts.values()].flatMap((draft) => {
+    const rendered = draft.performed.size > 0 ? render(draft) : undefined;
+    if (!rendered || rendered.text === rendered.original) return [];
+    const { snapshot, deleted, performed } = rendered;
+    const { file, secret } = snapshot.place;
+    const shown = tilde(host, file);
+    const inHome = within(host.home, file);
+    const isLinked = snapshot.real !== (inHome === undefined ? file : path.join(context.real(host.home), inHome));
+    return [
+      `--- ${snapshot.bytes ? shown : '/dev/null'}`,
+      `+++ ${deleted ? '/dev/null' : shown}`,
+      ...(isLinked ? [`# through a link: the real file is ${tilde(host, snapshot.real)}`] : []),
+      ...(secret
+        ? [...performed.keys()].map(({ name }) => `# the secret ${name}; values are not shown`)
+        : maskedDiff(rendered, known)),
+    ];
+  });
+}
+
+function maskedDiff(rendered: Rendered, known: Finder): string[] {
+  const { snapshot, document, hunks } = rendered;
+  const steps = [...rendered.performed.keys()];
+  const own = steps.flatMap(({ receipt }) => [receipt?.before?.value ?? [], receipt?.after?.value ?? []]);
+  // A secret may stand a second time where nothing marks it as one: in a comment, or at a YAML anchor.
+  const whole = snapshot.document.text.length <= SMALL_FILE ? attempt(() => snapshot.document.get([])) : undefined;
+  const nearby = finderOf(secretsIn(whole, false));
+  const find: Finder = (text) => [...known(text), ...nearby(text)];
+  const parts = shownParts(rendered);
+  return diffLines(rendered, {
+    original: masked(snapshot.document, { parts: parts.map(({ old }) => old), own, written: [], find }),
+    text: masked(document, { parts, own, written: hunks.filter(({ by }) => by.receipt?.after && !by.reverses), find }),
+  });
+}
+
+/** A server as it will run, for where its diff does not tell all of that. */
+export interface LaunchPreview {
+  name: string;
+  spec: ServerSpec;
+  /** The launch that mcprig itself wants. All else was in the entry before, and may be secret. */
+  own: Launch | undefined;
+  secrets: Map<string, Pick<ServerSecrets, 'file' | 'sources'>>;
+}
+
+/** The program, its arguments, and each variable's name with its text if that is no secret. */
+export function launchLines({ name, spec, own, secrets }: LaunchPreview): string[] {
+  const { launch } = spec;
+  const shown = (key: string, text: string, ours: Record<string, string> | undefined, glue: string): string =>
+    ours?.[key] === text && !looksSecret(key, text) ? key + glue + word(text) : `${key}, as the entry has it`;
+  if (launch.transport !== 'stdio') {
+    const headers = Object.entries(launch.headers).map(([key, text]) =>
+      shown(key, text, own?.transport === 'stdio' ? {} : own?.headers, ': '),
+    );
+    const url = showText(launch.url);
+    return asComment(`${name} connects to: ${hide(url, spansOf(url, embeddedSecrets(url)))}`, headers);
+  }
+  const process = decodeLaunch(launch);
+  const hidden = hiddenWords(process.argv);
+  const stored = process.secrets.flatMap((id) => {
+    const { file, sources } = secrets.get(id) ?? {};
+    if (!file) return [`the secrets stored as ${id}`];
+    return [
+      ...unique([...Object.keys(sources ?? {}), ...Object.keys(file.values)]).map(
+        (key) => `${key}, a secret${sources?.[key] ? ` from ${sources[key]}` : ''}`,
+      ),
+      ...Object.entries(file.templates).map(([key, template]) => `${key}=${word(template)}`),
+    ];
+  });
+  const ownEnv = own?.transport === 'stdio' ? decodeLaunch(own).env : undefined;
+  const envFiles = [spec.envFile, process.envFile].filter((file) => file !== undefined);
+  return asComment(`${name} runs: ${process.argv.map((each) => word(hide(each, spansOf(each, hidden)))).join(' ')}`, [
+    ...Object.entries(process.env).map(([key, text]) => shown(key, text, ownEnv, '=')),
+    ...stored,
+    ...(spec.passEnv ?? []).map((key) => `${key}, from the client's environment`),
+    ...envFiles.map((file) => `the variables in ${word(file)}`),
+    ...(process.path ?? []).map((folder) => `${word(folder)} first on PATH`),
+    ...(process.cwd === undefined ? [] : [`the working folder ${word(process.cwd)}`]),
+  ]);
+}
+
+function word(text: string): string {
+  const shown = showText(text);
+  return /^[\w@%+=:,./*~${}-]+$/.test(shown)
+    ? shown
+    : /[\p{Cc}\p{Cf}]/u.test(shown)
+      ? JSON.stringify(shown)
+      : quotePosix(shown);
+}
+
+function asComment(head: string, details: string[]): string[] {
+  return [`# ${head}`, ...details.map((detail) => `#   with ${detail}`)];
+}

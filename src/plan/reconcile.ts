@@ -1,0 +1,118 @@
+import type { Tree } from '../formats/document.ts';
+import { groupBy, uniqueBy } from '../formats/value.ts';
+import { type Diagnostic, failedIn, type HasFailed } from '../host/diagnostic.ts';
+import { tilde } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import { type Context, receiptsByKey } from '../inventory/context.ts';
+import type { Claim, DirectClaim, Target } from '../kinds/kind.ts';
+import { kinds, serverOf } from '../kinds/registry.ts';
+import { type JournalStep, survivingJournal } from '../store/journal.ts';
+import { ownedBy, setupsById } from '../store/setups.ts';
+import { clientsOf, keyOf, type Owner, type Receipt, sameOwner } from '../store/state.ts';
+import type { Step } from '../store/step.ts';
+import { type DecideContext, decideDirect, decideUnwanted, decideWanted } from './decide.ts';
+import { buildPlan, type Pending, type Plan } from './plan.ts';
+
+/** What a command wants of the machine. Whatever it does not mention stays as it is. */
+export interface DesiredState {
+  claims?: Claim[];
+  /** Decided before the claims, and after them. */
+  first?: DirectClaim[];
+  last?: DirectClaim[];
+  /** What becomes of a receipt's owner that has no claim on it in this run: itself (the default), another, or none. */
+  ownerAfter?: (owner: Owner, receipt: Receipt) => Owner | undefined;
+  /** Take a server's entry out even if it was there before mcprig. */
+  dropAdopted?: boolean;
+  /** Default: the run's `--force`. */
+  force?: boolean;
+}
+
+/** The planner. `desiredAfter` is asked again whenever an error has ruled a client out. */
+export function planFor(
+  context: Context,
+  label: string,
+  earlier: Diagnostic[],
+  desiredAfter: (errors: Diagnostic[]) => DesiredState,
+): Promise<Plan> {
+  return buildPlan(context, label, earlier, (errors) => reconcile(context, desiredAfter(errors), failedIn(errors)));
+}
+
+/** The steps that take the machine from its receipts to the desired state: removals first, and of those the newest first. */
+function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed): Pending[] {
+  const { claims: all = [], ownerAfter = (owner) => owner, force = context.options.force } = desired;
+  const receipts = receiptsByKey(context);
+  const claims = groupBy(
+    all.filter(({ owner }) => !hasFailed(owner)),
+    (claim) => keyOf(context, claim),
+  );
+  const peers = groupBy<Target>([...all, ...context.state.receipts], ({ kind }) => kind);
+  const against = (tree: Tree, { kind }: Target): DecideContext => ({
+    tree,
+    force,
+    peers: peers.get(kind) ?? [],
+    firstStep: (receipt) => firstStepOf(context, receipt),
+  });
+  const remaining = (receipt: Receipt | undefined): Owner[] =>
+    receipt?.owners.flatMap((owner) => (hasFailed(owner) ? [owner] : (ownerAfter(owner, receipt) ?? []))) ?? [];
+
+  const unwanted = [...receipts].reverse().flatMap(([key, receipt]): Pending[] => {
+    const owners = claims.has(key) ? receipt.owners : remaining(receipt);
+    const gone = ownersNotIn(receipt.owners, owners);
+    if (gone.length === 0) return [];
+    const { kind, name, place, path } = receipt;
+    const putBack = !desired.dropAdopted || serverOf(receipt) !== name;
+    const handOver: Step = {
+      action: 'keep',
+      kind,
+      name,
+      clients: [],
+      place,
+      path,
+      edits: [],
+      receipt: { before: receipt, after: { ...receipt, owners } },
+    };
+    const decide = (tree: Tree): Step =>
+      owners.length > 0 ? handOver : decideUnwanted(receipt, putBack, against(tree, receipt));
+    return [{ place, clients: clientsOf(gone), decide }];
+  });
+
+  const wanted = [...claims].map(([key, sharers]): Pending => {
+    const claim = sharers[0] as Claim;
+    const receipt = receipts.get(key);
+    const own = uniqueBy(
+      sharers.map(({ owner }) => owner),
+      ({ setup, client }) => `${setup} ${client}`,
+    );
+    const others = ownersNotIn(remaining(receipt), own);
+    const rivals = kinds[claim.kind].exclusive ? others.filter(({ setup }) => setup !== claim.owner.setup) : [];
+    const decide = (tree: Tree): Step => {
+      const rival = setupsById(context.state).get(rivals[0]?.setup ?? '');
+      if (rival && !force && (!rival.project || context.exists(rival.project)))
+        throw ownedBy(context.host, rival, `"${claim.name}" in ${tilde(context.host, claim.place.file)}`);
+      return decideWanted(claim, receipt, [...ownersNotIn(others, rivals), ...own], against(tree, claim));
+    };
+    return { place: claim.place, clients: clientsOf(own), decide };
+  });
+
+  const direct = (list: DirectClaim[] = []): Pending[] =>
+    list.map((claim) => ({ place: claim.place, clients: claim.clients, decide: (tree) => decideDirect(claim, tree) }));
+  return [...direct(desired.first), ...unwanted, ...wanted, ...direct(desired.last)];
+}
+
+export function ownersNotIn(owners: Owner[], others: Owner[]): Owner[] {
+  return owners.filter((owner) => !others.some((other) => sameOwner(owner, other)));
+}
+
+export function firstStepOf(context: Context, receipt: Receipt): JournalStep | undefined {
+  return receipt.run ? stepsOfRun(context, receipt.run).get(keyOf(context, receipt)) : undefined;
+}
+
+/** A journal's steps, by the key of the receipt that each made. */
+const stepsOfRun = memoize((context: Context, run: string) => {
+  const steps = survivingJournal(context.host, context.state, run)?.steps ?? [];
+  return new Map(
+    steps
+      .toReversed()
+      .flatMap((each) => (each.step.receipt?.after ? [[keyOf(context, each.step.receipt.after), each] as const] : [])),
+  );
+});

@@ -1,0 +1,160 @@
+import type { Client } from '../clients/client.ts';
+import { clientById, clients } from '../clients/registry.ts';
+import { unique } from '../formats/value.ts';
+import { errorOf, note, type Staged } from '../host/diagnostic.ts';
+import { Failure, usageFailure } from '../host/failure.ts';
+import { trackedFiles } from '../host/git.ts';
+import { tilde } from '../host/host.ts';
+import { forScope, isInstalled, pathsIn, serverFile } from '../inventory/config-files.ts';
+import { type Context, isSelected, type Options } from '../inventory/context.ts';
+import { isOnWindowsDrive } from '../launch/windows.ts';
+import type { SetupChange } from '../store/journal.ts';
+import { folderId } from '../store/moves.ts';
+import { clientsServed, receiptsOf, serverIn } from '../store/setups.ts';
+import { clientsOf, type Setup } from '../store/state.ts';
+import { type SetupRequest, takeOver } from './requests.ts';
+import { rulesFile } from './rules.ts';
+
+export interface TargetClients {
+  /** The clients that this run sets up. */
+  clients: Client[];
+  /** The clients that the manifest no longer names, whose entries go. */
+  dropped: string[];
+  /** At local scope: the project's files that git tracks, and that are therefore not ours to write. */
+  tracked: Set<string>;
+}
+
+/** A request with its clients. Its set-up remembers what the flags and the user have chosen. */
+export interface Detected extends SetupRequest, TargetClients {
+  /** How other set-ups give up the server names that this one takes over. */
+  takenFrom: SetupChange[];
+}
+
+/** The questions that a terminal can answer. */
+export interface Ask {
+  clients: (found: Client[], preselected: boolean) => Promise<string[]>;
+  secret: (server: string, name: string) => Promise<string>;
+  confirm: (question: string) => Promise<boolean>;
+}
+
+/** Which clients a set-up is for in this run. */
+export async function detectClients(context: Context, request: SetupRequest, ask?: Ask): Promise<Staged<Detected>> {
+  const { host, options, state } = context;
+  const { before } = request;
+  const listed = request.setup.manifest.clients?.map((id) => clientById(id).id);
+  for (const hook of request.setup.manifest.hooks ?? []) Object.keys(hook.clients ?? {}).forEach(clientById);
+  const flagged = withFlags(request.setup, options);
+  const takenFrom = takeOver(context, flagged);
+  const picked =
+    ask && !before && !listed && options.clients.length === 0 ? await pick(context, flagged, ask) : flagged;
+  // The clients of a server that is taken over go on having it.
+  const inherited = takenFrom.flatMap(({ id }) =>
+    receiptsOf(state, id).flatMap(({ name, owners }) => (serverIn(picked.manifest, name) ? clientsOf(owners) : [])),
+  );
+  const setup = { ...picked, named: unique([...picked.named, ...inherited]) };
+  const isProjectScope = setup.scope === 'project';
+  if (isProjectScope && !listed && setup.named.length === 0)
+    throw usageFailure(
+      'Project scope writes files only for the clients that are named.',
+      'List them under "clients" in the manifest, or pass --client.',
+    );
+
+  const isNamed = (id: string): boolean => setup.named.includes(id) || (setup.follows && listed?.includes(id) === true);
+  const isWanted = (id: string): boolean => isNamed(id) || (setup.follows && !listed && !isProjectScope);
+  const isInRun = (id: string): boolean => isSelected(options, id) && !setup.skipped.includes(id);
+  const served = clientsOf(
+    receiptsOf(state, setup.id).flatMap(({ place, owners }) => (context.exists(place.file) ? owners : [])),
+  );
+  const wanted = clients.filter(({ id }) => isWanted(id) && isInRun(id));
+  const present = wanted.filter(
+    (client) =>
+      isProjectScope ||
+      options.clients.includes(client.id) ||
+      served.includes(client.id) ||
+      isInstalled(context, client),
+  );
+  const diagnostics = wanted
+    .filter((client) => !present.includes(client) && isNamed(client.id))
+    .map(({ id }) => note('skip', 'not-installed', 'it is not installed.', id));
+
+  const inProject = setup.scope === 'local' ? present.flatMap((client) => projectFiles(context, setup, client)) : [];
+  const tracked = await trackedFiles(host, setup.project as string, inProject);
+  const usable = present.filter((client) => {
+    const failure = unusable(context, setup, client, tracked);
+    if (!failure) return true;
+    const isAskedFor = options.clients.includes(client.id);
+    diagnostics.push(
+      isAskedFor
+        ? errorOf(failure, { setup: setup.id, client: client.id })
+        : note('skip', failure.code, failure.message, client.id),
+    );
+    return false;
+  });
+
+  const owners = clientsServed(state, setup.id);
+  const dropped = owners.filter((id) => !isWanted(id) && isInRun(id));
+  // A remembered set-up that `--client` leaves with nothing to do is no failure.
+  const isIdle = before !== undefined && present.length === 0 && owners.length > 0;
+  if (usable.length + dropped.length === 0 && options.clients.length === 0 && !isIdle) {
+    const failure =
+      present.length > 0
+        ? new Failure('no-client', `None of the clients has a place at ${setup.scope} scope.`, 'Try --scope user.')
+        : new Failure(
+            'no-client',
+            'No client was found on this machine.',
+            'Install one, or name one with --client to create its file.',
+          );
+    diagnostics.push(errorOf(failure, { setup: setup.id }));
+  }
+  return { value: { ...request, setup, clients: usable, dropped, tracked, takenFrom }, diagnostics };
+}
+
+function withFlags(setup: Setup, { clients: named, skipClients, force }: Options): Setup {
+  return {
+    ...setup,
+    named: unique([...setup.named, ...named]),
+    skipped: unique([...setup.skipped.filter((id) => !named.includes(id)), ...skipClients]),
+    excluded: setup.excluded.filter(({ client }) => (client === undefined ? !force : !named.includes(client))),
+    projectId: setup.project && folderId(setup.project),
+  };
+}
+
+async function pick(context: Context, setup: Setup, ask: Ask): Promise<Setup> {
+  const isProjectScope = setup.scope === 'project';
+  const offered = clients.filter(
+    (client) =>
+      !setup.skipped.includes(client.id) &&
+      serverFile(context, client, setup) &&
+      (isProjectScope || isInstalled(context, client)),
+  );
+  if (offered.length < 2) return setup;
+  const chosen = await ask.clients(offered, !isProjectScope);
+  if (isProjectScope) return { ...setup, named: chosen };
+  return { ...setup, skipped: [...setup.skipped, ...offered.map(({ id }) => id).filter((id) => !chosen.includes(id))] };
+}
+
+function unusable(context: Context, setup: Setup, client: Client, tracked: Set<string>): Failure | undefined {
+  const { host } = context;
+  const file = serverFile(context, client, setup)?.place.file;
+  if (!file)
+    return new Failure('unsupported', `it has no file for ${setup.scope} scope.`, 'Use --scope user for this client.');
+  if (tracked.has(file)) {
+    const message = `git tracks ${tilde(host, file)}, so paths of this machine stay out of it.`;
+    return new Failure('tracked-file', message, 'Use --scope project to change the shared file.');
+  }
+  const isWindowsApp =
+    isOnWindowsDrive(host.env, file) || (client.notInWsl && host.env.WSL_DISTRO_NAME && !isInstalled(context, client));
+  if (setup.scope !== 'user' || !isWindowsApp) return undefined;
+  return new Failure(
+    'unsupported',
+    'it is a Windows app, which cannot start a program by its path in WSL.',
+    'Run the Windows build of mcprig, with `wsl.exe` as the command.',
+  );
+}
+
+function projectFiles(context: Context, setup: Setup, client: Client): string[] {
+  const at = pathsIn(context, setup.project);
+  const tables = [client.localKeys ? undefined : client.files, client.hooks?.files, client.allow?.files];
+  const files = [...tables.map((table) => forScope(table, 'local', at)), setup.rules && rulesFile(client, setup, at)];
+  return files.filter((file): file is string => Boolean(file));
+}

@@ -1,0 +1,227 @@
+import path from 'node:path';
+import { shortId } from '../formats/ids.ts';
+import { compact, equal, type JsonMap } from '../formats/value.ts';
+import { type Diagnostic, note, type Staged, staged } from '../host/diagnostic.ts';
+import { usageFailure } from '../host/failure.ts';
+import { gitRoot, projectRoot } from '../host/git.ts';
+import { tilde } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import type { Context } from '../inventory/context.ts';
+import { programName } from '../launch/resolve.ts';
+import { type Check, type Manifest, type Scope, scopes } from '../manifest/schema.ts';
+import { usesProject } from '../manifest/variables.ts';
+import { type Literal, withoutCheckSecrets } from '../secrets/literals.ts';
+import { type Loaded, loadManifestFile } from '../sources/load.ts';
+import type { SetupChange } from '../store/journal.ts';
+import { ownedBy, rivalsOf, serverIn, serverNames, setupLabel, setupsAt, setupsById } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
+
+/** A set-up as this run wants it, beside its record from before. */
+export interface SetupRequest {
+  setup: Setup;
+  before?: Setup;
+  /** What the set-up's record must not hold: the credentials in the manifest's text, and its checks as written. */
+  literals: Literal[];
+  checks: Check[];
+}
+
+/** The set-ups that a manifest stands for here. One with neither a name nor a file makes one for each server. */
+export function requestsFor(context: Context, loaded: Loaded): Staged<SetupRequest[]> {
+  const { manifest, source } = loaded;
+  const place = { scope: context.options.scope, project: context.project };
+  if (manifest.name ?? source) return withWarnings(context, [requestFor(context, loaded, manifest.name, place)]);
+  const servers = Object.entries(manifest.mcpServers ?? {});
+  if (servers.length === 0)
+    throw usageFailure(
+      'This manifest has no servers.',
+      'One with only hooks or rules needs a "name".',
+      'invalid-manifest',
+    );
+  const { hooks, rules, checks, ...shared } = manifest;
+  const requests = servers.map(([name, server], at) => {
+    const byServer = (table: Record<string, string[]> | undefined): JsonMap | undefined =>
+      table && Object.hasOwn(table, name) ? { [name]: table[name] ?? [] } : undefined;
+    const part = compact({
+      ...shared,
+      mcpServers: { [name]: server },
+      allowTools: byServer(manifest.allowTools),
+      ...(at === 0 && { hooks, rules, checks }),
+    });
+    return requestFor(
+      context,
+      { ...loaded, manifest: part as Manifest, rules: at === 0 ? loaded.rules : undefined },
+      name,
+      place,
+    );
+  });
+  const { value, diagnostics } = staged<SetupRequest>(
+    requests.map((request) => (loaded.piped && alreadyServed(context, request.setup)) || request),
+  );
+  return { value, diagnostics: [...diagnostics, ...withWarnings(context, value).diagnostics] };
+}
+
+/** A remembered set-up, with its manifest read again while that file exists. */
+export function requestAgain(context: Context, before: Setup, builtin?: Loaded): SetupRequest {
+  const { source, project, origin } = before;
+  const isFile = source !== undefined && path.isAbsolute(source) && context.exists(source);
+  const loaded = builtin ?? (isFile ? reload(context, source, origin, project) : undefined);
+  if (!loaded)
+    return {
+      before,
+      setup: before,
+      literals: [],
+      checks: before.manifest.checks?.filter(({ http }) => !http?.includes('***')) ?? [],
+    };
+  const { manifest, rules, literals } = loaded;
+  const setup = {
+    ...before,
+    manifest: withoutCheckSecrets(manifest),
+    rules,
+    name: manifest.name,
+    origin: loaded.origin,
+  };
+  return { before, setup, literals, checks: manifest.checks ?? [] };
+}
+
+/** The set-up that a manifest makes at a scope, or else at the scope that it usually has. */
+export function requestFor(
+  context: Context,
+  loaded: Loaded,
+  name: string | undefined,
+  place: { scope?: Scope; project?: string },
+): SetupRequest {
+  const { host, options, state } = context;
+  const { manifest, source, folder, rules, origin, piped } = loaded;
+  const repository = source && path.basename(source) === 'mcprig.json' ? gitRoot(host, folder) : undefined;
+  const root = place.project ?? repository;
+  const known = knownAs(context, loaded, name, root);
+  const needsProject = usesProjectOnce(manifest);
+
+  const usual: Scope = (repository && repository === root) || needsProject ? 'local' : 'user';
+  const remembered = source ? known.map((other) => other.scope) : [];
+  const scope = options.configFile
+    ? 'user'
+    : (place.scope ?? manifest.scope ?? (remembered.includes(usual) ? usual : (remembered[0] ?? usual)));
+  if (!root && (scope !== 'user' || needsProject)) {
+    const cause = needsProject ? 'The manifest uses ${project}' : `The ${scope} scope needs a project`;
+    throw usageFailure(
+      `${cause}, and the home folder is never one.`,
+      "Run the command in the project's folder.",
+      'no-project',
+    );
+  }
+  const project = scope !== 'user' || needsProject ? root : undefined;
+  const before = known.find((other) => other.scope === scope);
+  let id =
+    before?.id ?? shortId(scope, scope === 'user' ? null : project, options.configFile, name, source, isLone(loaded));
+  // A set-up that has moved keeps the id that its old place gave it.
+  while (!before && setupsById(state).has(id)) id = shortId(id);
+
+  const fresh = { follows: options.clients.length === 0, named: [], skipped: [], excluded: [], launchers: {} };
+  const setup: Setup = {
+    ...fresh,
+    ...before,
+    ...{ id, name, source, scope, project, folder, rules, piped, origin },
+    configFile: options.configFile,
+    manifest: withoutCheckSecrets(manifest),
+    // `export | setup -` spreads a server that `add` gave to one client.
+    ...(piped && before && !before.piped && options.clients.length === 0 && { follows: true }),
+    // Another source's name does not bring its secrets along.
+    ...(origin && before && before.source !== source && { secretsKey: shortId(id, source) }),
+  };
+  return { setup, before, literals: loaded.literals, checks: manifest.checks ?? [] };
+}
+
+/** Refuses a server name that another set-up owns; with `--force`, returns how those set-ups give it up. */
+export function takeOver({ host, state, options }: Context, setup: Setup): SetupChange[] {
+  return rivalsOf(state, setup).map(({ rival, names }) => {
+    if (!options.force) throw ownedBy(host, rival, `The server "${names[0]}"`);
+    const after = { ...rival, excluded: [...rival.excluded, ...names.map((server) => ({ server }))] };
+    const isSpent = serverNames(after).length === 0 && !rival.manifest.hooks && !rival.manifest.rules;
+    return { id: rival.id, before: rival, after: isSpent ? undefined : after };
+  });
+}
+
+const usesProjectOnce = memoize((manifest: Manifest) => usesProject(manifest));
+
+/** Each manifest is read once. Its rules file may lie under `${project}`, and then once for each project. */
+function reload(context: Context, source: string, origin: string | undefined, project: string | undefined): Loaded {
+  const first = firstLoads(context).get(source);
+  if (first && !usesProject(first.manifest.rules ?? '')) return first;
+  const loaded = loadManifestFile({ ...context.host, cwd: project ?? context.host.cwd }, source, origin);
+  firstLoads(context).set(source, loaded);
+  return loaded;
+}
+
+const firstLoads = memoize((_: Context) => new Map<string, Loaded>());
+
+/** A lone server never stands for a manifest's set-up of the same name: it would take that one's other parts out. */
+function isLone({ manifest, source }: Loaded): boolean {
+  return manifest.name === undefined && source === undefined;
+}
+
+/** The set-ups that this manifest has been before, at any scope within reach. */
+function knownAs(
+  { state, options }: Context,
+  loaded: Loaded,
+  name: string | undefined,
+  project: string | undefined,
+): Setup[] {
+  return scopes
+    .flatMap((scope) => setupsAt(state, { scope, project, configFile: options.configFile }))
+    .filter(
+      (other) =>
+        (name !== undefined && other.name === name && isLone(loaded) === (other.manifest.name === undefined)) ||
+        (loaded.source !== undefined && other.source === loaded.source),
+    );
+}
+
+function withWarnings({ host, state }: Context, requests: SetupRequest[]): Staged<SetupRequest[]> {
+  const diagnostics = requests.flatMap(({ setup, before }) => {
+    const { source, scope, manifest } = setup;
+    const warnings: Diagnostic[] = [];
+    if (before?.source && source && before.source !== source)
+      warnings.push(
+        note(
+          'warn',
+          'source-changed',
+          `This replaces the manifest of the set-up "${setup.name}", which was ${tilde(host, before.source)}.`,
+        ),
+      );
+    const left = scopes
+      .flatMap((other) =>
+        other === scope || !source
+          ? []
+          : setupsAt(state, { ...setup, scope: other, project: setup.project ?? projectRoot(host, host.cwd) }),
+      )
+      .find((other) => other.source === source && other.manifest.scope !== manifest.scope);
+    if (left) {
+      const command = `mcprig remove ${setupLabel(host, left)} --scope ${left.scope}`;
+      warnings.push(
+        note(
+          'warn',
+          'other-scope',
+          `This manifest is still set up at ${left.scope} scope too. To end that, run: ${command}`,
+        ),
+      );
+    }
+    return warnings;
+  });
+  return { value: requests, diagnostics };
+}
+
+/** An export also lists the servers of other set-ups. Those stay with their owners, and are no conflict. */
+function alreadyServed({ host, state, options }: Context, setup: Setup): Diagnostic | undefined {
+  const name = setup.name as string;
+  const launch = ({ manifest }: Setup): unknown[] => {
+    const { command, args, url } = serverIn(manifest, name) ?? {};
+    return [url, args ?? [], programName([command ?? ''].flat()[0] as string)];
+  };
+  const owner = rivalsOf(state, setup)[0]?.rival;
+  if (!owner || options.force || !equal(launch(owner), launch(setup))) return undefined;
+  return note(
+    'info',
+    'already-served',
+    `${name} stays with the set-up "${setupLabel(host, owner)}", which chooses its own clients.`,
+  );
+}

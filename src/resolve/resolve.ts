@@ -1,0 +1,56 @@
+import type { Client } from '../clients/client.ts';
+import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
+import type { Context } from '../inventory/context.ts';
+import type { Launcher } from '../launch/resolve.ts';
+import type { Hook } from '../manifest/schema.ts';
+import type { Detected } from './clients.ts';
+import { launcherFor, type Paths, pathsFor } from './paths.ts';
+import type { SetupRequest } from './requests.ts';
+import { activeServers, type ResolvedServer, resolveServer } from './servers.ts';
+
+/** A set-up with all that this machine adds to its manifest. Claims are made from this alone. */
+export interface Resolved extends Detected {
+  servers: ResolvedServer[];
+  hooks: { hook: Hook; launcher: Launcher }[];
+  paths: Paths;
+  /** How an entry starts mcprig. */
+  self: Launcher;
+}
+
+/** Finds the launchers, which the returned set-up records, and fills in the paths. Starts nothing. */
+export function resolveSetup(
+  context: Context,
+  detected: Detected,
+  find: typeof launcherFor = launcherFor,
+): Staged<Resolved> {
+  const { setup } = detected;
+  const launchers = { ...setup.launchers };
+  const diagnostics: Diagnostic[] = [];
+  const launcherOf = (command: string | string[]): Launcher => {
+    const found = find(context, setup, command);
+    if (found.key) launchers[found.key] = found.value;
+    diagnostics.push(...found.diagnostics);
+    return found.value;
+  };
+  for (const [name, { disabled }] of Object.entries(setup.manifest.mcpServers ?? {})) {
+    if (disabled)
+      diagnostics.push(note('info', 'switched-off', `${name} is disabled in the manifest, so it is not set up.`));
+  }
+  const servers = activeServers(setup).map((named) => {
+    const { command } = named.server;
+    const resolved = resolveServer(context, setup, named, command === undefined ? undefined : launcherOf(command));
+    diagnostics.push(...resolved.diagnostics);
+    return resolved.value;
+  });
+  const hooks = (setup.manifest.hooks ?? []).map((hook) => ({ hook, launcher: launcherOf(hook.command) }));
+  const self = find(context, setup, 'mcprig').value;
+  return {
+    value: { ...detected, setup: { ...setup, launchers }, servers, hooks, paths: pathsFor(context.host, setup), self },
+    diagnostics,
+  };
+}
+
+/** A request for these clients, with no look at the machine's. */
+export function forClients(request: SetupRequest, clients: Client[]): Detected {
+  return { ...request, clients, dropped: [], tracked: new Set(), takenFrom: [] };
+}

@@ -1,0 +1,100 @@
+import { equal } from '../formats/value.ts';
+import { usageFailure } from '../host/failure.ts';
+import { isProjectFile } from '../host/git.ts';
+import { tilde } from '../host/host.ts';
+import type { Context } from '../inventory/context.ts';
+import { unwrap } from '../launch/wrapper.ts';
+import type { Manifest, Server } from '../manifest/schema.ts';
+import { exposedSecrets, withoutCheckSecrets } from '../secrets/literals.ts';
+import { redact } from '../secrets/redact.ts';
+import { receiptsOf } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
+import type { SetupRequest } from './requests.ts';
+
+// A manifest from a repository or a URL is someone else's code until the user has agreed to it.
+
+/** Whether the manifest is the user's own, or this content from this source has had their consent before. */
+export function isAgreed({ state }: Context, { setup, before }: Pick<SetupRequest, 'setup' | 'before'>): boolean {
+  if (!setup.origin) return true;
+  if (!before || before.source !== setup.source || before.rules !== setup.rules) return false;
+  // A record with no origin may have been made with no consent. One that has written something had it.
+  const hadConsent = before.origin !== undefined || receiptsOf(state, before.id).some(({ run }) => run);
+  return hadConsent && equal(withoutCheckSecrets(before.manifest), setup.manifest);
+}
+
+/** Whether mcprig may start, send and read what the manifest says, before it has asked. */
+export function isTrusted(context: Context, request: Pick<SetupRequest, 'setup' | 'before'>): boolean {
+  return context.options.yes || isAgreed(context, request);
+}
+
+/** Whether such a manifest would take the place of a set-up that came from somewhere else. */
+export function changesSource({ setup, before }: SetupRequest): boolean {
+  return setup.origin !== undefined && before !== undefined && before.source !== setup.source;
+}
+
+export function isInsideOrigin(context: Context, { origin }: Setup, file: string): boolean {
+  return origin === undefined || isProjectFile(origin, context.real(file));
+}
+
+/** What the preview says of a manifest that has not been agreed to. */
+export function trustLines({ host }: Context, request: SetupRequest): string[] {
+  const { setup, before, checks } = request;
+  const source = tilde(host, setup.source as string);
+  const was = before?.source ? tilde(host, before.source) : 'your own command';
+  const addresses = checks.flatMap(({ http, tcp }) => http ?? tcp ?? []).map((address) => redact(address));
+  return [
+    `${source} is ${before && !changesSource(request) ? 'not as you last agreed to it' : 'new to this machine'}. What it names will run as you.`,
+    ...(setup.scope === 'user'
+      ? ['It reaches beyond its project: it is set up at user scope, for all your projects.']
+      : []),
+    ...(changesSource(request)
+      ? [`It replaces the set-up "${setup.name}", which came from ${was}, and gets none of its secrets.`]
+      : []),
+    ...(addresses.length > 0 ? [`Its checks connect to: ${addresses.join(', ')}`] : []),
+  ].map((line) => `# ${line}`);
+}
+
+/**
+ * Refuses what a manifest must not ask for: a credential that could only be passed on a command line or in a URL,
+ * unless the user insists; and, from someone else, a launch that loads a secret file.
+ */
+export function refuseUnsafe({ options }: Context, { setup, before }: SetupRequest): void {
+  const accepted = before ? launchesOf(before.manifest).flatMap(([, launch]) => exposedSecrets(launch)) : [];
+  for (const [what, server] of launchesOf(setup.manifest)) {
+    if (
+      setup.origin &&
+      unwrap([[server.command ?? ''].flat()[0] as string, ...(server.args ?? [])])?.wrapped.secrets.length
+    )
+      throw usageFailure(
+        `${what} names a secret file of this machine.`,
+        'A manifest asks for its own under "secrets".',
+        'outside-project',
+      );
+    const exposed = exposedSecrets(server);
+    const isAllowed =
+      setup.scope !== 'project' && (options.force || exposed.every((value) => accepted.includes(value)));
+    if (exposed.length === 0 || isAllowed) continue;
+    const [where, instead] = server.url
+      ? ['its URL', 'a header with ${NAME}']
+      : ['an argument', 'a variable (--secret NAME, or "secrets")'];
+    throw usageFailure(
+      `${what} has what looks like a secret in ${where}, which would stand in each client's file.`,
+      `Pass it as ${instead}.${setup.scope === 'project' ? '' : ' If it has no such way, --force writes it as it is.'}`,
+      'exposed-secret',
+    );
+  }
+}
+
+function launchesOf({ mcpServers = {}, hooks = [] }: Manifest): [label: string, Server][] {
+  const servers = Object.entries(mcpServers).map(([name, server]): [string, Server] => [
+    `The server "${name}"`,
+    server,
+  ]);
+  const forms = hooks.flatMap((hook) =>
+    [hook, ...Object.values(hook.clients ?? {})].map((form): [string, Server] => [
+      `The ${hook.event} hook`,
+      { command: hook.command, args: form ? form.args : [] },
+    ]),
+  );
+  return [...servers, ...forms];
+}

@@ -1,0 +1,182 @@
+import path from 'node:path';
+import { mapValues, unique, uniqueBy } from '../formats/value.ts';
+import { folders } from '../host/folders.ts';
+import { projectRoot } from '../host/git.ts';
+import { type Host, within } from '../host/host.ts';
+import { cached } from '../host/memo.ts';
+import { exists, MiB, namesIn, readHead, realPath, statOf } from '../host/read.ts';
+import type { Journal } from './journal.ts';
+import { receiptsOf, setupsAt } from './setups.ts';
+import type { ConfigFile, Move, Setup, State } from './state.ts';
+
+/** The state with its paths brought to this home folder, and to projects that have been renamed or moved. */
+export function followMoves(host: Host, stored: State): State {
+  const homeMoves = movesOfHome(host, stored.home ?? formerHome(host, stored));
+  const inThisHome = moved(stored, homeMoves);
+  // A launcher that was found for another home may still work, and would tie this one to it.
+  const setups =
+    homeMoves.length > 0 ? inThisHome.setups.map((setup) => ({ ...setup, launchers: {} })) : inThisHome.setups;
+  const state: State = { ...inThisHome, setups, home: [host.home, realPath(host.home)] };
+  return moved(state, movesOfProjects(host, state));
+}
+
+export function movedJournal(host: Host, journal: Journal, state: State): Journal {
+  const since = state.moves?.slice(journal.moves ?? 0) ?? [];
+  // A first run that was interrupted has a journal, and no state that could have followed the home.
+  const moves = since.length > 0 ? since : movesOfHome(host, journal.home);
+  if (moves.length === 0) return journal;
+  const move = mover(moves);
+  const steps = journal.steps.map(({ step, patches }) => {
+    const receipt = step.receipt && mapValues(step.receipt, (each) => movedPlace(each, move));
+    return { step: { ...movedPlace(step, move), receipt }, patches };
+  });
+  const setups = journal.setups.map(({ id, before, after }) => ({
+    id,
+    before: before && movedSetup(before, move),
+    after: after && movedSetup(after, move),
+  }));
+  return { ...journal, steps, setups, created: movedCreated(journal.created, move) };
+}
+
+/** Survives a rename within one file system. Undefined where the system keeps no creation time. */
+export function folderId(folder: string): string | undefined {
+  const stats = statOf(folder);
+  return stats?.isDirectory() && stats.birthtimeMs > 0 ? `${stats.ino}-${stats.birthtimeMs}` : undefined;
+}
+
+/** Where a project was before its moves, latest first. */
+export function formerPaths({ moves = [] }: State, project: string): string[] {
+  let current = project;
+  return moves.toReversed().flatMap(({ from, to }) => {
+    const earlier = mover([{ from: to, to: from }])(current);
+    if (earlier === current) return [];
+    current = earlier;
+    return [earlier];
+  });
+}
+
+function movesOfHome(host: Host, was: State['home']): Move[] {
+  const real = realPath(host.home);
+  // A state folder that a variable has put elsewhere may serve several homes.
+  const cameAlong = was && within(host.home, folders(host).state) !== undefined && was[1] !== real;
+  if (!cameAlong) return [];
+  return uniqueBy(
+    [
+      { from: was[0], to: host.home },
+      { from: was[1], to: real },
+    ],
+    ({ from }) => from,
+  ).filter(({ from, to }) => from !== to);
+}
+
+/** For a state that does not name its home: the folder above its user-scope files, if this home has them too. */
+function formerHome(host: Host, { setups, receipts }: State): State['home'] {
+  const ids = new Set(setups.filter(({ scope, configFile }) => scope === 'user' && !configFile).map(({ id }) => id));
+  const files = unique(
+    receipts
+      .filter(({ owners, place }) => place.locked || ids.has(owners[0]?.setup ?? ''))
+      .map(({ place }) => place.file),
+  );
+  const state = within(host.home, folders(host).state);
+  if (
+    !state ||
+    files.some(
+      (file) => within(realPath(host.home), realPath(path.dirname(file))) !== undefined || within(host.home, file),
+    )
+  )
+    return undefined;
+  const candidates = files.flatMap((file) =>
+    [...file.matchAll(/[\\/](?=\.|Library[\\/]|AppData[\\/])/g)]
+      .filter(({ index }) => exists(path.join(host.home, file.slice(index))))
+      .map(({ index }) => file.slice(0, index)),
+  );
+  const home = candidates.find((folder) => folder && (!exists(folder) || exists(path.join(folder, state))));
+  return home ? [home, realPath(home)] : undefined;
+}
+
+/** A project that is gone has moved if the current one, or a folder beside where it was, is the same folder. */
+function movesOfProjects(host: Host, state: State): Move[] {
+  const gone = state.setups.filter(({ project }) => project && !exists(project));
+  if (gone.length === 0) return [];
+  const here = projectRoot(host, host.cwd);
+  const foldersIn = cached(
+    (parent) =>
+      new Map(namesIn(parent).map((name) => [folderId(path.join(parent, name)), realPath(path.join(parent, name))])),
+  );
+  const moves = gone.flatMap((setup): Move[] => {
+    const from = setup.project as string;
+    const isHere =
+      here && ((setup.projectId && setup.projectId === folderId(here)) || holdsOurFiles(state, setup, here));
+    const to = isHere ? here : setup.projectId && foldersIn(path.dirname(from)).get(setup.projectId);
+    return to ? [{ from, to }] : [];
+  });
+  return uniqueBy(moves, ({ from }) => from);
+}
+
+/** After a move to another disk: whether a folder has the uncommitted files that a set-up wrote, with their values. */
+function holdsOurFiles(state: State, setup: Setup, folder: string): boolean {
+  if (setup.scope !== 'local' || setupsAt(state, { scope: 'local', project: folder }).length > 0) return false;
+  const own = receiptsOf(state, setup.id).flatMap(({ kind, place, value }) => {
+    const relative = kind === 'exclude' ? undefined : within(setup.project as string, place.file);
+    return relative ? [{ file: path.join(folder, relative), value }] : [];
+  });
+  return (
+    own.length > 0 &&
+    own.every(({ file, value }) => {
+      const text = readHead(file, MiB);
+      return (
+        (
+          JSON.stringify(value)
+            .replaceAll(/\\./g, ' ')
+            .match(/[\w/.-]{4,}/g) ?? []
+        ).every((word) => text.includes(word)) && text !== ''
+      );
+    })
+  );
+}
+
+function moved(state: State, moves: Move[]): State {
+  if (moves.length === 0) return state;
+  const move = mover(moves);
+  return {
+    ...state,
+    setups: state.setups.map((setup) => movedSetup(setup, move)),
+    receipts: state.receipts.map((receipt) => movedPlace(receipt, move)),
+    created: movedCreated(state.created, move),
+    moves: [...(state.moves ?? []), ...moves],
+  };
+}
+
+type Mover = (file: string) => string;
+
+function mover(moves: Move[]): Mover {
+  return (file) =>
+    moves.reduce(
+      (current, { from, to }) =>
+        `${current}${path.sep}`.startsWith(from + path.sep) ? to + current.slice(from.length) : current,
+      file,
+    );
+}
+
+function movedSetup(setup: Setup, move: Mover): Setup {
+  const { source, project, configFile, folder, origin } = setup;
+  const optional = (file: string | undefined): string | undefined => file && move(file);
+  return {
+    ...setup,
+    source: optional(source),
+    project: optional(project),
+    configFile: optional(configFile),
+    origin: optional(origin),
+    folder: move(folder),
+  };
+}
+
+function movedPlace<Item extends { place: ConfigFile }>(item: Item, move: Mover): Item {
+  return { ...item, place: { ...item.place, file: move(item.place.file) } };
+}
+
+function movedCreated(created: State['created'], move: Mover): State['created'] {
+  return Object.fromEntries(
+    Object.entries(created).map(([file, each]) => [move(file), { ...each, folders: each.folders?.map(move) }]),
+  );
+}

@@ -1,0 +1,92 @@
+import { shortId, slug } from '../formats/ids.ts';
+import { groupBy, unique } from '../formats/value.ts';
+import { Failure } from '../host/failure.ts';
+import { type Host, tilde } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import type { Manifest, Server } from '../manifest/schema.ts';
+import { PROJECT_PREFIX } from '../secrets/file.ts';
+import { clientsOf, type Receipt, type Setup, type State } from './state.ts';
+
+// Look-ups in the stored set-ups. Each index is built once for a state.
+
+export const setupsById: (state: State) => Map<string, Setup> = memoize(
+  (state: State) => new Map(state.setups.map((setup) => [setup.id, setup])),
+);
+
+const byPlace = memoize((state: State) => groupBy(state.setups, placeKey));
+
+const receiptsBySetup = memoize((state: State) => {
+  const pairs = state.receipts.flatMap((receipt) =>
+    unique(receipt.owners.map(({ setup }) => setup)).map((setup) => ({ setup, receipt })),
+  );
+  return groupBy(pairs, ({ setup }) => setup);
+});
+
+export function receiptsOf(state: State, setup: string): Receipt[] {
+  return (receiptsBySetup(state).get(setup) ?? []).map(({ receipt }) => receipt);
+}
+
+/** The clients in which a set-up owns something. */
+export function clientsServed(state: State, setup: string): string[] {
+  return clientsOf(receiptsOf(state, setup).flatMap(({ owners }) => owners.filter((owner) => owner.setup === setup)));
+}
+
+type Place = Pick<Setup, 'scope' | 'project' | 'configFile'>;
+
+/** The set-ups at one scope and project. A server's name belongs to one of them. */
+export function setupsAt(state: State, place: Place): Setup[] {
+  return byPlace(state).get(placeKey(place)) ?? [];
+}
+
+const byServer = memoize((state: State) =>
+  groupBy(
+    state.setups.flatMap((setup) => serverNames(setup).map((name) => ({ setup, name }))),
+    ({ setup, name }) => placeKey(setup) + name,
+  ),
+);
+
+/** The other set-ups that have one of this one's server names at its place, each with those names. */
+export function rivalsOf(state: State, setup: Setup): { rival: Setup; names: string[] }[] {
+  const clashes = serverNames(setup).flatMap((name) => byServer(state).get(placeKey(setup) + name) ?? []);
+  const others = groupBy(
+    clashes.filter((each) => each.setup.id !== setup.id),
+    (each) => each.setup.id,
+  );
+  return [...others.values()].map((own) => ({ rival: own[0]?.setup as Setup, names: own.map(({ name }) => name) }));
+}
+
+export function serverNames(setup: Setup): string[] {
+  return Object.keys(setup.manifest.mcpServers ?? {}).filter((name) => !isExcluded(setup, name, undefined));
+}
+
+export function isExcluded(setup: Setup, server: string, client: string | undefined): boolean {
+  return setup.excluded.some((each) => each.server === server && (each.client === undefined || each.client === client));
+}
+
+/** A manifest's server of that name. Only own keys count, so that `constructor` is just a name. */
+export function serverIn(manifest: Manifest | undefined, name: string): Server | undefined {
+  return Object.hasOwn(manifest?.mcpServers ?? {}, name) ? manifest?.mcpServers?.[name] : undefined;
+}
+
+export function setupLabel(host: Host, setup: Setup): string {
+  return setup.name ?? tilde(host, setup.source ?? '');
+}
+
+export function ownedBy(host: Host, owner: Setup, what: string): Failure {
+  return new Failure(
+    'name-taken',
+    `${what} belongs to the set-up "${setupLabel(host, owner)}" at ${owner.scope} scope.`,
+    'Choose another name, or take it over with --force.',
+  );
+}
+
+/** The id under which a server's secrets are stored. */
+export function secretsId(setup: Setup, server: string): string {
+  if (setup.scope === 'project') return PROJECT_PREFIX + slug(server);
+  const key = setup.secretsKey ?? setup.id;
+  return `${slug(server)}-${slug(server) === server ? key : shortId(key, server)}`;
+}
+
+function placeKey({ scope, project, configFile }: Place): string {
+  return JSON.stringify([scope, scope === 'user' || project, configFile]);
+}

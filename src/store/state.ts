@@ -1,0 +1,205 @@
+import path from 'node:path';
+import type { Format } from '../formats/document.ts';
+import type { Made } from '../formats/editor.ts';
+import type { Path } from '../formats/path.ts';
+import { isMap, type Json, type JsonMap, unique } from '../formats/value.ts';
+import { Failure } from '../host/failure.ts';
+import { folders } from '../host/folders.ts';
+import { type Host, tilde } from '../host/host.ts';
+import { MiB, readBytes } from '../host/read.ts';
+import { writePrivate } from '../host/write.ts';
+import type { Launcher } from '../launch/resolve.ts';
+import type { Manifest, Scope } from '../manifest/schema.ts';
+import { followMoves } from './moves.ts';
+
+/** receipts.json: what mcprig has set up on this machine. It holds no secret. */
+export interface State {
+  version: 1;
+  setups: Setup[];
+  receipts: Receipt[];
+  /** By file: what mcprig had to create around its values. */
+  created: Record<string, Created>;
+  /** The runs that `undo` can reverse, oldest first, each with the earlier journals that its receipts name. */
+  history: { id: string; needs: string[] }[];
+  /** The last run that was committed. A pending journal of any other run was interrupted. */
+  lastRun?: string;
+  /** Migration steps that the user silenced, each with the hash of its entry. */
+  ignored: Record<string, string>;
+  /** The home folder that these paths are for: as given, and with links followed. */
+  home?: [string, string];
+  /** Each time that the home folder or a project was found to have moved, oldest first. */
+  moves?: Move[];
+  /** Runs whose journals are lost, once the user has been told. */
+  lostRuns?: string[];
+}
+
+/** One manifest, applied at one scope. */
+export interface Setup {
+  id: string;
+  name?: string;
+  source?: string;
+  piped?: true;
+  scope: Scope;
+  project?: string;
+  /** The file that `--config-file` named. */
+  configFile?: string;
+  folder: string;
+  manifest: Manifest;
+  rules?: string;
+  /** Whether it follows the manifest's `clients`, or else all found; and the clients that flags added or skipped. */
+  follows: boolean;
+  named: string[];
+  skipped: string[];
+  /** Servers that were taken out of one client, or (with no client) taken over by another set-up. */
+  excluded: { server: string; client?: string }[];
+  /** By the list of candidates that was resolved, as JSON. */
+  launchers: Record<string, Launcher>;
+  /** The repository or URL that the manifest came from. It is stored only once the user has agreed to the manifest. */
+  origin?: string;
+  /** Names its secret files in place of `id`, after it took another source's name. */
+  secretsKey?: string;
+  /** Tells its project's folder from any other, also after a rename. */
+  projectId?: string;
+}
+
+export interface Move {
+  from: string;
+  to: string;
+}
+
+export type KindName = 'server' | 'hook' | 'rules' | 'permission' | 'exclude' | 'secret' | 'line';
+
+export interface Owner {
+  setup: string;
+  client: string;
+}
+
+/** A file, and how to write it. */
+export interface ConfigFile {
+  file: string;
+  format: Format;
+  /** Take the client's `<file>.lock` while writing. */
+  locked?: true;
+  /** A new file is for a team, so not 0600. */
+  shared?: true;
+  /** It holds secrets: never shown, and its folders are 0700. */
+  secret?: true;
+}
+
+/** What mcprig last wrote for one claim. */
+export interface Receipt {
+  kind: KindName;
+  name: string;
+  place: ConfigFile;
+  path: Path;
+  /** Tells apart the hooks of one event. */
+  tag?: string;
+  value: Json;
+  owners: Owner[];
+  /** How a hook's group is made, in a client that has groups. */
+  group?: Group;
+  /** The value was there before mcprig, so removal puts it back as it was. */
+  adopted?: true;
+  /** The run that first wrote it. Its journal holds what stood there before. */
+  run?: string;
+}
+
+export interface Group {
+  fields: JsonMap;
+  positional?: true;
+}
+
+export interface Created {
+  file?: true;
+  /** The file was there, but blank. */
+  blank?: true;
+  folders?: string[];
+  scaffold?: JsonMap;
+  containers: Made[];
+  /** How containers that were there, but empty, were written; with an empty path, a blank file. */
+  empties?: { path: Path; text: string }[];
+  /** Hook groups that were left empty, so that the groups after them keep their positions. */
+  placeholders?: number;
+}
+
+export function emptyState(): State {
+  return { version: 1, setups: [], receipts: [], created: {}, history: [], ignored: {} };
+}
+
+/** The stored state, with its paths brought to where the home folder and the projects are now. */
+export function loadState(host: Host): State {
+  const stored = readStored<State>(host, statePath(host, 'receipts.json'), isState);
+  return followMoves(host, { ...emptyState(), ...stored });
+}
+
+export async function saveState(host: Host, state: State, guard: () => void): Promise<void> {
+  await writePrivate(statePath(host, 'receipts.json'), `${JSON.stringify(state)}\n`, guard);
+}
+
+export function statePath(host: Host, ...parts: string[]): string {
+  return path.join(folders(host).state, ...parts);
+}
+
+/** Reads one of mcprig's own files, and refuses one that it might misread. */
+export function readStored<Stored extends { version: 1 }>(
+  host: Host,
+  file: string,
+  isWellFormed: (stored: Stored) => boolean,
+): Stored | undefined {
+  const shown = tilde(host, file);
+  const text = readBytes(file, 512 * MiB, shown)?.toString();
+  if (text === undefined) return undefined;
+  let stored: Stored | undefined;
+  try {
+    stored = JSON.parse(text);
+    if (stored?.version === 1 && isWellFormed(stored)) return stored;
+  } catch {
+    // The parser's message might quote a secret.
+  }
+  if (Number(stored?.version) > 1)
+    throw new Failure('newer-format', `${shown} was written by a newer mcprig.`, 'Upgrade mcprig.');
+  throw new Failure(
+    'damaged-state',
+    `${shown} is damaged.`,
+    'Restore it, or move it away: `mcprig setup` then adopts the entries that it finds.',
+  );
+}
+
+/** Checked by hand, since a schema library would cost more than the rest of a small run. It may throw for a wrong shape. */
+function isState({ setups = [], receipts = [], history = [], created = {}, ignored = {} }: State): boolean {
+  const areStrings = (...values: unknown[]): boolean => values.every((value) => typeof value === 'string');
+  return (
+    setups.every(
+      ({ id, scope, folder, manifest, launchers, named, skipped, excluded }) =>
+        areStrings(id, scope, folder) &&
+        [manifest, launchers].every(isMap) &&
+        [named, skipped, excluded].every(Array.isArray),
+    ) &&
+    receipts.every(
+      ({ kind, name, place, path, value, owners }) =>
+        areStrings(kind, name, place.file, place.format) &&
+        Array.isArray(path) &&
+        value !== undefined &&
+        owners.every(({ setup, client }) => areStrings(setup, client)),
+    ) &&
+    history.every(({ id, needs }) => areStrings(id) && Array.isArray(needs)) &&
+    [created, ignored].every(isMap) &&
+    Object.values(created).every(({ containers }) => Array.isArray(containers))
+  );
+}
+
+/** The same for the same part of the same real file. Not stored, because a file may become a link later. */
+export function keyOf(
+  disk: { real: (file: string) => string },
+  { place, path, tag }: Pick<Receipt, 'place' | 'path' | 'tag'>,
+): string {
+  return JSON.stringify([disk.real(place.file), path, tag]);
+}
+
+export function sameOwner(a: Owner, b: Owner): boolean {
+  return a.setup === b.setup && a.client === b.client;
+}
+
+export function clientsOf(owners: Owner[]): string[] {
+  return unique(owners.map((owner) => owner.client));
+}
