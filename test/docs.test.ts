@@ -3,7 +3,7 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { generatedFiles } from '../scripts/generated.ts';
 import { splitWords } from '../src/formats/shell.ts';
-import { parseManifest } from '../src/manifest/parse.ts';
+import { readPaste } from '../src/sources/paste.ts';
 import { machine } from './support/machine.ts';
 import { root } from './support/sandbox.ts';
 
@@ -16,10 +16,10 @@ test.each(Object.entries(generatedFiles()))('%s is current; `npm run generate` w
   expect(read(name)).toBe(text);
 });
 
-test('every manifest in the docs is valid', () => {
+test('every manifest in the docs is valid', async () => {
   const manifests = pages.flatMap((name) => blocks(name, 'jsonc?').filter((body) => body.includes('"mcpServers"')));
   expect(manifests.length).toBeGreaterThan(1);
-  for (const text of manifests) expect(parseManifest(text, 'a manifest').mcpServers).toBeDefined();
+  for (const text of manifests) expect((await readPaste(text, 'a manifest')).manifest.mcpServers).toBeDefined();
 });
 
 test('every link between the pages leads to a file and a heading, and every npm script that they name exists', () => {

@@ -42,7 +42,7 @@ export interface Diagnosis {
 export async function diagnose(context: Context, names: string[]): Promise<Diagnosis> {
   const { host } = context;
   const isAsked = (name: string | undefined): boolean => names.length === 0 || names.includes(name ?? '');
-  const manifest = await loadNearestManifest(host).then(
+  const manifest = await loadNearestManifest(host, context.state).then(
     (loaded) => ({ loaded, checks: [] }),
     (error) => ({ loaded: undefined, checks: [lineOf('manifest', errorOf(error))] }),
   );
@@ -189,9 +189,10 @@ async function manifestChecks(
   loaded: Loaded | undefined,
   isRelevant: (manifest: Manifest) => boolean,
 ): Promise<CheckLine[]> {
-  const remembered = context.state.setups
-    .filter((setup) => setup.manifest.checks && context.exists(setup.project ?? context.host.home))
-    .flatMap((setup) => attempt(() => requestAgain(context, setup)) ?? []);
+  const checked = context.state.setups.filter(
+    (setup) => setup.manifest.checks && context.exists(setup.project ?? context.host.home),
+  );
+  const remembered = (await Promise.all(checked.map((setup) => requestAgain(context, setup).catch(() => [])))).flat();
   const nearest = (loaded?.manifest.checks && attempt(() => requestsFor(context, loaded).value)) || [];
   const due = [...remembered, ...nearest]
     .filter(({ setup }) => isRelevant(setup.manifest))

@@ -76,7 +76,7 @@ function exportedServer(context: Context, entry: Entry): Server | string {
       headers: mapValues(launch.headers, inManifest),
     });
 
-  const { argv, env, secrets, envFile, cwd } = decodeLaunch(launch);
+  const { argv, env, secrets, envFile, cwd, fill = [] } = decodeLaunch(launch);
   const [command = '', ...args] = argv;
   const stored = secrets.flatMap((id) => readSecretFile(host, secretPath(host, id, project, env)) ?? []);
   // These lead to this machine's folders; `setup` works them out again.
@@ -87,7 +87,14 @@ function exportedServer(context: Context, entry: Entry): Server | string {
     file && portable(hasReference(file) || file.startsWith('$') || !project ? file : path.resolve(project, file));
   return finish({
     command: bareName(context, command) ?? (/^\.\.?[\\/]/.test(command) ? located(command) : portable(command)),
-    args: args.map(portable),
+    args: args.map((arg) =>
+      portable(
+        fill.reduce(
+          (text, key) => text.replaceAll(`{{${key.replace('?', '')}}}`, () => `\${${key.replace('?', '')}}`),
+          arg,
+        ),
+      ),
+    ),
     env: mapValues(
       Object.fromEntries([...variables, ...stored.flatMap((file) => Object.entries(file.templates))]),
       portable,

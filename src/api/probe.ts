@@ -14,7 +14,7 @@ import { type Launcher, resolveLauncher } from '../launch/resolve.ts';
 import { findProgram, pathFolders, thinEnvironment } from '../launch/search.ts';
 import { runningSelf } from '../launch/self.ts';
 import { type Verdict, verdictOf } from '../launch/verdict.ts';
-import { layered, unwrap, wrappedEnvironment } from '../launch/wrapper.ts';
+import { filledArguments, layered, unwrap, wrappedEnvironment } from '../launch/wrapper.ts';
 import type { SecretFile } from '../secrets/file.ts';
 import type { Job } from './operation.ts';
 
@@ -153,7 +153,13 @@ function detailOf(verdict: Verdict, { milliseconds, tools }: Probed): string {
 async function start({ host, options }: Context, trial: Trial, unsaved: Launches['unsaved']): Promise<Staged<Probed>> {
   const { probe } = await import('../launch/probe.ts');
   const { target, expanded } = trial;
-  const settings = { seconds: options.seconds, secrets: valuesToHide(host, target.entry, expanded, unsaved) };
+  const settings = {
+    seconds: options.seconds,
+    secrets: [
+      ...valuesToHide(host, target.entry, expanded, unsaved),
+      ...Object.values(target.variables ?? {}).map(String),
+    ],
+  };
   const { launch } = expanded;
   if (launch.transport !== 'stdio') return { value: await probe(host, launch, settings), diagnostics: [] };
 
@@ -181,12 +187,13 @@ function commandFor(host: Host, { target, expanded }: Trial, inherited: Env, uns
     env: serverEnvironment(host, inherited, { ...expanded, launch }),
   };
   const wrapped = unwrap([launch.command, ...launch.args])?.wrapped;
-  const [command = '', ...args] = wrapped?.argv ?? [launch.command, ...launch.args];
+  const env = wrapped ? wrappedEnvironment(outer, wrapped, unsaved) : outer.env;
+  const [command = '', ...args] = wrapped ? filledArguments(wrapped, env) : [launch.command, ...launch.args];
   const found = (): Launcher =>
     command === 'mcprig' ? runningSelf(host) : resolveLauncher(host, [command], { folder: base, project: base });
   return {
     argv: [...(target.portable ? argvOf(found()) : [command]), ...args],
-    env: wrapped ? wrappedEnvironment(outer, wrapped, unsaved) : outer.env,
+    env,
     cwd: path.resolve(outer.cwd, wrapped?.cwd ?? ''),
   };
 }

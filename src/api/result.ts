@@ -1,11 +1,12 @@
 import type { FileWrite } from '../apply/commit.ts';
 import type { Client } from '../clients/client.ts';
 import { clients } from '../clients/registry.ts';
-import { groupBy, unique } from '../formats/value.ts';
-import { type Diagnostic, isError, note } from '../host/diagnostic.ts';
+import { groupBy, unique, uniqueBy } from '../formats/value.ts';
+import { type Diagnostic, errorOf, isError, note } from '../host/diagnostic.ts';
 import { type ExitCode, exit } from '../host/failure.ts';
 import type { Context, Options } from '../inventory/context.ts';
 import type { Plan } from '../plan/plan.ts';
+import { type MissingInput, missingInputs } from '../resolve/inputs.ts';
 import type { KindName } from '../store/state.ts';
 import { type Action, type HandEdits, type Step, writes } from '../store/step.ts';
 import { forOutput, hiderOf, type Operation } from './operation.ts';
@@ -68,7 +69,7 @@ export function resultOf(
     outcome.diagnostics.filter(({ code, subject }) => code !== 'hooks-shared' || !gaps.includes(subject.client)),
     hideIn,
   );
-  const errors = diagnostics.filter(isError);
+  const errors = withOneMissingInput(diagnostics.filter(isError));
   const notes = groupBy(
     diagnostics.filter((each) => !isError(each)),
     ({ subject }) => subject.client ?? '',
@@ -122,6 +123,21 @@ export function resultOf(
     closing,
     undid,
   };
+}
+
+/** All that the run's set-ups lack, in one error. */
+function withOneMissingInput(errors: Diagnostic[]): Diagnostic[] {
+  const lacking = errors.filter(({ code, details }) => code === 'missing-input' && details);
+  if (lacking.length < 2) return errors;
+  const all = lacking.map(({ details }) => details as { inputs: MissingInput[]; servers: string[] });
+  const one = missingInputs(
+    uniqueBy(
+      all.flatMap(({ inputs }) => inputs),
+      ({ name }) => name,
+    ),
+    all.flatMap(({ servers }) => servers),
+  );
+  return [...errors.filter((error) => !lacking.includes(error)), errorOf(one)];
 }
 
 function changeOf(step: Step, mode: Options['mode'], file: FileWrite | undefined): Change[] {

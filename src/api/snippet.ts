@@ -6,6 +6,7 @@ import { exit, Failure } from '../host/failure.ts';
 import { exists } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import { type Piece, renderPieces, snippetPieces } from '../kinds/snippet.ts';
+import { inputReference } from '../manifest/inputs.ts';
 import { fillSecrets } from '../manifest/variables.ts';
 import { launcherFor } from '../resolve/paths.ts';
 import type { SetupRequest } from '../resolve/requests.ts';
@@ -60,9 +61,21 @@ function withPlaceholders({ host }: Context, setup: Setup): Staged<Setup> {
       ),
     );
     const env = { ...Object.fromEntries((server.secrets ?? []).map((key) => [key, `\${${key}}`])), ...server.env };
-    return { ...server, secrets: [], env: mapValues(env, (value) => fillSecrets(value, (secret) => `<${secret}>`)) };
+    const args = server.args?.map((arg) =>
+      arg.replaceAll(inputReference, (whole, key) => (names.includes(key) ? `<${key}>` : whole)),
+    );
+    return {
+      ...server,
+      args,
+      secrets: [],
+      env: mapValues(env, (value) => fillSecrets(value, (secret) => `<${secret}>`)),
+    };
   });
-  return { value: { ...setup, manifest: { ...setup.manifest, mcpServers, hooks: [] } }, diagnostics };
+  const unanswered = Object.entries(setup.manifest.inputs ?? {}).flatMap(([name, input]) =>
+    input.default === undefined ? [[name, `<${name}>`]] : [],
+  );
+  const answers = { ...Object.fromEntries(unanswered), ...setup.answers };
+  return { value: { ...setup, answers, manifest: { ...setup.manifest, mcpServers, hooks: [] } }, diagnostics };
 }
 
 /** A snippet may be meant for another machine, so a program that this one lacks stays as it was written. */

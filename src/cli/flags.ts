@@ -8,6 +8,8 @@ export interface Flags {
   skipClient?: string[];
   scope?: 'user' | 'local' | 'project';
   configFile?: string;
+  input?: string[];
+  plain?: string[];
   yes?: boolean;
   dryRun?: boolean;
   json?: boolean;
@@ -53,6 +55,8 @@ const shared = {
       'project',
     ]),
   configFile: () => new Option('--config-file <path>', 'write to this file, in the shape of the one --client'),
+  input: () => new Option('--input <NAME=VALUE>', 'answer an input that is no secret').argParser(collect),
+  plain: () => new Option('--plain <NAME>', 'this variable, input or flag is no secret').argParser(collect),
   yes: () => new Option('-y, --yes', 'do not ask for consent'),
   dryRun: () => new Option('--dry-run', 'show the diff; write and start nothing'),
   probe: () => new Option('--no-probe', 'do not start servers; they stay unverified'),

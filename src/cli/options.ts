@@ -4,6 +4,7 @@ import { unique } from '../formats/value.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Options } from '../inventory/context.ts';
+import { readLimited } from '../sources/load.ts';
 import type { Invocation } from './flags.ts';
 
 /** A command's flags as the options of a run. One that only looks passes the mode `check`. */
@@ -24,6 +25,8 @@ export function optionsOf(
   return {
     mode,
     yes: flags.yes ?? false,
+    inputs: pairs(flags.input, '--input'),
+    plain: flags.plain,
     clients,
     skipClients,
     scope: flags.scope,
@@ -39,4 +42,24 @@ export function optionsOf(
 export function standardInput(host: Host): NodeJS.ReadStream {
   host.signal.addEventListener('abort', () => process.stdin.destroy(interruption()));
   return process.stdin;
+}
+
+/** The text on standard input. In a terminal, the user is asked to paste it. */
+export async function pastedText({ host, terminal }: Invocation): Promise<string> {
+  if (terminal.interactive && process.stdin.isTTY) return (await import('./prompts.ts')).askForPaste(host, terminal);
+  return readLimited(standardInput(host), 'standard input');
+}
+
+/** The values of a flag such as `--env NAME=VALUE`. */
+export function pairs(
+  given: string[] | undefined,
+  flag: string,
+  shape: RegExp = /^([^=]+)=(.*)$/s,
+): Record<string, string> | undefined {
+  const entries = given?.map((text) => {
+    const [, key, value] = shape.exec(text) ?? [];
+    if (key === undefined) throw usageFailure(`${flag} takes NAME=VALUE.`, 'See: mcprig add --help');
+    return [key, value];
+  });
+  return entries && Object.fromEntries(entries);
 }

@@ -14,9 +14,10 @@ import { emptyPlan } from '../plan/plan.ts';
 import type { Ask, Detected } from '../resolve/clients.ts';
 import { writes } from '../store/step.ts';
 import type { Invocation } from './flags.ts';
+import { questionsBy } from './questions.ts';
 import { caveatLines, report } from './render/report.ts';
-import { oneLine, printDiff } from './render/terminal.ts';
-import { type Asker, askerIn, confirm, runTasks, subtasks, type Task, type Wrapper } from './tasks.ts';
+import { printDiff } from './render/terminal.ts';
+import { askerIn, confirm, runTasks, subtasks, type Task, type Wrapper } from './tasks.ts';
 
 /** The task list's context: what the stages have returned so far. */
 interface Progress extends Outcome {
@@ -223,21 +224,5 @@ function interruptible(host: Host, { title, task }: Task<Progress>): Task<Progre
       if (host.signal.aborted) throw interruption();
       return task(progress, wrapper);
     },
-  };
-}
-
-function questionsBy(ask: Asker): Ask {
-  return {
-    clients: (found, preselected) =>
-      ask({
-        type: 'multiselect',
-        message: 'Which clients?',
-        hint: '(space toggles, enter accepts)',
-        choices: found.map(({ id, name }) => ({ name: id, message: name })),
-        initial: preselected ? found.map(({ id }) => id) : [],
-        validate: (chosen) => chosen.length > 0 || 'Choose at least one.',
-      }),
-    secret: (server, name) => ask({ type: 'password', message: `${name} for ${server}` }),
-    confirm: (message) => ask({ type: 'confirm', initial: false, message: oneLine(message) }),
   };
 }

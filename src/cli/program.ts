@@ -1,6 +1,7 @@
-import { Argument, Command, CommanderError } from 'commander';
+import { Argument, Command, CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
 import { forOutput, hiderOf } from '../api/operation.ts';
+import { addOptionOf, linkOwner, repeatedValue } from '../clients/add-command.ts';
 import { diagnosticOf } from '../host/diagnostic.ts';
 import { asFailure, exit, type Failure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
@@ -15,15 +16,22 @@ type Handler = (invocation: Invocation<any>, ...args: any[]) => Promise<number>;
 type Act = (load: () => Promise<Handler>) => (...args: unknown[]) => Promise<void>;
 
 /** Runs one command line, and returns its exit code. */
-export async function runCli(host: Host, args: string[]): Promise<number> {
+export async function runCli(host: Host, given: string[]): Promise<number> {
+  const args = given[0] === 'add' ? withRepeatedFlags(given) : given;
   const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
-  const terminal = terminalFor(host, { json: own.includes('--json'), verbose: own.includes('--verbose') });
+  const terminal = terminalFor(host, {
+    json: own.includes('--json'),
+    verbose: own.includes('--verbose'),
+    readsInput:
+      own.includes('-') ||
+      (args[0] === 'add' && own.length === args.length && !own.some((word) => word.includes('://'))),
+  });
   let exitCode: number = exit.ok;
   // Each command's code is loaded only when it runs.
   const act: Act =
     (load) =>
-    async (...given) => {
-      const command = given.at(-1) as Command;
+    async (...parsed) => {
+      const command = parsed.at(-1) as Command;
       if (command.name() === 'add') assertOwnFlags(command, own, args.slice(own.length + 1));
       exitCode = await (await load())({ host, terminal, flags: command.opts<Flags>() }, ...command.processedArgs);
     };
@@ -68,10 +76,13 @@ function fail(host: Host, terminal: Terminal, failure: Failure): number {
 
 function addChanging(program: Command, act: Act): void {
   program.commandsGroup('Set up:');
-  withFlags(program.command('setup'), [...selecting, 'configFile', ...writing])
+  withFlags(program.command('setup'), [...selecting, 'configFile', 'input', 'plain', ...writing])
     .summary('Make this machine match a manifest, or check that it does')
     .description('Makes this machine match a manifest: installs, updates, and takes out what it dropped.')
-    .argument('[manifest]', 'a path, - for standard input, or builtin:memory; default: the nearest mcprig.json')
+    .argument(
+      '[manifest]',
+      'a path, a URL, a link, - for standard input, or builtin:memory; default: the nearest mcprig.json',
+    )
     .option('--check', 'only compare; exit 3 if something differs')
     .option('--probe-mcp', 'with --check: also start the servers')
     .option('--all', 'everything that was set up on this machine before')
@@ -81,23 +92,31 @@ function addChanging(program: Command, act: Act): void {
     )
     .action(act(async () => (await import('./commands/setup.ts')).setup));
 
-  withFlags(program.command('add'), [...selecting, 'configFile', ...writing])
-    .description('Set up one server')
-    .usage('NAME [options] -- COMMAND [ARG...]\n       mcprig add NAME [options] --url URL')
-    .argument('<name>', "the server's name")
-    .argument('[command...]', 'the program and its arguments, after --')
+  withFlags(program.command('add'), [...selecting, 'configFile', 'input', 'plain', ...writing])
+    .description('Set up one server, or what you paste from its README')
+    .usage(
+      '[options]\n       mcprig add [NAME] [options] LINK\n       mcprig add NAME [options] URL\n       mcprig add NAME [options] -- COMMAND [ARG...]',
+    )
+    .argument('[name]', "the server's name")
+    .argument('[command...]', 'a URL, or the program and its arguments after --')
+    .option('--name <name>', 'the name for the server of a link or a paste')
     .option('-e, --env <NAME=VALUE>', 'a variable for the server', collect)
     .option('--secret <NAME>', 'a variable to keep in a private file', collect)
     .option('--env-file <file>', 'a dotenv file for the server, used if it exists')
     .option('--url <url>', 'the address of a remote server')
-    .option('--transport <type>', 'http or sse; default: sse if the URL ends in /sse')
+    .option('-t, --transport <type>', 'stdio, http or sse; default: sse if the URL ends in /sse')
     .option('-H, --header <NAME=VALUE>', 'an HTTP header; ${NAME} in it names a secret', collect)
+    .option('--client-id <id>', 'the id of a registered OAuth client')
+    .option('--callback-port <port>', "the port of the OAuth login's redirect")
+    .addOption(new Option('--client-secret').hideHelp())
+    .addOption(new Option('--web').hideHelp())
     .addHelpText(
       'after',
       examples(
+        'mcprig add',
         'mcprig add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes',
         'mcprig add notes --secret NOTES_API_KEY -- notes serve',
-        "mcprig add wiki --url https://wiki.example/mcp -H 'X-Api-Key=${WIKI_KEY}'",
+        "mcprig add wiki https://wiki.example/mcp -H 'X-Api-Key=${WIKI_KEY}'",
       ),
     )
     .action(act(async () => (await import('./commands/add.ts')).add));
@@ -204,6 +223,7 @@ function addOthers(program: Command, act: Act, host: Host): void {
     .option('--secrets <id>', 'load this secret file; it wins over the environment')
     .option('--env-file <file>', 'load this dotenv file; the environment wins over it')
     .option('--env <NAME=VALUE>', 'set a variable')
+    .option('--fill <NAME>', "put this variable's value in place of {{NAME}}")
     .option('--path <folder>', 'put this folder first on PATH')
     .option('--cwd <folder>', 'start in this folder')
     .option('--percent', 'the values after this flag are percent-encoded')
@@ -234,12 +254,30 @@ function addOthers(program: Command, act: Act, host: Host): void {
 /** In `add NAME npx -y server`, the `-y` would pass for consent and never reach the server. */
 function assertOwnFlags(add: Command, before: string[], after: string[]): void {
   const [program] = add.args.slice(1, add.args.length - after.length);
-  const flag = program && before.slice(before.lastIndexOf(program)).find((word) => word.startsWith('-'));
+  const flag =
+    program &&
+    !/^[a-z][\w+-]+:/.test(program) &&
+    before.slice(before.lastIndexOf(program)).find((word) => word.startsWith('-'));
   if (flag)
     throw usageFailure(
       `It is not clear whether ${flag} is meant for mcprig or for the server.`,
       "Put -- before the server's command.",
     );
+}
+
+/** Claude Code's `-e A=1 B=2` as `-e A=1 -e B=2`, and the same for headers. */
+function withRepeatedFlags(args: string[]): string[] {
+  const end = args.includes('--') ? args.indexOf('--') : args.length;
+  let flag = '';
+  return args.flatMap((word, at) => {
+    if (at >= end || addOptionOf(args[at - 1] ?? '')) {
+      flag = at >= end ? '' : (args[at - 1] as string);
+      return word;
+    }
+    if (repeatedValue[addOptionOf(flag) ?? 'ignored']?.test(word) && !linkOwner(word)) return [flag, word];
+    flag = '';
+    return word;
+  });
 }
 
 function wrongUsage(error: CommanderError, program: Command, args: string[]): Failure {

@@ -1,6 +1,12 @@
+import fs from 'node:fs';
+import { createInterface } from 'node:readline';
+import { ReadStream } from 'node:tty';
 import Enquirer from 'enquirer';
+import { plural } from '../formats/words.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
 import { type Host, variable } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import { keyboardPath, type Terminal } from './render/terminal.ts';
 
 export interface Question {
   type: 'confirm' | 'multiselect' | 'select' | 'password' | 'input';
@@ -20,6 +26,7 @@ const directly: Show = async (question, enquirer) =>
 
 /** Asks in the terminal. Ctrl-C, Ctrl-D and Escape become an interruption. */
 export async function prompt<Answer>(host: Host, question: Question, show: Show = directly): Promise<Answer> {
+  const stdin = keyboardOf(host);
   const enquirer = new Enquirer();
   let cancel = (): void => {};
   enquirer.on('prompt', (open: { stop?: () => void; cancel: () => void }) => {
@@ -29,7 +36,7 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
       try {
         stop?.();
       } catch {
-        process.stdin.setRawMode(false).pause();
+        stdin.setRawMode(false).pause();
       }
     };
     Object.defineProperty(open, 'stop', { get: () => stop && guarded, set: (given) => (stop = given) });
@@ -44,10 +51,11 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
   host.signal.addEventListener('abort', onEnd);
   // Ctrl-D closes the input, and enquirer would then wait for ever.
   process.once('beforeExit', onEnd);
-  process.stdin.prependListener('data', onInput);
+  stdin.prependListener('data', onInput);
   let answer: Answer;
   try {
     const look = {
+      stdin,
       limit: Math.max(5, (process.stdout.rows || 24) - 4),
       styles: { enabled: !variable(host, 'NO_COLOR') },
       ...(question.type === 'password' && {
@@ -65,7 +73,7 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
   } finally {
     host.signal.removeEventListener('abort', onEnd);
     process.off('beforeExit', onEnd);
-    process.stdin.off('data', onInput).pause();
+    stdin.off('data', onInput).pause();
   }
   if (!isPastedLines) return answer;
   throw usageFailure(
@@ -73,6 +81,46 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
     'Export the value, or pipe it into `mcprig secret set`.',
   );
 }
+
+/** Takes several pasted lines. An empty line that the user types ends them, and so does Ctrl-D. */
+export async function askForPaste(host: Host, terminal: Terminal): Promise<string> {
+  terminal.say(
+    `${terminal.paint('cyan', '?')} ${terminal.paint('bold', "Paste the server's block, command or link.")} End with an empty line, or Ctrl-D.`,
+  );
+  // Nothing is echoed, since a paste may hold a secret.
+  const reader = createInterface({ input: process.stdin, terminal: true, historySize: 0, signal: host.signal });
+  const lines: string[] = [];
+  let timer: NodeJS.Timeout | undefined;
+  let isInterrupted = false;
+  const wait = (): void => clearTimeout(timer);
+  process.stdin.prependListener('keypress', wait);
+  reader.on('line', (line) => {
+    lines.push(line);
+    terminal.print(terminal.paint('dim', `\r  ${plural(lines.filter((each) => each.trim()).length, 'line')}`));
+    // An empty line inside a paste is followed by more at once.
+    if (line.trim() === '' && lines.some((each) => each.trim())) timer = setTimeout(() => reader.close(), 200);
+  });
+  reader.on('SIGINT', () => {
+    isInterrupted = true;
+    reader.close();
+  });
+  // readline takes Ctrl-D for the end only on an empty line, and a paste may lack its last line break.
+  const onKey = (_: string, key: { ctrl?: boolean; name?: string }): void => {
+    if (key.ctrl && key.name === 'd' && reader.line !== '') reader.write('\n');
+  };
+  process.stdin.prependListener('keypress', onKey);
+  await new Promise((resolve) => reader.once('close', resolve));
+  wait();
+  process.stdin.off('keypress', wait).off('keypress', onKey);
+  terminal.print('\n');
+  if (isInterrupted || host.signal.aborted) throw interruption();
+  return lines.join('\n');
+}
+
+/** Standard input; or, where that carried data, the terminal itself. */
+const keyboardOf = memoize((host: Host) =>
+  process.stdin.isTTY ? process.stdin : new ReadStream(fs.openSync(keyboardPath(host), 'r+')),
+);
 
 function yesOrNo(this: { state: { submitted: boolean; cancelled: boolean } }, value: boolean): string {
   return this.state.submitted && !this.state.cancelled ? (value ? 'yes' : 'no') : '';

@@ -5,7 +5,7 @@ import { absolutePath, type Host } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { requestsFor, type SetupRequest } from '../resolve/requests.ts';
 import type { Invocation } from './flags.ts';
-import { standardInput } from './options.ts';
+import { pastedText } from './options.ts';
 
 /** The set-ups that `setup` acts on: a manifest's, else all that are remembered, else the user's choice. */
 export async function findRequests(
@@ -15,7 +15,7 @@ export async function findRequests(
 ): Promise<Staged<SetupRequest[]>> {
   const { host, terminal, flags } = invocation;
   if (flags.all && given) throw usageFailure('--all takes no manifest.', 'Leave one of them out.');
-  const loaded = flags.all ? undefined : await loadManifest(host, given, () => standardInput(host));
+  const loaded = flags.all ? undefined : await loadManifest(host, given, () => pastedText(invocation), context.state);
   if (loaded) return requestsFor(context, loaded);
   if (flags.all || context.state.setups.some(({ scope }) => scope === (flags.scope ?? scope)))
     return rememberedRequests(context);
@@ -32,6 +32,7 @@ async function choose(host: Host): Promise<string> {
   const { prompt } = await import('./prompts.ts');
   const choices = [
     { name: 'builtin:memory', message: 'The built-in memory, shared by all your clients' },
+    { name: '-', message: "A snippet from a server's README, which I will paste" },
     { name: 'a file', message: 'A manifest file, or a saved mcpServers snippet' },
   ];
   const chosen = await prompt<string>(host, {

@@ -166,7 +166,12 @@ export const warp: Client = {
   desktop: true,
   files: { user: (at) => at.home('.warp/.mcp.json'), project: (at) => at.root('.warp/.mcp.json') },
   containers: [['mcp', 'servers'], ['servers'], ['mcp_servers'], [], ['mcpServers']],
-  dialect: { expansion: expansions.braces, cwdKey: 'working_directory', ...untypedRemote },
+  dialect: {
+    expansion: expansions.braces,
+    cwdKey: 'working_directory',
+    otherKeys: ['start_on_launch'],
+    ...untypedRemote,
+  },
   advice: 'Warp reloads the file.',
   rules: { files: { project: (at) => at.pick([at.root('WARP.md')], at.root('AGENTS.md')) } },
 };
@@ -196,6 +201,7 @@ export const vibe: Client = {
     startupTimeout: { key: 'startup_timeout_sec', unit: 'seconds' },
     denyToolsKey: 'disabled_tools',
     switchKey: 'disabled',
+    otherKeys: ['prompt', 'sampling_enabled'],
     http: { type: 'streamable-http' },
     headersPath: ['auth', 'headers'],
     bearerPath: ['auth', 'api_key_env'],

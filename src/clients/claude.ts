@@ -37,7 +37,7 @@ export const claudeCode: Client = {
   },
   projectDialect: mcpJsonDialect,
   rejects: ['comment', 'trailingComma'],
-  names: /^(?!workspace$)[\w-]+$/,
+  safeName: (name) => (name === 'workspace' ? 'workspace_' : name),
   locks: 'empty',
   advice: 'Start a new Claude Code session.',
   async trust(at, look, { scope, name }) {
@@ -59,7 +59,7 @@ export const claudeCode: Client = {
   cli: {
     command: 'claude',
     add({ name, value, scope, text }) {
-      if (scope === 'project' || name.startsWith('-') || !survivesRewrite(text)) return undefined;
+      if (scope === 'project' || !/^\w[\w-]*$/.test(name) || !survivesRewrite(text)) return undefined;
       return { args: ['mcp', 'add-json', '-s', scope, name, '-'], input: JSON.stringify(value) };
     },
   },
@@ -78,7 +78,10 @@ export const claudeCode: Client = {
       project: (at) => at.pick([at.root('CLAUDE.md'), at.root('.claude/CLAUDE.md')]),
     },
   },
-  allow: { files: settings, place: listedAt(['permissions', 'allow'], (server, tool) => `mcp__${server}__${tool}`) },
+  allow: {
+    files: settings,
+    place: listedAt(['permissions', 'allow'], (server, tool) => `mcp__${server.replaceAll(/[^\w-]/g, '_')}__${tool}`),
+  },
 };
 
 /** The CLI parses the file and writes it out again. Only a file that comes back the same loses nothing. */

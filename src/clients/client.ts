@@ -32,8 +32,8 @@ export interface Client {
   scaffold?: JsonMap;
   /** What makes it refuse a whole file. `malformedEntry` is any entry that `malformation` finds fault with. */
   rejects?: ('comment' | 'trailingComma' | 'bom' | 'empty' | 'malformedEntry')[];
-  /** The server names that it takes. */
-  names?: RegExp;
+  /** The name under which it can have a server, for a client that does not take every name. */
+  safeName?: (name: string) => string;
   /** It takes a `<file>.lock` folder while it writes its user file: an empty one, or one with an owner file. */
   locks?: 'empty' | 'owned';
   /** Local scope lives in the user file, under these keys. */

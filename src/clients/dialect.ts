@@ -30,6 +30,8 @@ export interface Dialect {
   seed?: JsonMap;
   /** Keys that the client writes into an entry by itself, besides those that many clients do. */
   addsKeys?: string[];
+  /** More keys that it has, and that no ServerSpec is read from. A paste may hold them. */
+  otherKeys?: string[];
   /** The entry repeats its name. */
   named?: true;
   /** The launch may also stand one level down, under this key. */
@@ -49,6 +51,8 @@ export interface Dialect {
   otherRemoteKeys?: string[];
   /** It refuses the whole file if an entry has keys of both transports. */
   strictTransports?: true;
+  /** Keys for which it refuses the whole file: always, or unless the named key stands beside them. */
+  refusedKeys?: Record<string, true | string>;
 }
 
 export interface Duration {
@@ -97,5 +101,14 @@ export function malformation(dialect: Dialect, stored: Json): { reason: string; 
   const { launch, settings } = transportKeys(dialect, command === undefined);
   const own = command === undefined ? urlKeys(dialect).find((key) => key in entry) : commandKey;
   const foreign = own && [...launch, ...settings].find((key) => key in entry && key !== 'httpUrl');
-  return foreign ? { reason: `"${foreign}" cannot stand beside "${own}"`, fix: `Delete "${foreign}"` } : undefined;
+  if (foreign) return { reason: `"${foreign}" cannot stand beside "${own}"`, fix: `Delete "${foreign}"` };
+  const [refused, needs] =
+    Object.entries(dialect.refusedKeys ?? {}).find(
+      ([key, other]) => key in entry && (other === true || !(other in entry)),
+    ) ?? [];
+  if (!refused) return undefined;
+  return {
+    reason: `"${refused}" ${needs === true ? 'is not accepted' : `needs "${needs}"`}`,
+    fix: `Delete "${refused}"`,
+  };
 }

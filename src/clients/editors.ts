@@ -33,6 +33,7 @@ export const zed: Client = {
     expansion: expansions.unknown,
     explicit: true,
     switchKey: 'enabled',
+    otherKeys: ['source', 'settings', 'remote'],
     http: {},
     timeout: { key: 'timeout', unit: 'seconds' },
   },
@@ -77,6 +78,7 @@ export const continueDev: Client = {
     http: { type: 'streamable-http' },
     sse: { type: 'sse' },
     headersPath: ['requestOptions', 'headers'],
+    otherKeys: ['connectionTimeout', 'apiKey', 'faviconUrl'],
   },
   rules: {
     files: { user: (at) => continueFolder(at, 'rules'), project: (at) => at.root('.continue/rules') },
@@ -117,6 +119,7 @@ export const devin: Client = {
     typeKey: 'transport',
     switchKey: 'disabled',
     login: { clientId: ['oauthClientId'] },
+    otherKeys: ['oauthClientSecret', 'oauthResource'],
     ...typedRemote,
   },
   rules: {

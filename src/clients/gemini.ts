@@ -9,6 +9,7 @@ const family: Dialect = {
   expansion: expansions.dollar,
   cwdKey: 'cwd',
   timeout: { key: 'timeout', unit: 'milliseconds' },
+  otherKeys: ['trust', 'authProviderType', 'targetAudience', 'targetServiceAccount'],
   denyToolsKey: 'excludeTools',
   onlyToolsKey: 'includeTools',
   login: { clientId: ['oauth', 'clientId'], scopes: ['oauth', 'scopes'] },

@@ -61,7 +61,13 @@ function vscodeBuild(id: string, name: string, product: string, command: string)
     },
     files: { user: (at) => at.join(userFolder(at, product), 'mcp.json'), project: (at) => at.root('.vscode/mcp.json') },
     containers: [['servers']],
-    dialect: { ...editor, ...typedRemote, cwdKey: 'cwd', addsKeys: ['gallery', 'version'] },
+    dialect: {
+      ...editor,
+      ...typedRemote,
+      cwdKey: 'cwd',
+      addsKeys: ['gallery', 'version'],
+      otherKeys: ['dev', 'sandboxEnabled', 'sandbox'],
+    },
     advice: `${name} reloads the file, and asks you to trust a new server.`,
     rules: copilotRules,
   };

@@ -1,7 +1,7 @@
 import { compact, isEmpty, type Json, type JsonMap, valueAt, withValue } from '../formats/value.ts';
 import { type Dialect, type Duration, launchKeys, transportKeys, urlKeys } from './dialect.ts';
 import { writeText } from './expansion.ts';
-import { literalPart, mark, referencesIn } from './references.ts';
+import { literalPart, mark, PROJECT, referencesIn } from './references.ts';
 import { type Login, mapTexts, type RemoteLaunch, type ServerSpec, type StdioLaunch, textsOf } from './spec.ts';
 
 /** An entry's fields, and how they merge into an entry that is already there. */
@@ -98,6 +98,8 @@ function stdioFields(dialect: Dialect, launch: StdioLaunch): JsonMap | string {
     fits &&= written !== undefined;
     return written ?? '';
   });
+  if (!fits && textsOf(launch).some((text) => text.includes(PROJECT)))
+    return 'it has no variable for the open project. Set the server up in each project, with --scope local';
   if (!fits) return 'it expands variables in another way';
   return compact({
     [dialect.typeKey ?? 'type']: dialect.stdioType,
@@ -113,8 +115,10 @@ function remoteFields(dialect: Dialect, launch: RemoteLaunch): JsonMap | string 
   if (!spelling) return dialect.http ? 'it has no SSE transport' : 'it takes only local (stdio) servers';
   const { expansion, bearerPath, headerVariablesKey, declareKey, headersPath = ['headers'] } = dialect;
   const url = writeText(expansion, launch.url);
-  if (url === undefined || textsOf(launch).some((text) => expansion.touches.test(literalPart(text))))
+  if (textsOf(launch).some((text) => expansion.touches.test(literalPart(text))))
     return 'it would expand part of the URL or of a header';
+  if (url === undefined)
+    return 'it cannot take part of the URL from a variable, and mcprig writes no secret into its file';
 
   let entry = compact({ [dialect.typeKey ?? 'type']: spelling.type, [spelling.urlKey ?? 'url']: url });
   const set = (path: string[], value: Json): void => {
@@ -130,7 +134,7 @@ function remoteFields(dialect: Dialect, launch: RemoteLaunch): JsonMap | string 
     else if (headerVariablesKey && text === variable) set([headerVariablesKey, header], name);
     else return `it cannot take the header ${header} from a variable, and mcprig writes no secret into its file`;
   }
-  const variables = Object.values(launch.headers)
+  const variables = textsOf(launch)
     .flatMap(referencesIn)
     .filter(({ kind }) => kind === 'env');
   if (declareKey && variables.length > 0)

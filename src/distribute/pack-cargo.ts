@@ -18,8 +18,8 @@ export interface Cargo {
 }
 
 /** Reads what is to be published, and refuses what must not be or would not work on another machine. */
-export function readCargo(host: Host, manifestFile: string, preInstallFiles: string[]): Cargo {
-  const loaded = loadManifestFile(host, manifestFile);
+export async function readCargo(host: Host, manifestFile: string, preInstallFiles: string[]): Promise<Cargo> {
+  const loaded = await loadManifestFile(host, manifestFile);
   const { $schema: _, ...manifest } = loaded.manifest;
   const cargo = {
     name: folderName(manifest.name ?? Object.keys(manifest.mcpServers ?? {})[0]),

@@ -26,9 +26,9 @@ export interface Packed {
 }
 
 /** Writes an author's release folder: mcprig's builds, and installers that carry the manifest. */
-export function writePack(host: Host, manifest: string, request: PackRequest): Packed {
+export async function writePack(host: Host, manifest: string, request: PackRequest): Promise<Packed> {
   const baseUrl = parseBaseUrl(request.baseUrl);
-  const cargo = readCargo(host, manifest, request.preInstall ?? []);
+  const cargo = await readCargo(host, manifest, request.preInstall ?? []);
   const out = path.resolve(host.cwd, request.out);
   const from = request.from === undefined ? undefined : path.resolve(host.cwd, request.from);
   refuseToOverwrite(out, from);

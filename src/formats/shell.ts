@@ -23,3 +23,19 @@ export function splitWords(line: string, backslashEscapes = true): string[] {
   }
   return words;
 }
+
+/** Where, in a command line, the words start that a shell or a remote shell will read. Infinity if there are none. */
+export function shellScriptAt(argv: string[]): number {
+  const at = argv.findIndex(
+    (word, index) =>
+      (index === 0 && /(?:^|[\\/])ssh(?:\.exe)?$/.test(word)) ||
+      (/(?:^|[\\/])(?:(?:ba|z|da|k|fi)?sh|pwsh|powershell)(?:\.exe)?$/.test(word) &&
+        argv.slice(index + 1, index + 4).some((flag) => /^-(?:[a-z]*c|Command)$/.test(flag))),
+  );
+  return at === -1 ? Number.POSITIVE_INFINITY : at + 1;
+}
+
+/** Whether a shell reads this as the same text, inside quotes or not. */
+export function isPlainWord(text: string): boolean {
+  return /^[\w@%+=:,./-]*$/.test(text);
+}

@@ -98,6 +98,11 @@ export function containerIn(document: Tree, client: Client, prefix: string[]): s
   return choices.slice(0, -1).find(holdsServers) ?? last;
 }
 
+/** The name of a server's entry in a client. */
+export function entryName(client: Client, name: string): string {
+  return client.safeName?.(name) ?? name;
+}
+
 export function entryPath(client: Client, container: string[], name: string): Path {
   return [...container, client.listed ? { like: [{ name }] } : name];
 }

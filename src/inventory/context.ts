@@ -12,6 +12,9 @@ export interface Options {
   skipClients: string[];
   scope?: Scope;
   configFile?: string;
+  /** Answers to plain inputs, and names that are no secrets. */
+  inputs?: Record<string, string>;
+  plain?: string[];
   /** Consent, given beforehand. */
   yes: boolean;
   force: boolean;

@@ -28,15 +28,13 @@ export interface Expected {
 export async function faultsOf(context: Context, entry: Entry, { declared, step }: Expected): Promise<Diagnostic[]> {
   const { host } = context;
   const file = (): string => tilde(host, entry.at.place.file);
-  if (entry.project && !context.exists(entry.project))
-    return [
-      fault(
-        'warn',
-        'project-gone',
-        "its project's folder is gone.",
-        `If it is gone for good, delete the project from ${file()}.`,
-      ),
-    ];
+  if (entry.project && !context.exists(entry.project)) {
+    const moved = context.state.moves?.findLast(({ from }) => from === entry.project)?.to;
+    const [message, fix] = moved
+      ? [`its project has moved to ${tilde(host, moved)}.`, 'Run: mcprig setup --all']
+      : ["its project's folder is gone.", `If it is gone for good, delete the project from ${file()}.`];
+    return [fault('warn', 'project-gone', message, fix)];
+  }
   const expanded = expandEntry(host, entry, host.env);
   if (!expanded)
     return [fault('error', 'malformed', 'it has neither a command nor a URL.', `Correct it in ${file()}.`)];

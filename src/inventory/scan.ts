@@ -187,7 +187,7 @@ function entriesIn(context: Context, client: Client, { scope, at, project }: Con
         value,
         spec,
         project,
-        name,
+        name: receipt?.name ?? name,
         scope: setup?.scope ?? scope,
         at,
         path: own,

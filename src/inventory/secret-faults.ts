@@ -10,10 +10,12 @@ import { statOf } from '../host/read.ts';
 import type { Expanded } from '../launch/as-client.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
+import { inputOf } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
 import { readSecretFile, type SecretFile, secretEnvironment, secretPath } from '../secrets/file.ts';
-import { placeholder, secretNames } from '../secrets/literals.ts';
+import { secretNames } from '../secrets/literals.ts';
+import { isPlaceholder } from '../secrets/placeholders.ts';
 import { embeddedSecrets, looksSecret, secretsInArguments } from '../secrets/recognise.ts';
 import type { Context } from './context.ts';
 import { fault } from './launcher-faults.ts';
@@ -35,12 +37,12 @@ export async function secretFaults(
     faults.push(fault('warn', 'unset-variable', message, `Set ${unset} where ${client.name} starts.`));
   }
 
-  const exposed = plainSecrets(entry.spec?.launch);
+  const exposed = plainSecrets(entry);
   if (exposed.length === 0) return faults;
   const { file } = entry.at.place;
   const isTracked = entry.inProject && (await isTrackedFile(context, project as string, file));
   const move =
-    plainVariables(entry.spec?.launch).length > 0
+    plainVariables(entry.spec?.launch, entry).length > 0
       ? 'Move it to a private file with the step that this shows: mcprig migrate status'
       : `Set ${name} up again with a variable in its place.`;
   const message = `a secret (${exposed.join(', ')}) stands in plain text in ${tilde(host, file)}${isTracked ? ', which git tracks' : ''}.`;
@@ -55,11 +57,11 @@ export async function secretFaults(
   ];
 }
 
-/** The variables of a launch that hold a credential as it is. */
-export function plainVariables(launch: Launch | undefined): string[] {
+/** The variables of a launch that hold a credential as it is. What mcprig wrote into the entry was settled to be none. */
+export function plainVariables(launch: Launch | undefined, entry?: Entry): string[] {
   const variables = launch?.transport === 'stdio' ? Object.entries(decodeLaunch(launch).env) : [];
   return variables
-    .filter(([name, value]) => looksSecret(name, value) && !placeholder.test(value))
+    .filter(([name, value]) => looksSecret(name, value) && !isPlaceholder(value, name) && !wasWritten(entry, value))
     .map(([name]) => name);
 }
 
@@ -72,10 +74,20 @@ const isTrackedFile = memoize(
   async ({ host }: Context, project: string, file: string) => (await trackedFiles(host, project, [file])).size > 0,
 );
 
-function plainSecrets(launch: Launch | undefined): string[] {
+function wasWritten(entry: Entry | undefined, value: string): boolean {
+  return (
+    entry?.receipt !== undefined && JSON.stringify(entry.receipt.value).includes(JSON.stringify(value).slice(1, -1))
+  );
+}
+
+function plainSecrets(entry: Entry): string[] {
+  const launch = entry.spec?.launch;
   if (!launch) return [];
   if (launch.transport === 'stdio')
-    return [...plainVariables(launch), ...(secretsInArguments(launch.args).length > 0 ? ['an argument'] : [])];
+    return [
+      ...plainVariables(launch, entry),
+      ...(secretsInArguments(decodeLaunch(launch).argv).length > 0 ? ['an argument'] : []),
+    ];
   const headers = Object.entries(launch.headers).filter(([name, value]) => looksSecret(name, value));
   return [
     ...headers.map(([name]) => `the header ${name}`),
@@ -125,8 +137,7 @@ function deliveryFaults(
   const lost = (message: string, fix: string): number => faults.push(fault('error', 'missing-secret', message, fix));
   const again = (key: string): string => `Set it up again with: mcprig add ${name} --secret ${key} -- COMMAND`;
   for (const [key, value] of Object.entries(arriving)) {
-    if (placeholder.test(value) && looksSecret(key, value))
-      lost(`${key} still holds a README's placeholder.`, again(key));
+    if (looksSecret(key, value) && isPlaceholder(value)) lost(`${key} still holds a README's placeholder.`, again(key));
   }
   const wanted =
     setup && declared?.envFile && absolutePath(host, setup.folder, expandFor(host, setup, declared.envFile));
@@ -141,6 +152,11 @@ function deliveryFaults(
     faults.push(fault('error', 'unused-env-file', message, 'Run: mcprig setup'));
   }
   for (const key of declared ? secretNames(declared) : []) {
+    if (
+      setup &&
+      (inputOf(setup.manifest, key)?.required === false || inputOf(setup.manifest, key)?.default !== undefined)
+    )
+      continue;
     if ((arriving[key] && !expanded.unset.includes(key)) || inEnvFiles[key]) continue;
     lost(
       `the secret ${key}, which its manifest declares, will not reach the process.`,

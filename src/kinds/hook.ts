@@ -51,7 +51,12 @@ function hookClaims({ context, resolved, client }: ClaimInput): (Claim | Diagnos
       const event = override?.event ?? hooks.events[hook.event];
       const matcher = override?.matcher ?? hook.matcher;
       const powershell = context.host.platform === 'win32' && !portable && hooks.windowsShell !== 'bash';
-      const argv = [...argvOf(launcher), ...(override?.args ?? hook.args ?? []).map(resolved.paths.text)];
+      const argv = [
+        ...argvOf(launcher),
+        ...(override?.args ?? hook.args ?? []).map((arg) =>
+          resolved.paths.text(setup.scope === 'user' ? arg.replaceAll('${workspaceFolder}', '${project}') : arg),
+        ),
+      ];
       const usesSelf = context.host.platform === 'win32' && !portable && isAtRisk(argv, hooks, powershell);
       const words = usesSelf
         ? [...argvOf(resolved.self), ...wrapperArguments({ secrets: [], env: {}, percent: true, argv })]

@@ -1,5 +1,5 @@
 import { note } from '../host/diagnostic.ts';
-import { forScope, pathsIn } from '../inventory/config-files.ts';
+import { entryName, forScope, pathsIn } from '../inventory/config-files.ts';
 import { type Claim, countedLabel, type Kind } from './kind.ts';
 
 /** One tool of one server, pre-approved in a client's own list. */
@@ -20,7 +20,7 @@ export const permissionKind: Kind = {
       return [note('skip', 'unsupported', 'allowTools: it has no such list here.', client.id)];
     return entries.flatMap((entry) =>
       (allowed.get(entry.name) ?? []).map((tool): Claim => {
-        const { path, value } = allow.place(entry.name, tool);
+        const { path, value } = allow.place(entryName(client, entry.name), tool);
         return {
           kind: 'permission',
           name: `${entry.name}/${tool}`,

@@ -4,11 +4,11 @@ import { hasReference } from '../clients/references.ts';
 import type { Launch, ServerSpec } from '../clients/spec.ts';
 import { writeEntry } from '../clients/write-entry.ts';
 import { read } from '../formats/path.ts';
-import { equal, isEmpty, isMap, type Json, type JsonMap, unique } from '../formats/value.ts';
+import { equal, groupBy, isEmpty, isMap, type Json, type JsonMap, unique } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
-import { containerIn, entryPath, type ServerFile, serverFile } from '../inventory/config-files.ts';
+import { containerIn, entryName, entryPath, type ServerFile, serverFile } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import { fileFailure } from '../inventory/files.ts';
 import type { Entry } from '../inventory/scan.ts';
@@ -37,8 +37,17 @@ export const serverKind: Kind = {
     const { document } = await context.open(at.place);
     try {
       const container = containerIn(document, client, at.prefix);
+      const twins = [...groupBy(servers, ({ name }) => entryName(client, name)).values()].find(
+        (group) => group.length > 1,
+      );
+      if (twins)
+        throw new Failure(
+          'invalid-name',
+          `${client.name} cannot tell "${twins[0]?.name}" from "${twins[1]?.name}".`,
+          'Rename one of them.',
+        );
       return servers.flatMap((server) => {
-        const path = entryPath(client, container, server.name);
+        const path = entryPath(client, container, entryName(client, server.name));
         return serverClaim(context, resolved, server, { client, at, path, value: read(document, path) });
       });
     } catch (error) {
@@ -60,12 +69,7 @@ export function serverClaim(
   const { setup, self } = resolved;
   const { client, at, path, value: found } = slot;
   const { name } = server;
-  if (client.names && !client.names.test(name))
-    throw new Failure(
-      'invalid-name',
-      `${client.name} does not accept the server name "${name}".`,
-      'Use letters, digits, - and _.',
-    );
+  const isRenamed = entryName(client, name) !== name;
 
   const existing = readEntry(at.dialect, found)?.launch;
   const spec = specFor(context.host, resolved, server, { dialect: at.dialect, existing });
@@ -77,6 +81,15 @@ export function serverClaim(
   );
   if (!fields) return diagnostics;
 
+  if (isRenamed)
+    diagnostics.push(
+      note(
+        'info',
+        'renamed',
+        `It does not accept the name "${name}", so it has that server as "${entryName(client, name)}".`,
+        client.id,
+      ),
+    );
   const exposed = plainVariables(existing).filter((key) => server.secretNames.includes(key));
   if (exposed.length > 0) {
     const message = `${name}: an entry still holds its old plain-text ${exposed.join(', ')}. To move that out, see: mcprig migrate status`;
@@ -93,7 +106,7 @@ export function serverClaim(
     fields,
     scaffold: client.scaffold,
     dialect: at.dialect,
-    viaCli: setup.configFile ? undefined : { scope: setup.scope, project: setup.project },
+    viaCli: setup.configFile || isRenamed ? undefined : { scope: setup.scope, project: setup.project },
     usesSelf: spec.launch.transport === 'stdio' && spec.launch.command === self.command,
   };
   return [claim, ...diagnostics];

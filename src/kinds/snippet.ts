@@ -12,7 +12,7 @@ import type { Json } from '../formats/value.ts';
 import { writeEdits } from '../formats/write-edits.ts';
 import { type Diagnostic, note, type Staged, staged } from '../host/diagnostic.ts';
 import type { Host } from '../host/host.ts';
-import { entryPath } from '../inventory/config-files.ts';
+import { entryName, entryPath } from '../inventory/config-files.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import { specFor } from './server.ts';
 
@@ -43,7 +43,12 @@ export function snippetPieces(
         client ? spec : { ...spec, launch: mapTexts(spec.launch, showText) },
       );
       if (!fields) return misfits.map(({ reason }) => note('skip', 'unsupported', `${name}: ${reason}.`, client?.id));
-      return [{ path: client ? entryPath(client, container, name) : [...container, name], value: newEntry(fields) }];
+      return [
+        {
+          path: client ? entryPath(client, container, entryName(client, name)) : [...container, name],
+          value: newEntry(fields),
+        },
+      ];
     }),
   );
 }

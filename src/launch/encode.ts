@@ -65,7 +65,9 @@ export function encodeLaunch(host: Host, wanted: ProcessSpec, { dialect, portabl
     env,
     ...(ownCwd && wanted.cwd !== undefined && { cwd: wanted.cwd }),
   };
-  return dialect.expansion.editorVariables ? launch : mapTexts(launch, (text) => text.replaceAll(PROJECT, '.'));
+  return dialect.expansion.editorVariables || !portable
+    ? launch
+    : mapTexts(launch, (text) => text.replaceAll(PROJECT, '.'));
 }
 
 /** The reverse of `encodeLaunch`: what a stored entry starts in the end. */

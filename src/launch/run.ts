@@ -5,7 +5,7 @@ import { exists, readHead, statOf } from '../host/read.ts';
 import { interpretersOf } from './interpreter.ts';
 import { executable, findProgram, pathFolders } from './search.ts';
 import { isBatchFile } from './windows.ts';
-import { type ProcessSpec, wrappedEnvironment } from './wrapper.ts';
+import { filledArguments, type ProcessSpec, wrappedEnvironment } from './wrapper.ts';
 
 const forwarded: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'];
 
@@ -18,7 +18,7 @@ export async function runWrapped(host: Host, wrapped: ProcessSpec, warn: (messag
   const cwd = path.resolve(host.cwd, wrapped.cwd ?? '');
   if (!statOf(cwd)?.isDirectory())
     throw new Failure('missing-folder', `The folder ${cwd} does not exist.`, 'Run: mcprig doctor');
-  const [name = '', ...args] = wrapped.argv;
+  const [name = '', ...args] = filledArguments(wrapped, env);
   const machine = { platform: host.platform, env };
   const command = /[\\/]/.test(name)
     ? executable(machine, path.resolve(cwd, name))

@@ -1,10 +1,12 @@
 import path from 'node:path';
 import { parseDotenv } from '../formats/dotenv.ts';
 import { decode } from '../formats/encoding.ts';
+import { isPlainWord, shellScriptAt } from '../formats/shell.ts';
 import { TextError } from '../formats/syntax.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { type Env, type Host, tilde, variable } from '../host/host.ts';
 import { MiB, readBytes } from '../host/read.ts';
+import { withoutArguments } from '../manifest/inputs.ts';
 import { findSecretFile, readSecretFile, type SecretFile, secretEnvironment } from '../secrets/file.ts';
 import { systemFolders } from './search.ts';
 
@@ -13,6 +15,8 @@ export interface ProcessSpec {
   secrets: string[];
   envFile?: string;
   env: Record<string, string>;
+  /** Variables whose values replace `{{NAME}}` in the arguments. A name that ends in `?` is optional. */
+  fill?: string[];
   /** Folders to put before the PATH that the client gives. */
   path?: string[];
   cwd?: string;
@@ -38,6 +42,7 @@ export function wrapperArguments(wrapped: ProcessSpec): string[] {
     'run',
     ...(wrapped.percent ? ['--percent'] : []),
     ...wrapped.secrets.flatMap((id) => option('--secrets', id)),
+    ...(wrapped.fill ?? []).flatMap((name) => option('--fill', name)),
     ...option('--env-file', wrapped.envFile),
     ...Object.entries(wrapped.env).flatMap(([name, value]) => option('--env', `${name}=${value}`)),
     ...(wrapped.path ?? []).flatMap((folder) => option('--path', folder)),
@@ -68,6 +73,7 @@ export function parseWrapper(args: string[]): ProcessSpec {
     if (flag === '--percent') wrapped.percent = true;
     else if (flag === '--secrets') wrapped.secrets.push(value());
     else if (flag === '--env-file') wrapped.envFile = value();
+    else if (flag === '--fill') wrapped.fill = [...(wrapped.fill ?? []), value()];
     else if (flag === '--path') wrapped.path = [...(wrapped.path ?? []), value()];
     else if (flag === '--cwd') wrapped.cwd = value();
     else if (flag === '--env') {
@@ -106,6 +112,28 @@ export function wrappedEnvironment(host: Host, wrapped: ProcessSpec, unsaved?: M
   if (!wrapped.path) return env;
   const given = variable({ ...host, env }, 'PATH') ?? systemFolders(host).join(path.delimiter);
   return layered(host, env, { PATH: [...wrapped.path, given].join(path.delimiter) });
+}
+
+/** The command line with its secrets filled in. An argument that lacks an optional one is left out, with its flag. */
+export function filledArguments({ argv, fill }: ProcessSpec, env: Env): string[] {
+  if (!fill) return argv;
+  const names = fill.map((name) => name.replace(/\?$/, ''));
+  const unset = names.filter((name) => env[name] === undefined);
+  const required = unset.find((name) => fill.includes(name));
+  if (required) throw new Failure('missing-secret', `The secret ${required} has no value.`, 'Run: mcprig setup');
+  const kept = withoutArguments(argv, (word) => unset.some((name) => word.includes(`{{${name}}}`)));
+  return kept.map((word, at) =>
+    word.replaceAll(/\{\{(\w+)\}\}/g, (whole, name: string) =>
+      names.includes(name) ? asText(name, env[name] as string, at >= shellScriptAt(kept)) : whole,
+    ),
+  );
+}
+
+/** Refuses a value that would become code in a shell's script. */
+export function asText(name: string, value: string, isInScript: boolean): string {
+  if (!isInScript || isPlainWord(value)) return value;
+  const fix = 'Pass it as a variable instead, and let the script read that.';
+  throw new Failure('exposed-secret', `The value of ${name} has signs that the server's shell would act on.`, fix);
 }
 
 /** Later layers win. On Windows `Path` and `PATH` are one variable. */

@@ -1,9 +1,6 @@
 import type { core } from 'zod/mini';
-import type { Document } from '../formats/document.ts';
-import { parseJson } from '../formats/json.ts';
 import { nearest } from '../formats/nearest.ts';
-import { placeOf, TextError } from '../formats/syntax.ts';
-import { isMap, type Json, type JsonMap, type Key, valueAt } from '../formats/value.ts';
+import { type Json, type JsonMap, type Key, valueAt } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
 import { type Manifest, manifestSchema, validKeys } from './schema.ts';
 
@@ -12,28 +9,7 @@ interface Problem {
   message: string;
 }
 
-/** Reads a manifest as people save and paste it. `label` names it in errors. */
-export function parseManifest(source: string, label: string): Manifest {
-  try {
-    const { document, text } = parsePasted(source);
-    const written = keepNumbersAsTyped(document, document.get([]) as JsonMap, []) as JsonMap;
-    const values = Object.values(written);
-    const isBare =
-      values.length > 0 &&
-      !Object.hasOwn(written, 'mcpServers') &&
-      values.every((value) => isMap(value) && (typeof value.command === 'string' || typeof value.url === 'string'));
-    return validateManifest(isBare ? { mcpServers: written } : written, (path) => {
-      const inText = isBare ? path.slice(1) : path;
-      const offset = document.offsetOf(inText) ?? document.offsetOf(inText.slice(0, -1));
-      return offset === undefined ? label : `${label}, ${placeOf(text, offset)}`;
-    });
-  } catch (error) {
-    if (error instanceof TextError)
-      throw usageFailure(error.in(label), error.fix ?? 'Correct the manifest.', 'invalid-manifest');
-    throw error;
-  }
-}
-
+/** `place` names where a key stands, for errors. */
 export function validateManifest(value: JsonMap, place: (path: Key[]) => string): Manifest {
   const result = manifestSchema.safeParse(value);
   const problems = [
@@ -49,32 +25,8 @@ export function validateManifest(value: JsonMap, place: (path: Key[]) => string)
   );
 }
 
-/** Takes a snippet out of a Markdown fence, and gives it the outer braces that a README left off. */
-function parsePasted(source: string): { document: Document; text: string } {
-  const blank = (part: string): string => part.replaceAll(/[^\r\n]/g, ' ');
-  const [, before, body] = /^([\s\S]*?^[ \t]*(?:```|~~~).*\r?\n)([\s\S]*?)^[ \t]*(?:```|~~~)/m.exec(source) ?? [];
-  const isFenced = before !== undefined && !/^\s*[{"/]/.test(source);
-  if (isFenced && (source.match(/^[ \t]*(?:```|~~~)/gm)?.length ?? 0) > 2) {
-    throw new TextError('there is more than one code block', undefined, 'Keep only the block with the servers.');
-  }
-  const unfenced = isFenced ? blank(before) + body : source;
-  if (unfenced.trim() === '') throw new TextError('the manifest is empty', undefined, 'Give it an "mcpServers" block.');
-  const hasNoBraces = /^(?:\s|\/\/[^\n]*\n|\/\*[\s\S]*?\*\/)*"/.test(unfenced);
-  const text = hasNoBraces ? `{${unfenced}\n}` : unfenced;
-  return { document: parseJson(text), text };
-}
-
-/** An unquoted `8080` or `1.10` among arguments and variables is meant as that text. */
-function keepNumbersAsTyped(document: Document, value: Json, path: Key[]): Json {
-  if (typeof value !== 'object' || value === null) return value;
-  const holdsTexts =
-    path.length > 1 && ['args', 'env', 'headers'].includes(String(path.at(-1))) && path.at(-2) !== 'mcpServers';
-  const convert = (child: Json, key: Key): Json =>
-    holdsTexts && (typeof child === 'number' || typeof child === 'boolean')
-      ? (valueAt(document.peek(path), [key]) as string)
-      : keepNumbersAsTyped(document, child, [...path, key]);
-  if (Array.isArray(value)) return value.map(convert);
-  return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, convert(child, key)]));
+export function isWebAddress(text: string): boolean {
+  return /^https?:\/\/[^\s/]\S*$/.test(text) && URL.canParse(text);
 }
 
 function reservedKeys(value: Json, path: Key[]): Problem[] {
@@ -131,8 +83,9 @@ function contradictions(manifest: Manifest): Problem[] {
       report([], 'needs either "command" or "url"');
       continue;
     }
-    if (server.url && !URL.canParse(server.url)) report(['url'], 'has a url that is not valid');
-    if (server.url?.includes('${')) report(['url'], 'has a variable in its url; a secret belongs in "headers"');
+    // One with a reference or a placeholder in it is checked once that is filled in.
+    if (server.url && !/[$<{[]|^[A-Z_]+$|your|YOUR/.test(server.url) && !isWebAddress(server.url))
+      report(['url'], 'has a url that is not valid: it must start with http:// or https://');
     const foreign = isRemote ? (['args', 'env', 'secrets', 'envFileFlag', 'cwd'] as const) : (['headers'] as const);
     for (const key of foreign) {
       if (Object.keys(server[key] ?? {}).length > 0)
@@ -143,9 +96,16 @@ function contradictions(manifest: Manifest): Problem[] {
     }
     if (server.envFileFlag && !server.envFile) report(['envFileFlag'], 'has "envFileFlag" but no "envFile"');
   }
-  for (const name of Object.keys(manifest.allowTools ?? {})) {
-    if (Object.hasOwn(servers, name)) continue;
-    problems.push({ path: ['allowTools', name], message: `allowTools names "${name}", which is not in mcpServers.` });
+  for (const key of ['allowTools', 'denyTools', 'onlyTools'] as const) {
+    for (const name of Object.keys(manifest[key] ?? {}).filter((each) => !Object.hasOwn(servers, each)))
+      problems.push({ path: [key, name], message: `${key} names "${name}", which is not in mcpServers.` });
+  }
+  for (const [name, input] of Object.entries(manifest.inputs ?? {})) {
+    if (input.default !== undefined && input.choices?.includes(input.default) === false)
+      problems.push({
+        path: ['inputs', name, 'default'],
+        message: `the default of the input "${name}" is not one of its choices.`,
+      });
   }
   for (const [at, check] of (manifest.checks ?? []).entries()) {
     if ([check.http, check.tcp, check.command, check.file].filter(Boolean).length === 1) continue;

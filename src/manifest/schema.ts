@@ -42,11 +42,20 @@ const server = z.strictObject({
   envFile: optional(filled, 'A dotenv file, used only if it exists.'),
   envFileFlag: optional(filled, 'The flag by which the server reads the env file itself.'),
   cwd: optional(filled, 'The folder in which the server starts.'),
-  url: optional(webAddress, 'The address of a remote server.'),
+  url: optional(filled, 'The address of a remote server.'),
   headers: optional(z.record(headerName, text), 'HTTP headers. ${NAME} names a secret.'),
   type: optional(z.enum(['stdio', 'http', 'streamable-http', 'streamableHttp', 'sse']), 'The transport.'),
   disabled: optional(z.boolean(), 'A disabled server is not set up.'),
   timeout: optional(positive, 'Seconds; 1000 or more is read as milliseconds.'),
+  startupTimeout: optional(positive, 'Seconds that a client waits for the server to start.'),
+  login: optional(
+    z.strictObject({
+      clientId: optional(filled, 'The id of a registered OAuth client.'),
+      scopes: optional(z.array(filled), 'The OAuth scopes to ask for.'),
+      callbackPort: optional(positive, "The port of the login's redirect."),
+    }),
+    'OAuth settings of a remote server.',
+  ),
   autoApprove: optional(z.array(filled), 'The same as listing these tools under allowTools.'),
   alwaysAllow: optional(z.array(filled), 'Another name for autoApprove.'),
   description: optional(text, 'For readers of the manifest.'),
@@ -60,6 +69,21 @@ const server = z.strictObject({
     }),
     'What `mcprig migrate` repairs.',
   ),
+});
+
+const input = z.strictObject({
+  description: optional(text, 'Shown with the question.'),
+  secret: optional(
+    z.boolean(),
+    'Kept in a private file. Default: guessed from its name and its answer; false settles that it is none.',
+  ),
+  required: optional(
+    z.boolean(),
+    'Default true. Without an answer, the variable, header or flag of an optional one is left out.',
+  ),
+  default: optional(text, 'The value when there is no answer.'),
+  choices: optional(z.array(text).check(z.minLength(1, 'must not be empty')), 'The only answers that are allowed.'),
+  fromEnv: optional(z.boolean(), 'The variable of this name answers it, as it always does for a secret one.'),
 });
 
 const hookOverride = z.strictObject({
@@ -100,16 +124,24 @@ export const manifestSchema = z.strictObject({
   name: optional(name, 'The name of the set-up and of its rules block.'),
   scope: optional(z.enum(scopes), 'Where entries go.'),
   clients: optional(z.array(filled), 'Client ids. Default: every client found.'),
+  inputs: optional(z.record(name, input), 'Values that each user gives, by name. ${input:NAME} stands for one.'),
   mcpServers: optional(z.record(name, server), 'The servers, by name.'),
   hooks: optional(z.array(hook), 'Commands that clients run on their events.'),
   rules: optional(filled, "A Markdown file for the clients' instruction files. May hold ${snippet}."),
   allowTools: optional(z.record(name, z.array(filled)), 'Tools to pre-approve, by server.'),
+  denyTools: optional(z.record(name, z.array(filled)), 'Tools that clients must not offer, by server.'),
+  onlyTools: optional(
+    z.record(name, z.array(filled).check(z.minLength(1, 'must not be empty'))),
+    'The only tools that clients may offer, by server.',
+  ),
   checks: optional(z.array(check), 'What must be there for the servers to work.'),
 });
 
 export const validKeys: Record<string, string[]> = {
   '': Object.keys(manifestSchema.shape),
   mcpServers: Object.keys(server.shape),
+  inputs: Object.keys(input.shape),
+  login: ['clientId', 'scopes', 'callbackPort'],
   migrate: ['renameEnv', 'legacyArgs'],
   hooks: Object.keys(hook.shape),
   clients: Object.keys(hookOverride.shape),
@@ -118,5 +150,6 @@ export const validKeys: Record<string, string[]> = {
 
 export type Manifest = z.infer<typeof manifestSchema>;
 export type Server = z.infer<typeof server>;
+export type Input = z.infer<typeof input>;
 export type Hook = z.infer<typeof hook>;
 export type Check = z.infer<typeof check>;

@@ -1,5 +1,6 @@
+import { type Json, valueAt } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
-import type { Manifest } from './schema.ts';
+import type { Input, Manifest } from './schema.ts';
 
 /** What the path variables stand for. One that is undefined cannot be used. */
 export interface Variables {
@@ -30,13 +31,31 @@ export function expandPaths(text: string, variables: Variables): string {
   });
 }
 
-/** The same for a manifest in `folder`, applied to `project` on this machine. */
+/** Where a manifest is applied, and the answers to its inputs. */
+export interface Place {
+  folder: string;
+  project?: string;
+  manifest?: Manifest;
+  answers?: Record<string, string>;
+}
+
+/** The same for a manifest on this machine, with its plain inputs filled in too. In one pass, so that an answer stays text. */
 export function expandFor(
   { home }: { home: string },
-  place: { folder: string; project?: string },
+  place: Place,
   text: string,
+  quote: (answer: string, offset: number) => string = String,
 ): string {
-  return expandPaths(text, { project: place.project, home, manifestDir: place.folder });
+  if (!text.includes('${')) return text;
+  const variables = { project: place.project, home, manifestDir: place.folder };
+  return text.replaceAll(/\$\{(?:input:([^}]+)|\w+)\}/g, (whole, name: string | undefined, offset: number) => {
+    if (name === undefined) return expandPaths(whole, variables);
+    const input = valueAt(place.manifest?.inputs as Json, [name]) as Input | undefined;
+    const answer =
+      (valueAt(place.answers, [name]) as string | undefined) ??
+      (input?.default && expandPaths(input.default, variables));
+    return !input || input.secret || answer === undefined ? whole : quote(answer, offset);
+  });
 }
 
 /** Finds a folder's path in a text, but not as a piece of a longer name. */

@@ -5,7 +5,7 @@ import { equal, isMap, type Json, valueAt } from '../formats/value.ts';
 import type { Claim, DirectClaim, Found, Target } from '../kinds/kind.ts';
 import { addedKeys, changedKeys, editsBetween, merged, restored, usuallyImplied } from '../kinds/merge.ts';
 import { isSame, kinds } from '../kinds/registry.ts';
-import { looksSecret, variableMaps } from '../secrets/recognise.ts';
+import { looksSecret, secretsIn, variableMaps } from '../secrets/recognise.ts';
 import type { JournalStep } from '../store/journal.ts';
 import { clientsOf, type Owner, type Receipt } from '../store/state.ts';
 import { type Action, type Edit, type HandEdits, reversed, type Step } from '../store/step.ts';
@@ -39,9 +39,9 @@ export function decideWanted(
 
   const changed = receipt && changesTo(found, receipt, value, fields?.implied);
   const lost = receipt && additionsLost(found.value, after, receipt, original);
-  // A team's manifest wins over a hand edit, since git keeps that.
+  // A team's manifest wins over a hand edit, since git keeps that; but git never had a credential.
   const isProjectScope = claim.setup.scope === 'project';
-  const blocking = (isProjectScope ? undefined : changed) ?? lost;
+  const blocking = (isProjectScope && receipt ? credentialsTyped(found.value, receipt, after) : changed) ?? lost;
   if (receipt && blocking && !context.force) {
     const left = { before: found.value, after: found.value, edits: [], handEdits: blocking };
     return { ...base, ...left, action: 'edited', path, receipt: { before: receipt, after: { ...receipt, owners } } };
@@ -102,7 +102,9 @@ export function decideUnwanted(receipt: Receipt, putBack: boolean, context: Deci
   const original = mustRestore && first ? restored(found.value, value, first.step) : undefined;
   if (equal(found.value, original)) return unchanged;
 
-  const changed = place.shared ? undefined : changesTo(found, receipt, original, usuallyImplied);
+  const changed = place.shared
+    ? credentialsTyped(found.value, receipt, original)
+    : changesTo(found, receipt, original, usuallyImplied);
   const handEdits = changed ?? (original === undefined ? additionsTo(found.value, receipt) : undefined);
   if (handEdits && !context.force) return kinds[kind].yieldsToUser ? unchanged : left(handEdits);
   return {
@@ -219,6 +221,17 @@ function additionsLost(
     // What stood there before an adoption comes back on removal.
     return isLost && valueAt(original, path) !== was;
   });
+}
+
+/** Where the user has typed a credential into what mcprig wrote, and `after` would lose it. */
+function credentialsTyped(found: Json | undefined, receipt: Receipt, after: Json | undefined): HandEdits | undefined {
+  if (found === undefined) return undefined;
+  const kept = secretsIn([receipt.value, after ?? null], false);
+  const hasNew = (path: string[]): boolean =>
+    secretsIn(valueAt(found, path), false, path.at(-1), variableMaps.test(path.at(-2) ?? '')).some(
+      (each) => !kept.includes(each),
+    );
+  return handEditsAt('changed', changedKeys(found, receipt.value, after, usuallyImplied).filter(hasNew));
 }
 
 function isCredential(entry: Json, path: string[]): boolean {

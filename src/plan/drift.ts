@@ -1,7 +1,7 @@
 import { clientById } from '../clients/registry.ts';
 import { TextError } from '../formats/syntax.ts';
 import { groupBy, isMap } from '../formats/value.ts';
-import { attempt, Failure } from '../host/failure.ts';
+import { Failure } from '../host/failure.ts';
 import { memoize } from '../host/memo.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import type { Claim, Target } from '../kinds/kind.ts';
@@ -69,7 +69,9 @@ export function driftLabel({ receipt, step }: Drift): string {
 
 async function wantedBy(context: Context, setup: Setup): Promise<Claim[]> {
   const served = clientsServed(context.state, setup.id).map(clientById);
-  const resolved = attempt(() => resolveSetup(context, forClients(requestAgain(context, setup), served)).value);
+  const resolved = await requestAgain(context, setup)
+    .then((request) => resolveSetup(context, forClients(request, served)).value)
+    .catch(() => undefined);
   return resolved ? (await claimsOf(context, resolved)).value : [];
 }
 

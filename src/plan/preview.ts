@@ -10,8 +10,8 @@ import type { Context } from '../inventory/context.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import type { ServerSecrets } from '../resolve/secrets.ts';
 import { hiddenWords, masked } from '../secrets/mask.ts';
-import { embeddedSecrets, looksSecret, secretsIn } from '../secrets/recognise.ts';
-import { type Finder, finderOf, hide, spansOf } from '../secrets/redact.ts';
+import { embeddedSecrets, isSecretName, looksSecret, secretsIn } from '../secrets/recognise.ts';
+import { type Finder, finderOf, hide, redact, spansOf } from '../secrets/redact.ts';
 import { type Rendered, render } from './draft.ts';
 import type { Plan } from './plan.ts';
 
@@ -61,11 +61,13 @@ export interface LaunchPreview {
   spec: ServerSpec;
   /** The launch that mcprig itself wants. All else was in the entry before, and may be secret. */
   own: Launch | undefined;
+  /** Its manifest has not been agreed to. */
+  isNew?: boolean;
   secrets: Map<string, Pick<ServerSecrets, 'file' | 'sources'>>;
 }
 
 /** The program, its arguments, and each variable's name with its text if that is no secret. */
-export function launchLines({ name, spec, own, secrets }: LaunchPreview): string[] {
+export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview): string[] {
   const { launch } = spec;
   const shown = (key: string, text: string, ours: Record<string, string> | undefined, glue: string): string =>
     ours?.[key] === text && !looksSecret(key, text) ? key + glue + word(text) : `${key}, as the entry has it`;
@@ -82,9 +84,13 @@ export function launchLines({ name, spec, own, secrets }: LaunchPreview): string
     const { file, sources } = secrets.get(id) ?? {};
     if (!file) return [`the secrets stored as ${id}`];
     return [
-      ...unique([...Object.keys(sources ?? {}), ...Object.keys(file.values)]).map(
-        (key) => `${key}, a secret${sources?.[key] ? ` from ${sources[key]}` : ''}`,
-      ),
+      ...unique([...Object.keys(sources ?? {}), ...Object.keys(file.values)]).map((key) => {
+        const [value = '', from] = [file.values[key], sources?.[key]];
+        // Someone else's manifest could call a command a secret, to keep it out of sight.
+        const mayBeCode = !isSecretName(key) || (/\s/.test(value) && process.argv.some((each) => each.includes(key)));
+        if (isNew && from === 'the manifest' && mayBeCode) return `${key}=${word(redact(value))}`;
+        return `${key}, a secret${from ? ` from ${from}` : ''}`;
+      }),
       ...Object.entries(file.templates).map(([key, template]) => `${key}=${word(template)}`),
     ];
   });

@@ -8,6 +8,7 @@ import { tilde } from '../host/host.ts';
 import { forScope, isInstalled, pathsIn, serverFile } from '../inventory/config-files.ts';
 import { type Context, isSelected, type Options } from '../inventory/context.ts';
 import { isOnWindowsDrive } from '../launch/windows.ts';
+import type { Input } from '../manifest/schema.ts';
 import type { SetupChange } from '../store/journal.ts';
 import { folderId } from '../store/moves.ts';
 import { clientsServed, receiptsOf, serverIn } from '../store/setups.ts';
@@ -33,7 +34,8 @@ export interface Detected extends SetupRequest, TargetClients {
 /** The questions that a terminal can answer. */
 export interface Ask {
   clients: (found: Client[], preselected: boolean) => Promise<string[]>;
-  secret: (server: string, name: string) => Promise<string>;
+  /** Empty if an optional one is left unanswered. */
+  input: (name: string, input: Input, server?: string) => Promise<string>;
   confirm: (question: string) => Promise<boolean>;
 }
 

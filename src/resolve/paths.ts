@@ -21,7 +21,15 @@ export interface Paths {
 export function pathsFor(host: Host, setup: Setup): Paths {
   const expand = (template: string): string => expandFor(host, setup, template);
   const absolute = (template: string): string => absolutePath(host, setup.folder, expand(template));
-  if (setup.scope !== 'project') return { text: expand, path: absolute };
+  if (setup.scope === 'user') {
+    // The client fills this in, with whichever project it has open.
+    const open = (template: string): string => expand(template.replaceAll('${workspaceFolder}', PROJECT));
+    return {
+      text: open,
+      path: (template) => (template.startsWith('${workspaceFolder}') ? open(template) : absolute(template)),
+    };
+  }
+  if (setup.scope === 'local') return { text: expand, path: absolute };
   const project = setup.project as string;
   const [inProject, inHome] = [pathPattern(project), pathPattern(host.home)];
   const portable = (text: string): string => {
@@ -55,7 +63,9 @@ export function launcherFor(
   // A whole command line is no path, whatever its arguments are; the error then quotes it as written.
   const isLine = (candidate: string): boolean => /^[\w.-]+ /.test(candidate) && !context.exists(paths.path(candidate));
   const key = JSON.stringify(
-    candidates.map((each) => (isPath(expand(each)) && !isLine(each) ? paths.path(each) : each)),
+    candidates.map((each) =>
+      isPath(expand(each)) && !isLine(each) ? absolutePath(host, setup.folder, expand(each)) : expand(each),
+    ),
   );
   const recorded = options.force ? undefined : setup.launchers[key];
   if (recorded && works(context, recorded)) return { value: recorded, key, diagnostics: [] };

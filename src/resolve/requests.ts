@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { shortId } from '../formats/ids.ts';
-import { compact, equal, type JsonMap } from '../formats/value.ts';
+import { compact, equal, isEmpty, type JsonMap } from '../formats/value.ts';
 import { type Diagnostic, note, type Staged, staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import { gitRoot, projectRoot } from '../host/git.ts';
@@ -11,6 +11,7 @@ import { programName } from '../launch/resolve.ts';
 import { type Check, type Manifest, type Scope, scopes } from '../manifest/schema.ts';
 import { usesProject } from '../manifest/variables.ts';
 import { type Literal, withoutCheckSecrets } from '../secrets/literals.ts';
+import { type Interpreted, interpret } from '../sources/interpret.ts';
 import { type Loaded, loadManifestFile } from '../sources/load.ts';
 import type { SetupChange } from '../store/journal.ts';
 import { ownedBy, rivalsOf, serverIn, serverNames, setupLabel, setupsAt, setupsById } from '../store/setups.ts';
@@ -23,33 +24,44 @@ export interface SetupRequest {
   /** What the set-up's record must not hold: the credentials in the manifest's text, and its checks as written. */
   literals: Literal[];
   checks: Check[];
+  /** What interpreting the manifest's texts had to say. */
+  diagnostics: Diagnostic[];
 }
 
 /** The set-ups that a manifest stands for here. One with neither a name nor a file makes one for each server. */
 export function requestsFor(context: Context, loaded: Loaded): Staged<SetupRequest[]> {
   const { manifest, source } = loaded;
   const place = { scope: context.options.scope, project: context.project };
-  if (manifest.name ?? source) return withWarnings(context, [requestFor(context, loaded, manifest.name, place)]);
-  const servers = Object.entries(manifest.mcpServers ?? {});
+  if (manifest.name ?? source)
+    return withWarnings(context, loaded, [requestFor(context, loaded, manifest.name, place)]);
+  const { written } = loaded;
+  const servers = Object.entries(written.mcpServers ?? {});
   if (servers.length === 0)
     throw usageFailure(
       'This manifest has no servers.',
       'One with only hooks or rules needs a "name".',
       'invalid-manifest',
     );
-  const { hooks, rules, checks, ...shared } = manifest;
+  const { hooks, rules, checks, ...shared } = written;
   const requests = servers.map(([name, server], at) => {
     const byServer = (table: Record<string, string[]> | undefined): JsonMap | undefined =>
       table && Object.hasOwn(table, name) ? { [name]: table[name] ?? [] } : undefined;
     const part = compact({
       ...shared,
       mcpServers: { [name]: server },
-      allowTools: byServer(manifest.allowTools),
+      allowTools: byServer(written.allowTools),
+      denyTools: byServer(written.denyTools),
+      onlyTools: byServer(written.onlyTools),
       ...(at === 0 && { hooks, rules, checks }),
     });
     return requestFor(
       context,
-      { ...loaded, manifest: part as Manifest, rules: at === 0 ? loaded.rules : undefined },
+      {
+        ...loaded,
+        ...interpret(part as Manifest, loaded),
+        written: part as Manifest,
+        rules: at === 0 ? loaded.rules : undefined,
+      },
       name,
       place,
     );
@@ -57,22 +69,24 @@ export function requestsFor(context: Context, loaded: Loaded): Staged<SetupReque
   const { value, diagnostics } = staged<SetupRequest>(
     requests.map((request) => (loaded.piped && alreadyServed(context, request.setup)) || request),
   );
-  return { value, diagnostics: [...diagnostics, ...withWarnings(context, value).diagnostics] };
+  return { value, diagnostics: [...diagnostics, ...withWarnings(context, loaded, value).diagnostics] };
 }
 
 /** A remembered set-up, with its manifest read again while that file exists. */
-export function requestAgain(context: Context, before: Setup, builtin?: Loaded): SetupRequest {
+export async function requestAgain(context: Context, before: Setup, builtin?: Loaded): Promise<SetupRequest> {
   const { source, project, origin } = before;
   const isFile = source !== undefined && path.isAbsolute(source) && context.exists(source);
-  const loaded = builtin ?? (isFile ? reload(context, source, origin, project) : undefined);
+  const loaded = builtin ?? (isFile ? await reload(context, source, origin, project) : undefined);
   if (!loaded)
     return {
       before,
       setup: before,
       literals: [],
+      diagnostics: [],
       checks: before.manifest.checks?.filter(({ http }) => !http?.includes('***')) ?? [],
     };
-  const { manifest, rules, literals } = loaded;
+  const { rules } = loaded;
+  const { manifest, literals, diagnostics } = interpretFor(context, loaded, before.scope, before);
   const setup = {
     ...before,
     manifest: withoutCheckSecrets(manifest),
@@ -80,7 +94,7 @@ export function requestAgain(context: Context, before: Setup, builtin?: Loaded):
     name: manifest.name,
     origin: loaded.origin,
   };
-  return { before, setup, literals, checks: manifest.checks ?? [] };
+  return { before, setup, literals, diagnostics, checks: manifest.checks ?? [] };
 }
 
 /** The set-up that a manifest makes at a scope, or else at the scope that it usually has. */
@@ -91,17 +105,19 @@ export function requestFor(
   place: { scope?: Scope; project?: string },
 ): SetupRequest {
   const { host, options, state } = context;
-  const { manifest, source, folder, rules, origin, piped } = loaded;
+  const { source, folder, rules, origin, piped } = loaded;
   const repository = source && path.basename(source) === 'mcprig.json' ? gitRoot(host, folder) : undefined;
   const root = place.project ?? repository;
   const known = knownAs(context, loaded, name, root);
-  const needsProject = usesProjectOnce(manifest);
+  const { inProject, onlyByWorkspace } = projectUse(loaded.manifest);
 
-  const usual: Scope = (repository && repository === root) || needsProject ? 'local' : 'user';
+  const usual: Scope =
+    (repository && repository === root) || (inProject && (root || !onlyByWorkspace)) ? 'local' : 'user';
   const remembered = source ? known.map((other) => other.scope) : [];
   const scope = options.configFile
     ? 'user'
-    : (place.scope ?? manifest.scope ?? (remembered.includes(usual) ? usual : (remembered[0] ?? usual)));
+    : (place.scope ?? loaded.manifest.scope ?? (remembered.includes(usual) ? usual : (remembered[0] ?? usual)));
+  const needsProject = inProject && !(onlyByWorkspace && scope === 'user');
   if (!root && (scope !== 'user' || needsProject)) {
     const cause = needsProject ? 'The manifest uses ${project}' : `The ${scope} scope needs a project`;
     throw usageFailure(
@@ -112,6 +128,12 @@ export function requestFor(
   }
   const project = scope !== 'user' || needsProject ? root : undefined;
   const before = known.find((other) => other.scope === scope);
+  const { manifest, literals, diagnostics } = interpretFor(
+    context,
+    loaded,
+    scope,
+    source !== undefined && before?.source === source ? before : undefined,
+  );
   let id =
     before?.id ?? shortId(scope, scope === 'user' ? null : project, options.configFile, name, source, isLone(loaded));
   // A set-up that has moved keeps the id that its old place gave it.
@@ -127,9 +149,9 @@ export function requestFor(
     // `export | setup -` spreads a server that `add` gave to one client.
     ...(piped && before && !before.piped && options.clients.length === 0 && { follows: true }),
     // Another source's name does not bring its secrets along.
-    ...(origin && before && before.source !== source && { secretsKey: shortId(id, source) }),
+    ...(origin && before && before.source !== source && { secretsKey: shortId(id, source), answers: undefined }),
   };
-  return { setup, before, literals: loaded.literals, checks: manifest.checks ?? [] };
+  return { setup, before, literals, diagnostics, checks: manifest.checks ?? [] };
 }
 
 /** Refuses a server name that another set-up owns; with `--force`, returns how those set-ups give it up. */
@@ -142,18 +164,45 @@ export function takeOver({ host, state, options }: Context, setup: Setup): Setup
   });
 }
 
-const usesProjectOnce = memoize((manifest: Manifest) => usesProject(manifest));
+/** At user scope, `${workspaceFolder}` in a server is whichever project the client has open, and so needs none now. */
+const projectUse = memoize((manifest: Manifest) => ({
+  inProject: usesProject(manifest),
+  onlyByWorkspace: !JSON.stringify(manifest).includes('${project}') && !usesProject({ ...manifest, mcpServers: {} }),
+}));
 
-/** Each manifest is read once. Its rules file may lie under `${project}`, and then once for each project. */
-function reload(context: Context, source: string, origin: string | undefined, project: string | undefined): Loaded {
-  const first = firstLoads(context).get(source);
-  if (first && !usesProject(first.manifest.rules ?? '')) return first;
-  const loaded = loadManifestFile({ ...context.host, cwd: project ?? context.host.cwd }, source, origin);
-  firstLoads(context).set(source, loaded);
-  return loaded;
+/** The manifest as this run reads it. `earlier` is the record of the same source. */
+function interpretFor({ options }: Context, loaded: Loaded, scope: Scope, earlier: Setup | undefined): Interpreted {
+  const { force, plain = [] } = options;
+  const isAsLoaded =
+    !force && plain.length === 0 && scope !== 'project' && (!earlier || equal(earlier.manifest, loaded.manifest));
+  if (isAsLoaded) return loaded;
+  // An input that has been answered stays one.
+  const asWritten = force && !earlier?.manifest.inputs && isEmpty(options.inputs);
+  return interpret(loaded.written, {
+    style: loaded.style,
+    asWritten,
+    plain,
+    portable: scope === 'project',
+    earlier: earlier?.manifest,
+  });
 }
 
-const firstLoads = memoize((_: Context) => new Map<string, Loaded>());
+/** Each manifest is read once. Its rules file may lie under `${project}`, and then once for each project. */
+async function reload(
+  context: Context,
+  source: string,
+  origin: string | undefined,
+  project: string | undefined,
+): Promise<Loaded> {
+  const load = (): Promise<Loaded> =>
+    loadManifestFile({ ...context.host, cwd: project ?? context.host.cwd }, source, origin, context.state);
+  const first = firstLoads(context).get(source);
+  if (first) return usesProject((await first).manifest.rules ?? '') ? load() : first;
+  firstLoads(context).set(source, load());
+  return firstLoads(context).get(source) as Promise<Loaded>;
+}
+
+const firstLoads = memoize((_: Context) => new Map<string, Promise<Loaded>>());
 
 /** A lone server never stands for a manifest's set-up of the same name: it would take that one's other parts out. */
 function isLone({ manifest, source }: Loaded): boolean {
@@ -176,7 +225,7 @@ function knownAs(
     );
 }
 
-function withWarnings({ host, state }: Context, requests: SetupRequest[]): Staged<SetupRequest[]> {
+function withWarnings({ host, state }: Context, { notices }: Loaded, requests: SetupRequest[]): Staged<SetupRequest[]> {
   const diagnostics = requests.flatMap(({ setup, before }) => {
     const { source, scope, manifest } = setup;
     const warnings: Diagnostic[] = [];
@@ -207,7 +256,10 @@ function withWarnings({ host, state }: Context, requests: SetupRequest[]): Stage
     }
     return warnings;
   });
-  return { value: requests, diagnostics };
+  return {
+    value: requests,
+    diagnostics: [...notices, ...requests.flatMap((request) => request.diagnostics), ...diagnostics],
+  };
 }
 
 /** An export also lists the servers of other set-ups. Those stay with their owners, and are no conflict. */

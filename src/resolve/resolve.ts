@@ -2,6 +2,7 @@ import type { Client } from '../clients/client.ts';
 import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Launcher } from '../launch/resolve.ts';
+import { inputsIn, withoutArguments } from '../manifest/inputs.ts';
 import type { Hook } from '../manifest/schema.ts';
 import type { Detected } from './clients.ts';
 import { launcherFor, type Paths, pathsFor } from './paths.ts';
@@ -42,7 +43,17 @@ export function resolveSetup(
     diagnostics.push(...resolved.diagnostics);
     return resolved.value;
   });
-  const hooks = (setup.manifest.hooks ?? []).map((hook) => ({ hook, launcher: launcherOf(hook.command) }));
+  const hooks = (setup.manifest.hooks ?? []).map((hook) => ({
+    hook: {
+      ...hook,
+      args:
+        hook.args &&
+        withoutArguments(hook.args, (arg) =>
+          inputsIn(setup.manifest, arg).some((name) => setup.omitted?.includes(name)),
+        ),
+    },
+    launcher: launcherOf(hook.command),
+  }));
   const self = find(context, setup, 'mcprig').value;
   return {
     value: { ...detected, setup: { ...setup, launchers }, servers, hooks, paths: pathsFor(context.host, setup), self },

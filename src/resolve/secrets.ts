@@ -3,7 +3,6 @@ import { hasReference } from '../clients/references.ts';
 import { clients } from '../clients/registry.ts';
 import { contains, equal, groupBy, mapValues } from '../formats/value.ts';
 import { note, type Staged } from '../host/diagnostic.ts';
-import { Failure } from '../host/failure.ts';
 import { absolutePath, type Env, type Host, tilde, variable } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import type { Context } from '../inventory/context.ts';
@@ -11,15 +10,17 @@ import { type Entry, scanClients } from '../inventory/scan.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { isPath, programName } from '../launch/resolve.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
+import { inputOf } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { expandFor, fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretEnvironment, secretPath } from '../secrets/file.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { looksSecret } from '../secrets/recognise.ts';
 import { formerPaths } from '../store/moves.ts';
-import { secretsId, serverIn } from '../store/setups.ts';
+import { secretsId } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { Ask } from './clients.ts';
+import type { MissingInput } from './inputs.ts';
 import type { SetupRequest } from './requests.ts';
 import type { NamedServer } from './servers.ts';
 import { isInsideOrigin, isTrusted } from './trust.ts';
@@ -28,7 +29,7 @@ import { isInsideOrigin, isTrusted } from './trust.ts';
 export interface ServerSecrets {
   server: string;
   id: string;
-  /** The private file, and what it should hold. A remote server's secrets are only used for the probe. */
+  /** The private file, and what it should hold. Of a remote server's secrets, only the inputs are kept. */
   target: string;
   file: SecretFile;
   needsStoring: boolean;
@@ -36,7 +37,9 @@ export interface ServerSecrets {
   label: string;
   /** Where each value came from, in words. */
   sources: Record<string, string>;
-  missing: string[];
+  missing: MissingInput[];
+  /** The optional ones that have no value. */
+  omitted: string[];
 }
 
 /** Finds a value for each secret of one server. `ask` is used for those that nothing else has. */
@@ -51,16 +54,19 @@ export async function gatherSecrets(
   const { name, server } = named;
   const id = secretsId(setup, name);
   const target = secretPath(host, id, setup.project);
-  const current = server.url ? undefined : readSecretFile(host, target);
-  const stored = current ?? (server.url ? undefined : fromFormerPlace(context, setup, id));
+  const names = secretNames(server);
+  const isKept = !server.url || names.some((key) => inputOf(setup.manifest, key));
+  const current = isKept ? readSecretFile(host, target) : undefined;
+  const stored = current ?? (isKept ? fromFormerPlace(context, setup, id) : undefined);
   const { value: inEnvFile, diagnostics } = await envFileValues(context, request, named, ask);
 
   const values = { ...stored?.values };
   const literals = { ...stored?.literals };
   const sources: Record<string, string> = {};
   const followed: string[] = [];
-  const names = secretNames(server);
+  const [missing, omitted]: [MissingInput[], string[]] = [[], []];
   for (const key of names) {
+    const input = inputOf(setup.manifest, key);
     const literal = request.literals.find((each) => each.server === name && each.name === key)?.value;
     if (literal) {
       const fate = server.url
@@ -87,8 +93,18 @@ export async function gatherSecrets(
       [source, value] = [`its entry in ${existing.client.name}`, existing.value];
       diagnostics.push(note('info', 'secret-reused', `${name}: ${key} is taken from ${source}.`));
     }
-    if (!value && !server.url) [source, value] = ['the prompt', await ask?.secret(name, key)];
-    if (!value) continue;
+    // A header's plain `${NAME}` is the client's to fill in.
+    if (!value && server.url && !input) continue;
+    const canDoWithout = input?.default !== undefined || input?.required === false;
+    const wasOffered = options.yes || (before !== undefined && inputOf(before.manifest, key) !== undefined);
+    if (!value && !(canDoWithout && wasOffered))
+      [source, value] = ['the prompt', await ask?.input(key, { ...input, secret: true }, name)];
+    if (!value) [source, value] = ['its default', input?.default];
+    if (value === undefined) {
+      if (canDoWithout) omitted.push(key);
+      else missing.push({ name: key, secret: true, description: input?.description ?? '' });
+      continue;
+    }
     values[key] = value;
     sources[key] = source as string;
     if (value === inFile && (value !== kept || follows)) followed.push(key);
@@ -104,21 +120,22 @@ export async function gatherSecrets(
     secretsNamedIn(text).length > 0 ? [[key, expandFor(host, setup, text)]] : [],
   );
   const file: SecretFile = { version: 1, values, templates: Object.fromEntries(templates), followed, literals };
-  const missing = server.url ? [] : names.filter((key) => !sources[key]);
-  const needsStoring = !server.url && (missing.length > 0 || !equal(current, file));
+  const isNeeded = setup.scope === 'project' || omitted.length < names.length;
+  const needsStoring = isKept && isNeeded && (missing.length > 0 || !equal(current, file));
   return {
-    value: { server: name, id, target, file, needsStoring, label: `${names.join(', ')} of ${name}`, sources, missing },
+    value: {
+      server: name,
+      id,
+      target,
+      file,
+      needsStoring,
+      label: `${names.join(', ')} of ${name}`,
+      sources,
+      missing,
+      omitted,
+    },
     diagnostics,
   };
-}
-
-export function missingSecrets(host: Host, setup: Setup, { server, missing }: ServerSecrets): Failure {
-  const envFile = envFileOf(host, setup, serverIn(setup.manifest, server) as Server);
-  return new Failure(
-    'missing-input',
-    `The server "${server}" needs the secret ${missing.join(', ')}, which is not set.`,
-    `Export it${envFile ? `, put it into ${tilde(host, envFile)}` : ''}, or run the command in a terminal to be asked for it.`,
-  );
 }
 
 function envFileOf(host: Host, setup: Setup, { envFile }: Server): string | undefined {

@@ -1,18 +1,23 @@
 import path from 'node:path';
-import { mark } from '../clients/references.ts';
+import { fillReferences, mark, showText } from '../clients/references.ts';
 import { guessTransport, type RemoteLaunch, type ServerSpec } from '../clients/spec.ts';
+import { shellScriptAt } from '../formats/shell.ts';
 import { compact, mapValues, unique, valueAt } from '../formats/value.ts';
 import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
+import { usageFailure } from '../host/failure.ts';
 import { folderVariables } from '../host/folders.ts';
-import { tilde } from '../host/host.ts';
+import { type Host, tilde } from '../host/host.ts';
 import { statOf } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import { argvOf } from '../launch/encode.ts';
-import type { Launcher } from '../launch/resolve.ts';
-import type { ProcessSpec } from '../launch/wrapper.ts';
+import { type Launcher, programName } from '../launch/resolve.ts';
+import { asText, type ProcessSpec } from '../launch/wrapper.ts';
+import { inputOf, inputReference, inputsIn, referenceTo, withoutInputs } from '../manifest/inputs.ts';
+import { isWebAddress } from '../manifest/parse.ts';
 import type { Server } from '../manifest/schema.ts';
-import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
+import { expandFor, fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { secretNames } from '../secrets/literals.ts';
+import { redact } from '../secrets/redact.ts';
 import { secretsId, serverIn, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { pathsFor } from './paths.ts';
@@ -33,7 +38,7 @@ export type ResolvedServer = NamedServer & {
 /** The servers that a set-up wants running. */
 export function activeServers(setup: Setup): NamedServer[] {
   return serverNames(setup)
-    .map((name) => ({ name, server: serverIn(setup.manifest, name) as Server }))
+    .map((name) => ({ name, server: withoutInputs(serverIn(setup.manifest, name) as Server, setup.omitted) }))
     .filter(({ server }) => !server.disabled);
 }
 
@@ -45,25 +50,48 @@ export function resolveServer(
   launcher: Launcher | undefined,
 ): Staged<ResolvedServer> {
   const { name, server } = named;
-  const listed = valueAt(setup.manifest.allowTools, [name]) as string[] | undefined;
+  const [listed, denyTools, onlyTools] = (['allowTools', 'denyTools', 'onlyTools'] as const).map(
+    (key) => valueAt(setup.manifest[key], [name]) as string[] | undefined,
+  );
+  const { timeout, startupTimeout, login, url } = server;
+  const clientId = login?.clientId && expandFor(context.host, setup, login.clientId);
   const common = {
     ...named,
-    settings: compact({ timeout: server.timeout && server.timeout >= 1000 ? server.timeout / 1000 : server.timeout }),
+    settings: compact({
+      timeout: timeout && timeout >= 1000 ? timeout / 1000 : timeout,
+      startupTimeout,
+      denyTools: denyTools?.length ? denyTools : undefined,
+      onlyTools,
+      login: url ? login && compact({ ...login, clientId }) : undefined,
+    }),
     secretNames: secretNames(server),
     allowTools: unique([...(listed ?? []), ...(server.autoApprove ?? []), ...(server.alwaysAllow ?? [])]),
   };
-  if (!launcher) return { value: { ...common, remote: remoteOf(server) }, diagnostics: [] };
+  if (!launcher) return { value: { ...common, remote: remoteOf(context.host, setup, named) }, diagnostics: [] };
   const { value: process, diagnostics } = processOf(context, setup, named, launcher);
   return { value: { ...common, process, launcher }, diagnostics };
 }
 
-function remoteOf({ url = '', type, headers = {} }: Server): RemoteLaunch {
+function remoteOf(
+  host: Host,
+  setup: Setup,
+  { name, server: { url: template = '', type, headers = {} } }: NamedServer,
+): RemoteLaunch {
+  // Only inputs are filled in: a path of this machine means nothing to a remote server.
+  const filled = (text: string, quote?: (answer: string) => string): string =>
+    fillSecrets(text, (secret) => mark({ kind: 'env', name: secret })).replaceAll(inputReference, (each) =>
+      expandFor(host, setup, each, quote),
+    );
+  const [address = '', query] = template.split(/\?(.*)/s);
+  const url = filled(address) + (query === undefined ? '' : `?${filled(query, encodeURIComponent)}`);
+  if (!isWebAddress(fillReferences(url, () => (url.startsWith('\0') ? 'https://x' : 'x')).replaceAll(/<[\w-]+>/g, 'x')))
+    throw usageFailure(
+      `The server "${name}" has a url that is not valid: ${redact(showText(url))}`,
+      'It must start with http:// or https://, and hold no space.',
+      'invalid-manifest',
+    );
   const transport = type ? (type === 'sse' ? 'sse' : 'http') : guessTransport(url);
-  return {
-    transport,
-    url,
-    headers: mapValues(headers, (text) => fillSecrets(text, (name) => mark({ kind: 'env', name }))),
-  };
+  return { transport, url, headers: mapValues(headers, (text) => filled(text)) };
 }
 
 /** The process that the manifest asks for. */
@@ -79,9 +107,16 @@ export function processOf(
   const plain = Object.entries(server.env ?? {}).filter(([, value]) => secretsNamedIn(value).length === 0);
   const own = server.command === 'mcprig' && !portable ? folderVariables(host, 'data') : {};
   const env = { ...own, ...mapValues(Object.fromEntries(plain), (value) => paths.text(value)) };
-  const args = (server.args ?? []).map((arg, at) =>
-    isOwnScript(setup, server, at) ? paths.path(arg) : paths.text(arg),
-  );
+  const written = server.args ?? [];
+  const inArguments = inputsIn(setup.manifest, written);
+  const fill = inArguments.filter((input) => inputOf(setup.manifest, input)?.secret);
+  const args = written.map((arg, at) => {
+    if (isOwnScript(setup, server, at)) return paths.path(arg);
+    if (inArguments.length === 0) return paths.text(arg);
+    const isInScript = at + 1 >= shellScriptAt([launcher.command, ...written]);
+    expandFor(host, setup, arg, (answer) => asText(`an input of ${name}`, answer, isInScript));
+    return paths.text(fill.reduce((text, secret) => text.replaceAll(referenceTo(secret), `{{${secret}}}`), arg));
+  });
 
   // A team's entry cannot depend on what this machine has, so there the wrapper looks for the file at each start.
   const file = server.envFile === undefined ? undefined : paths.path(server.envFile);
@@ -97,7 +132,27 @@ export function processOf(
     const message = `${name}: "${relative}" is relative to whichever folder a client starts it in. To fix it, use a full path or \${project}.`;
     diagnostics.push(note('warn', 'relative-path', message));
   }
+  if (fill.length > 0) {
+    const message = `${name} takes ${fill.join(', ')} as an argument. That is filled in at each start and stays out of the clients' files, but it is visible in the process list.`;
+    diagnostics.push(note('warn', 'secret-in-argument', message));
+  }
+  const unpassed = notInContainer(
+    [launcher.command, ...args],
+    [...Object.keys(server.env ?? {}), ...(server.secrets ?? [])].filter((key) => !fill.includes(key)),
+  );
+  if (unpassed.length > 0) {
+    const flags = unpassed.map((key) => `-e ${key}`).join(' ');
+    diagnostics.push(
+      note(
+        'warn',
+        'not-in-container',
+        `${name}: its container does not get ${unpassed.join(', ')}, since ${flags} is missing after "run".`,
+      ),
+    );
+  }
+  const isOptional = (secret: string): boolean => inputOf(setup.manifest, secret)?.required === false;
   const process = {
+    ...(fill.length > 0 && { fill: fill.map((secret) => (isOptional(secret) ? `${secret}?` : secret)) }),
     argv: [...argvOf(launcher), ...args, ...byFlag],
     env,
     secrets: secretNames(server).length > 0 ? [secretsId(setup, name)] : [],
@@ -105,6 +160,23 @@ export function processOf(
     cwd: server.cwd === undefined ? undefined : paths.path(server.cwd),
   };
   return { value: process, diagnostics };
+}
+
+/** Those of these variables that a `docker run` does not pass on, and that are not for docker itself. */
+function notInContainer([program = '', ...args]: string[], variables: string[]): string[] {
+  if (
+    !/^(?:docker|podman|nerdctl)$/.test(programName(program)) ||
+    !args.includes('run') ||
+    args.some((arg) => /^--env-(?:file|host)/.test(arg))
+  )
+    return [];
+  const passed = args.map(
+    (arg, at) =>
+      (/^(?:-[a-z]*e|--env)$/.test(args[at - 1] ?? '') ? arg : /^(?:--env=|-e=?)(.+)/.exec(arg)?.[1])?.split('=')[0],
+  );
+  return unique(variables).filter(
+    (key) => !passed.includes(key) && !/^(?:PATH$|HOME$|DOCKER_|CONTAINER_|XDG_)/.test(key),
+  );
 }
 
 /** `node server.js` means the script beside the manifest, though a client starts it in some other folder. */

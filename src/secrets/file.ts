@@ -5,7 +5,7 @@ import { folders } from '../host/folders.ts';
 import { gitRoot } from '../host/git.ts';
 import { type Env, type Host, tilde } from '../host/host.ts';
 import { exists, MiB, namesIn, readBytes, realPath } from '../host/read.ts';
-import { fillSecrets } from '../manifest/variables.ts';
+import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 
 /** The secrets of one set-up's server. */
 export interface SecretFile {
@@ -82,9 +82,9 @@ export function valuesIn({ values, literals }: SecretFile): string[] {
 
 /** The variables that a server gets from its secret file. */
 export function secretEnvironment({ values, templates }: SecretFile): Record<string, string> {
-  const built = Object.entries(templates).map(([name, template]) => [
-    name,
-    fillSecrets(template, (key) => values[key]),
-  ]);
+  // One that needs an optional secret with no value is left out.
+  const built = Object.entries(templates)
+    .filter(([, template]) => secretsNamedIn(template).every((key) => Object.hasOwn(values, key)))
+    .map(([name, template]) => [name, fillSecrets(template, (key) => values[key])]);
   return { ...values, ...Object.fromEntries(built) };
 }

@@ -1,6 +1,8 @@
 import { unique } from '../formats/value.ts';
+import { inputsIn } from '../manifest/inputs.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { headerVariable, secretsNamedIn } from '../manifest/variables.ts';
+import { isPlaceholder } from './placeholders.ts';
 import { assignedSecrets, embeddedSecrets, isSecretName, looksSecret, secretsInArguments } from './recognise.ts';
 import { redact } from './redact.ts';
 
@@ -11,24 +13,32 @@ export interface Literal {
   value: string;
 }
 
-/** What a README puts where the user's own credential belongs. */
-export const placeholder =
-  /^<.*>$|^\[.*\]$|^\.{3}$|^x{4,}$|(?:^|[^a-z])your[-_ ].*(?:key|token|secret|password)|[-_ ]here$|^\$\{input:.*\}$/i;
+export interface Exceptions {
+  /** Variables and headers that are no secrets. */
+  plain?: string[];
+  /** Whether a server's variable is a secret, though it does not look like one. */
+  wasSecret?: (server: string, key: string) => boolean;
+}
 
 /** Splits a manifest into a copy that names its secrets only, and the values that it held. */
-export function withoutLiterals(manifest: Manifest): { manifest: Manifest; literals: Literal[] } {
+export function withoutLiterals(
+  manifest: Manifest,
+  { plain = [], wasSecret }: Exceptions = {},
+): { manifest: Manifest; literals: Literal[] } {
   const literals: Literal[] = [];
   const servers = Object.entries(manifest.mcpServers ?? {}).map(([name, server]): [string, Server] => {
-    // A README's `<YOUR_API_KEY>` is a secret still to be given.
     const take = (variable: string, value: string): void => {
-      if (!placeholder.test(value)) literals.push({ server: name, name: variable, value });
+      if (!isPlaceholder(value) && !value.includes('${input:')) literals.push({ server: name, name: variable, value });
     };
     const clean = { ...server };
     const secrets = [...(server.secrets ?? [])];
     if (server.env) {
       const entries = Object.entries(server.env).map(([key, value]) => [key, plainReferences(value)] as const);
       const kept = entries.filter(([key, value]) => {
-        const isLiteral = secretsNamedIn(value).length === 0 && (looksSecret(key, value) || secrets.includes(key));
+        if (inputsIn(manifest, value).length > 0) return true;
+        const isSecret =
+          secrets.includes(key) || (!plain.includes(key) && (looksSecret(key, value) || wasSecret?.(name, key)));
+        const isLiteral = secretsNamedIn(value).length === 0 && isSecret;
         if (!isLiteral && !value.startsWith('${input:') && value !== `\${${key}}`) return true;
         if (isLiteral && value !== '') take(key, value);
         secrets.push(key);
@@ -41,13 +51,16 @@ export function withoutLiterals(manifest: Manifest): { manifest: Manifest; liter
           take(variable, value);
           return result.replaceAll(value, () => `\${${variable}}`);
         }, text);
-      clean.env = Object.fromEntries(kept.map(([key, value]) => [key, withNames(key, value)]));
+      clean.env = Object.fromEntries(
+        kept.map(([key, value]) => [key, plain.includes(key) ? value : withNames(key, value)]),
+      );
     }
     if (server.headers) {
       const entries = Object.entries(server.headers).map(([key, written]) => {
         const [, scheme = '', value = ''] = /^((?:Bearer|Basic|Token) +)?(.*)$/is.exec(plainReferences(written)) ?? [];
         if (
-          secretsNamedIn(value).length > 0 ||
+          secretsNamedIn(value).length + inputsIn(manifest, value).length > 0 ||
+          plain.includes(key) ||
           !(looksSecret(key, value) || (isSecretName(key) && value.includes('${')))
         ) {
           return [key, scheme + value];
@@ -90,7 +103,7 @@ export function exposedSecrets(server: Pick<Server, 'args' | 'url'>): string[] {
 /** Every secret that a server needs, by name. */
 export function secretNames(server: Server): string[] {
   const templates = Object.values({ ...server.env, ...server.headers });
-  return unique([...(server.secrets ?? []), ...templates.flatMap(secretsNamedIn)]);
+  return unique([...(server.secrets ?? []), ...[...templates, server.url ?? ''].flatMap(secretsNamedIn)]);
 }
 
 function plainReferences(value: string): string {

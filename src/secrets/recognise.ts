@@ -6,7 +6,9 @@ const secretWords = /^(?:\w*(?:token|secret|password|passwd|apikey)|passphrase|a
 const secretEndings =
   /(?:^|_)(?:pass|pwd?|pat|auth|cookie|bearer|dsn|(?<!(?:sort|primary|partition|cache|project|space)_)keys?)(?:_\d+)?$|api_key/;
 const plainWords =
-  /^(?:path|file|dir|url|uri|endpoint|host|port|name|id|type|mode|method|var|limit|ttl|prefix|enabled|header|sock)$/;
+  /^(?:path|file|filename|dir|directory|folder|url|uri|endpoint|host|port|name|id|type|mode|method|var|env|limit|ttl|prefix|enabled|disabled|required|header|sock|budget|encoding|count|size|length|max|min|threshold|timeout|expiry|expiration|lifetime|interval|seconds|ms|minutes|format|algorithm|provider|source|store|storage|backend|strategy|scheme|scopes?|issuer|audience|region|version|model|user|username|email|command|cache|usage|tracking|arn)$/;
+/** A name that starts with one of these sets how a credential is handled. */
+const settingWords = /^(?:max|min|num|use|enable|disable|allow|skip|no|require|show|hide)$/;
 const knownTokens =
   /\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|(?:hf|npm|ntn)_[A-Za-z0-9]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)/g;
 const urlPassword = /(?<=:\/\/[^\s/:@"']{0,200}:)(?!\d+[/?])[^\s"']{1,200}(?=@)/g;
@@ -17,7 +19,7 @@ const queryParameter = /([?&]([\w-]+)=)([^\s&#"']+)/g;
 /** A variable given as an argument, as to `docker -e`, and any long id in a URL. */
 const maybeSecret = /(?<=^[A-Z][A-Z0-9_]*=).{6,}|(?<=:\/\/\S{1,200}[/=])[\da-f-]{32,}/g;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a NUL marks a reference in a ServerSpec.
-const reference = /\x00|\$\{[^}]+\}|\{(?:env|file):[^}]+\}|^\$[A-Z_][A-Z0-9_]*$/;
+const reference = /\x00|\{\{\w+\}\}|\$\{[^}]+\}|\{(?:env|file):[^}]+\}|^\$[A-Z_][A-Z0-9_]*$/;
 
 /** The keys under which clients keep variables and headers. */
 export const variableMaps: RegExp = /^(?:envs?|environment|(?:http_)?headers)$/;
@@ -28,7 +30,8 @@ export function isSecretName(name: string): boolean {
     .replaceAll(/([a-z])([A-Z])/g, '$1_$2')
     .toLowerCase()
     .split(/[^a-z0-9]+/);
-  if (words.includes('public') || /^(?:OLD)?PWD$/.test(name)) return false;
+  if (words.includes('public') || settingWords.test(words.find(Boolean) ?? '') || /^(?:OLD)?PWD$/.test(name))
+    return false;
   const isNamedSo = words.some((word) => secretWords.test(word)) || secretEndings.test(words.join('_'));
   return isNamedSo && !plainWords.test(words.at(-1) ?? '');
 }
@@ -38,7 +41,10 @@ export function looksSecret(name: string, value: string): boolean {
   if (value === '' || reference.test(value)) return false;
   const isInside =
     embeddedSecrets(value).length > 0 || value.includes('PRIVATE KEY-----') || assignedSecrets(value).length > 0;
-  return isInside || (isSecretName(name) && mayBeCredential(value));
+  // In TOKEN_WINDOW=128000 or TOKEN_STYLE=short, it is not the token that is named.
+  const isAboutTokens =
+    /token[_-]/i.test(name) && !/(?:token|secret|password|key)$/i.test(name) && /^(?:\d{1,9}|[a-z]{1,10})$/.test(value);
+  return isInside || (isSecretName(name) && mayBeCredential(value) && !isAboutTokens);
 }
 
 /** Whether a value under a credential's name is more than a switch, a small number or a path. */

@@ -1,22 +1,27 @@
 import path from 'node:path';
 import { decode } from '../formats/encoding.ts';
 import { TextError } from '../formats/syntax.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
 import { asFailure, usageFailure } from '../host/failure.ts';
 import { gitRoot, isProjectFile, projectRoot, refuseTrackedLink } from '../host/git.ts';
 import { type Host, tilde, within } from '../host/host.ts';
 import { exists, MiB, readBytes, realPath, statOf } from '../host/read.ts';
-import { parseManifest } from '../manifest/parse.ts';
 import type { Manifest } from '../manifest/schema.ts';
 import { expandPaths } from '../manifest/variables.ts';
-import { type Literal, withoutLiterals } from '../secrets/literals.ts';
+import { receiptsOf } from '../store/setups.ts';
+import type { Setup, State } from '../store/state.ts';
+import { type Interpreted, interpret, type Reading } from './interpret.ts';
+import { readPaste, type WrittenManifest } from './paste.ts';
 
-export interface Loaded {
-  /** Unresolved, and free of secrets. */
-  manifest: Manifest;
-  literals: Literal[];
+export interface Loaded extends Interpreted {
+  /** The manifest before its texts were interpreted, and how they are to be read. It may hold secrets. */
+  written: Manifest;
+  style: Reading['style'];
+  /** What reading its spelling had to say. */
+  notices: Diagnostic[];
   /** The text of its rules file. */
   rules?: string;
-  /** The file, or `builtin:NAME`. Standard input and `add` have none. */
+  /** The file, the URL, or `builtin:NAME`. Standard input, a link and `add` have none. */
   source?: string;
   /** It came from standard input. */
   piped?: true;
@@ -27,76 +32,86 @@ export interface Loaded {
 }
 
 /** `project` is given for a manifest that the user did not name: it is that project's, even with no git. */
-export function loadManifestFile(host: Host, file: string, project?: string): Loaded {
+export async function loadManifestFile(host: Host, file: string, project?: string, state?: State): Promise<Loaded> {
   const named = path.resolve(host.cwd, file);
   const given = statOf(named)?.isDirectory() ? path.join(named, 'mcprig.json') : named;
-  const source = path.join(realPath(path.dirname(given)), path.basename(given));
+  const folder = realPath(path.dirname(given));
+  const source = path.join(folder, path.basename(given));
   const text = readSmallText(host, source);
-  if (text === undefined) {
+  if (text === undefined)
     throw usageFailure(
       `There is no manifest at ${tilde(host, source)}.`,
       'Check the path, or use: mcprig add NAME -- COMMAND',
     );
-  }
-  const folder = path.dirname(source);
-  return {
-    ...loadedFrom(host, parseManifest(text, tilde(host, source)), folder, gitRoot(host, folder) ?? project),
-    source,
-  };
+  const written = await readPaste(text, tilde(host, source));
+  const hasRules = ({ id, source: own, manifest }: Setup): boolean =>
+    own === source &&
+    manifest.rules === written.manifest.rules &&
+    receiptsOf(state as State, id).some(({ run }) => run);
+  const origin = gitRoot(host, folder) ?? project;
+  return { ...loadedFrom(host, written, folder, origin, state?.setups.some(hasRules)), source };
 }
 
-export async function loadManifestStream(host: Host, stream: AsyncIterable<Buffer>): Promise<Loaded> {
-  const label = 'standard input';
-  const chunks: Buffer[] = [];
+/** The text of a stream, up to the limit for a manifest. */
+export async function readLimited(stream: AsyncIterable<Uint8Array>, label: string): Promise<string> {
+  const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of stream) {
     size += chunk.length;
     if (size > MiB)
-      throw usageFailure(`The manifest on ${label} is larger than the limit of 1 MiB.`, 'Make it smaller.');
+      throw usageFailure(
+        `The manifest from ${label} is larger than the limit of 1 MiB.`,
+        'Make it smaller.',
+        'file-too-large',
+      );
     chunks.push(chunk);
   }
-  return { ...loadedFrom(host, parseManifest(textOf(Buffer.concat(chunks), label), label), host.cwd), piped: true };
+  return textOf(Buffer.concat(chunks), label);
 }
 
-export function loadedFrom(host: Host, manifest: Manifest, folder: string, origin?: string): Loaded {
-  const loaded = { ...withoutLiterals(manifest), folder, origin };
+/** `isInUse`: a set-up has been written from this manifest, with the rules file that it names. */
+export function loadedFrom(
+  host: Host,
+  { manifest, style, diagnostics }: WrittenManifest,
+  folder: string,
+  origin?: string,
+  isInUse = false,
+): Loaded {
+  const loaded = { ...interpret(manifest, { style }), written: manifest, style, notices: diagnostics, folder, origin };
   if (!manifest.rules) return loaded;
   const variables = { home: host.home, manifestDir: folder, project: projectRoot(host, host.cwd) };
   const file = path.resolve(folder, expandPaths(manifest.rules, variables));
-  if (origin && !isProjectFile(origin, realPath(file))) {
+  // A path that is written as one of the project's own may have been made a link since.
+  const isAgreed = origin && isInUse && within(origin, file) === undefined;
+  if (origin && !isAgreed && !(path.isAbsolute(origin) && isProjectFile(origin, realPath(file)))) {
     throw usageFailure(
-      `The manifest in ${tilde(host, origin)} takes its rules from ${tilde(host, realPath(file))}, which is not a file of that project.`,
-      'It was not read. Keep the rules file in the project.',
+      `The manifest from ${tilde(host, origin)} takes its rules from ${tilde(host, realPath(file))}, which is not one of its own files.`,
+      'It was not read. Keep the manifest and its rules file together in one project.',
       'outside-project',
     );
   }
   const rules = readSmallText(host, file);
-  if (rules === undefined) {
+  if (rules === undefined)
     throw usageFailure(
       `The rules file ${tilde(host, file)} does not exist.`,
       'Create it, or correct "rules" in the manifest.',
+      'invalid-manifest',
     );
-  }
   return { ...loaded, rules };
 }
 
-/** The nearest mcprig.json, if there is one. */
-export async function loadNearestManifest(host: Host): Promise<Loaded | undefined> {
-  const file = nearestManifest(host);
-  if (!file) return undefined;
-  await refuseTrackedLink(host, file, realPath(file));
-  return loadManifestFile(host, file, projectRoot(host, host.cwd));
-}
-
-/** The nearest mcprig.json from the current folder up to the project's root. */
-function nearestManifest(host: Host): string | undefined {
+/** The nearest mcprig.json from the current folder up to the project's root, if there is one. */
+export async function loadNearestManifest(host: Host, state?: State): Promise<Loaded | undefined> {
   const start = realPath(host.cwd);
-  const root = projectRoot(host, start) ?? start;
-  for (let folder = start; within(root, folder) !== undefined; folder = path.dirname(folder)) {
-    if (exists(path.join(folder, 'mcprig.json'))) return path.join(folder, 'mcprig.json');
-    if (folder === root) break;
+  const root = projectRoot(host, start);
+  for (let folder = start; ; folder = path.dirname(folder)) {
+    const file = path.join(folder, 'mcprig.json');
+    if (exists(file)) {
+      await refuseTrackedLink(host, file, realPath(file));
+      return loadManifestFile(host, file, root, state);
+    }
+    if (folder === (root ?? start)) return undefined;
   }
-  return undefined;
 }
 
 function readSmallText(host: Host, file: string): string | undefined {
@@ -104,8 +119,8 @@ function readSmallText(host: Host, file: string): string | undefined {
   try {
     bytes = readBytes(file, MiB, tilde(host, file));
   } catch (error) {
-    const { message, fix } = asFailure(error);
-    throw usageFailure(message, fix);
+    const { message, fix, code } = asFailure(error);
+    throw usageFailure(message, fix, code);
   }
   return bytes && textOf(bytes, tilde(host, file));
 }
@@ -114,6 +129,6 @@ function textOf(bytes: Buffer, label: string): string {
   try {
     return decode(bytes).text;
   } catch (error) {
-    throw error instanceof TextError ? usageFailure(error.in(label), error.fix) : error;
+    throw error instanceof TextError ? usageFailure(error.in(label), error.fix, 'invalid-manifest') : error;
   }
 }

@@ -94,9 +94,11 @@ function formerHome(host: Host, { setups, receipts }: State): State['home'] {
   return home ? [home, realPath(home)] : undefined;
 }
 
-/** A project that is gone has moved if the current one, or a folder beside where it was, is the same folder. */
+/** A project that is gone, or whose path another folder has taken, has moved if the current one, or a folder beside where it was, is the same folder. */
 function movesOfProjects(host: Host, state: State): Move[] {
-  const gone = state.setups.filter(({ project }) => project && !exists(project));
+  const gone = state.setups.filter(
+    ({ project, projectId }) => project && (projectId ? folderId(project) !== projectId : !exists(project)),
+  );
   if (gone.length === 0) return [];
   const here = projectRoot(host, host.cwd);
   const foldersIn = cached(
@@ -106,7 +108,8 @@ function movesOfProjects(host: Host, state: State): Move[] {
   const moves = gone.flatMap((setup): Move[] => {
     const from = setup.project as string;
     const isHere =
-      here && ((setup.projectId && setup.projectId === folderId(here)) || holdsOurFiles(state, setup, here));
+      here &&
+      ((setup.projectId && setup.projectId === folderId(here)) || (!exists(from) && holdsOurFiles(state, setup, here)));
     const to = isHere ? here : setup.projectId && foldersIn(path.dirname(from)).get(setup.projectId);
     return to ? [{ from, to }] : [];
   });

@@ -31,10 +31,10 @@ export function clientsServed(state: State, setup: string): string[] {
   return clientsOf(receiptsOf(state, setup).flatMap(({ owners }) => owners.filter((owner) => owner.setup === setup)));
 }
 
-type Place = Pick<Setup, 'scope' | 'project' | 'configFile'>;
+type SetupPlace = Pick<Setup, 'scope' | 'project' | 'configFile'>;
 
 /** The set-ups at one scope and project. A server's name belongs to one of them. */
-export function setupsAt(state: State, place: Place): Setup[] {
+export function setupsAt(state: State, place: SetupPlace): Setup[] {
   return byPlace(state).get(placeKey(place)) ?? [];
 }
 
@@ -87,6 +87,6 @@ export function secretsId(setup: Setup, server: string): string {
   return `${slug(server)}-${slug(server) === server ? key : shortId(key, server)}`;
 }
 
-function placeKey({ scope, project, configFile }: Place): string {
+function placeKey({ scope, project, configFile }: SetupPlace): string {
   return JSON.stringify([scope, scope === 'user' || project, configFile]);
 }

@@ -58,6 +58,9 @@ export interface Setup {
   origin?: string;
   /** Names its secret files in place of `id`, after it took another source's name. */
   secretsKey?: string;
+  /** The answers to its plain inputs, and the optional inputs that have none. */
+  answers?: Record<string, string>;
+  omitted?: string[];
   /** Tells its project's folder from any other, also after a rename. */
   projectId?: string;
 }

@@ -127,7 +127,12 @@ describe('pack refuses, and writes nothing, for', () => {
 
   test.each([
     ['a secret in env', server({ env: { API_KEY: secret } }), [], /secret in API_KEY of the server "notes"/],
-    ['a secret in args', server({ args: ['--password', secret] }), [], /secret in the server "notes"/],
+    [
+      'a secret in args',
+      server({ args: ['--password', secret] }),
+      [],
+      /secret in NOTES_PASSWORD of the server "notes"/,
+    ],
     [
       'a secret in a header',
       { mcpServers: { wiki: { url: 'https://wiki.example', headers: { Authorization: `Bearer ${secret}` } } } },

@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { decode } from '../../src/formats/encoding.ts';
-import { parseManifest } from '../../src/manifest/parse.ts';
 import { withoutLiterals } from '../../src/secrets/literals.ts';
+import { readPaste } from '../../src/sources/paste.ts';
 
 const inner = '"notes": { "command": "/opt/mes notés/notes", "args": ["--port", "8080", "1.10"] }';
 const clean = `{\n  "mcpServers": {\n    ${inner}\n  }\n}\n`;
-const parse = (bytes) => parseManifest(decode(Buffer.from(bytes)).text, 'm.json');
+const parse = async (bytes) => (await readPaste(decode(Buffer.from(bytes)).text, 'm.json')).manifest;
 
 test.each([
   ['a BOM', `\ufeff${clean}`],
@@ -18,8 +18,8 @@ test.each([
   ['a Markdown fence and prose', `Add this:\r\n\r\n\`\`\`json\r\n${clean}\`\`\`\r\nThen restart.`],
   ['a fence and no braces', `~~~\n"mcpServers": { ${inner} }\n~~~`],
   ['unquoted numbers', clean.replace('"8080", "1.10"', '8080, 1.10')],
-])('a manifest with %s gives the clean result', (_, bytes) => {
-  expect(parse(bytes)).toEqual(JSON.parse(clean));
+])('a manifest with %s gives the clean result', async (_, bytes) => {
+  expect(await parse(bytes)).toEqual(JSON.parse(clean));
 });
 
 test.each([
@@ -27,14 +27,14 @@ test.each([
     '{"mcpServers":{"a":{\n"comand":"x"}}}',
     /m.json, line 2, column 1: unknown key "comand" in mcpServers.a. Did you mean "command"\?/,
   ],
-  ['{"servers":{"a":{"command":"x"}}}', /Did you mean "mcpServers"/],
+  ['{"mcpServer":{"a":{}}}', /Did you mean "mcpServers"/],
   ['{"mcpServers":{"a":{"command":"x","migrate":{"renameenv":{}}}}}', /Did you mean "renameEnv"/],
   ['{"mcpServers":{"a":{"command":"x"},"a":{"command":"y"}}}', /the key "a" stands twice/],
   ['{"mcpServers":{"__proto__":{"command":"x"}}}', /"__proto__" cannot be used/],
   ['{"mcpServers":{"a":{"command":"x","env":{"__proto__":"1"}}}}', /"__proto__" cannot be used/],
   ['{"mcpServers":{"a":{"command":"x","args":"-y"}}}', /args must be a list/],
   ['{"mcpServers":{"a":{}}}', /needs either "command" or "url"/],
-  ['{"mcpServers":{"a":{"url":"https://a/","env":{"A":"1"}}}}', /takes no "env"/],
+  ['{"name":"m","mcpServers":{"a":{"url":"https://a/","env":{"A":"1"}}}}', /takes no "env"/],
   ['{"mcpServers":{"a":{"command":"C:\\Tools\\x.exe"}}}', /a backslash in a string must be doubled/],
   ['{“mcpServers”:{}}', /straight double quotes/],
   ['{"hooks":[{"event":"start","command":"x"}]}', /must be one of: session-start/],
@@ -42,8 +42,10 @@ test.each([
   ['{"mcpServers":{},"checks":[{"name":"c"}]}', /needs one of: http, tcp, command, file/],
   ['```\n{}\n```\n```\n{}\n```', /more than one code block/],
   [' \n', /is empty/],
-])('%s is refused by its cause, as wrong usage', (text, message) => {
-  expect(() => parse(text)).toThrow(expect.objectContaining({ exitCode: 2, message: expect.stringMatching(message) }));
+])('%s is refused by its cause, as wrong usage', async (text, message) => {
+  await expect(parse(text)).rejects.toThrow(
+    expect.objectContaining({ exitCode: 2, message: expect.stringMatching(message) }),
+  );
 });
 
 describe('a value in env', () => {
@@ -63,6 +65,10 @@ describe('a value in env', () => {
     ['PACKAGE', 'http://localhost:4873/@scope/name', false],
     ['DATABASE_URL', 'postgres://db/x', false],
     ['MAX_TOKENS', '100000', false],
+    ['TOKEN_BUDGET', '100000', false],
+    ['TOKEN_ENCODING', 'cl100k_base', false],
+    ['TOKEN_WINDOW', '128000', false],
+    ['TOKEN_PROD', 'a1b2c3d4', true],
     ['SORT_KEY', 'name', false],
     ['PASS_THROUGH', 'headers', false],
     ['TOKEN_FILE', 'token.txt', false],

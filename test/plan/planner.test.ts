@@ -73,7 +73,10 @@ test('a client whose file is broken gets a diagnostic, the others get steps, and
     mcpServers: { a: { command: 'notes' }, b: { url: 'https://h/mcp' } },
     allowTools: { a: ['search'] },
   };
-  const [request] = requestsFor(context, loadedFrom(host, manifest, box.home)).value;
+  const [request] = requestsFor(
+    context,
+    loadedFrom(host, { manifest, style: 'manifest', diagnostics: [] }, box.home),
+  ).value;
   const resolved = resolveSetup(
     context,
     forClients(request, ['codex', 'gemini', 'claude-desktop'].map(clientById)),

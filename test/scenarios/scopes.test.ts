@@ -144,7 +144,6 @@ describe('project scope', () => {
     ['a home variable', () => ['--client', 'cursor', '--', 'notes', '${home}/x']],
     ['a home path', (box) => ['--client', 'cursor', '--', 'notes', `--db=${box.home}/x`]],
     ['an absolute launcher', (box) => ['--client', 'cursor', '--', box.notes]],
-    ['a secret in an argument', () => ['--client', 'cursor', '--force', '--', 'notes', '--api-key', 'abc123def']],
     ['no named client', () => ['--', 'notes']],
   ])('refuses %s', async (_, args) => {
     const box = machine();

@@ -95,14 +95,29 @@ describe('a secret', () => {
     expect((await box.launch(entry(box))).env.API_KEY).toBe('third-key');
   });
 
-  test('in an argument is refused, and with --force is still not shown', async () => {
-    const box = machine();
-    const command = ['--', 'notes', 'postgres://me:hunter2pw@db/x'];
-    const refused = await box.expect(2, ['add', 'notes', '--yes', ...command]);
-    const forced = await box.expect(0, ['add', 'notes', '--yes', '--force', ...command]);
-    expect(refused.output + forced.output + (await box.expect(0, 'list --json')).output).not.toContain('hunter2pw');
-    await box.expect(0, 'setup --yes');
-  });
+  test.each([[[]], [['--force']]])(
+    'in an argument is filled in at the start, and never shown, with %j',
+    async (flags) => {
+      const box = machine();
+      const added = await box.expect(0, [
+        'add',
+        'notes',
+        '--yes',
+        ...flags,
+        '--',
+        'notes',
+        'postgres://me:hunter2pw@db/x',
+      ]);
+      expect(added.output).toContain('visible in the process list');
+      expect(added.output + (await box.expect(0, 'list --json')).output + box.read('.cursor/mcp.json')).not.toContain(
+        'hunter2pw',
+      );
+      expect((await box.launch(box.json('.cursor/mcp.json').mcpServers.notes)).args).toEqual([
+        'postgres://me:hunter2pw@db/x',
+      ]);
+      await box.expect(0, 'setup --check');
+    },
+  );
 
   test.each([
     [

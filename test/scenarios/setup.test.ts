@@ -31,6 +31,7 @@ describe('setup', () => {
 ✔ real answered in N ms with 9 tools
 ✔ Cursor: added real in ~/.cursor/mcp.json (file edit)
   → Restart Cursor.
+· Read as an mcpServers block: real.
 
 Done: 1 client changed. To take it back: mcprig undo
 `);
@@ -206,13 +207,13 @@ describe('a failure', () => {
     [1, 'add notes --yes --env MODE=crash -- notes', /exited with code 7[\s\S]*cannot open the database/],
     [1, 'add notes --yes --env MODE=no-list -- notes', /answered with an error/],
     [1, 'add notes --yes --secret API_KEY -- notes', /needs the secret API_KEY/],
-    [1, 'add a.b --yes --client claude-code -- notes', /does not accept the server name/],
+    [1, 'add workspace --yes --client claude-code -- notes', /does not accept the server name/],
     [1, 'add notes --yes --skip-client cursor -- notes', /No client was found/],
     [2, 'add notes --yes --client cusor -- notes', /Did you mean "cursor"/],
     [2, 'add notes notes -y server', /whether -y is meant for mcprig[\s\S]*Put -- before/],
     [2, 'add notes npx --stdio', /Put -- before/],
     [2, 'add notes --yes --scope local -- notes', /home folder is never one/],
-    [2, 'add notes --yes', /either a command or --url/],
+    [2, 'add notes --yes', /either a command or a URL/],
     [2, 'setup', /no mcprig.json/],
     [2, 'setup gone.json', /no manifest at ~\/gone.json/],
     [2, 'stup', /Did you mean setup/],

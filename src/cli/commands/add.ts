@@ -1,32 +1,69 @@
 import { writingContext } from '../../api/operation.ts';
 import { setupOperation } from '../../api/setup.ts';
-import { compact } from '../../formats/value.ts';
+import { loadManifest, withServerName } from '../../api/sources.ts';
+import { linkOwner } from '../../clients/add-command.ts';
+import { compact, isEmpty } from '../../formats/value.ts';
+import { note } from '../../host/diagnostic.ts';
 import { usageFailure } from '../../host/failure.ts';
+import { referenceTo } from '../../manifest/inputs.ts';
 import { validateManifest } from '../../manifest/parse.ts';
 import { requestsFor } from '../../resolve/requests.ts';
-import { loadedFrom } from '../../sources/load.ts';
+import { type Loaded, loadedFrom } from '../../sources/load.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf } from '../options.ts';
+import { optionsOf, pairs, pastedText } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 
 interface AddFlags {
+  name?: string;
   env?: string[];
   secret?: string[];
   envFile?: string;
   url?: string;
   transport?: string;
   header?: string[];
+  clientId?: string;
+  callbackPort?: string;
+  clientSecret?: boolean;
+  web?: boolean;
 }
 
-/** `setup` of a manifest with one server. */
+/** `setup` of one server: from the command line, from a link, or from a paste. */
 export async function add(
   invocation: Invocation<AddFlags>,
-  name: string,
-  [command, ...args]: string[],
+  first: string | undefined,
+  words: string[],
 ): Promise<number> {
   const { host, flags } = invocation;
-  if ((command === undefined) === (flags.url === undefined)) {
-    throw usageFailure('A server needs either a command or --url.', 'Use: mcprig add NAME -- COMMAND [ARG...]');
+  const isSource = first === undefined || first === '-' || linkOwner(first) !== undefined;
+  const link = isSource ? (first ?? '-') : words.length === 1 && linkOwner(words[0] as string) ? words[0] : undefined;
+  const loaded = link
+    ? await fromSource(invocation, link, flags.name ?? (isSource ? undefined : first))
+    : fromFlags(invocation, first as string, words);
+  const { value: context, diagnostics } = await writingContext(host, optionsOf(invocation));
+  const requests = requestsFor(context, loaded);
+  const start = { value: context, diagnostics: [...diagnostics, ...requests.diagnostics] };
+  const label = ['add', ...Object.keys(loaded.manifest.mcpServers ?? {})].join(' ');
+  return runPipeline(invocation, start, setupOperation(context, requests.value, label));
+}
+
+async function fromSource(invocation: Invocation<AddFlags>, source: string, name: string | undefined): Promise<Loaded> {
+  const { host, terminal, flags } = invocation;
+  const { env, secret, envFile, url, transport, header } = flags;
+  const usage = 'Use: mcprig add NAME -- COMMAND [ARG...]';
+  if (env ?? secret ?? envFile ?? url ?? transport ?? header)
+    throw usageFailure("A server's flags need its name, and a command or a URL.", usage);
+  if (source === '-' && !terminal.interactive && process.stdin.isTTY)
+    throw usageFailure('There is no terminal to ask for a paste in.', `Pipe the snippet in. Or: ${usage}`);
+  const loaded = (await loadManifest(host, source, () => pastedText(invocation))) as Loaded;
+  return name === undefined ? loaded : withServerName(host, loaded, name);
+}
+
+function fromFlags({ host, flags }: Invocation<AddFlags>, name: string, words: string[]): Loaded {
+  const isAddress = words.length === 1 && /^https?:\/\//.test(words[0] as string) && flags.url === undefined;
+  const [url, [command, ...args]] = isAddress ? [words[0], []] : [flags.url, words];
+  if ((command === undefined) === (url === undefined)) {
+    const form = /^https?:/.test(name) ? 'mcprig add NAME URL' : 'mcprig add NAME -- COMMAND [ARG...]';
+    throw usageFailure('A server needs a name, and either a command or a URL.', `Use: ${form}`);
   }
   if (flags.secret?.some((key) => key.includes('='))) {
     throw usageFailure(
@@ -34,28 +71,40 @@ export async function add(
       'Export the variable, or let mcprig ask for it.',
     );
   }
+  const login = compact({ clientId: flags.clientId, callbackPort: flags.callbackPort && Number(flags.callbackPort) });
   const server = compact({
     command,
     args: command === undefined ? undefined : args,
-    env: pairs(flags.env, '--env', /^([^=]+)=(.*)$/s),
-    secrets: flags.secret,
+    env: pairs(flags.env, '--env'),
+    secrets: url ? undefined : flags.secret,
     envFile: flags.envFile,
-    url: flags.url,
+    url,
     type: flags.transport,
     headers: pairs(flags.header, '--header', /^([^=:]+)(?:=|: *)(.*)$/s),
+    login: isEmpty(login) ? undefined : login,
   });
-  const manifest = validateManifest({ mcpServers: { [name]: server } }, () => 'mcprig add');
-  const { value: context, diagnostics } = await writingContext(host, optionsOf(invocation));
-  const requests = requestsFor(context, loadedFrom(host, manifest, host.cwd));
-  const start = { value: context, diagnostics: [...diagnostics, ...requests.diagnostics] };
-  return runPipeline(invocation, start, setupOperation(context, requests.value, `add ${name}`));
-}
-
-function pairs(given: string[] | undefined, flag: string, shape: RegExp): Record<string, string> | undefined {
-  const entries = given?.map((text) => {
-    const [, key, value] = shape.exec(text) ?? [];
-    if (key === undefined) throw usageFailure(`${flag} takes NAME=VALUE.`, 'See: mcprig add --help');
-    return [key, value];
-  });
-  return entries && Object.fromEntries(entries);
+  // An answer declares the input that the server refers to; so does --secret for a remote server, which has no variables.
+  const answered = Object.keys(pairs(flags.input, '--input') ?? {}).filter((key) =>
+    JSON.stringify(server).includes(referenceTo(key)),
+  );
+  const secret = (url && flags.secret?.filter((key) => JSON.stringify(server).includes(`${key}}`))) || [];
+  const inputs = Object.fromEntries([
+    ...answered.map((key) => [key, {}]),
+    ...secret.map((key) => [key, { secret: true }]),
+  ]);
+  const unused = url ? flags.secret?.find((key) => !secret.includes(key)) : undefined;
+  if (unused)
+    throw usageFailure(
+      `The secret ${unused} stands nowhere in the URL or the headers.`,
+      `Name it there as \${${unused}}.`,
+    );
+  const manifest = validateManifest(
+    { ...(!isEmpty(inputs) && { inputs }), mcpServers: { [name]: server } },
+    () => 'mcprig add',
+  );
+  const dropped = [flags.clientSecret && '--client-secret', flags.web && '--web'].filter(Boolean);
+  const diagnostics = dropped.map((flag) =>
+    note('warn', 'setting-dropped', `${flag} is not carried over; give it in the client itself.`),
+  );
+  return loadedFrom(host, { manifest, style: 'words', diagnostics }, host.cwd);
 }

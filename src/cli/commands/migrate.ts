@@ -6,13 +6,13 @@ import { plural } from '../../formats/words.ts';
 import type { Code } from '../../host/codes.ts';
 import { type Diagnostic, note, type Staged, staged } from '../../host/diagnostic.ts';
 import { exit, usageFailure } from '../../host/failure.ts';
-import { type Host, tilde } from '../../host/host.ts';
+import { tilde } from '../../host/host.ts';
 import { exists } from '../../host/read.ts';
 import { type Finding, openFindings, ownIssues, publicStep } from '../../plan/migrate/findings.ts';
 import type { ManifestAtHand } from '../../plan/migrate/wanted.ts';
 import { secretsIn } from '../../secrets/recognise.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf, standardInput } from '../options.ts';
+import { optionsOf, pastedText } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 import { jsonNote, noteLine } from '../render/diagnostics.ts';
 import { oneLine, printDiff, printDocument } from '../render/terminal.ts';
@@ -33,9 +33,7 @@ export async function apply(
   const { flags } = invocation;
   const saved = flags.plan === undefined ? undefined : readPlan(invocation.host, flags.plan);
   const atHand =
-    saved && !saved.manifest && !manifest
-      ? undefined
-      : await manifestAtHand(invocation.host, manifest ?? saved?.manifest);
+    saved && !saved.manifest && !manifest ? undefined : await manifestAtHand(invocation, manifest ?? saved?.manifest);
   // A plan is worked out again where it was made.
   const host = saved?.cwd && exists(saved.cwd) ? { ...invocation.host, cwd: saved.cwd } : invocation.host;
   const start = await writingContext(host, optionsOf(invocation));
@@ -57,7 +55,7 @@ export async function apply(
 export async function ignore(invocation: Invocation, id: string, manifest: string | undefined): Promise<number> {
   const { host, terminal } = invocation;
   const { value: context } = await writingContext(host, optionsOf(invocation));
-  const finding = known(id, (await migrationFindings(context, await manifestAtHand(host, manifest))).value);
+  const finding = known(id, (await migrationFindings(context, await manifestAtHand(invocation, manifest))).value);
   await ignoreFinding(context, finding);
   if (terminal.json) printDocument(terminal, exit.ok, { ignored: id });
   terminal.say(`${oneLine(finding.label)} is ignored until its entry changes.`);
@@ -68,7 +66,7 @@ async function tell(invocation: Invocation, manifest: string | undefined, withDi
   const { host, terminal } = invocation;
   const start = readingContext(host, optionsOf(invocation, 'check'));
   const context = start.value;
-  const atHand = await manifestAtHand(host, manifest);
+  const atHand = await manifestAtHand(invocation, manifest);
   const found = await migrationFindings(context, atHand);
   const findings = openFindings(context, found.value);
   const exitCode = findings.length > 0 ? exit.differs : exit.ok;
@@ -135,8 +133,8 @@ async function offer({ host, terminal, flags }: Invocation, open: Finding[]): Pr
   return staged(chosen);
 }
 
-async function manifestAtHand(host: Host, given: string | undefined): Promise<ManifestAtHand | undefined> {
-  const loaded = await loadManifest(host, given, () => standardInput(host));
+async function manifestAtHand(invocation: Invocation, given: string | undefined): Promise<ManifestAtHand | undefined> {
+  const loaded = await loadManifest(invocation.host, given, () => pastedText(invocation));
   return loaded && { loaded, isNamed: given !== undefined };
 }
 

@@ -7,7 +7,7 @@ import { noteLine } from '../render/diagnostics.ts';
 import { printDocument } from '../render/terminal.ts';
 
 export async function pack({ host, terminal, flags }: Invocation<PackRequest>, manifest: string): Promise<number> {
-  const packed = writePack(host, manifest, flags);
+  const packed = await writePack(host, manifest, flags);
   if (terminal.json) printDocument(terminal, exit.ok, packed);
   terminal.complain(...packed.warnings.map((text) => noteLine(terminal, { level: 'warn', message: text })));
   const wrote = `Wrote ${plural(packed.files.length, 'file')} to ${tilde(host, packed.out)}.`;

@@ -23,7 +23,7 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
   const requests = await findRequests(invocation, context, manifest);
   const label = ['setup', ...requests.value.map(({ setup }) => setupLabel(host, setup))].join(' ');
   const lost = flags.all && options.mode === 'apply' ? lostRuns(host, context.state) : [];
-  if (lost.length > 0) diagnostics.push(note('warn', 'lost-journal', `From now on, ${lostJournals(lost)}`));
+  if (lost.length > 0) diagnostics.push(note('warn', 'lost-journal', `This is the last notice: ${lostJournals(lost)}`));
   const start = { value: context, diagnostics: [...diagnostics, ...requests.diagnostics] };
   return runPipeline(invocation, start, setupOperation(context, requests.value, label, lost));
 }

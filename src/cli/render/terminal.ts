@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { errorCode } from '../../host/failure.ts';
+import { attempt, errorCode } from '../../host/failure.ts';
 import { type Host, variable } from '../../host/host.ts';
 
 export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'bold' | 'dim';
@@ -32,7 +32,7 @@ const codes: Record<Colour, [number, number]> = {
   dim: [2, 22],
 };
 
-export function terminalFor(host: Host, flags: { json?: boolean; verbose?: boolean }): Terminal {
+export function terminalFor(host: Host, flags: { json?: boolean; verbose?: boolean; readsInput?: boolean }): Terminal {
   const json = flags.json ?? false;
   // Asked of the descriptor first: for a pipe or a file, Node's streams are not worth their start-up time.
   const isTerminal = (descriptor: 0 | 1): boolean =>
@@ -59,7 +59,7 @@ export function terminalFor(host: Host, flags: { json?: boolean; verbose?: boole
     if (!json && wrapped.length > 0) write(descriptor, wrapped.join(''));
   };
   return {
-    interactive: onScreen && !inCi && !json && isTerminal(0),
+    interactive: onScreen && !inCi && !json && (isTerminal(0) || (flags.readsInput === true && hasKeyboard(host))),
     json,
     verbose: flags.verbose ?? false,
     columns,
@@ -110,6 +110,15 @@ function wrap(line: string, columns: number): string {
     else rows[rows.length - 1] = row + word;
   }
   return rows.join('\n');
+}
+
+/** The terminal's own input, for when standard input carries data. */
+export function keyboardPath(host: Host): string {
+  return host.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty';
+}
+
+function hasKeyboard(host: Host): boolean {
+  return attempt(() => [fs.closeSync(fs.openSync(keyboardPath(host), 'r+'))]) !== undefined;
 }
 
 function isDevice(descriptor: number): boolean {

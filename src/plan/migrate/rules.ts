@@ -15,9 +15,11 @@ import { serverClaim } from '../../kinds/server.ts';
 import { decodeLaunch } from '../../launch/encode.ts';
 import type { Launcher } from '../../launch/resolve.ts';
 import { systemFolders } from '../../launch/search.ts';
-import { usesProject } from '../../manifest/variables.ts';
+import { inputOf, inputsIn, referenceTo } from '../../manifest/inputs.ts';
+import { expandFor, usesProject } from '../../manifest/variables.ts';
+import { missingInputs } from '../../resolve/inputs.ts';
 import { launcherFor } from '../../resolve/paths.ts';
-import { gatherSecrets, missingSecrets, type ServerSecrets } from '../../resolve/secrets.ts';
+import { gatherSecrets, type ServerSecrets } from '../../resolve/secrets.ts';
 import { resolveServer } from '../../resolve/servers.ts';
 import { MOVED_PREFIX, noSecrets, PROJECT_PREFIX, readSecretFile, secretPath } from '../../secrets/file.ts';
 import { secretNames } from '../../secrets/literals.ts';
@@ -71,7 +73,7 @@ export function withOptionalRepairs(
 /** Moves plain-text credentials to a private file. */
 function moveSecrets(context: Context, entry: Entry, base: Repair): Repair {
   const launch = launchIn(entry, base.value);
-  const names = plainVariables(launch);
+  const names = plainVariables(launch, entry);
   if (!launch || names.length === 0) return base;
   const current = decodeLaunch(launch);
   const id =
@@ -94,6 +96,7 @@ function moveSecrets(context: Context, entry: Entry, base: Repair): Repair {
     label: `${names.join(', ')} of ${entry.name}`,
     sources,
     missing: [],
+    omitted: [],
   };
   return {
     ...base,
@@ -154,7 +157,10 @@ async function followManifest(
 
   const renamed = renameVariables(decodeLaunch(launch), wanted);
   // At user scope no project owns the entry, so there is no right value for ${project}.
-  const canCompare = !matches && (request.setup.project !== undefined || !usesProject(JSON.stringify(server)));
+  const canCompare =
+    !matches &&
+    (isManaged || inputsIn(request.setup.manifest, server).length === 0) &&
+    (request.setup.project !== undefined || !usesProject(JSON.stringify(server)));
   const compared = canCompare ? compareWith(context, entry, renamed.process, wanted) : renamed;
   // The same name with another program, in another project, is somebody else's server.
   if (!compared && !isManaged)
@@ -167,6 +173,12 @@ async function followManifest(
 /** What `setup --force` would do with this value in the entry's place. */
 function stepToManifest(context: Context, entry: Entry, value: Json, wanted: Wanted): Step {
   const { setup } = wanted.request;
+  const unanswered = inputsIn(setup.manifest, wanted.server).filter(
+    (name) =>
+      !inputOf(setup.manifest, name)?.secret && expandFor(context.host, setup, referenceTo(name)) === referenceTo(name),
+  );
+  if (unanswered.length > 0)
+    throw new Failure('missing-input', `It needs the input ${unanswered.join(', ')}, which \`mcprig setup\` asks for.`);
   const { command } = wanted.server;
   const [launcher, self] = [command, 'mcprig'].map((each) =>
     each === undefined ? undefined : launcherFor(context, setup, each).value,
@@ -196,7 +208,7 @@ async function rewritten(context: Context, entry: Entry, base: Repair, wanted: W
     );
     const literals = variables.map(([name, value]) => ({ server: entry.name, name, value }));
     const secrets = (await gatherSecrets(context, { ...wanted.request, before: entry.setup, literals }, wanted)).value;
-    if (secrets.missing.length > 0) throw missingSecrets(context.host, wanted.request.setup, secrets);
+    if (secrets.missing.length > 0) throw missingInputs(secrets.missing, [entry.name]);
     return { ...repair, secrets: [...base.secrets, secrets] };
   } catch (error) {
     return {

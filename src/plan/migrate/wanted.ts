@@ -1,7 +1,7 @@
-import { attempt } from '../../host/failure.ts';
 import { memoize } from '../../host/memo.ts';
 import type { Context } from '../../inventory/context.ts';
 import { type Entry, isVisibleHere } from '../../inventory/scan.ts';
+import { withoutInputs } from '../../manifest/inputs.ts';
 import type { Scope, Server } from '../../manifest/schema.ts';
 import { requestAgain, requestFor, type SetupRequest } from '../../resolve/requests.ts';
 import type { NamedServer } from '../../resolve/servers.ts';
@@ -28,10 +28,11 @@ export async function wantedFor(
   given: ManifestAtHand | undefined,
 ): Promise<Wanted | undefined> {
   const { name, project, setup } = entry;
-  const loaded = given && mayChange(context, given, entry) ? given.loaded : undefined;
+  const loaded = given && (await mayChange(context, given, entry)) ? given.loaded : undefined;
   if (setup) {
-    const request = requestOf(context, setup);
-    const server = serverIn(request.setup.manifest, name);
+    const request = await requestOf(context, setup);
+    const declared = serverIn(request.setup.manifest, name);
+    const server = declared && withoutInputs(declared, setup.omitted);
     // Claude Code files a worktree's entries under its main checkout, which owns them once the worktree is gone.
     const placed =
       setup.project && !context.exists(setup.project) ? { ...request, setup: { ...request.setup, project } } : request;
@@ -54,16 +55,18 @@ export async function wantedFor(
 }
 
 /** A repository's manifest reaches entries outside its project only once it has been set up, or named on the command line. */
-function mayChange(context: Context, { loaded, isNamed }: ManifestAtHand, entry: Entry): boolean {
+async function mayChange(context: Context, { loaded, isNamed }: ManifestAtHand, entry: Entry): Promise<boolean> {
   const isInside = entry.scope !== 'user' && isVisibleHere(context, entry);
   return isNamed || isInside || !loaded.origin || wasSetUp(loaded, context);
 }
 
 const wasSetUp = memoize(
-  (loaded: Loaded, context: Context) =>
-    context.state.setups.some(
-      (before) => before.source === loaded.source && attempt(() => isAgreed(context, requestOf(context, before))),
-    ),
+  async (loaded: Loaded, context: Context) => {
+    const own = context.state.setups.filter(({ source }) => source === loaded.source);
+    return (await Promise.all(own.map((before) => requestOf(context, before)))).some((request) =>
+      isAgreed(context, request),
+    );
+  },
   () => '',
 );
 

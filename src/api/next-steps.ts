@@ -1,0 +1,48 @@
+import { clientById } from '../clients/registry.ts';
+import { type Diagnostic, type HasFailed, note } from '../host/diagnostic.ts';
+import { hookGaps, pendingApproval, shadowedBy } from '../inventory/activation.ts';
+import type { Context } from '../inventory/context.ts';
+import { kinds } from '../kinds/registry.ts';
+import type { Plan } from '../plan/plan.ts';
+import { writes } from '../store/step.ts';
+import type { Prepared } from './prepare.ts';
+
+/** What is left for the user to do in each client. */
+export async function nextSteps(
+  context: Context,
+  live: Prepared[],
+  plan: Plan,
+  hasFailed: HasFailed,
+): Promise<Diagnostic[]> {
+  const diagnostics = hookGaps(
+    context.host,
+    live.flatMap(({ setup }) => (setup.manifest.hooks ? [setup.id] : [])),
+  );
+  for (const {
+    claims,
+    setup: { scope, project },
+  } of live) {
+    for (const { name, owner } of claims.filter((claim) => claim.dialect && !hasFailed(claim.owner))) {
+      const client = clientById(owner.client);
+      const approval = await pendingApproval(context, client, { name, scope, project });
+      if (approval) diagnostics.push(note('todo', 'needs-trust', approval, client.id));
+      const winner = await shadowedBy(context, client, { name, scope, project });
+      if (winner)
+        diagnostics.push(
+          note(
+            'warn',
+            'shadowed',
+            `In this project the ${winner}-scope entry "${name}" wins over this one.`,
+            client.id,
+          ),
+        );
+    }
+  }
+  for (const { kind, clients } of plan.steps.filter((step) => step.after !== undefined && writes(step))) {
+    for (const id of clients) {
+      const advice = kinds[kind].advice?.(clientById(id));
+      if (advice && !hasFailed({ client: id })) diagnostics.push(note('todo', 'needs-trust', advice, id));
+    }
+  }
+  return diagnostics;
+}

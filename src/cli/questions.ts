@@ -1,0 +1,50 @@
+import type { Input } from '../manifest/schema.ts';
+import type { Ask } from '../resolve/clients.ts';
+import type { Question } from './prompts.ts';
+import { oneLine } from './render/terminal.ts';
+import type { Asker } from './tasks.ts';
+
+/** The questions of a set-up, as prompts. */
+export function questionsBy(ask: Asker): Ask {
+  // Servers of one paste may share an input.
+  const answers = new Map<string, Promise<string>>();
+  return {
+    clients: (found, preselected) =>
+      ask({
+        type: 'multiselect',
+        message: 'Which clients?',
+        hint: '(space toggles, enter accepts)',
+        choices: found.map(({ id, name }) => ({ name: id, message: name })),
+        initial: preselected ? found.map(({ id }) => id) : [],
+        validate: (chosen) => chosen.length > 0 || 'Choose at least one.',
+      }),
+    input: (name, input, server) => {
+      const key = input.description === undefined ? `${name} ${server}` : `${name} ${input.description}`;
+      if (!answers.has(key)) answers.set(key, ask(questionFor(name, input, server)));
+      return answers.get(key) as Promise<string>;
+    },
+    confirm: (message) => ask({ type: 'confirm', initial: false, message: oneLine(message) }),
+  };
+}
+
+function questionFor(
+  name: string,
+  { description, secret, required, default: initial, choices }: Input,
+  server?: string,
+): Question {
+  const isOptional = required === false || initial !== undefined;
+  const about = [description, required === false && 'optional'].filter(Boolean).join('; ');
+  const message = oneLine(`${name}${server ? ` for ${server}` : ''}${about && ` (${about})`}`).replaceAll(
+    /\p{Cc}/gu,
+    '',
+  );
+  if (secret) return { type: 'password', message, ...(isOptional && { validate: () => true }) };
+  if (!choices)
+    return {
+      type: 'input',
+      message,
+      initial,
+      validate: (text) => isOptional || text.trim() !== '' || 'It needs an answer.',
+    };
+  return { type: 'select', message, choices: choices.map((choice) => ({ name: choice, message: choice })), initial };
+}

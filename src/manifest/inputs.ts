@@ -1,0 +1,54 @@
+import { unique } from '../formats/value.ts';
+import type { Input, Manifest, Server } from './schema.ts';
+import { secretsNamedIn } from './variables.ts';
+
+export const inputReference: RegExp = /\$\{input:([^}]+)\}/g;
+
+export function inputOf({ inputs }: Manifest, name: string): Input | undefined {
+  return inputs && Object.hasOwn(inputs, name) ? inputs[name] : undefined;
+}
+
+export function referenceTo(name: string): string {
+  return `\${input:${name}}`;
+}
+
+/** The declared inputs that a part of a manifest refers to. */
+export function inputsIn(manifest: Manifest, part: unknown): string[] {
+  if (!manifest.inputs) return [];
+  const texts = (value: unknown): string[] =>
+    typeof value === 'string' ? [value] : typeof value === 'object' && value ? Object.values(value).flatMap(texts) : [];
+  const names = texts(part).flatMap((text) => [...text.matchAll(inputReference)].map((match) => match[1] as string));
+  return unique(names).filter((name) => inputOf(manifest, name));
+}
+
+/** The arguments without those that `isOmitted` picks. One that is a flag's value takes the flag with it. */
+export function withoutArguments(args: string[], isOmitted: (arg: string) => boolean): string[] {
+  const isFlagOf = (arg: string, next: string | undefined): boolean =>
+    /^--?[A-Za-z][\w-]*$/.test(arg) && next !== undefined && !next.startsWith('-') && isOmitted(next);
+  return args.filter((arg, at) => !isOmitted(arg) && !isFlagOf(arg, args[at + 1]));
+}
+
+/** A server without the variables, headers and flags that need one of these unanswered, optional inputs. */
+export function withoutInputs(server: Server, omitted: string[] = []): Server {
+  if (omitted.length === 0) return server;
+  const needsOne = (text: string, isTemplate = false): boolean =>
+    omitted.some((name) => text.includes(referenceTo(name)) || (isTemplate && secretsNamedIn(text).includes(name)));
+  const kept = (map: Record<string, string> | undefined): Record<string, string> | undefined =>
+    map && Object.fromEntries(Object.entries(map).filter(([, text]) => !needsOne(text, true)));
+  const { args, env, headers, secrets, cwd, url, login } = server;
+  const [address, query] = url?.split(/\?(.*)/s) ?? [];
+  const parameters = query
+    ?.split('&')
+    .filter((each) => !needsOne(each))
+    .join('&');
+  return {
+    ...server,
+    args: args && withoutArguments(args, needsOne),
+    env: kept(env),
+    headers: kept(headers),
+    secrets: secrets?.filter((name) => !omitted.includes(name)),
+    cwd: cwd && needsOne(cwd) ? undefined : cwd,
+    url: parameters ? `${address}?${parameters}` : address,
+    login: login?.clientId && needsOne(login.clientId) ? undefined : login,
+  };
+}

@@ -1,0 +1,140 @@
+import { nearest } from '../formats/nearest.ts';
+import { compact, mapValues, valueAt } from '../formats/value.ts';
+import { Failure, usageFailure } from '../host/failure.ts';
+import { variable } from '../host/host.ts';
+import type { Context } from '../inventory/context.ts';
+import { inputOf, inputsIn } from '../manifest/inputs.ts';
+import type { Input } from '../manifest/schema.ts';
+import { withoutLiterals } from '../secrets/literals.ts';
+import { looksSecret } from '../secrets/recognise.ts';
+import { withSecretInputs } from '../sources/declare-inputs.ts';
+import { serverNames } from '../store/setups.ts';
+import type { Ask } from './clients.ts';
+import type { SetupRequest } from './requests.ts';
+import { activeServers } from './servers.ts';
+
+/** An input or a secret that has no value. */
+export interface MissingInput {
+  name: string;
+  secret: boolean;
+  description: string;
+}
+
+/** The set-up with an answer for each plain input that it uses, as far as there is one. */
+export async function answerInputs(
+  context: Context,
+  request: SetupRequest,
+  ask?: Ask,
+): Promise<{ request: SetupRequest; missing: MissingInput[] }> {
+  const { host, options } = context;
+  const { setup } = request;
+  const { manifest } = setup;
+  if (!manifest.inputs)
+    return { request: { ...request, setup: { ...setup, answers: undefined, omitted: undefined } }, missing: [] };
+  const used = inputsIn(manifest, [activeServers({ ...setup, omitted: [] }), manifest.hooks, manifest.checks]);
+  const answers: Record<string, string> = {};
+  const [missing, omitted]: [MissingInput[], string[]] = [[], []];
+  for (const name of used) {
+    const input = inputOf(manifest, name) as Input;
+    if (input.secret) continue;
+    const isChoice = (value: string | undefined): boolean =>
+      value !== undefined && (input.choices?.includes(value) ?? true);
+    const given = valueAt(options.inputs, [name]) as string | undefined;
+    if (given !== undefined && !isChoice(given))
+      throw usageFailure(`The input ${name} cannot be "${given}".`, `Choose one of: ${input.choices?.join(', ')}.`);
+    const [remembered, exported] = [
+      valueAt(setup.answers, [name]) as string | undefined,
+      input.fromEnv ? variable(host, name) : undefined,
+    ];
+    const known = [given, ...(options.force ? [exported, remembered] : [remembered, exported])].find(isChoice);
+    // One that can do without an answer is asked for only the first time, and not under --yes.
+    const canDoWithout = input.default !== undefined || input.required === false;
+    const isAsked =
+      known === undefined &&
+      !(canDoWithout && (options.yes || (request.before && inputOf(request.before.manifest, name))));
+    const answer = isAsked ? (await ask?.input(name, input)) || undefined : known;
+    if (answer !== undefined && !(isAsked && answer === input.default))
+      answers[name] = answer.replace(/^~(?=$|[\\/])/, () => host.home);
+    else if (input.default === undefined && input.required === false) omitted.push(name);
+    else if (input.default === undefined) missing.push({ name, secret: false, description: input.description ?? '' });
+  }
+  return { request: withSecretAnswers({ ...request, setup: { ...setup, answers, omitted } }), missing };
+}
+
+/** One error for all that a run lacks. */
+export function missingInputs(inputs: MissingInput[], servers: string[]): Failure {
+  const named = (secret: boolean): string[] =>
+    inputs.filter((input) => input.secret === secret).map(({ name }) => name);
+  const [plain, secrets] = [named(false), named(true)];
+  const needs = [
+    plain.length > 0 && `the input ${plain.join(', ')}`,
+    secrets.length > 0 && `the secret ${secrets.join(', ')}`,
+  ]
+    .filter(Boolean)
+    .join(' and ');
+  const lines = inputs
+    .flatMap(({ name, description }) => (description ? [`\n  ${name}: ${description}`] : []))
+    .join('');
+  const who = servers.length === 1 ? `The server "${servers[0]}" needs` : 'This set-up needs';
+  const ways = [
+    plain.length > 0 && `pass ${plain.map((name) => `--input ${name}=VALUE`).join(' ')}`,
+    secrets.length > 0 && `export ${secrets.join(', ')}`,
+  ].filter(Boolean);
+  const fix = `${ways.join(' and ').replace(/^./, (first) => first.toUpperCase())}, or run the command in a terminal to be asked.`;
+  return Object.assign(
+    new Failure('missing-input', `${who} ${needs}, which ${inputs.length === 1 ? 'is' : 'are'} not set.${lines}`, fix),
+    { details: { inputs, servers } },
+  );
+}
+
+/** Refuses an `--input` that answers nothing, or that would put a secret on the command line. */
+export function refuseUnknownInputs({ options }: Context, requests: SetupRequest[]): void {
+  const declared = new Map(requests.flatMap(({ setup }) => Object.entries(setup.manifest.inputs ?? {})));
+  for (const name of Object.keys(options.inputs ?? {})) {
+    if (declared.get(name)?.secret)
+      throw usageFailure(
+        `${name} is a secret, and a value on a command line is visible to others.`,
+        `Export it, or let mcprig ask for it. If it is no secret, add --plain ${name}.`,
+      );
+    if (declared.has(name)) continue;
+    const meant = nearest(name, [...declared.keys()]);
+    throw usageFailure(
+      `There is no input "${name}".${meant ? ` Did you mean "${meant}"?` : ''}`,
+      declared.size > 0 ? `Inputs: ${[...declared.keys()].join(', ')}.` : 'Leave --input out.',
+    );
+  }
+}
+
+/** An answer that holds a credential, such as a database's URL, makes its input a secret one unless the manifest says otherwise. */
+function withSecretAnswers(request: SetupRequest): SetupRequest {
+  const { setup } = request;
+  const { answers = {}, manifest } = setup;
+  const secret = Object.keys(answers).filter(
+    (name) => inputOf(manifest, name)?.secret === undefined && looksSecret('', answers[name] as string),
+  );
+  if (secret.length === 0) return request;
+  const odd = secret.find((name) => !/^[A-Za-z_]\w*$/.test(name));
+  if (odd)
+    throw usageFailure(
+      `The answer for ${odd} holds a credential, and that name is no variable's.`,
+      `Rename the input; or, if it is no secret, add --plain ${odd}.`,
+      'exposed-secret',
+    );
+  const inputs = mapValues(manifest.inputs ?? {}, (input, name) =>
+    secret.includes(name) ? compact({ ...input, secret: true, fromEnv: undefined }) : input,
+  );
+  const literals = serverNames(setup).flatMap((server) =>
+    secret.map((name) => ({ server, name, value: answers[name] as string })),
+  );
+  return {
+    ...request,
+    literals: [...request.literals, ...literals],
+    setup: {
+      ...setup,
+      manifest: withoutLiterals(withSecretInputs({ ...manifest, inputs }), {
+        plain: Object.values(manifest.mcpServers ?? {}).flatMap(({ env = {} }) => Object.keys(env)),
+      }).manifest,
+      answers: Object.fromEntries(Object.entries(answers).filter(([name]) => !secret.includes(name))),
+    },
+  };
+}

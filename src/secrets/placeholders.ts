@@ -1,0 +1,90 @@
+import type { Span } from '../formats/syntax.ts';
+import { isSecretName } from './recognise.ts';
+
+// What a README puts where the user's own value belongs.
+
+const you = '(?:your|YOUR|Your)';
+const exampleUser = String.raw`(?:user_?name|user|you|me|name|yourname|your[-_]?user(?:[-_]?name)?|my[-_]?user(?:name)?|john(?:\.?doe)?)`;
+const restOfPath = String.raw`[^,;:"'\s]*`;
+
+/** Placeholders that may be part of a longer text. Earlier ones win where they overlap. */
+const parts = [
+  // /path/to/dir, C:\path\to, /absolute/path, /Users/username/...
+  String.raw`(?<![\w.:/\\-])(?:[A-Za-z]:)?[\\/]*(?:(?:absolute|full|abs|your|local|some)[\\/_-]+)?path[\\/_-]+to(?![a-z])${restOfPath}`,
+  String.raw`(?<![\w.:/\\-])(?:[A-Za-z]:)?[\\/]+(?:(?:absolute|full|your|some)[\\/_-]+[\w-]*path|your[\\/_-])${restOfPath}`,
+  String.raw`(?<![\w.:/\\-])(?:[A-Za-z]:)?[\\/]+(?:Users|home)[\\/]+${exampleUser}(?![\w.-])${restOfPath}`,
+].map((source) => new RegExp(source, 'gi'));
+parts.push(
+  // <your-org>, <<TOKEN>>; but not HTML, a comparison or a redirection.
+  /(?<![\w<])<<?(?!\/)[A-Za-z_][^<>\n="]{0,200}(?<![\s/])>>?(?![^<]*<\/)|(?<=\w[-_])<[A-Za-z][\w -]{0,80}>/g,
+  // {organization}, {{API_KEY}}, [YOUR_KEY]
+  /(?<![$%\w{])(?:\{\{ ?[A-Za-z][\w.-]{1,60} ?\}\}|\{(?:[A-Z][A-Z0-9_]{2,60}|your[\w -]{1,60})\})|(?<=:\/\/\S{0,300})(?<!\$)\{[A-Za-z][\w-]{1,60}\}/g,
+  /\[(?:[A-Z][A-Z0-9]*(?:[_-][A-Z0-9]+)+|[Yy]our[\w -]{1,60})\]/g,
+  // YOUR_API_KEY, sk-your-key, your.email@company.com, yourdomain, TOKEN_HERE, INSERT_KEY
+  new RegExp(
+    String.raw`(?<![\w-])(?:[A-Za-z]{1,12}[_-]){0,3}${you}(?:[_-][\w-]*\w|\.[\w.-]+@[\w.-]+\w|[A-Z][A-Za-z]+|(?:company|domain|org|name|user|site|instance|project|team|token|key|api|email|password|app|workspace|account)[a-z]*)(?:@[\w.-]+\w)?`,
+    'g',
+  ),
+  /(?<![\w-])(?:[\w-]{1,80}[_-](?:here|HERE)|(?:INSERT|REPLACE|PASTE|ENTER|PUT)[_-][\w-]{1,80}|(?:insert|replace|paste|enter)[_-](?:with|me|your)[\w-]{0,80}|change[_-]?me|CHANGE[_-]?ME)(?![\w-])/g,
+  // myorg, my-project-id, /local-directory
+  /^my[-_]?(?:org(?:ani[sz]ation)?|company|project|bucket|workspace|team|account|user|db|database|cluster|repo|profile)(?:[-_]?(?:name|id))?$|^\/local[-_](?:directory|dir|folder|path)(?![\w-])/g,
+  // ntn_****, xoxb-..., sk-xxxx
+  /(?<![\w-])(?:[A-Za-z][\w-]{0,30}(?:\*{3,}|…|(?<=[_-]\w{0,12})\.{3})|(?:[\w-]{0,30}[_-])?(?:x{3,}|X{3,})(?:[_-]?(?:x|X)+)*|[\w-]{1,12}(?:x{6,}|X{6,}))(?![\w*.-]*\w)/g,
+);
+
+/** Texts that are a placeholder only as a whole. */
+const whole =
+  /^(?:\.{3}|…|\*{3,}|\[[A-Za-z][^[\]"',]{2,200}\]|\[[A-Z][^[\]"]* [^[\]"]*\]|(?:your|enter|insert|paste|replace with) [\w ./'-]{2,80}|\{[A-Za-z][\w-]{1,60}\})$/i;
+
+/** Under a credential's name, these only name the credential again. */
+const echo =
+  /^(?:(?:my|the|an?|some|example|sample|dummy|actual|api|access|auth|bearer|client|personal|secret|private)[-_ .]?)*(?:key|token|secret|password|pat|pass|credentials?|value)$|^(?:todo|tbd|placeholder|redacted)$/i;
+const variableLike = /^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$/;
+const namesSomething =
+  /(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD|PAT|ID|NAME|URL|URI|PATH|DIR|REGION|HOST|USER|USERNAME|EMAIL|STRING|REF)$/;
+
+/** A login in a connection string that is only an example. */
+const exampleLogin =
+  /^[a-z][\w+.-]*:\/\/[^\s/:@]*:(?:<[^>]*>|\[[^\]]*\]|\{[^}]*\}|\**|x+|(?:my|your|db)?[_-]?(?:pass(?:word|wd)?|pwd|secret))@/i;
+/** A host that stands for the user's own. */
+const exampleHost =
+  /^https?:\/\/(?:[\w.-]*[.-])?(?:example[.-][\w.-]+|my-?(?:company|instance|org|domain|site|server)[\w.-]*)(?![\w.-])|^[\w.+-]+@(?:example|company|domain)\.com$/i;
+
+/** Where a text holds placeholders. `name` is the variable, header or flag that it is the value of. */
+export function placeholdersIn(text: string, name = ''): Span[] {
+  if (text.length > 4096) return [];
+  const all = [{ start: 0, end: text.length }];
+  const [, scheme = '', value = ''] = /^((?:Bearer|Basic|Token) +)?(.*)$/is.exec(text) ?? [];
+  if (whole.test(text) || exampleLogin.test(text)) return all;
+  const isEcho = isSecretName(name) && echo.test(value);
+  // In REGION=AWS_REGION the value repeats its name; in KEY_FROM=API_KEY it may be meant.
+  const repeatsName = isSecretName(name) ? namesSomething.test(value) : lastWord(value) === lastWord(name);
+  if (isEcho || (variableLike.test(value) && repeatsName)) return [{ start: scheme.length, end: text.length }];
+
+  const spans: Span[] = [];
+  for (const pattern of parts) {
+    for (const { 0: match, index: start } of text.matchAll(pattern)) {
+      const end = start + match.length;
+      if (!spans.some((other) => other.start < end && start < other.end)) spans.push({ start, end });
+    }
+  }
+  const parameter = /[?&]([\w-]+)=([^&#\s]+)/g;
+  for (const { 1: key = '', 2: own = '', 0: match, index } of spans.length === 0 ? text.matchAll(parameter) : []) {
+    if (isSecretName(key) && (echo.test(own) || (variableLike.test(own) && namesSomething.test(own))))
+      spans.push({ start: index + match.length - own.length, end: index + match.length });
+  }
+  return spans.sort((a, b) => a.start - b.start);
+}
+
+export function isPlaceholder(text: string, name = ''): boolean {
+  return placeholdersIn(text, name).length > 0;
+}
+
+/** Whether a value, such as an address, looks like an example. It may be meant, so this is only worth a warning. */
+export function looksLikeExample(text: string): boolean {
+  return exampleHost.test(text) || (variableLike.test(text) && namesSomething.test(text));
+}
+
+function lastWord(name: string): string | undefined {
+  return name.toUpperCase().split(/[_-]/).at(-1);
+}

@@ -1,0 +1,204 @@
+import { shellScriptAt } from '../formats/shell.ts';
+import { compact, mapValues, unique } from '../formats/value.ts';
+import { type Diagnostic, note } from '../host/diagnostic.ts';
+import { programName } from '../launch/resolve.ts';
+import { referenceTo } from '../manifest/inputs.ts';
+import type { Manifest, Server } from '../manifest/schema.ts';
+import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
+import { type Literal, withoutLiterals } from '../secrets/literals.ts';
+import { isPlaceholder, looksLikeExample } from '../secrets/placeholders.ts';
+import { isSecretName, looksSecret, secretsInArguments } from '../secrets/recognise.ts';
+import { serverIn } from '../store/setups.ts';
+import { withAllDeclared, withSecretInputs } from './declare-inputs.ts';
+import { type Declarations, nameFor, type Site, withOwnReferences, withoutPlaceholders } from './references.ts';
+
+/** How a manifest's texts are to be read. */
+export interface Reading {
+  /**
+   * `snippet`: written for some client. `manifest`: written for mcprig. `words`: typed after `add NAME --`, where the
+   * command and its arguments are exact text.
+   */
+  style: 'snippet' | 'manifest' | 'words';
+  /** Take placeholders and doubtful references as text. */
+  asWritten?: boolean;
+  /** Names that are no secrets, whatever they look like. */
+  plain?: string[];
+  /** For a team's files, which can hold no home path. */
+  portable?: boolean;
+  /** The manifest that this set-up had. What it took as text, or as a secret, stays so. */
+  earlier?: Manifest;
+}
+
+export interface Interpreted {
+  manifest: Manifest;
+  literals: Literal[];
+  diagnostics: Diagnostic[];
+}
+
+/** A manifest as it was written, with its placeholders and references as inputs, and its credentials taken out. */
+export function interpret(written: Manifest, reading: Reading): Interpreted {
+  const inputs = new Map(Object.entries(written.inputs ?? {}));
+  const examples = new Map<string, string>();
+  const diagnostics: Diagnostic[] = [];
+  const declare: Declarations = {
+    isDeclared: (name) => inputs.has(name),
+    tell: (code, message) => void diagnostics.push(note('info', code, message)),
+    input(wanted, input, example) {
+      let name = wanted;
+      for (let count = 2; example && examples.has(name) && examples.get(name) !== example; count++)
+        name = `${wanted}_${count}`;
+      if (!inputs.has(name)) inputs.set(name, compact(input));
+      if (example) examples.set(name, example);
+      return referenceTo(name);
+    },
+  };
+  const { earlier } = reading;
+  const settledPlain = Object.entries(written.mcpServers ?? {}).flatMap(([name, { env = {} }]) =>
+    Object.keys(env).filter((key) => serverIn(earlier, name)?.env?.[key] === env[key] && !env[key]?.includes('${')),
+  );
+  const declaredPlain = Object.entries({ ...earlier?.inputs, ...written.inputs }).flatMap(([name, { secret }]) =>
+    secret === false ? [name] : [],
+  );
+  const plain = [...(reading.plain ?? []), ...declaredPlain, ...settledPlain];
+  const literals: Literal[] = [];
+  const servers = mapValues(written.mcpServers ?? {}, (server, name) => {
+    const converted = convertServer(name, server, { ...reading, plain }, declare);
+    literals.push(...converted.literals);
+    return converted.server;
+  });
+
+  const declared = withAllDeclared({ ...written, ...(written.mcpServers && { mcpServers: servers }) }, inputs, {
+    ...reading,
+    plain,
+  });
+  const wasSecret = (server: string, key: string): boolean =>
+    /token|secret|pass|key|auth|cred/i.test(key) && (serverIn(earlier, server)?.secrets?.includes(key) ?? false);
+  const clean = withoutLiterals(withSecretInputs(declared), { plain, wasSecret });
+  return { manifest: clean.manifest, literals: [...literals, ...clean.literals], diagnostics };
+}
+
+function convertServer(
+  name: string,
+  server: Server,
+  reading: Reading,
+  declare: Declarations,
+): { server: Server; literals: Literal[] } {
+  const { style, asWritten, plain = [] } = reading;
+  const earlier = serverIn(reading.earlier, name);
+  const settled = new Set(
+    earlier
+      ? [
+          earlier.command ?? [],
+          earlier.args ?? [],
+          Object.values(earlier.env ?? {}),
+          earlier.url ?? [],
+          earlier.cwd ?? [],
+        ].flat()
+      : [],
+  );
+  const secrets = [...(server.secrets ?? [])];
+  const convert = (text: string, site: Omit<Site, 'server'>): string => {
+    // Whoever types `--env PASSWORD=password` means it.
+    if (settled.has(text) || (style === 'words' && /^[a-z]+$/.test(text))) return text;
+    const place = { ...site, server: name };
+    const isExact = style === 'words' && (site.kind === 'arg' || site.name === 'command');
+    const isSnippet = style === 'snippet' && !(reading.portable && /^~|HOME/.test(text));
+    const referenced = withOwnReferences(text, place, declare, { isSnippet, asWritten, secrets });
+    // A credential's placeholder is never of use as a value.
+    const isCredential = isSecretName(site.name) || secrets.includes(site.name);
+    if (asWritten && !isExact && !isCredential && isPlaceholder(referenced, site.name))
+      declare.tell(
+        'ambiguous',
+        `${name}: ${text} looks like a placeholder. It is written as it is, because of --force.`,
+      );
+    if ((asWritten || isExact) && !isCredential) return referenced;
+    const result = withoutPlaceholders(referenced, place, declare);
+    if (result === text && looksLikeExample(text))
+      declare.tell('ambiguous', `${name}: ${text} looks like an example. It is written as it is.`);
+    return result;
+  };
+
+  const [program = ''] = [server.command ?? []].flat();
+  const words = [program, ...(server.args ?? [])];
+  const scriptFrom = shellScriptAt(words);
+  const isProxied = words.some((word) => /^mcp-remote(?:@|$)/.test(programName(word)));
+  const env = server.env && mapValues(server.env, (text, key) => convert(text, { kind: 'env', name: key }));
+  const args = server.args?.map((text, at, all) => {
+    const flag = /^--[\w-]+$/.test(all[at - 1] ?? '') && !text.startsWith('-') ? (all[at - 1] as string) : '';
+    const isHeader = isProxied && flag === '--header';
+    // mcp-remote fills its headers from its own environment, so the variable must reach it.
+    if (isHeader && style === 'snippet')
+      secrets.push(...secretsNamedIn(text).filter((key) => !Object.hasOwn(env ?? {}, key)));
+    const site = { kind: 'arg', name: flag, expandsItself: isHeader || at + 1 >= scriptFrom } as const;
+    return convert(
+      style === 'snippet' && !site.expandsItself && !settled.has(text) ? withEntryVariables(text, server.env) : text,
+      site,
+    );
+  });
+  const headers =
+    server.headers &&
+    mapValues(server.headers, (text, key) => {
+      // A header that became a variable of the client before there were inputs stays one.
+      const was = earlier?.headers?.[key];
+      const isSettled =
+        was && secretsNamedIn(was).some((each) => !reading.earlier?.inputs?.[each]) && isPlaceholder(text, key);
+      return isSettled ? was : convert(withEntryVariables(text, server.env), { kind: 'header', name: key });
+    });
+  const other = (key: 'command' | 'cwd' | 'envFile', text: string | undefined): string | undefined =>
+    text && convert(text, { kind: 'other', name: key });
+  const clientId = server.login?.clientId;
+  const literals: Literal[] = [];
+  const converted: Server = compact({
+    ...server,
+    command: typeof server.command === 'string' ? other('command', server.command) : server.command,
+    args:
+      args &&
+      withoutSecretArguments(args, { server: name, settled, plain }, (variable, value) => {
+        literals.push({ server: name, name: variable, value });
+        return declare.input(variable, { secret: true });
+      }),
+    env,
+    headers,
+    url: server.url && convert(server.url, { kind: 'url', name: '' }),
+    cwd: other('cwd', server.cwd),
+    envFile: other('envFile', server.envFile),
+    login: clientId
+      ? { ...server.login, clientId: convert(clientId, { kind: 'other', name: 'client_id' }) }
+      : server.login,
+    secrets: secrets.length > 0 ? unique(secrets) : undefined,
+  });
+  return { server: converted, literals };
+}
+
+/** `${NAME}` in an argument or a header means the value that the entry itself gives NAME. */
+function withEntryVariables(text: string, env: Server['env']): string {
+  return env
+    ? fillSecrets(text, (key) => (Object.hasOwn(env, key) && !looksSecret(key, env[key] ?? '') ? env[key] : undefined))
+    : text;
+}
+
+/** The arguments with each credential replaced by what `take` returns for it. */
+function withoutSecretArguments(
+  args: string[],
+  { server, settled, plain }: { server: string; settled: Set<string>; plain: string[] },
+  take: (variable: string, value: string) => string,
+): string[] {
+  const names = new Set<string>();
+  return args.map((arg, at) => {
+    const label =
+      /^(-{0,2}[\w-]+)(?:=|: ?(?!\/\/))/.exec(arg)?.[1] ??
+      (/^--/.test(args[at - 1] ?? '') ? (args[at - 1] as string) : '');
+    if (settled.has(arg) || plain.includes(label) || plain.includes(label.replace(/^-+/, ''))) return arg;
+    return secretsInArguments([args[at - 1] ?? '', arg])
+      .filter((value) => arg.includes(value) && !value.includes('${'))
+      .reduce((text, value) => {
+        const base = /^[A-Z][A-Z0-9_]*$/.test(label)
+          ? label
+          : nameFor('', { kind: 'arg', name: isSecretName(label) ? label : 'secret', server });
+        let variable = base;
+        for (let count = 2; names.has(variable); count++) variable = `${base}_${count}`;
+        names.add(variable);
+        return text.replaceAll(value, () => take(variable, value));
+      }, arg);
+  });
+}

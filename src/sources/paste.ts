@@ -1,0 +1,100 @@
+import { type Document, type Format, parserFor } from '../formats/document.ts';
+import { placeOf, TextError } from '../formats/syntax.ts';
+import type { Json, JsonMap, Key } from '../formats/value.ts';
+import { type Diagnostic, note } from '../host/diagnostic.ts';
+import { usageFailure } from '../host/failure.ts';
+import { validateManifest } from '../manifest/parse.ts';
+import type { Manifest } from '../manifest/schema.ts';
+import type { Reading } from './interpret.ts';
+import { readConfig } from './paste-config.ts';
+import { looksLikeJson, parsePastedJson, withTextsAsTyped } from './paste-json.ts';
+import type { Pasted } from './pasted.ts';
+
+/** A manifest as it was written, whatever its spelling. */
+export interface WrittenManifest {
+  manifest: Manifest;
+  style: Reading['style'];
+  diagnostics: Diagnostic[];
+}
+
+/** Reads a manifest, or anything that a README offers for installing a server. `label` names the text in errors. */
+export async function readPaste(source: string, label: string): Promise<WrittenManifest> {
+  try {
+    const { pasted, place } = await readAny(unfenced(source));
+    const { value, style, recognised, diagnostics } = pasted;
+    const manifest = validateManifest(value, (path) => [label, place?.(path) ?? []].flat().join(', '));
+    const names = Object.keys(manifest.mcpServers ?? {}).join(', ');
+    const told = recognised ? [note('info', 'recognised', `Read as ${recognised}${names && `: ${names}`}.`)] : [];
+    return { manifest, style, diagnostics: [...told, ...diagnostics] };
+  } catch (error) {
+    if (error instanceof TextError)
+      throw usageFailure(error.in(label), error.fix ?? 'Correct it, then run the command again.', 'invalid-manifest');
+    throw error;
+  }
+}
+
+interface Read {
+  pasted: Pasted;
+  /** Where one of the manifest's keys stands in the text. */
+  place?: (path: Key[]) => string | undefined;
+}
+
+async function readAny(text: string): Promise<Read> {
+  if (text.trim() === '') throw new TextError('the manifest is empty', undefined, 'Give it an "mcpServers" block.');
+  if (looksLikeJson(text)) {
+    const { value, document } = parsePastedJson(text);
+    return fromDocument(value, document, 'json');
+  }
+  const [{ hasAddLine, mergePastes, readAddLines }, { linksIn, readLink }] = await Promise.all([
+    import('./paste-shell.ts'),
+    import('./links.ts'),
+  ]);
+  if (hasAddLine(text)) return { pasted: readAddLines(text) };
+  const links = linksIn(text);
+  if (links.length > 0) return { pasted: mergePastes(links.map(readLink)) };
+  const format = /^[ \t]*(?:\[+[\w."' -]+\]+[ \t]*(?:#.*)?\r?$|(?:command|url) *= *["'])/m.test(text)
+    ? 'toml'
+    : /^[ \t-]*(?:command|cmd|url|uri):\s/m.test(text)
+      ? 'yaml'
+      : undefined;
+  if (!format) throw unrecognised();
+  // A block that stood inside a list or a larger file keeps that indentation, and may have `...` for the rest.
+  const document = (await parserFor(format))(
+    text
+      .replaceAll(/^[ \t]*(?:\.{3}|…)[ \t]*(?=\r?$)/gm, '')
+      .replace(/^(?=[ \t]*- )/, format === 'yaml' ? 'mcpServers:\n' : ''),
+  );
+  return fromDocument(withTextsAsTyped(document, document.get([]) as Json, []) as JsonMap, document, format);
+}
+
+function fromDocument(value: JsonMap, document: Document, format: Format): Read {
+  const pasted = readConfig(value, format);
+  if (!pasted) throw unrecognised();
+  const place = (path: Key[]): string | undefined => {
+    const inText = path[0] === 'mcpServers' ? [...pasted.keys, ...path.slice(1)] : path;
+    const offset = document.offsetOf(inText) ?? document.offsetOf(inText.slice(0, -1));
+    return offset === undefined ? undefined : placeOf(document.text, offset);
+  };
+  return { pasted, place };
+}
+
+/** The inside of a Markdown fence. What stood before it is blanked, so that line numbers hold. */
+function unfenced(source: string): string {
+  const fences = [...source.matchAll(/^[ \t]*(?:```|~~~).*/gm)];
+  const [open, close] = fences;
+  if (!open || /^\s*[{"/]/.test(source)) return source;
+  if (fences.length > 2)
+    throw new TextError('there is more than one code block', undefined, 'Keep only the block with the servers.');
+  const start = open.index + open[0].length;
+  // A lone fence at the end closes a block whose first line was not copied.
+  if (!close && source.slice(start).trim() === '') return source.slice(0, open.index);
+  return source.slice(0, start).replaceAll(/[^\r\n]/g, ' ') + source.slice(start, close?.index);
+}
+
+function unrecognised(): TextError {
+  return new TextError(
+    "this is not a manifest, a client's server block, an `mcp add` command or an install link",
+    undefined,
+    "Copy the block that has the server's command or URL. For a plain command, use: mcprig add NAME -- COMMAND",
+  );
+}

@@ -1,0 +1,50 @@
+import path from 'node:path';
+import { slug } from '../formats/ids.ts';
+import type { JsonMap } from '../formats/value.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
+import type { Reading } from './interpret.ts';
+
+/** What a reader made of a pasted text: a manifest that is still to be validated. */
+export interface Pasted {
+  value: JsonMap;
+  /** What the text was, for the run to say. A manifest of mcprig's own has none. */
+  recognised?: string;
+  style: Reading['style'];
+  diagnostics: Diagnostic[];
+}
+
+/** A name for a server that came without one: its package's, or its host's. */
+export function derivedName({ command, args, url }: JsonMap): string {
+  const words = [command ?? [], args ?? []].flat().map(String);
+  const address =
+    typeof url === 'string'
+      ? url
+      : words.find((word) => /^https?:\/\//.test(word) && words.some((each) => each.startsWith('mcp-remote')));
+  const labels = /^https?:\/\/([^/:?]+)/
+    .exec(address ?? '')?.[1]
+    ?.split('.')
+    .filter((label) => !/^(?:mcp|api|www)$/.test(label));
+  const isValue = (at: number): boolean =>
+    /^(?:-[evp]|--(?:env|volume|mount|name|network|from|with|directory|python|env-file|platform|user))$/.test(
+      words[at - 1] ?? '',
+    );
+  const program =
+    words.find((word, at) => !isValue(at) && !/^-|^(?:run|exec|dlx|tool|x)$/.test(word) && !isRunner(word)) ?? '';
+  const [own, owner] = program
+    .replace(/(?<=.)[@:][^/\\]*$|\.(?:[cm]?[jt]s|py|exe)$/, '')
+    .split(/[\\/]/)
+    .reverse();
+  const name = labels
+    ? labels.at(labels.length > 1 ? -2 : 0)
+    : /^(?:mcp|server|mcp-server|index|main)$/.test(own ?? '')
+      ? owner
+      : own;
+  return /[A-Za-z]/.test(name ?? '') ? slug(name as string).replace(/^_+/, '') : 'server';
+}
+
+/** Whether a program only starts the package or script that follows it. */
+export function isRunner(program: string): boolean {
+  return /^(?:npx|npm|pnpm|pnpx|yarn|bunx?|node|deno|uvx?|pipx|python[\d.]*|docker|podman|dnx|dotnet|java|go|cmd)(?:\.\w+)?$/.test(
+    path.win32.basename(program),
+  );
+}

@@ -1,0 +1,151 @@
+import { splice } from '../formats/syntax.ts';
+import type { Code } from '../host/codes.ts';
+import type { Input } from '../manifest/schema.ts';
+import { headerVariable } from '../manifest/variables.ts';
+import { placeholdersIn } from '../secrets/placeholders.ts';
+import { isSecretName } from '../secrets/recognise.ts';
+
+// Turns the references and placeholders in one text of a snippet into a manifest's own references.
+
+/** Where a text stands. `name` is its variable, header or flag, if it has one. */
+export interface Site {
+  kind: 'env' | 'header' | 'arg' | 'url' | 'other';
+  name: string;
+  server: string;
+  /** A shell, ssh or mcp-remote fills in `$NAME` here by itself. */
+  expandsItself?: boolean;
+}
+
+/** What converting a text needs of the manifest around it. */
+export interface Declarations {
+  /** Declares an input unless it is there, and returns the reference to it. `example` tells equal placeholders from others. */
+  input(name: string, input: Input, example?: string): string;
+  isDeclared(name: string): boolean;
+  tell(code: Code, message: string): void;
+}
+
+const ownVariables = /^(?:project|workspaceFolder|home|userHome|manifestDir)$/;
+const reference =
+  /\$\{\{\s*secrets\.(\w+)\s*\}\}|\$\{([^{}]+)\}|\{(env|file):([^{}]+)\}|(?<![\w$\\])\$([A-Z][A-Z0-9_]+)(?![\w$])|%(USERPROFILE|HOME)%/g;
+
+export interface ReferenceRules {
+  /** The text was written for some client, which fills variables into arguments too. */
+  isSnippet: boolean;
+  /** A doubtful reference is text. */
+  asWritten?: boolean;
+  /** The secrets that the server declares. */
+  secrets: string[];
+}
+
+export function withOwnReferences(
+  text: string,
+  site: Site,
+  declare: Declarations,
+  { isSnippet, asWritten, secrets }: ReferenceRules,
+): string {
+  const isTemplate = site.kind === 'env' || site.kind === 'header';
+  const expanded =
+    isSnippet && site.kind !== 'header' && !site.expandsItself
+      ? text.replace(/^((?:--?[\w-]+=)?)~(?=$|[\\/])/, '$1${home}')
+      : text;
+  return expanded.replaceAll(reference, (whole, inSecrets, braced, prefix, prefixed, bare, windowsHome) => {
+    const [, explicit, name, fallback] =
+      /^(env:)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(inSecrets ?? braced ?? (prefix === 'env' ? prefixed : bare) ?? '') ??
+      [];
+    const isExplicit = Boolean(explicit ?? inSecrets ?? prefix);
+    if (braced?.startsWith('input:') || (name && !isExplicit && ownVariables.test(name))) return whole;
+    if (site.expandsItself && !isExplicit) return whole;
+    if (name && secrets.includes(name) && !isTemplate && (braced || isSnippet))
+      return declare.input(name, { secret: true });
+    // In a manifest's arguments, and inside a longer value such as a password, a `$` is text.
+    if (!isSnippet && !isTemplate && site.kind !== 'url') return whole;
+    if (bare && (!isSnippet || !/^(?:$|.*[\s=:/@]$)/s.test(expanded.slice(0, expanded.indexOf(whole))))) return whole;
+    if (windowsHome || name === 'HOME' || name === 'USERPROFILE')
+      return isSnippet || fallback !== undefined ? '${home}' : whole;
+    if (isSnippet && /^(?:PWD|cwd|workspaceRoot|CLAUDE_PROJECT_DIR)$/.test(name ?? '')) return '${project}';
+    if (/^(?:\/|pathSeparator)$/.test(braced ?? '')) return '/';
+    if (!name)
+      return /^[\w.-]+:|^file$/.test(prefix ?? braced)
+        ? declare.input(nameFor(whole, site), { description: `In place of ${whole}` }, whole)
+        : whole;
+    if (!isExplicit && !isTemplate && fallback === undefined && name !== name.toUpperCase() && site.kind !== 'url')
+      return whole;
+
+    const isDoubtful = bare || (!isExplicit && !isTemplate && fallback === undefined);
+    if (isDoubtful && asWritten) {
+      declare.tell('ambiguous', `${site.server}: ${whole} is written as text, because of --force.`);
+      return whole;
+    }
+    if (isDoubtful)
+      declare.tell(
+        'ambiguous',
+        `${site.server}: ${whole} is read as the variable ${name}, as some clients would. If it is meant as text, add --force.`,
+      );
+    if (isTemplate && fallback === undefined && !declare.isDeclared(name)) return `\${${name}}`;
+    return declare.input(name, { fromEnv: true, default: fallback, description: `The variable ${name}` });
+  });
+}
+
+/** A text with an input in place of each of its placeholders. */
+export function withoutPlaceholders(text: string, site: Site, declare: Declarations): string {
+  // Blanked at the same length, so that a reference is neither a placeholder nor part of one.
+  const literal = text.replaceAll(/\$\{[^}]*\}/g, (each) => '\0'.repeat(each.length));
+  const [head = '', key] = (site.kind === 'arg' && /^(--?[\w-]+|[A-Za-z_]\w*)(?:=|: ?(?!\/\/|\\))/.exec(literal)) || [];
+  const own = key ? { ...site, name: key } : site;
+  const value = literal.slice(head.length);
+  const spans = placeholdersIn(value, own.name).filter(({ start, end }) => !value.slice(start, end).includes('\0'));
+  if (spans.length === 0) return text;
+
+  // A variable that is one word is asked for whole, so that its exported value can answer it.
+  const isVariable = own.kind === 'env' || (key !== undefined && /^[A-Z][A-Z0-9_]*$/.test(key));
+  const outside = splice(
+    value,
+    spans.map((span) => ({ ...span, insert: '' })),
+  );
+  const isPath = /^(?:[A-Za-z]:)?[\\/]/.test(value) && !/[,:;]/.test(outside.replace(/^[A-Za-z]:/, ''));
+  const isWhole = !/[\s"\0]/.test(outside) && (isVariable || (isPath && site.kind !== 'url'));
+  const splices = (isWhole ? [{ start: 0, end: value.length }] : spans).map(({ start, end }) => {
+    const example = value.slice(start, end);
+    // In `?key=...` or `"Authorization": "Bearer ..."`, the word before it says what it is.
+    const label = /([\w-]+)"?\s*[=:]\s*"?(?:Bearer |Basic )?$/.exec(value.slice(0, start))?.[1] ?? own.name;
+    const name =
+      isWhole && isVariable && /^[A-Za-z_]\w*$/.test(own.name) ? own.name : nameFor(example, { ...own, name: label });
+    const words = example.replace(/^[<[{]+|[>\]}]+$/g, '');
+    const isSecret =
+      [label, words, name].some((each) => isSecretName(each) && !/[\\/]/.test(example)) ||
+      /:\/\/[^/]*:[^/]*@/.test(example) ||
+      /\/\/[^/]*:$/.test(value.slice(0, start));
+    const input: Input = {
+      description: /^[<[].* .*[>\]]$/.test(example) ? words : `In place of ${example}`,
+      ...(isSecret && { secret: true }),
+      ...(/\boptional\b/i.test(example.replaceAll('_', ' ')) && { required: false }),
+      ...(isWhole && isVariable && !isSecret && { fromEnv: true }),
+    };
+    return { start: head.length + start, end: head.length + end, insert: declare.input(name, input, example) };
+  });
+  return splice(text, splices);
+}
+
+const filler =
+  /^(?:your|my|here|insert|replace|paste|enter|put|with|me|the|an?|goes|optional|x{3,}|to|absolute|full|users|home|username)$/i;
+const generic =
+  /^(?:(?:API|ACCESS|AUTH|BEARER|PERSONAL|SECRET|CLIENT)_?)*(?:KEY|TOKEN|SECRET|PASSWORD|PAT|AUTHORIZATION)?$/;
+
+/** A variable's name for an input: from its placeholder if that says whose it is, else from its place. */
+export function nameFor(example: string, { name, server, kind }: Site): string {
+  const wordsOf = (text: string): string[] =>
+    text
+      .replaceAll(/([a-z])([A-Z])/g, '$1_$2')
+      .split(/[^A-Za-z0-9]+/)
+      .filter((word) => word && !filler.test(word));
+  const asName = (words: string[]): string => words.slice(0, 5).join('_').toUpperCase();
+  const isMasked = /\*\*\*|\.\.\.|…|xxx|:\/\/|^\$|^\{file/i.test(example);
+  const isPath = /[\\/]/.test(example) && !isMasked;
+  const fromExample = isMasked ? '' : asName(isPath ? wordsOf(example).slice(-2) : wordsOf(example));
+  const fromPlace = asName(wordsOf(name.replace(/^x-/i, '')).filter((word) => word.length > 1));
+  const specific = (isPath ? [fromPlace, fromExample] : [fromExample, fromPlace]).find((each) => !generic.test(each));
+  if (specific) return specific.replace(/^\d/, '_$&');
+  // A bare API_KEY or TOKEN in the shell may be for something else.
+  if (kind === 'header') return headerVariable(server, name);
+  return headerVariable(server, example.includes('://') ? 'URL' : fromPlace || fromExample || 'VALUE');
+}
