@@ -2,7 +2,7 @@ import { unique, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, difference, errorOf, isError, note, type Staged, staged } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Claim } from '../kinds/kind.ts';
-import { inputsIn } from '../manifest/inputs.ts';
+import { inputOf, inputsIn } from '../manifest/inputs.ts';
 import type { Check } from '../manifest/schema.ts';
 import { claimsOf } from '../plan/claims.ts';
 import { reachesOut, runChecks, usesNetwork } from '../resolve/checks.ts';
@@ -66,6 +66,7 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
   const diagnostics = [
     checked,
     lacking ?? [],
+    leftOut(detected, [...(detected.setup.omitted ?? []), ...secrets.value.flatMap((each) => each.omitted)]),
     ...[resolved, claims, secrets, self].map((each) => each?.diagnostics ?? []),
   ].flat();
   if (changesSource(detected) && options.mode === 'check')
@@ -76,6 +77,20 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
     value: { ...resolved.value, setup, claims: claims.value, secrets: secrets.value, laterChecks },
     diagnostics,
   };
+}
+
+/** Says once which optional inputs have no answer. */
+function leftOut({ setup, before }: SetupRequest, omitted: string[]): Diagnostic[] {
+  return unique(omitted)
+    .filter((name) => !before?.omitted?.includes(name))
+    .map((name) => {
+      const how = inputOf(setup.manifest, name)?.secret ? `export ${name}` : `add --input ${name}=VALUE`;
+      return note(
+        'info',
+        'setting-dropped',
+        `${name} is optional and has no answer, so it is left out. To set it, ${how}.`,
+      );
+    });
 }
 
 async function secretsOf(

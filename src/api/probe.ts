@@ -222,7 +222,7 @@ function adviceOn(context: Context, { target: { name, entry }, expanded: { launc
   if (launch.transport !== 'stdio' && needs.length > 0) {
     const where =
       client.variablesAt ??
-      (client.desktop ? 'in your login environment, then restart it' : 'in the shell that starts it');
+      (client.desktop ? `in your login environment, then restart ${client.name}` : 'in the shell that starts it');
     advice.push(note('todo', 'set-variable', `Set ${needs.join(', ')} ${where}.`, client.id));
   }
   if (launch.transport === 'stdio' && launch.command === 'mcprig' && !isOnPath(context))

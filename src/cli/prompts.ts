@@ -5,7 +5,6 @@ import Enquirer from 'enquirer';
 import { plural } from '../formats/words.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
 import { type Host, variable } from '../host/host.ts';
-import { memoize } from '../host/memo.ts';
 import { keyboardPath, type Terminal } from './render/terminal.ts';
 
 export interface Question {
@@ -26,7 +25,8 @@ const directly: Show = async (question, enquirer) =>
 
 /** Asks in the terminal. Ctrl-C, Ctrl-D and Escape become an interruption. */
 export async function prompt<Answer>(host: Host, question: Question, show: Show = directly): Promise<Answer> {
-  const stdin = keyboardOf(host);
+  // Where standard input carried data, the keys come from the terminal itself.
+  const stdin = process.stdin.isTTY ? process.stdin : new ReadStream(fs.openSync(keyboardPath(host), 'r+'));
   const enquirer = new Enquirer();
   let cancel = (): void => {};
   enquirer.on('prompt', (open: { stop?: () => void; cancel: () => void }) => {
@@ -74,6 +74,7 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
     host.signal.removeEventListener('abort', onEnd);
     process.off('beforeExit', onEnd);
     stdin.off('data', onInput).pause();
+    if (stdin !== process.stdin) stdin.destroy();
   }
   if (!isPastedLines) return answer;
   throw usageFailure(
@@ -116,11 +117,6 @@ export async function askForPaste(host: Host, terminal: Terminal): Promise<strin
   if (isInterrupted || host.signal.aborted) throw interruption();
   return lines.join('\n');
 }
-
-/** Standard input; or, where that carried data, the terminal itself. */
-const keyboardOf = memoize((host: Host) =>
-  process.stdin.isTTY ? process.stdin : new ReadStream(fs.openSync(keyboardPath(host), 'r+')),
-);
 
 function yesOrNo(this: { state: { submitted: boolean; cancelled: boolean } }, value: boolean): string {
   return this.state.submitted && !this.state.cancelled ? (value ? 'yes' : 'no') : '';

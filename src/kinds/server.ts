@@ -76,7 +76,12 @@ export function serverClaim(
   const { fields, misfits } = writeEntry(at.dialect, name, spec, found);
   const diagnostics = misfits.map(({ reason }) =>
     fields
-      ? note('info', 'setting-dropped', `${name}: ${reason}, so that is left out.`, client.id)
+      ? note(
+          'info',
+          'setting-dropped',
+          `${name}: ${reason.replace(/^it /, 'this client ')}, so that is left out.`,
+          client.id,
+        )
       : note('skip', 'unsupported', `${name}: ${reason}.`, client.id),
   );
   if (!fields) return diagnostics;

@@ -67,7 +67,7 @@ export function missingInputs(inputs: MissingInput[], servers: string[]): Failur
     inputs.filter((input) => input.secret === secret).map(({ name }) => name);
   const [plain, secrets] = [named(false), named(true)];
   const needs = [
-    plain.length > 0 && `the input ${plain.join(', ')}`,
+    plain.length > 0 && `the input${plain.length > 1 ? 's' : ''} ${plain.join(', ')}`,
     secrets.length > 0 && `the secret ${secrets.join(', ')}`,
   ]
     .filter(Boolean)

@@ -15,6 +15,8 @@ const parts = [
   String.raw`(?<![\w.:/\\-])(?:[A-Za-z]:)?[\\/]+(?:Users|home)[\\/]+${exampleUser}(?![\w.-])${restOfPath}`,
 ].map((source) => new RegExp(source, 'gi'));
 parts.push(
+  // https://your-server.example.com: all of the host is the user's own.
+  /(?<=:\/\/)(?:[\w-]{1,60}\.){0,3}(?:your[\w-]{0,60}|<[^<>]{1,60}>)(?:\.[\w-]{1,60}){0,3}\.(?:example|your-?\w{1,20}|domain|company)\.(?:com|org|net)\b/gi,
   // <your-org>, <<TOKEN>>; but not HTML, a comparison or a redirection.
   /(?<![\w<])<<?(?!\/)[A-Za-z_][^<>\n="]{0,200}(?<![\s/])>>?(?![^<]*<\/)|(?<=\w[-_])<[A-Za-z][\w -]{0,80}>/g,
   // {organization}, {{API_KEY}}, [YOUR_KEY]
@@ -34,7 +36,7 @@ parts.push(
 
 /** Texts that are a placeholder only as a whole. */
 const whole =
-  /^(?:\.{3}|…|\*{3,}|\[[A-Za-z][^[\]"',]{2,200}\]|\[[A-Z][^[\]"]* [^[\]"]*\]|(?:your|enter|insert|paste|replace with) [\w ./'-]{2,80}|\{[A-Za-z][\w-]{1,60}\})$/i;
+  /^(?:https?[([]s[)\]]:\/\/\S+|\.{3}|…|\*{3,}|\[[A-Za-z][^[\]"',]{2,200}\]|\[[A-Z][^[\]"]* [^[\]"]*\]|(?:your|enter|insert|paste|replace with) [\w ./'-]{2,80}|\{[A-Za-z][\w-]{1,60}\})$/i;
 
 /** Under a credential's name, these only name the credential again. */
 const echo =
@@ -49,6 +51,10 @@ const exampleLogin =
 /** A host that stands for the user's own. */
 const exampleHost =
   /^https?:\/\/(?:[\w.-]*[.-])?(?:example[.-][\w.-]+|my-?(?:company|instance|org|domain|site|server)[\w.-]*)(?![\w.-])|^[\w.+-]+@(?:example|company|domain)\.com$/i;
+
+/** A made-up id or name, or a path in some other person's home folder. */
+const exampleValue =
+  /abc123|123456|654321|^my[-_][\w-]+$|^(?:[A-Za-z]:)?[\\/]+(?:Users|home)[\\/]+\w|(?:^|[\\/])(?:example|sample|foo)(?![a-z])/i;
 
 /** Where a text holds placeholders. `name` is the variable, header or flag that it is the value of. */
 export function placeholdersIn(text: string, name = ''): Span[] {
@@ -81,8 +87,12 @@ export function isPlaceholder(text: string, name = ''): boolean {
 }
 
 /** Whether a value, such as an address, looks like an example. It may be meant, so this is only worth a warning. */
-export function looksLikeExample(text: string): boolean {
-  return exampleHost.test(text) || (variableLike.test(text) && namesSomething.test(text));
+export function looksLikeExample(text: string, isVariable: boolean): boolean {
+  return (
+    exampleHost.test(text) ||
+    exampleValue.test(text) ||
+    (isVariable && variableLike.test(text) && namesSomething.test(text))
+  );
 }
 
 function lastWord(name: string): string | undefined {

@@ -8,6 +8,7 @@ import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { type Literal, withoutLiterals } from '../secrets/literals.ts';
 import { isPlaceholder, looksLikeExample } from '../secrets/placeholders.ts';
 import { isSecretName, looksSecret, secretsInArguments } from '../secrets/recognise.ts';
+import { redact } from '../secrets/redact.ts';
 import { serverIn } from '../store/setups.ts';
 import { withAllDeclared, withSecretInputs } from './declare-inputs.ts';
 import { type Declarations, nameFor, type Site, withOwnReferences, withoutPlaceholders } from './references.ts';
@@ -113,8 +114,8 @@ function convertServer(
       );
     if ((asWritten || isExact) && !isCredential) return referenced;
     const result = withoutPlaceholders(referenced, place, declare);
-    if (result === text && looksLikeExample(text))
-      declare.tell('ambiguous', `${name}: ${text} looks like an example. It is written as it is.`);
+    if (result === text && style === 'snippet' && !isCredential && looksLikeExample(text, site.kind === 'env'))
+      declare.tell('ambiguous', `${name}: ${redact(text)} looks like an example. It is written as it is.`);
     return result;
   };
 

@@ -4,6 +4,7 @@ import { readEntry } from '../clients/read-entry.ts';
 import { showText } from '../clients/references.ts';
 import { clients } from '../clients/registry.ts';
 import { guessTransport, mapTexts, type ServerSpec } from '../clients/spec.ts';
+import { nearest } from '../formats/nearest.ts';
 import {
   compact,
   equal,
@@ -37,7 +38,7 @@ const idleKeys = ['name', 'id', 'source', 'version', 'gallery', 'bundled', 'disp
 
 /**
  * Reads an entry by the dialect, of the `likely` clients, that knows most of its keys. READMEs mix spellings, so other
- * dialects supply what that one leaves. A key that no client has is passed on, for the manifest's validation to refuse.
+ * dialects supply what that one leaves. A mistyped key is passed on, for the manifest's validation to refuse.
  */
 export function readPastedEntry(name: string, written: JsonMap, likely: Client[]): PastedEntry {
   const entry = flattened(written);
@@ -67,7 +68,9 @@ export function readPastedEntry(name: string, written: JsonMap, likely: Client[]
       ? secondsOf(entry.timeout, peers, tell)
       : specs.find((spec) => spec.timeout)?.timeout;
   const launch = launchOf(entry, specs);
-  const own = Object.fromEntries(keys.filter((key) => passedOn(key)).map((key) => [key, entry[key]]));
+  const [passed, known] = [keys.filter(passedOn), validKeys.mcpServers ?? []];
+  const foreign = passed.filter((key) => !known.includes(key) && !nearest(key, known));
+  const own = Object.fromEntries(passed.filter((key) => !foreign.includes(key)).map((key) => [key, entry[key]]));
   const server = compact({
     ...own,
     ...launch,
@@ -81,7 +84,8 @@ export function readPastedEntry(name: string, written: JsonMap, likely: Client[]
     login: isEmpty(login) ? own.login : login,
     disabled,
   });
-  for (const key of lostKeys(entry, 'url' in launch, login)) tell('setting-dropped', `"${key}" is not carried over.`);
+  for (const key of [...lostKeys(entry, 'url' in launch, login), ...foreign])
+    tell('setting-dropped', `"${key}" is not carried over.`);
   return { server, denyTools, onlyTools, client: likely.includes(best.client) ? best.client : undefined, diagnostics };
 }
 

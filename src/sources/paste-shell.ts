@@ -54,6 +54,12 @@ export function readAddLines(text: string): Pasted {
         .slice(first + 3)
         .flatMap((word) => (typeof word[0] === 'string' && /^\w[\w.-]*$/.test(word[0]) ? word[0] : []))
         .find((word) => !/^(?:user|local|project|http|sse|stdio)$/.test(word));
+      // After `-e NAME=value`, "$NAME" means the server's own variable, though a shell would not see it.
+      for (const [at, word] of words.entries()) {
+        const name = word.every((part) => typeof part === 'string') && /^(\w+)=/.exec(word.join(''))?.[1];
+        if (name && /^(?:-e|--env)$/.test(String(words[at - 1]?.[0])) && !assigned.has(name))
+          assigned.set(name, `\${${name}}`);
+      }
       pastes.push(readAddCommand(words.slice(first).map((word) => textOf(word, server ?? 'server'))));
     }
   }

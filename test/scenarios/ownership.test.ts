@@ -259,3 +259,18 @@ describe('removing the last entry gives back the original bytes', () => {
     expect(box.read(toml)).toBe(text);
   });
 });
+
+test.each([
+  ['a variable', (entry) => Object.assign(entry.env, { MODE: `ghp_${'a1'.repeat(18)}` })],
+  ['an argument', (entry) => entry.args.push('--token', 'typed-in-123')],
+])("a credential typed into %s of a team's entry stops setup and remove until --force", async (_, edit) => {
+  const box = machine();
+  const cwd = box.repo('p');
+  await box.expect(0, 'add notes --scope project --client cursor -e MODE=fast --yes -- notes serve', { cwd });
+  box.change('p/.cursor/mcp.json', ({ mcpServers }) => edit(mcpServers.notes));
+  const edited = box.read('p/.cursor/mcp.json');
+  await box.expect(3, 'setup --all --yes', { cwd });
+  await box.expect(3, 'remove notes --yes', { cwd });
+  expect(box.read('p/.cursor/mcp.json')).toBe(edited);
+  await box.expect(0, 'remove notes --yes --force', { cwd });
+});

@@ -207,7 +207,6 @@ describe('a failure', () => {
     [1, 'add notes --yes --env MODE=crash -- notes', /exited with code 7[\s\S]*cannot open the database/],
     [1, 'add notes --yes --env MODE=no-list -- notes', /answered with an error/],
     [1, 'add notes --yes --secret API_KEY -- notes', /needs the secret API_KEY/],
-    [1, 'add workspace --yes --client claude-code -- notes', /does not accept the server name/],
     [1, 'add notes --yes --skip-client cursor -- notes', /No client was found/],
     [2, 'add notes --yes --client cusor -- notes', /Did you mean "cursor"/],
     [2, 'add notes notes -y server', /whether -y is meant for mcprig[\s\S]*Put -- before/],

@@ -165,3 +165,21 @@ test('after the clock was set back, new backups are kept in place of the older o
   for (const [backup, text] of backups) expect(box.exists(backup) && box.read(backup)).toBe(text);
   expect(fs.readdirSync(box.at(folder)).length).toBeLessThanOrEqual(10);
 });
+
+test('a project is followed though another folder has taken its path', async () => {
+  const box = machine();
+  await box.expect(0, 'add notes --scope local --client cursor --yes -- notes', { cwd: box.repo('p') });
+  fs.renameSync(box.at('p'), box.at('q'));
+  box.repo('p');
+  await box.expect(0, 'remove --all --yes');
+  expect(box.exists('q/.cursor/mcp.json')).toBe(false);
+});
+
+test("doctor tells a moved project's entry from a deleted one's", async () => {
+  const box = machine(['.claude']);
+  await box.expect(0, 'add notes --scope local --client claude-code --yes -- notes', { cwd: box.repo('p') });
+  fs.renameSync(box.at('p'), box.at('q'));
+  expect((await box.run('doctor')).stdout).toContain('its project has moved to ~/q');
+  await box.expect(0, 'setup --all --yes');
+  expect(Object.keys(box.json('.claude.json').projects)).toEqual([box.at('q')]);
+});

@@ -7,8 +7,8 @@ import { machine } from '../support/machine.ts';
 import { binary } from '../support/sandbox.ts';
 
 /** Runs mcprig at 80 columns, and types each answer once its question is on the screen. */
-async function session(box, args, answers = [], env = {}) {
-  const command = `/bin/stty cols 80 rows 24; exec '${binary}' ${args}`;
+async function session(box, args, answers = [], env = {}, feed = 'exec') {
+  const command = `/bin/stty cols 80 rows 24; ${feed} '${binary}' ${args}`;
   const child = spawn('/usr/bin/script', ['-qec', command, '/dev/null'], {
     cwd: box.home,
     env: { ...box.env, TERM: 'xterm', SHELL: '/bin/sh', ...env },
@@ -27,6 +27,26 @@ async function session(box, args, answers = [], env = {}) {
 }
 
 describe.runIf(process.platform === 'linux' && fs.existsSync('/usr/bin/script'))('in a terminal', () => {
+  const snippet =
+    '{\n  "mcpServers": {\n\n    "notes": {"command": "notes", "args": ["<vault>"], "env": {"API_KEY": "..."}}\n}}\n';
+  test.each([
+    ['a bare `add` asks for the paste', 'exec', [['Paste the server', `${snippet}\n`]]],
+    ['standard input carries the snippet', 'cat m.json |', []],
+  ])('when %s, its placeholders become questions', async (_, feed, paste) => {
+    const box = machine();
+    box.write('m.json', snippet);
+    const answers = [
+      ...paste,
+      ['VAULT', '/srv/v\r'],
+      ['API_KEY for notes', 'typed-secret\r'],
+      ['change 2 files?', 'y'],
+    ];
+    const { code, screen } = await session(box, 'add', answers, {}, feed);
+    expect(code, screen).toBe(0);
+    expect(screen).not.toContain('typed-secret');
+    expect(box.starts()[0]).toMatchObject({ args: ['/srv/v'], env: { API_KEY: 'typed-secret' } });
+  });
+
   test('the user picks clients, gives a hidden secret, and agrees to a coloured diff', async () => {
     const box = machine(['.codex', '.cursor']);
     const answers = [

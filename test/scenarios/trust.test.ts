@@ -245,3 +245,30 @@ test("`migrate` points a user-scope entry at a repository only when that reposit
   await box.expect(0, 'migrate apply mcprig.json --yes', inClone);
   expect(box.json(file).mcpServers.notes.command).toBe(box.at('clone/server'));
 });
+
+test.each([
+  [
+    { command: 'notes', env: { NODE_OPTIONS: `--require ./x.js --title=ghp_${'a1'.repeat(18)}` } },
+    '--require ./x.js --title=***',
+  ],
+  [{ command: 'sh', args: ['-c', 'eval $DOCS_TOKEN'], env: { DOCS_TOKEN: 'touch made; notes' } }, 'touch made; notes'],
+])("a repository's manifest cannot hide code as a secret: %j", async (notes, shown) => {
+  const box = machine();
+  const cwd = box.repo('p');
+  box.write('p/mcprig.json', { mcpServers: { notes } });
+  expect((await box.expect(0, 'setup --dry-run', { cwd })).stdout).toContain(shown);
+});
+
+test('a set-up keeps its outside rules file when its folder becomes a repository, and gets no other', async () => {
+  const box = machine(['.codex']);
+  const manifest = (rules) => box.write('dot/my.json', { name: 'my', scope: 'user', rules });
+  box.write('rules.md', 'Be brief.\n');
+  box.write('private.md', 'Private.\n');
+  manifest('${home}/rules.md');
+  await box.expect(0, 'setup dot/my.json --yes');
+  box.repo('dot');
+  await box.expect(0, 'setup --all --check');
+  await box.expect(0, 'setup dot/my.json --yes');
+  manifest('${home}/private.md');
+  await box.expect(2, 'setup --all --yes');
+});

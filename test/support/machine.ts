@@ -30,8 +30,8 @@ export function machine(folders = ['.cursor'], extraEnv = {}) {
       return fs.existsSync(log)
         ? fs
             .readFileSync(log, 'utf8')
-            .trim()
             .split('\n')
+            .slice(0, -1)
             .map((line) => JSON.parse(line))
         : [];
     },
