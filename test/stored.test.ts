@@ -6,9 +6,9 @@ import { machine } from './support/machine.ts';
 import { binary, root } from './support/sandbox.ts';
 
 /** `before` and `after` are a home folder around `setup m.json` and `add wiki`, as version 1 of each format stored them. */
-function thaw() {
+function thaw(fixture = 'state-v1.json') {
   const box = machine([]);
-  const text = fs.readFileSync(path.join(root, 'test/fixtures/stored/state-v1.json'), 'utf8');
+  const text = fs.readFileSync(path.join(root, 'test/fixtures/stored', fixture), 'utf8');
   const { before, after } = JSON.parse(text.replaceAll('@BASE@', box.base));
   for (const [name, content] of Object.entries(after)) box.write(name, content);
   box.link(binary, `${box.bin}/mcprig`);
@@ -50,4 +50,13 @@ test.each([
   const file = box.write('.local/state/mcprig/receipts.json', text);
   expect((await box.expect(1, 'add notes --yes -- notes')).stderr).toContain(message);
   expect(box.read(file)).toBe(text);
+});
+
+test('version 1 with inputs is read: answers, an omitted input, and a secret in an argument', async () => {
+  const { box, before, clientFiles } = thaw('state-v1-inputs.json');
+  await box.expect(0, 'setup --check --all');
+  const { args } = await box.launch(box.json('.cursor/mcp.json').mcpServers.notes);
+  expect(args).toEqual(['--vault', '/srv/vault', '--key', 'frozen-key']);
+  await box.expect(0, 'undo --yes');
+  expect(clientFiles()).toEqual(before);
 });

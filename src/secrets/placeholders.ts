@@ -10,7 +10,7 @@ const restOfPath = String.raw`[^,;:"'\s]*`;
 /** Placeholders that may be part of a longer text. Earlier ones win where they overlap. */
 const parts = [
   // /path/to/dir, C:\path\to, /absolute/path, /Users/username/...
-  String.raw`(?<![\w.:/\\-])(?:[A-Za-z]:)?[\\/]*(?:(?:absolute|full|abs|your|local|some)[\\/_-]+)?path[\\/_-]+to(?![a-z])${restOfPath}`,
+  String.raw`(?<![\w.:/\\<[{-])(?:[A-Za-z]:)?[\\/]*(?:(?:absolute|full|abs|your|local|some|custom|my)[\\/_-]+)?path[\\/_-]+to(?![a-z])${restOfPath}`,
   String.raw`(?<![\w.:/\\-])(?:[A-Za-z]:)?[\\/]+(?:(?:absolute|full|your|some)[\\/_-]+[\w-]*path|your[\\/_-])${restOfPath}`,
   String.raw`(?<![\w.:/\\-])(?:[A-Za-z]:)?[\\/]+(?:Users|home)[\\/]+${exampleUser}(?![\w.-])${restOfPath}`,
 ].map((source) => new RegExp(source, 'gi'));
@@ -24,10 +24,12 @@ parts.push(
   /\[(?:[A-Z][A-Z0-9]*(?:[_-][A-Z0-9]+)+|[Yy]our[\w -]{1,60})\]/g,
   // YOUR_API_KEY, sk-your-key, your.email@company.com, yourdomain, TOKEN_HERE, INSERT_KEY
   new RegExp(
-    String.raw`(?<![\w-])(?:[A-Za-z]{1,12}[_-]){0,3}${you}(?:[_-][\w-]*\w|\.[\w.-]+@[\w.-]+\w|[A-Z][A-Za-z]+|(?:company|domain|org|name|user|site|instance|project|team|token|key|api|email|password|app|workspace|account)[a-z]*)(?:@[\w.-]+\w)?`,
+    String.raw`(?<![\w-])(?:[A-Za-z]{1,12}[_-]){0,3}${you}(?:[_-][\w-]*\w|\.[\w.-]+@[\w.-]+\w|[A-Z][A-Za-z]+|(?:company|domain|org|name|user|site|instance|project|team|token|key|api|email|password|app|workspace|account)[a-z]*)(?:@[\w.-]+\w|\.(?:com|org|net|io)\b)?`,
     'g',
   ),
   /(?<![\w-])(?:[\w-]{1,80}[_-](?:here|HERE)|(?:INSERT|REPLACE|PASTE|ENTER|PUT)[_-][\w-]{1,80}|(?:insert|replace|paste|enter)[_-](?:with|me|your)[\w-]{0,80}|change[_-]?me|CHANGE[_-]?ME)(?![\w-])/g,
+  // you@gmail.com
+  /^(?:you|me|user(?:name)?|name|e?mail|john(?:\.doe)?)@[\w-]+\.(?:com|org|net)$/g,
   // myorg, my-project-id, /local-directory
   /^my[-_]?(?:org(?:ani[sz]ation)?|company|project|bucket|workspace|team|account|user|db|database|cluster|repo|profile)(?:[-_]?(?:name|id))?$|^\/local[-_](?:directory|dir|folder|path)(?![\w-])/g,
   // ntn_****, xoxb-..., sk-xxxx
@@ -65,7 +67,11 @@ export function placeholdersIn(text: string, name = ''): Span[] {
   const isEcho = isSecretName(name) && echo.test(value);
   // In REGION=AWS_REGION the value repeats its name; in KEY_FROM=API_KEY it may be meant.
   const repeatsName = isSecretName(name) ? namesSomething.test(value) : lastWord(value) === lastWord(name);
-  if (isEcho || (variableLike.test(value) && repeatsName)) return [{ start: scheme.length, end: text.length }];
+  // CB_USERNAME=username, or CONNECTION_STRING=db://connection-string.
+  const spelled = `_${value.replace(/^\w+:\/\//, '').replaceAll('-', '_')}`.toUpperCase();
+  const spellsName = `_${name.replaceAll('-', '_')}`.toUpperCase().endsWith(spelled) && namesSomething.test(spelled);
+  if (isEcho || spellsName || (variableLike.test(value) && repeatsName))
+    return [{ start: scheme.length, end: text.length }];
 
   const spans: Span[] = [];
   for (const pattern of parts) {

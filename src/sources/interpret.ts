@@ -11,7 +11,14 @@ import { isSecretName, looksSecret, secretsInArguments } from '../secrets/recogn
 import { redact } from '../secrets/redact.ts';
 import { serverIn } from '../store/setups.ts';
 import { withAllDeclared, withSecretInputs } from './declare-inputs.ts';
-import { type Declarations, nameFor, type Site, withOwnReferences, withoutPlaceholders } from './references.ts';
+import {
+  type Declarations,
+  inPlaceOfBlank,
+  nameFor,
+  type Site,
+  withOwnReferences,
+  withoutPlaceholders,
+} from './references.ts';
 
 /** How a manifest's texts are to be read. */
 export interface Reading {
@@ -102,6 +109,7 @@ function convertServer(
     // Whoever types `--env PASSWORD=password` means it.
     if (settled.has(text) || (style === 'words' && /^[a-z]+$/.test(text))) return text;
     const place = { ...site, server: name };
+    if (text === '' && site.name && style === 'snippet' && !asWritten) return inPlaceOfBlank(place, declare);
     const isExact = style === 'words' && (site.kind === 'arg' || site.name === 'command');
     const isSnippet = style === 'snippet' && !(reading.portable && /^~|HOME/.test(text));
     const referenced = withOwnReferences(text, place, declare, { isSnippet, asWritten, secrets });
@@ -126,6 +134,12 @@ function convertServer(
   const env = server.env && mapValues(server.env, (text, key) => convert(text, { kind: 'env', name: key }));
   const args = server.args?.map((text, at, all) => {
     const flag = /^--[\w-]+$/.test(all[at - 1] ?? '') && !text.startsWith('-') ? (all[at - 1] as string) : '';
+    if (
+      style === 'snippet' &&
+      /^--(?:api-)?(?:key|secret|token|password)$/.test(text) &&
+      (all[at + 1] ?? '--').startsWith('--')
+    )
+      declare.tell('ambiguous', `${name}: ${text} has no value. It is written as it is.`);
     const isHeader = isProxied && flag === '--header';
     // mcp-remote fills its headers from its own environment, so the variable must reach it.
     if (isHeader && style === 'snippet')

@@ -4,6 +4,7 @@ import type { Input } from '../manifest/schema.ts';
 import { headerVariable } from '../manifest/variables.ts';
 import { placeholdersIn } from '../secrets/placeholders.ts';
 import { isSecretName } from '../secrets/recognise.ts';
+import { redact } from '../secrets/redact.ts';
 
 // Turns the references and placeholders in one text of a snippet into a manifest's own references.
 
@@ -103,7 +104,7 @@ export function withoutPlaceholders(text: string, site: Site, declare: Declarati
     spans.map((span) => ({ ...span, insert: '' })),
   );
   const isPath = /^(?:[A-Za-z]:)?[\\/]/.test(value) && !/[,:;]/.test(outside.replace(/^[A-Za-z]:/, ''));
-  const isWhole = !/[\s"\0]/.test(outside) && (isVariable || (isPath && site.kind !== 'url'));
+  const isWhole = !/[\s"\0]/.test(outside) && (isVariable || (site.kind === 'url' ? !value.includes('://') : isPath));
   const splices = (isWhole ? [{ start: 0, end: value.length }] : spans).map(({ start, end }) => {
     const example = value.slice(start, end);
     // In `?key=...` or `"Authorization": "Bearer ..."`, the word before it says what it is.
@@ -116,7 +117,9 @@ export function withoutPlaceholders(text: string, site: Site, declare: Declarati
       /:\/\/[^/]*:[^/]*@/.test(example) ||
       /\/\/[^/]*:$/.test(value.slice(0, start));
     const input: Input = {
-      description: /^[<[].* .*[>\]]$/.test(example) ? words : `In place of ${example}`,
+      description: /^[<[].* .*[>\]]$/.test(example)
+        ? words
+        : `In place of ${example}${example === value || isSecret ? '' : ` in ${redact(text)}`}`,
       ...(isSecret && { secret: true }),
       ...(/\boptional\b/i.test(example.replaceAll('_', ' ')) && { required: false }),
       ...(isWhole && isVariable && !isSecret && { fromEnv: true }),
@@ -126,8 +129,16 @@ export function withoutPlaceholders(text: string, site: Site, declare: Declarati
   return splice(text, splices);
 }
 
+/** A README leaves a value blank for the user to fill in, or because the server can do without. */
+export function inPlaceOfBlank(site: Site, declare: Declarations): string {
+  const name = site.kind === 'env' && /^[A-Za-z_]\w*$/.test(site.name) ? site.name : nameFor('', site);
+  if (isSecretName(site.name)) return declare.input(name, { secret: true, required: false });
+  declare.tell('ambiguous', `${site.server}: ${site.name} is empty, unless you answer the input ${name}.`);
+  return declare.input(name, { default: '', description: 'Empty in the snippet' });
+}
+
 const filler =
-  /^(?:your|my|here|insert|replace|paste|enter|put|with|me|the|an?|goes|optional|x{3,}|to|absolute|full|users|home|username)$/i;
+  /^(?:your|my|here|insert|replace|paste|enter|put|with|me|the|an?|goes|optional|x{3,}|to|absolute|full|example|com)$/i;
 const generic =
   /^(?:(?:API|ACCESS|AUTH|BEARER|PERSONAL|SECRET|CLIENT)_?)*(?:KEY|TOKEN|SECRET|PASSWORD|PAT|AUTHORIZATION)?$/;
 
@@ -141,9 +152,15 @@ export function nameFor(example: string, { name, server, kind }: Site): string {
   const asName = (words: string[]): string => words.slice(0, 5).join('_').toUpperCase();
   const isMasked = /\*\*\*|\.\.\.|…|xxx|:\/\/|^\$|^\{file/i.test(example);
   const isPath = /[\\/]/.test(example) && !isMasked;
-  const fromExample = isMasked ? '' : asName(isPath ? wordsOf(example).slice(-2) : wordsOf(example));
+  const lastWords = wordsOf(example)
+    .filter((word) => !/^(?:.|path|users|home|username)$/i.test(word))
+    .slice(-2);
+  const pathWords = lastWords.length > 1 ? lastWords : [...lastWords, 'path'];
+  const fromExample = isMasked ? '' : asName(isPath ? pathWords : wordsOf(example));
   const fromPlace = asName(wordsOf(name.replace(/^x-/i, '')).filter((word) => word.length > 1));
-  const specific = (isPath ? [fromPlace, fromExample] : [fromExample, fromPlace]).find((each) => !generic.test(each));
+  const specific = (isPath ? [fromPlace, fromExample] : [fromExample, fromPlace]).find(
+    (each) => !generic.test(each) && each !== 'PATH',
+  );
   if (specific) return specific.replace(/^\d/, '_$&');
   // A bare API_KEY or TOKEN in the shell may be for something else.
   if (kind === 'header') return headerVariable(server, name);

@@ -17,6 +17,7 @@ const entry = (keys) => read({ mcpServers: { notes: 'url' in keys ? keys : { com
 describe.each(Object.entries(spellings))('%s', (_, [snippet, name]) => {
   test.each([
     ['as it is', snippet],
+    ['indented with no-break spaces', snippet.replaceAll(/^ +/gm, (indent) => '\u00a0'.repeat(indent.length))],
     ['with CRLF', snippet.replaceAll('\n', '\r\n')],
   ])('gives the server, and is named, %s', async (_, text) => {
     const { mcpServers, told } = await read(text);
@@ -59,11 +60,11 @@ describe('a placeholder', () => {
 
   test.each([
     [['/path/to/allowed/dir'], ['${input:ALLOWED_DIR}']],
-    [['C:\\path\\to\\vault'], ['${input:PATH_VAULT}']],
-    [['/Users/username/Desktop'], ['${input:DESKTOP}']],
+    [['C:\\path\\to\\vault'], ['${input:VAULT_PATH}']],
+    [['/Users/username/Desktop'], ['${input:DESKTOP_PATH}']],
     [
       ['-v', '/path/to/data:/data'],
-      ['-v', '${input:PATH_DATA}:/data'],
+      ['-v', '${input:DATA_PATH}:/data'],
     ],
     [['--project-ref=<project-ref>'], ['--project-ref=${input:PROJECT_REF}']],
     [
@@ -71,8 +72,21 @@ describe('a placeholder', () => {
       ['--region', '${input:AWS_REGION}'],
     ],
     [['https://<your-org>.notes.test/x'], ['https://${input:ORG}.notes.test/x']],
-    [['https://your-server.example.com/mcp'], ['https://${input:SERVER_EXAMPLE_COM}/mcp']],
+    [['https://your-server.example.com/mcp'], ['https://${input:SERVER}/mcp']],
     [['http(s)://<host>/mcp'], ['${input:NOTES_URL}']],
+    [
+      ['<config_dir>/tools.yaml', '<path_to_file>/x'],
+      ['${input:CONFIG_DIR}/tools.yaml', '${input:PATH_FILE}/x'],
+    ],
+    [['your-gateway-url.com'], ['${input:GATEWAY_URL}']],
+    [
+      ['--username', 'username', '--from', 'you@mail.com'],
+      ['--username', '${input:USERNAME}', '--from', '${input:YOU_MAIL}'],
+    ],
+    [
+      ['--api-key', '', '--cloud', ''],
+      ['--api-key', '${input:NOTES_API_KEY}', '--cloud', '${input:CLOUD}'],
+    ],
     [['myorg'], ['${input:MYORG}']],
   ])('in the arguments %j becomes an input', async (args, expected) => {
     expect((await entry({ args })).server.args).toEqual(expected);
