@@ -7,6 +7,7 @@ import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
 import { addedKeys, changedKeys, clientKeys, usuallyImplied } from '../kinds/merge.ts';
 import { secretClaim } from '../kinds/secret.ts';
 import { decodeLaunch } from '../launch/encode.ts';
+import { inputsIn } from '../manifest/inputs.ts';
 import { planFor } from '../plan/reconcile.ts';
 import {
   MOVED_PREFIX,
@@ -92,10 +93,12 @@ async function holdersOf(context: Context, server: string, key: string): Promise
       if (entry.inProject && !entry.receipt && !id.startsWith(PROJECT_PREFIX) && !id.startsWith(MOVED_PREFIX))
         return [];
       const target = secretPath(host, id, entry.project, env);
-      // A file that was deleted is made again for a secret that the set-up declares.
-      const isDeclared =
-        setup && id === secretsId(setup, server) && secretNames(serverIn(setup.manifest, server) ?? {}).includes(key);
-      const stored = readSecretFile(host, target) ?? (isDeclared ? { ...noSecrets, values: { [key]: '' } } : undefined);
+      // A secret that the set-up declares can be set though its file was deleted, or it was optional and not given.
+      const declared = setup && id === secretsId(setup, server) ? serverIn(setup.manifest, server) : undefined;
+      const isLeftOut = setup?.omitted?.includes(key) && inputsIn(setup.manifest, declared?.args).includes(key);
+      const file = readSecretFile(host, target);
+      const isDeclared = declared && secretNames(declared).includes(key) && !isLeftOut;
+      const stored = isDeclared ? { ...noSecrets, ...file, values: { [key]: '', ...file?.values } } : file;
       return stored ? [{ entry: { ...entry, spec }, id, target, stored }] : [];
     });
   });
@@ -118,7 +121,9 @@ async function holdersOf(context: Context, server: string, key: string): Promise
   const known = unique(all.flatMap(({ stored }) => Object.keys(stored.values)));
   throw usageFailure(
     `"${server}" has no stored secret ${key}.`,
-    known.length > 0 ? `It has: ${known.join(', ')}.` : 'Declare it with --secret or "secrets", then run: mcprig setup',
+    known.length > 0
+      ? `It has: ${known.join(', ')}. For an optional one that was left out, export it and run: mcprig setup --all`
+      : 'Declare it with --secret or "secrets", then run: mcprig setup',
   );
 }
 

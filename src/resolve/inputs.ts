@@ -52,7 +52,8 @@ export async function answerInputs(
     const isAsked =
       known === undefined &&
       !(canDoWithout && (options.yes || (request.before && inputOf(request.before.manifest, name))));
-    const answer = isAsked ? (await ask?.input(name, input)) || undefined : known;
+    const isCleared = given === '' && input.required === false;
+    const answer = isAsked ? (await ask?.input(name, input)) || undefined : isCleared ? undefined : known;
     if (answer !== undefined && !(isAsked && answer === input.default))
       answers[name] = answer.replace(/^~(?=$|[\\/])/, () => host.home);
     else if (input.default === undefined && input.required === false) omitted.push(name);

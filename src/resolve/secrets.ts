@@ -129,7 +129,7 @@ export async function gatherSecrets(
       target,
       file,
       needsStoring,
-      label: `${names.join(', ')} of ${name}`,
+      label: `${(omitted.length < names.length ? names.filter((key) => !omitted.includes(key)) : names).join(', ')} of ${name}`,
       sources,
       missing,
       omitted,

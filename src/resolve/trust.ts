@@ -71,8 +71,10 @@ export function refuseUnsafe({ options }: Context, { setup, before }: SetupReque
         'outside-project',
       );
     const exposed = exposedSecrets(server);
+    // A server's argument that still looks like a secret here is one that --plain has overruled.
+    const isOverruled = what.startsWith('The server') && !server.url && Boolean(options.plain?.length);
     const isAllowed =
-      setup.scope !== 'project' && (options.force || exposed.every((value) => accepted.includes(value)));
+      isOverruled || (setup.scope !== 'project' && options.force) || exposed.every((value) => accepted.includes(value));
     if (exposed.length === 0 || isAllowed) continue;
     const [where, instead] = server.url
       ? ['its URL', 'a header with ${NAME}']

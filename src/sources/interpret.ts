@@ -112,7 +112,7 @@ function convertServer(
     if (text === '' && site.name && style === 'snippet' && !asWritten) return inPlaceOfBlank(place, declare);
     const isExact = style === 'words' && (site.kind === 'arg' || site.name === 'command');
     const isSnippet = style === 'snippet' && !(reading.portable && /^~|HOME/.test(text));
-    const referenced = withOwnReferences(text, place, declare, { isSnippet, asWritten, secrets });
+    const referenced = withOwnReferences(text, place, declare, { isSnippet, asWritten, secrets, plain });
     // A credential's placeholder is never of use as a value.
     const isCredential = isSecretName(site.name) || secrets.includes(site.name);
     if (asWritten && !isExact && !isCredential && isPlaceholder(referenced, site.name))
@@ -199,11 +199,13 @@ function withoutSecretArguments(
   take: (variable: string, value: string) => string,
 ): string[] {
   const names = new Set<string>();
+  const bareName = (name: string): string => name.replaceAll(/[-_]/g, '').toLowerCase();
   return args.map((arg, at) => {
     const label =
       /^(-{0,2}[\w-]+)(?:=|: ?(?!\/\/))/.exec(arg)?.[1] ??
       (/^--/.test(args[at - 1] ?? '') ? (args[at - 1] as string) : '');
-    if (settled.has(arg) || plain.includes(label) || plain.includes(label.replace(/^-+/, ''))) return arg;
+    const spellings = [label, nameFor('', { kind: 'arg', name: label, server })].map(bareName);
+    if (settled.has(arg) || plain.some((name) => spellings.includes(bareName(name)))) return arg;
     return secretsInArguments([args[at - 1] ?? '', arg])
       .filter((value) => arg.includes(value) && !value.includes('${'))
       .reduce((text, value) => {

@@ -20,7 +20,7 @@ export interface WrittenManifest {
 /** Reads a manifest, or anything that a README offers for installing a server. `label` names the text in errors. */
 export async function readPaste(source: string, label: string): Promise<WrittenManifest> {
   try {
-    const { pasted, place } = await readAny(unfenced(plainIndents(source)));
+    const { pasted, place } = await readAny(unfenced(plainLines(source)));
     const { value, style, recognised, diagnostics } = pasted;
     const manifest = validateManifest(value, (path) => [label, place?.(path) ?? []].flat().join(', '));
     const names = Object.keys(manifest.mcpServers ?? {}).join(', ');
@@ -78,9 +78,11 @@ function fromDocument(value: JsonMap, document: Document, format: Format): Read 
   return { pasted, place };
 }
 
-/** Web pages indent with no-break spaces. */
-function plainIndents(source: string): string {
-  return source.replaceAll(/^[ \t\u00a0]+/gm, (indent) => indent.replaceAll('\u00a0', ' '));
+/** Web pages indent with no-break spaces, and a terminal ends pasted lines with a carriage return. */
+function plainLines(source: string): string {
+  return source
+    .replaceAll(/\r(?!\n)/g, '\n')
+    .replaceAll(/^[ \t\u00a0]+/gm, (indent) => indent.replaceAll('\u00a0', ' '));
 }
 
 /** The inside of a Markdown fence. What stood before it is blanked, so that line numbers hold. */

@@ -36,13 +36,15 @@ export interface ReferenceRules {
   asWritten?: boolean;
   /** The secrets that the server declares. */
   secrets: string[];
+  /** Variables that are no secrets. */
+  plain: string[];
 }
 
 export function withOwnReferences(
   text: string,
   site: Site,
   declare: Declarations,
-  { isSnippet, asWritten, secrets }: ReferenceRules,
+  { isSnippet, asWritten, secrets, plain }: ReferenceRules,
 ): string {
   const isTemplate = site.kind === 'env' || site.kind === 'header';
   const expanded =
@@ -82,7 +84,8 @@ export function withOwnReferences(
         'ambiguous',
         `${site.server}: ${whole} is read as the variable ${name}, as some clients would. If it is meant as text, add --force.`,
       );
-    if (isTemplate && fallback === undefined && !declare.isDeclared(name)) return `\${${name}}`;
+    if (isTemplate && fallback === undefined && !declare.isDeclared(name) && !plain.includes(name))
+      return `\${${name}}`;
     return declare.input(name, { fromEnv: true, default: fallback, description: `The variable ${name}` });
   });
 }

@@ -70,6 +70,10 @@ test('an optional input with no answer takes its flag and its variable along; a 
   expect((await box.expect(0, 'setup m.json --yes')).stdout).toContain('TEAM is optional');
   const { args, env } = await box.launch(entryIn(box));
   expect([args, env.TEAM]).toEqual([['--tier=free'], undefined]);
+  await box.expect(0, 'setup m.json --yes --input TEAM=red');
+  expect(entryIn(box).args).toEqual(['--team', 'red', '--tier=free']);
+  await box.expect(0, 'setup m.json --yes --input TEAM=');
+  expect(entryIn(box).args).toEqual(['--tier=free']);
 });
 
 test('words after -- stay text, but for a declared secret, which is filled in at the start', async () => {
@@ -147,4 +151,31 @@ test('a client that refuses a name gets a near one, and remove finds it', async 
   expect(box.read('.codex/config.toml')).toContain('[mcp_servers.My_Notes]');
   await box.expect(0, ['remove', 'My Notes', '--yes']);
   expect(box.exists('.codex/config.toml')).toBe(false);
+});
+
+test.each(['api-key', 'API_KEY', 'NOTES_API_KEY'])(
+  '--plain %s keeps the value of --api-key in the entry',
+  async (name) => {
+    const box = machine();
+    await box.expect(0, `add notes --plain ${name} --yes -- notes --api-key public-1234`);
+    expect(entryIn(box).args).toEqual(['--api-key', 'public-1234']);
+    await box.expect(0, 'setup --check');
+  },
+);
+
+test('--plain makes a reference a plain input', async () => {
+  const box = machine();
+  box.write('m.json', { mcp: { notes: { type: 'local', command: ['notes'], environment: { TEAM: '{env:ORG}' } } } });
+  await box.expect(0, 'setup m.json --plain ORG --yes', { env: { ORG: 'red' } });
+  expect(entryIn(box)).toMatchObject({ command: box.notes, env: { TEAM: 'red' } });
+  await box.expect(0, 'setup m.json --check');
+});
+
+test('an optional secret can be given later', async () => {
+  const box = machine();
+  const input = JSON.stringify({ notes: { command: 'notes', env: { API_KEY: 'YOUR_KEY', EXTRA_TOKEN: '' } } });
+  const { stdout } = await box.expect(0, 'add --yes', { input, env: { API_KEY: 'real-key-1' } });
+  expect(stdout).toContain('added the secret API_KEY of notes');
+  await box.expect(0, 'secret set notes EXTRA_TOKEN --yes', { input: 'later-key-1' });
+  expect((await box.launch(entryIn(box))).env).toMatchObject({ API_KEY: 'real-key-1', EXTRA_TOKEN: 'later-key-1' });
 });

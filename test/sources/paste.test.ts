@@ -18,6 +18,7 @@ describe.each(Object.entries(spellings))('%s', (_, [snippet, name]) => {
   test.each([
     ['as it is', snippet],
     ['indented with no-break spaces', snippet.replaceAll(/^ +/gm, (indent) => '\u00a0'.repeat(indent.length))],
+    ['with CR', snippet.replaceAll('\n', '\r')],
     ['with CRLF', snippet.replaceAll('\n', '\r\n')],
   ])('gives the server, and is named, %s', async (_, text) => {
     const { mcpServers, told } = await read(text);
