@@ -43,6 +43,9 @@ const whole =
 /** Under a credential's name, these only name the credential again. */
 const echo =
   /^(?:(?:my|the|an?|some|example|sample|dummy|actual|api|access|auth|bearer|client|personal|secret|private)[-_ .]?)*(?:key|token|secret|password|pat|pass|credentials?|value)$|^(?:todo|tbd|placeholder|redacted)$/i;
+/** A description of the value, where the value belongs. */
+const prose = /^(?:optional|required)[,:] |[,(] ?(?:such as|e\.g\.,?) \S+$|^[\w ]{3,40}, \S+ \| \S/i;
+const credentialInWords = /^(?:[A-Za-z]+ ){1,6}(?:key|token|secret|password)$/i;
 const variableLike = /^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$/;
 const namesSomething =
   /(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD|PAT|ID|NAME|URL|URI|PATH|DIR|REGION|HOST|USER|USERNAME|EMAIL|STRING|REF)$/;
@@ -56,15 +59,15 @@ const exampleHost =
 
 /** A made-up id or name, or a path in some other person's home folder. */
 const exampleValue =
-  /abc123|123456|654321|^my[-_][\w-]+$|^(?:[A-Za-z]:)?[\\/]+(?:Users|home)[\\/]+\w|(?:^|[\\/])(?:example|sample|foo)(?![a-z])/i;
+  /abcd?e?f?123|123456|654321|^my[-_][\w-]+$|^(?:[A-Za-z]:)?[\\/]+(?:Users|home)[\\/]+\w|(?:^|[\\/])(?:example|sample|foo)(?![a-z])/i;
 
 /** Where a text holds placeholders. `name` is the variable, header or flag that it is the value of. */
 export function placeholdersIn(text: string, name = ''): Span[] {
   if (text.length > 4096) return [];
   const all = [{ start: 0, end: text.length }];
   const [, scheme = '', value = ''] = /^((?:Bearer|Basic|Token) +)?(.*)$/is.exec(text) ?? [];
-  if (whole.test(text) || exampleLogin.test(text)) return all;
-  const isEcho = isSecretName(name) && echo.test(value);
+  if (whole.test(text) || prose.test(text) || exampleLogin.test(text)) return all;
+  const isEcho = isSecretName(name) && (echo.test(value) || credentialInWords.test(value));
   // In REGION=AWS_REGION the value repeats its name; in KEY_FROM=API_KEY it may be meant.
   const repeatsName = isSecretName(name) ? namesSomething.test(value) : lastWord(value) === lastWord(name);
   // CB_USERNAME=username, or CONNECTION_STRING=db://connection-string.

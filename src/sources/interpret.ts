@@ -122,8 +122,11 @@ function convertServer(
       );
     if ((asWritten || isExact) && !isCredential) return referenced;
     const result = withoutPlaceholders(referenced, place, declare);
-    if (result === text && style === 'snippet' && !isCredential && looksLikeExample(text, site.kind === 'env'))
-      declare.tell('ambiguous', `${name}: ${redact(text)} looks like an example. It is written as it is.`);
+    if (result === text && style === 'snippet' && looksLikeExample(text, site.kind === 'env' && !isCredential))
+      declare.tell(
+        'ambiguous',
+        `${name}: ${isCredential ? `the value of ${site.name}` : redact(text)} looks like an example. It is kept as it is.`,
+      );
     return result;
   };
 

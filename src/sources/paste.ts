@@ -20,7 +20,7 @@ export interface WrittenManifest {
 /** Reads a manifest, or anything that a README offers for installing a server. `label` names the text in errors. */
 export async function readPaste(source: string, label: string): Promise<WrittenManifest> {
   try {
-    const { pasted, place } = await readAny(unfenced(plainLines(source)));
+    const { pasted, place } = await readAny(unfenced(unquoted(plainLines(source))));
     const { value, style, recognised, diagnostics } = pasted;
     const manifest = validateManifest(value, (path) => [label, place?.(path) ?? []].flat().join(', '));
     const names = Object.keys(manifest.mcpServers ?? {}).join(', ');
@@ -83,6 +83,11 @@ function plainLines(source: string): string {
   return source
     .replaceAll(/\r(?!\n)/g, '\n')
     .replaceAll(/^[ \t\u00a0]+/gm, (indent) => indent.replaceAll('\u00a0', ' '));
+}
+
+/** The inside of a Markdown block quote. */
+function unquoted(source: string): string {
+  return /^[ \t]*[^>\s]/m.test(source) ? source : source.replaceAll(/^[ \t]*> ?/gm, '');
 }
 
 /** The inside of a Markdown fence. What stood before it is blanked, so that line numbers hold. */

@@ -167,5 +167,5 @@ export function nameFor(example: string, { name, server, kind }: Site): string {
   if (specific) return specific.replace(/^\d/, '_$&');
   // A bare API_KEY or TOKEN in the shell may be for something else.
   if (kind === 'header') return headerVariable(server, name);
-  return headerVariable(server, example.includes('://') ? 'URL' : fromPlace || fromExample || 'VALUE');
+  return headerVariable(server, example.includes('://') ? 'URL' : fromExample || fromPlace || 'VALUE');
 }

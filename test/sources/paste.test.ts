@@ -18,6 +18,7 @@ describe.each(Object.entries(spellings))('%s', (_, [snippet, name]) => {
   test.each([
     ['as it is', snippet],
     ['indented with no-break spaces', snippet.replaceAll(/^ +/gm, (indent) => '\u00a0'.repeat(indent.length))],
+    ['in a block quote', snippet.replaceAll(/^/gm, '> ')],
     ['with CR', snippet.replaceAll('\n', '\r')],
     ['with CRLF', snippet.replaceAll('\n', '\r\n')],
   ])('gives the server, and is named, %s', async (_, text) => {
@@ -53,6 +54,8 @@ describe('a placeholder', () => {
     'your api key',
     'API_KEY',
     'my-secret',
+    'My Pro API Key',
+    'optional, from the settings page',
     '...',
   ])('%s under a credential is a secret still to be given', async (text) => {
     const { server, literals } = await entry({ env: { NOTES_TOKEN: text } });
@@ -88,6 +91,10 @@ describe('a placeholder', () => {
       ['--api-key', '', '--cloud', ''],
       ['--api-key', '${input:NOTES_API_KEY}', '--cloud', '${input:CLOUD}'],
     ],
+    [
+      ['--out', 'a folder, such as /tmp/out'],
+      ['--out', '${input:OUT}'],
+    ],
     [['myorg'], ['${input:MYORG}']],
   ])('in the arguments %j becomes an input', async (args, expected) => {
     expect((await entry({ args })).server.args).toEqual(expected);
@@ -115,7 +122,7 @@ describe('a placeholder', () => {
     expect([server.args, server.env, inputs]).toEqual([[text], { SETTING: text }, undefined]);
   });
 
-  test.each(['https://notes.example.com/api', 'DOCKER_HOST', 'T01234567', 'my_module', '/Users/sam/notes'])(
+  test.each(['https://notes.example.com/api', 'DOCKER_HOST', 'T01234567', 'abcd123', 'my_module', '/Users/sam/notes'])(
     'may be %s, which is kept, with a notice',
     async (text) => {
       const { server, told } = await entry({ env: { TARGET: text } });
