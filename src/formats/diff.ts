@@ -51,8 +51,18 @@ export function diffLines(change: Rewrite<unknown>, masked: Pick<Rewrite<unknown
       done = block.end;
     }
     rows.push(context(done, part.end));
-    return withHeaders(rows.flat(), lineAt.old(part.old.start), lineAt.new(part.start));
+    return withHeaders(removalsFirst(rows.flat()), lineAt.old(part.old.start), lineAt.new(part.start));
   });
+}
+
+/** Changes on adjacent lines are compared one by one, and are shown as one. */
+function removalsFirst(rows: Row[]): Row[] {
+  const runs: Row[][] = [[]];
+  for (const row of rows) {
+    if (row.sign === ' ') runs.push([row], []);
+    else runs.at(-1)?.push(row);
+  }
+  return runs.flatMap((run) => run.toSorted((a, b) => Number(a.sign === '+') - Number(b.sign === '+')));
 }
 
 /** Each hunk with the rest of its lines and `extra` more on each side. Those that then overlap become one. */

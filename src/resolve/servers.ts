@@ -167,7 +167,7 @@ function notInContainer([program = '', ...args]: string[], variables: string[]):
   if (
     !/^(?:docker|podman|nerdctl)$/.test(programName(program)) ||
     !args.includes('run') ||
-    args.some((arg) => /^--env-(?:file|host)/.test(arg))
+    args.some((arg) => /^--env-(?:file|host)|^compose$/.test(arg))
   )
     return [];
   const passed = args.map(

@@ -28,6 +28,8 @@ parts.push(
     'g',
   ),
   /(?<![\w-])(?:[\w-]{1,80}[_-](?:here|HERE)|(?:INSERT|REPLACE|PASTE|ENTER|PUT)[_-][\w-]{1,80}|(?:insert|replace|paste|enter)[_-](?:with|me|your)[\w-]{0,80}|change[_-]?me|CHANGE[_-]?ME)(?![\w-])/g,
+  // {"key": "..."}
+  /(?<=: ?")(?:\.{3}|…)(?=")/g,
   // you@gmail.com
   /^(?:you|me|user(?:name)?|name|e?mail|john(?:\.doe)?)@[\w-]+\.(?:com|org|net)$/g,
   // myorg, my-project-id, /local-directory
@@ -59,7 +61,7 @@ const exampleHost =
 
 /** A made-up id or name, or a path in some other person's home folder. */
 const exampleValue =
-  /abcd?e?f?123|123456|654321|^my[-_][\w-]+$|^(?:[A-Za-z]:)?[\\/]+(?:Users|home)[\\/]+\w|(?:^|[\\/])(?:example|sample|foo)(?![a-z])/i;
+  /(?:abcd?e?f?|token|key|secret|pass(?:word)?)123|123456|654321|^my[-_][\w-]+$|^(?:[A-Za-z]:)?[\\/]+(?:Users|home)[\\/]+\w|(?:^|[\\/])(?:example|sample|foo)(?![a-z])/i;
 
 /** Where a text holds placeholders. `name` is the variable, header or flag that it is the value of. */
 export function placeholdersIn(text: string, name = ''): Span[] {

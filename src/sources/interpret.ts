@@ -2,7 +2,7 @@ import { shellScriptAt } from '../formats/shell.ts';
 import { compact, mapValues, unique } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
 import { programName } from '../launch/resolve.ts';
-import { referenceTo } from '../manifest/inputs.ts';
+import { inputReference, referenceTo } from '../manifest/inputs.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { type Literal, withoutLiterals } from '../secrets/literals.ts';
@@ -122,7 +122,10 @@ function convertServer(
       );
     if ((asWritten || isExact) && !isCredential) return referenced;
     const result = withoutPlaceholders(referenced, place, declare);
-    if (result === text && style === 'snippet' && looksLikeExample(text, site.kind === 'env' && !isCredential))
+    if (
+      style === 'snippet' &&
+      looksLikeExample(result.replaceAll(inputReference, ''), site.kind === 'env' && !isCredential)
+    )
       declare.tell(
         'ambiguous',
         `${name}: ${isCredential ? `the value of ${site.name}` : redact(text)} looks like an example. It is kept as it is.`,

@@ -107,7 +107,11 @@ export function withoutPlaceholders(text: string, site: Site, declare: Declarati
     spans.map((span) => ({ ...span, insert: '' })),
   );
   const isPath = /^(?:[A-Za-z]:)?[\\/]/.test(value) && !/[,:;]/.test(outside.replace(/^[A-Za-z]:/, ''));
-  const isWhole = !/[\s"\0]/.test(outside) && (isVariable || (site.kind === 'url' ? !value.includes('://') : isPath));
+  // A remark after a placeholder is no part of the value.
+  const remark = /^\W*\([^()]*\)\W*$/.exec(outside)?.[0] ?? '';
+  const isWhole =
+    remark !== '' ||
+    (!/[\s"\0]/.test(outside) && (isVariable || (site.kind === 'url' ? !value.includes('://') : isPath)));
   const splices = (isWhole ? [{ start: 0, end: value.length }] : spans).map(({ start, end }) => {
     const example = value.slice(start, end);
     // In `?key=...` or `"Authorization": "Bearer ..."`, the word before it says what it is.
@@ -135,9 +139,13 @@ export function withoutPlaceholders(text: string, site: Site, declare: Declarati
 /** A README leaves a value blank for the user to fill in, or because the server can do without. */
 export function inPlaceOfBlank(site: Site, declare: Declarations): string {
   const name = site.kind === 'env' && /^[A-Za-z_]\w*$/.test(site.name) ? site.name : nameFor('', site);
-  if (isSecretName(site.name)) return declare.input(name, { secret: true, required: false });
-  declare.tell('ambiguous', `${site.server}: ${site.name} is empty, unless you answer the input ${name}.`);
-  return declare.input(name, { default: '', description: 'Empty in the snippet' });
+  const secret = isSecretName(site.name) || undefined;
+  const how = secret ? `export ${name}` : `add --input ${name}=VALUE`;
+  declare.tell(
+    'ambiguous',
+    `${site.server}: ${site.name} is empty in the snippet. With no answer it stays so; to give one, ${how}.`,
+  );
+  return declare.input(name, { secret, default: '', description: 'Empty in the snippet' });
 }
 
 const filler =

@@ -173,9 +173,23 @@ test('--plain makes a reference a plain input', async () => {
 
 test('an optional secret can be given later', async () => {
   const box = machine();
-  const input = JSON.stringify({ notes: { command: 'notes', env: { API_KEY: 'YOUR_KEY', EXTRA_TOKEN: '' } } });
+  const input = JSON.stringify({
+    notes: { command: 'notes', env: { API_KEY: 'YOUR_KEY', EXTRA_TOKEN: '<optional token>' } },
+  });
   const { stdout } = await box.expect(0, 'add --yes', { input, env: { API_KEY: 'real-key-1' } });
   expect(stdout).toContain('added the secret API_KEY of notes');
   await box.expect(0, 'secret set notes EXTRA_TOKEN --yes', { input: 'later-key-1' });
   expect((await box.launch(entryIn(box))).env).toMatchObject({ API_KEY: 'real-key-1', EXTRA_TOKEN: 'later-key-1' });
+});
+
+test.each([
+  [{}, ''],
+  [{ DB_PASSWORD: 'real-key-1', NOTES_API_KEY: 'real-key-1' }, 'real-key-1'],
+])('a blank credential stays blank unless it is given: %j', async (env, value) => {
+  const box = machine();
+  const input = JSON.stringify({ notes: { command: 'notes', args: ['--api-key', ''], env: { DB_PASSWORD: '' } } });
+  expect((await box.expect(0, 'add --yes', { input, env })).stdout).toContain('is empty in the snippet');
+  expect(await box.launch(entryIn(box))).toMatchObject({ args: ['--api-key', value], env: { DB_PASSWORD: value } });
+  await box.expect(0, 'setup --check');
+  await box.expect(0, 'doctor');
 });

@@ -55,6 +55,7 @@ describe('a placeholder', () => {
     'API_KEY',
     'my-secret',
     'My Pro API Key',
+    'your_key_here. (from the settings page)',
     'optional, from the settings page',
     '...',
   ])('%s under a credential is a secret still to be given', async (text) => {
@@ -95,6 +96,7 @@ describe('a placeholder', () => {
       ['--out', 'a folder, such as /tmp/out'],
       ['--out', '${input:OUT}'],
     ],
+    [['{"X-Team": "..."}'], ['{"X-Team": "${input:TEAM}"}']],
     [['myorg'], ['${input:MYORG}']],
   ])('in the arguments %j becomes an input', async (args, expected) => {
     expect((await entry({ args })).server.args).toEqual(expected);

@@ -182,7 +182,7 @@ function closingLine({
   if (mode === 'check')
     return exitCode === exit.ok
       ? 'Everything matches.'
-      : 'This machine differs from the manifest. To match it, run: mcprig setup';
+      : 'This machine differs from the manifest. To match it, run the command again without --check.';
   if (closing) return closing;
   if (exitCode === exit.differs) return 'Some findings need your decision; see above.';
   if (filesWritten === 0) return undid === false ? 'Nothing to undo.' : 'Nothing to do.';
