@@ -112,7 +112,13 @@ function convertServer(
     if (text === '' && site.name && style === 'snippet' && !asWritten) return inPlaceOfBlank(place, declare);
     const isExact = style === 'words' && (site.kind === 'arg' || site.name === 'command');
     const isSnippet = style === 'snippet' && !(reading.portable && /^~|HOME/.test(text));
-    const referenced = withOwnReferences(text, place, declare, { isSnippet, asWritten, secrets, plain });
+    const referenced = withOwnReferences(text, place, declare, {
+      isSnippet,
+      isManifest: style === 'manifest',
+      asWritten,
+      secrets,
+      plain,
+    });
     // A credential's placeholder is never of use as a value.
     const isCredential = isSecretName(site.name) || secrets.includes(site.name);
     if (asWritten && !isExact && !isCredential && isPlaceholder(referenced, site.name))

@@ -38,7 +38,10 @@ export function readConfig(config: JsonMap, format: Format): PastedConfig | unde
   const isManifest =
     !Array.isArray(mcpServers) &&
     !isEntry(config) &&
-    (manifestKeys.some(isOwn) || isMap(inputs) || typeof name === 'string');
+    (manifestKeys.some(isOwn) ||
+      isMap(inputs) ||
+      typeof name === 'string' ||
+      (isMap(mcpServers) && Object.values(mcpServers).some(isForMcprig)));
   const block = blockIn(config, [], format);
   if (!block)
     return isManifest || Object.keys(config).some((key) => nearest(key, ['mcpServers']))
@@ -224,4 +227,13 @@ function asWritten(part: Word[number]): string {
   return 'command' in part
     ? `$(${part.command})`
     : `\${${part.variable}${part.fallback === undefined ? '' : `:-${part.fallback}`}}`;
+}
+
+/** Whether an entry has a key or a variable that no client knows. */
+function isForMcprig(entry: Json): boolean {
+  return (
+    isMap(entry) &&
+    (['secrets', 'envFileFlag', 'migrate'].some((key) => key in entry) ||
+      /\$\{(?:project|home|manifestDir)\}/.test(JSON.stringify(entry)))
+  );
 }

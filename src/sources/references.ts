@@ -32,6 +32,8 @@ const reference =
 export interface ReferenceRules {
   /** The text was written for some client, which fills variables into arguments too. */
   isSnippet: boolean;
+  /** It was written for mcprig, where only `${...}` refers to anything. */
+  isManifest: boolean;
   /** A doubtful reference is text. */
   asWritten?: boolean;
   /** The secrets that the server declares. */
@@ -44,7 +46,7 @@ export function withOwnReferences(
   text: string,
   site: Site,
   declare: Declarations,
-  { isSnippet, asWritten, secrets, plain }: ReferenceRules,
+  { isSnippet, isManifest, asWritten, secrets, plain }: ReferenceRules,
 ): string {
   const isTemplate = site.kind === 'env' || site.kind === 'header';
   const expanded =
@@ -57,7 +59,7 @@ export function withOwnReferences(
       [];
     const isExplicit = Boolean(explicit ?? inSecrets ?? prefix);
     if (braced?.startsWith('input:') || (name && !isExplicit && ownVariables.test(name))) return whole;
-    if (site.expandsItself && !isExplicit) return whole;
+    if ((site.expandsItself && !isExplicit) || (isManifest && prefix)) return whole;
     if (name && secrets.includes(name) && !isTemplate && (braced || isSnippet))
       return declare.input(name, { secret: true });
     // In a manifest's arguments, and inside a longer value such as a password, a `$` is text.

@@ -161,6 +161,16 @@ describe('a reference', () => {
     expect([Object.keys(inputs), server.args.at(-1)]).toEqual([['NOTES_TOKEN'], 'Authorization:${AUTH}']);
   });
 
+  test("in another client's notation is text in a manifest that was written for mcprig", async () => {
+    const notes = {
+      command: 'notes',
+      args: ['~/x', '$NAME', '${NAME}', '{env:NAME}'],
+      env: { A: '{env:NAME}', B: '' },
+    };
+    const { server } = await read({ mcpServers: { notes, wiki: { command: 'wiki', secrets: ['WIKI_KEY'] } } });
+    expect(server).toEqual(notes);
+  });
+
   test("in a shell's script is the shell's", async () => {
     const args = ['-c', 'exec notes "$HOME/x" ${LEVEL}'];
     expect((await entry({ command: 'sh', args })).server.args).toEqual(args);
