@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { clients } from '../../src/clients/registry.ts';
+import { folderId } from '../../src/store/moves.ts';
 import { type Home, withHome } from './home.ts';
 import { median } from './measure.ts';
 import { binary } from './tools.ts';
@@ -82,6 +83,7 @@ async function projectSetups(machine: Machine, size: number): Promise<void> {
   const setups = numbers(size).map((number) => ({
     ...JSON.parse(template.replaceAll('project-0', `project-${number}`)),
     id: number.toString(16).padStart(10, '0'),
+    projectId: folderId(machine.at(`work/project-${number}`)),
   }));
   machine.write(receipts, JSON.stringify({ ...JSON.parse(machine.read(receipts)), setups }));
   machine.write('.claude.json', '{\n  "numStartups": 412\n}\n');

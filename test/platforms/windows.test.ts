@@ -62,7 +62,7 @@ test("entries go to each client's Windows path, with node.exe for an npm shim, a
   const args = ["C:\\it's here\\", 'a&b', '%TEMP%'];
   await user.succeeds(['add', 'notes', '--yes', '--', 'notes', ...args]);
 
-  const entry = { command: node, args: [user.script, ...args] };
+  const entry = { args: ['run', '--path', nodeFolder, '--', node, user.script, ...args] };
   expect(user.json('AppData\\Roaming\\Claude\\claude_desktop_config.json').mcpServers.notes).toMatchObject(entry);
   expect(user.json('AppData\\Roaming\\Code\\User\\mcp.json').servers.notes).toMatchObject(entry);
   expect(parseToml(user.read('.codex\\config.toml')).mcp_servers.notes).toMatchObject(entry);
@@ -88,7 +88,7 @@ test('npx becomes node.exe and its script, and what it starts finds Node', async
   const npx = ['npx', '--offline', '--install-links', '-y', user.at('pkg')];
   await user.succeeds(['add', 'notes', '--yes', '--', ...npx, 'serve']);
   const entry = user.json('.cursor\\mcp.json').mcpServers.notes;
-  expect([entry.command, entry.args[0]]).toEqual([node, `${nodeFolder}\\node_modules\\npm\\bin\\npx-cli.js`]);
+  expect(entry.args.slice(4, 6)).toEqual([node, `${nodeFolder}\\node_modules\\npm\\bin\\npx-cli.js`]);
   expect(await user.seenThrough(entry)).toEqual({ args: ['serve'] });
 });
 
@@ -145,7 +145,7 @@ test("a project's entry goes under Claude Code's spelling of its path", async ()
   const options = { cwd: user.at('my shop') };
   await user.succeeds(['setup', '--yes'], options);
   const { projects } = user.json('.claude.json');
-  expect(projects[options.cwd.replaceAll('\\', '/')].mcpServers.notes.args[1]).toContain(options.cwd);
+  expect(projects[options.cwd.replaceAll('\\', '/')].mcpServers.notes.args.at(-1)).toContain(options.cwd);
   await user.succeeds(['setup', '--check'], options);
 });
 
