@@ -7,19 +7,11 @@ import { type Json, type JsonMap, unique } from '../formats/value.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Resolved } from '../resolve/resolve.ts';
-import type { ConfigFile, Created, Group, KindName, Owner, Setup } from '../store/state.ts';
+import type { Created, Owner, Receipt, Setup } from '../store/state.ts';
 import type { Edit, Step } from '../store/step.ts';
 
 /** One part of one file, and the value that it should hold or was given. Claims and receipts both have this. */
-export interface Target {
-  kind: KindName;
-  name: string;
-  place: ConfigFile;
-  /** For a hook, the path of its event's list. */
-  path: Path;
-  tag?: string;
-  value: Json;
-  group?: Group;
+export interface Target extends Omit<Receipt, 'owners' | 'adopted' | 'run'> {
   /** Texts that mark older forms of the value, which it replaces. */
   replaces?: string[];
 }

@@ -73,20 +73,9 @@ export function decideWanted(
 
 /** For a receipt that has lost its last owner. With `putBack`, an adopted value is restored rather than taken out. */
 export function decideUnwanted(receipt: Receipt, putBack: boolean, context: DecideContext): Step {
-  const { kind, name, place, path, value, run } = receipt;
+  const { kind, place, value, run } = receipt;
   const found = find(receipt, receipt, context);
-  const unchanged: Step = {
-    action: 'keep',
-    kind,
-    name,
-    clients: [],
-    place,
-    path,
-    before: found.value,
-    after: found.value,
-    edits: [],
-    receipt: { before: receipt },
-  };
+  const unchanged: Step = { ...keepStep(receipt), before: found.value, after: found.value };
   if (found.value === undefined) return unchanged;
   const left = (handEdits: HandEdits): Step => ({
     ...unchanged,
@@ -115,6 +104,21 @@ export function decideUnwanted(receipt: Receipt, putBack: boolean, context: Deci
     scaffold: first?.step.scaffold,
     reverses: first && { run: run as string, patches: first.patches },
     reencode: first && reversed(first.step).reencode,
+  };
+}
+
+/** Leaves the file as it is. The receipt becomes `after`, or is dropped. */
+export function keepStep(before: Receipt, after?: Receipt): Step {
+  const { kind, name, place, path } = before;
+  return {
+    action: 'keep',
+    kind,
+    name,
+    clients: [],
+    place,
+    path,
+    edits: [],
+    receipt: { before, ...(after && { after }) },
   };
 }
 

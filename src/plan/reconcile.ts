@@ -10,7 +10,7 @@ import { type JournalStep, survivingJournal } from '../store/journal.ts';
 import { ownedBy, setupsById } from '../store/setups.ts';
 import { clientsOf, keyOf, type Owner, type Receipt, sameOwner } from '../store/state.ts';
 import type { Step } from '../store/step.ts';
-import { type DecideContext, decideDirect, decideUnwanted, decideWanted } from './decide.ts';
+import { type DecideContext, decideDirect, decideUnwanted, decideWanted, keepStep } from './decide.ts';
 import { buildPlan, type Pending, type Plan } from './plan.ts';
 
 /** What a command wants of the machine. Whatever it does not mention stays as it is. */
@@ -59,20 +59,12 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
     const owners = claims.has(key) ? receipt.owners : remaining(receipt);
     const gone = ownersNotIn(receipt.owners, owners);
     if (gone.length === 0) return [];
-    const { kind, name, place, path } = receipt;
+    const { name, place } = receipt;
     const putBack = !desired.dropAdopted || serverOf(receipt) !== name;
-    const handOver: Step = {
-      action: 'keep',
-      kind,
-      name,
-      clients: [],
-      place,
-      path,
-      edits: [],
-      receipt: { before: receipt, after: { ...receipt, owners } },
-    };
     const decide = (tree: Tree): Step =>
-      owners.length > 0 ? handOver : decideUnwanted(receipt, putBack, against(tree, receipt));
+      owners.length > 0
+        ? keepStep(receipt, { ...receipt, owners })
+        : decideUnwanted(receipt, putBack, against(tree, receipt));
     return [{ place, clients: clientsOf(gone), decide }];
   });
 

@@ -94,6 +94,7 @@ export interface Receipt {
   kind: KindName;
   name: string;
   place: ConfigFile;
+  /** For a hook, the path of its event's list. */
   path: Path;
   /** Tells apart the hooks of one event. */
   tag?: string;
