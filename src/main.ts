@@ -8,26 +8,43 @@ async function main(): Promise<number> {
   const host = currentHost(interrupt.signal);
   const args = process.argv.slice(2);
   // Every wrapped server starts through here, so `run` loads nothing of the command line's machinery.
-  if (args[0] === 'run' && !['-h', '--help'].includes(args[1] ?? '')) return runServer(host, args.slice(1));
+  const isLauncher = (name: string): boolean => args[0] === name && !['-h', '--help'].includes(args[1] ?? '');
+  if (isLauncher('run')) return launch('run', (warn) => runServer(host, args.slice(1), warn));
 
   if (host.env.SUDO_UID) dropSudo(statOf(host.home));
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     // The first signal lets a write finish or roll back. After a second, the next run does that.
     process.on(signal, () => (interrupt.signal.aborted ? process.exit(exit.interrupted) : interrupt.abort()));
   }
+  // Open connections would keep the bridge running after its client has gone.
+  if (isLauncher('bridge')) process.exit(await launch('bridge', (warn) => bridge(host, args.slice(1), warn)));
   return (await import('./cli/program.ts')).runCli(host, args);
 }
 
-async function runServer(host: Host, args: string[]): Promise<number> {
-  const say = (text: string): void => void process.stderr.write(`mcprig run: ${text}\n`);
-  try {
-    const [{ runWrapped }, { parseWrapper }] = [await import('./launch/run.ts'), await import('./launch/wrapper.ts')];
-    return await runWrapped(host, parseWrapper(args), say);
-  } catch (error) {
+type Warn = (text: string) => void;
+
+async function runServer(host: Host, args: string[], warn: Warn): Promise<number> {
+  const [{ runWrapped }, { parseWrapper }] = [await import('./launch/run.ts'), await import('./launch/wrapper.ts')];
+  return runWrapped(host, parseWrapper(args), {
+    warn,
+    inPlaceOf: async (at, id) => (await import('./api/team-secrets.ts')).secretsFromVariables(at, id, warn),
+  });
+}
+
+async function bridge(host: Host, args: string[], warn: Warn): Promise<number> {
+  const { runBridge } = await import('./launch/bridge/start.ts');
+  await runBridge(host, args, { input: process.stdin, output: process.stdout, warn });
+  return exit.ok;
+}
+
+/** A launcher's standard output belongs to the protocol, so it speaks on standard error. */
+function launch(name: string, task: (warn: Warn) => Promise<number>): Promise<number> {
+  const warn: Warn = (text) => void process.stderr.write(`mcprig ${name}: ${text}\n`);
+  return task(warn).catch((error) => {
     const { message, fix, exitCode } = asFailure(error);
-    say(`${message} ${fix ?? ''}`);
+    warn(`${message} ${fix ?? ''}`);
     return exitCode;
-  }
+  });
 }
 
 // If the event loop ever drained with the work unfinished, that must not pass for success.

@@ -1,5 +1,9 @@
+import { quotePosix } from '../formats/shell.ts';
 import type { Code } from '../host/codes.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
+import { tilde } from '../host/host.ts';
+import type { Context } from '../inventory/context.ts';
+import type { Entry } from '../inventory/scan.ts';
 
 /** One line of a diagnosis. A `fail` or `warn` comes with its code and its fix. */
 export interface CheckLine {
@@ -8,6 +12,33 @@ export interface CheckLine {
   detail: string;
   fix: string | null;
   code?: Code;
+  /** The entry that it is about. */
+  about?: { server: string; client: string; place: string; isProbe?: boolean };
+  /** It is not worth a line unless the user asks for more. */
+  isDetail?: true;
+}
+
+export function aboutEntry(
+  { host }: Context,
+  { name, client, scope, project }: Entry,
+  lines: CheckLine[],
+  isProbe?: true,
+): CheckLine[] {
+  const about = {
+    server: name,
+    client: client.name,
+    place: `${scope}${project ? `, ${tilde(host, project)}` : ''}`,
+    isProbe,
+  };
+  const isDead = ({ status, code }: CheckLine): boolean =>
+    status === 'fail' && /^(?:missing-(?:launcher|script)|probe-failed)$/.test(code ?? '');
+  return lines.map((line) => ({
+    ...line,
+    about,
+    ...(isDead(line) && {
+      fix: `${line.fix?.replace(/(?<!\.)$/, '.')} Or take it out: mcprig remove ${quotePosix(name)}`,
+    }),
+  }));
 }
 
 export function passed(name: string, detail: string): CheckLine {

@@ -1,20 +1,29 @@
 import path from 'node:path';
 import type { Tool } from '@modelcontextprotocol/client';
+import { quotePosix } from '../formats/shell.ts';
 import { contains, groupBy, isMap, type Json, unique, uniqueBy } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
 import type { Code } from '../host/codes.ts';
 import { type Diagnostic, errorOf, note } from '../host/diagnostic.ts';
-import { attempt } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { fault } from '../inventory/launcher-faults.ts';
 import { type Entry, entryLabel } from '../inventory/scan.ts';
 import { addedKeys, clientKeys } from '../kinds/merge.ts';
-import { type Expanded, expandEntry, inheritedFrom, serverEnvironment, valuesToHide } from '../launch/as-client.ts';
+import {
+  type Expanded,
+  expandEntry,
+  inheritedFrom,
+  secretsReader,
+  serverEnvironment,
+  valuesToHide,
+} from '../launch/as-client.ts';
+import { withNetworkSettings } from '../launch/bridge/network.ts';
 import { type Endpoint, type Probed, probe } from '../launch/probe.ts';
+import { bridgedRemote } from '../launch/remote.ts';
 import { verdictOf } from '../launch/verdict.ts';
 import { launchLines } from '../plan/preview.ts';
-import { type CheckLine, lineOf, passed } from './check.ts';
+import { aboutEntry, type CheckLine, lineOf, passed } from './check.ts';
 import type { Job } from './operation.ts';
 
 interface Trial {
@@ -50,7 +59,8 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
   const skipped: CheckLine[] = [];
   const trials = entries.flatMap((entry): Trial[] => {
     const skip = (code: Code, message: string, fix?: string): [] => {
-      skipped.push(lineOf(`${entryLabel(context, entry)}: probe`, { ...note('skip', code, message), fix }));
+      const line = lineOf(`${entryLabel(context, entry)}: probe`, { ...note('skip', code, message), fix });
+      skipped.push(...aboutEntry(context, entry, [line], true));
       return [];
     };
     if (entry.project && !context.exists(entry.project)) return [];
@@ -61,14 +71,30 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
         "its command comes from the project's own files, so starting it needs your consent.",
         'Read the entry, then add --yes.',
       );
-    return attempt(() => trialOf(host, entry)) ?? skip('bad-env-file', 'its env file cannot be read.');
+    try {
+      return trialOf(host, entry);
+    } catch (error) {
+      const found = errorOf(error);
+      if (found.code !== 'secret-command-failed') return skip('bad-env-file', 'its env file cannot be read.');
+      skipped.push(...aboutEntry(context, entry, [lineOf(`${entryLabel(context, entry)}: probe`, found)], true));
+      return [];
+    }
   });
   const jobs = [...groupBy(trials, ({ endpoint }) => JSON.stringify(endpoint)).values()].map((group) => ({
     title: unique(group.map(({ entry }) => entry.name)).join(', '),
     async run() {
-      const secrets = group.flatMap(({ entry, expanded }) => valuesToHide(host, entry, expanded));
-      const probed = await probe(host, (group[0] as Trial).endpoint, { seconds: options.seconds, both: true, secrets });
-      return { value: group.flatMap((trial) => checksOf(context, trial, probed)), diagnostics: [] };
+      const secrets = group.flatMap(({ entry, expanded }) => valuesToHide(host, entry, expanded, new Map()));
+      const { entry, endpoint } = group[0] as Trial;
+      const [bridged] = bridgedRemote(entry.spec);
+      const probed = await probe(bridged ? withNetworkSettings(host, bridged) : host, endpoint, {
+        seconds: options.seconds,
+        both: true,
+        secrets,
+      });
+      return {
+        value: group.flatMap((trial) => aboutEntry(context, trial.entry, checksOf(context, trial, probed), true)),
+        diagnostics: [],
+      };
     },
   }));
   return skipped.length > 0
@@ -77,10 +103,10 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
 }
 
 function trialOf(host: Host, entry: Entry): Trial[] {
-  const expanded = expandEntry(host, entry, host.env);
+  const expanded = expandEntry(host, entry, host.env, secretsReader(host, entry, new Map()));
   if (!expanded) return [];
   const { launch } = expanded;
-  if (launch.transport !== 'stdio') return [{ entry, expanded, endpoint: launch }];
+  if (launch.transport !== 'stdio') return [{ entry, expanded, endpoint: { ...launch, loginUrl: expanded.loginUrl } }];
   const start = entry.project ?? (entry.client.desktop ? path.parse(host.home).root : host.cwd);
   const env = serverEnvironment(host, inheritedFrom(host, entry.client), { ...expanded, launch });
   return [
@@ -96,6 +122,13 @@ function checksOf(context: Context, { entry, expanded }: Trial, probed: Probed):
   const about = (what: string): string => `${entryLabel(context, entry)}: ${what}`;
   const verdict = verdictOf(entry.name, probed, expanded, entry.client);
   if (verdict.status === 'failed') return [lineOf(about('probe'), errorOf(verdict.failure))];
+  if (verdict.status === 'unverified' && verdict.why === 'login' && expanded.loginUrl)
+    return [
+      lineOf(
+        about('probe'),
+        fault('error', 'unauthorized', 'it wants a login.', `Run: mcprig login ${quotePosix(entry.name)}`),
+      ),
+    ];
   if (verdict.status === 'unverified' && verdict.why === 'login')
     return [passed(about('probe'), 'it is alive; the client will ask you to log in.')];
   if (verdict.status === 'unverified' && verdict.why === 'lacks-variables')
@@ -130,10 +163,14 @@ function checksOf(context: Context, { entry, expanded }: Trial, probed: Probed):
     ),
     ...stray.slice(0, 1).map((line) => lineOf(about('output'), strayText(line))),
     ...(unannotated.length > 0
-      ? [passed(about('annotations'), `Note: no read-only or destructive annotation on ${listed(unannotated)}.`)]
+      ? [forAuthors(about('annotations'), `Note: no read-only or destructive annotation on ${listed(unannotated)}.`)]
       : []),
-    ...(unbounded.length > 0 ? [passed(about('inputs'), `Note: unbounded inputs in ${listed(unbounded)}.`)] : []),
+    ...(unbounded.length > 0 ? [forAuthors(about('inputs'), `Note: unbounded inputs in ${listed(unbounded)}.`)] : []),
   ];
+}
+
+function forAuthors(name: string, detail: string): CheckLine {
+  return { ...passed(name, detail), isDetail: true };
 }
 
 /** Whether a schema takes a string or a list of any size. */

@@ -28,7 +28,7 @@ import { type Loaded, loadNearestManifest } from '../sources/load.ts';
 import { lostJournals, lostRuns } from '../store/journal.ts';
 import { serverIn, setupLabel } from '../store/setups.ts';
 import { writes } from '../store/step.ts';
-import { type CheckLine, lineOf, passed } from './check.ts';
+import { aboutEntry, type CheckLine, lineOf, passed } from './check.ts';
 
 export interface Diagnosis {
   checks: CheckLine[];
@@ -54,7 +54,7 @@ export async function diagnose(context: Context, names: string[]): Promise<Diagn
     return found
       ? [lineOf(name, found)]
       : names.length === 0
-        ? [passed(name, `${tilde(host, file.file)} parses.`)]
+        ? [{ ...passed(name, `${tilde(host, file.file)} parses.`), isDetail: true as const }]
         : [];
   });
   const unknown = names
@@ -106,9 +106,12 @@ async function entryChecks(context: Context, entries: Entry[], loaded: Loaded | 
       serverIn(entry.setup?.manifest, entry.name) ?? (isNearby ? serverIn(loaded?.manifest, entry.name) : undefined);
     const step = drifts.get(entry.key)?.step;
     const faults = await faultsOf(context, entry, { declared, step });
-    if (faults.length === 0 && step && writes(step))
+    if (faults.length === 0 && step && writes(step) && !entry.spec?.disabled)
       faults.push(fault('warn', 'out-of-date', 'it is not as its manifest now wants it.', 'Run: mcprig setup --all'));
-    checks.push(...(faults.length > 0 ? faults.map((each) => lineOf(name, each)) : [passed(name, 'no fault found.')]));
+    const clean = entry.spec?.disabled
+      ? lineOf(name, note('skip', 'switched-off', 'it is switched off.'))
+      : passed(name, 'no fault found.');
+    checks.push(...aboutEntry(context, entry, faults.length > 0 ? faults.map((each) => lineOf(name, each)) : [clean]));
   }
   return checks;
 }

@@ -1,12 +1,17 @@
 import { writeText } from '../clients/expansion.ts';
 import { showText } from '../clients/references.ts';
+import { clients } from '../clients/registry.ts';
 import type { Launch } from '../clients/spec.ts';
+import { groupBy, unique } from '../formats/value.ts';
 import { isError, type Staged } from '../host/diagnostic.ts';
 import { cached } from '../host/memo.ts';
-import type { Context } from '../inventory/context.ts';
+import { isInstalled } from '../inventory/config-files.ts';
+import { type Context, isSelected } from '../inventory/context.ts';
 import { faultsOf } from '../inventory/faults.ts';
-import { passedOver, scan, secretsInEntries } from '../inventory/scan.ts';
+import { byMeaning, winners } from '../inventory/meaning.ts';
+import { type Entry, isVisibleHere, passedOver, scan, secretsInEntries } from '../inventory/scan.ts';
 import { decodeLaunch } from '../launch/encode.ts';
+import { deliveryOf } from '../launch/remote.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { driftOf } from '../plan/drift.ts';
 import { finderOf, redact } from '../secrets/redact.ts';
@@ -26,30 +31,77 @@ export interface Listed {
   target?: string;
 }
 
+export type Cell = 'ok' | 'missing' | 'off' | 'different' | 'warning' | 'broken';
+
+/** The servers that a client started here would see, by the clients that are installed. */
+export interface Grid {
+  clients: string[];
+  rows: { name: string; scopes: Scope[]; cells: Cell[] }[];
+  /** How many entries belong to other projects. */
+  elsewhere: number;
+}
+
 /** Every server in every selected client, whoever installed it. */
-export async function listServers(context: Context): Promise<Staged<Listed[]>> {
+export async function listServers(context: Context): Promise<Staged<{ servers: Listed[]; grid: () => Grid }>> {
   const inventory = await scan(context);
-  const drifts = await driftOf(context);
   const find = finderOf(secretsInEntries(inventory.entries));
   const hidden = cached((target) => redact(target, find));
-  const servers: Listed[] = [];
-  for (const entry of inventory.entries) {
-    const { name, client, scope, project, setup, spec } = entry;
-    const faults = await faultsOf(context, entry, {
-      declared: serverIn(setup?.manifest, name),
-      step: drifts.get(entry.key)?.step,
+  const rows = new Map<Entry, Awaited<ReturnType<typeof listedEntry>>>();
+  for (const entry of inventory.entries) rows.set(entry, await listedEntry(context, entry, hidden));
+  const grid = (): Grid => gridOf(context, inventory.entries, (entry) => rows.get(entry)?.cell as Cell);
+  return {
+    value: { servers: [...rows.values()].map(({ listed }) => listed), grid },
+    diagnostics: passedOver(inventory),
+  };
+}
+
+export async function listedEntry(
+  context: Context,
+  entry: Entry,
+  hidden: (text: string) => string,
+): Promise<{ listed: Listed; cell: Cell }> {
+  const { name, client, scope, project, setup, spec } = entry;
+  const step = (await driftOf(context)).get(entry.key)?.step;
+  const faults = await faultsOf(context, entry, { declared: serverIn(setup?.manifest, name), step });
+  const worst = (faults.find(isError) ?? faults[0])?.code.replaceAll('-', ' ').replace('shell path', 'shell PATH');
+  const launch = deliveryOf(spec)?.remote ?? spec?.launch;
+  const words = launch?.transport === 'stdio' ? decodeLaunch(launch).argv : launch && [launch.url];
+  const listed: Listed = {
+    ...{ name, client: client.id, scope, project, file: entry.at.place.file, managed: setup !== undefined },
+    setup: setup && setupLabel(context.host, setup),
+    state: spec?.disabled ? 'off' : (worst ?? 'ok'),
+    transport: launch?.transport,
+    target:
+      words && hidden(words.map((word) => writeText(entry.at.dialect.expansion, word) ?? showText(word)).join(' ')),
+  };
+  return { listed, cell: spec?.disabled ? 'off' : faults.some(isError) ? 'broken' : worst ? 'warning' : 'ok' };
+}
+
+function gridOf(context: Context, entries: Entry[], cellOf: (entry: Entry) => Cell): Grid {
+  const here = entries.filter((entry) => isVisibleHere(context, entry));
+  const columns = clients.filter(
+    (client) =>
+      isSelected(context.options, client.id) &&
+      (isInstalled(context, client) || here.some((entry) => entry.client === client)),
+  );
+  const rows = [...groupBy(here, ({ name }) => name)].map(([name, same]) => {
+    const used = winners(same);
+    const [most, next] = byMeaning(
+      context,
+      used.filter((entry) => cellOf(entry) !== 'off'),
+    ).sort((a, b) => b.entries.length - a.entries.length);
+    // With no majority, each side is as different as the other.
+    const usual = most?.entries.length === next?.entries.length ? [] : (most?.entries ?? []);
+    const cells = columns.map((client): Cell => {
+      const entry = used.find((each) => each.client === client);
+      if (!entry) return 'missing';
+      return ['off', 'broken'].includes(cellOf(entry)) || usual.includes(entry) ? cellOf(entry) : 'different';
     });
-    const worst = (faults.find(isError) ?? faults[0])?.code.replaceAll('-', ' ').replace('shell path', 'shell PATH');
-    const launch = spec?.launch;
-    const words = launch?.transport === 'stdio' ? decodeLaunch(launch).argv : launch && [launch.url];
-    servers.push({
-      ...{ name, client: client.id, scope, project, file: entry.at.place.file, managed: setup !== undefined },
-      setup: setup && setupLabel(context.host, setup),
-      state: spec?.disabled ? 'off' : (worst ?? 'ok'),
-      transport: launch?.transport,
-      target:
-        words && hidden(words.map((word) => writeText(entry.at.dialect.expansion, word) ?? showText(word)).join(' ')),
-    });
-  }
-  return { value: servers, diagnostics: passedOver(inventory) };
+    return { name, scopes: unique(used.map(({ scope }) => scope)), cells };
+  });
+  return {
+    clients: columns.map(({ id }) => id),
+    rows: rows.sort((a, b) => a.name.localeCompare(b.name)),
+    elsewhere: entries.length - here.length,
+  };
 }

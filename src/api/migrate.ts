@@ -8,17 +8,17 @@ import type { Context } from '../inventory/context.ts';
 import { passedOver, scan } from '../inventory/scan.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { secretClaim } from '../kinds/secret.ts';
-import { keepCopy } from '../launch/self.ts';
+import { bridgedRemote } from '../launch/remote.ts';
 import { type Finding, findAll, hashOf } from '../plan/migrate/findings.ts';
 import type { ManifestAtHand } from '../plan/migrate/wanted.ts';
 import { emptyPlan } from '../plan/plan.ts';
 import { diffOf, launchLines } from '../plan/preview.ts';
 import { planFor } from '../plan/reconcile.ts';
-import { selfOf } from '../resolve/paths.ts';
 import { valuesIn } from '../secrets/file.ts';
 import { secretsIn } from '../secrets/recognise.ts';
 import type { Operation } from './operation.ts';
 import type { Launches } from './probe.ts';
+import { keepSelfFor, networkClaims } from './setup.ts';
 
 /** Every entry, hook and rule with its repair, whether or not it needs one. */
 export async function migrationFindings(
@@ -59,7 +59,13 @@ export function migrateOperation(context: Context, chosen: Finding[]): Operation
         const claims = due.map(({ claim }) => claim);
         return {
           force: true,
-          first: due.flatMap(({ secrets }) => secrets.filter(({ needsStoring }) => needsStoring).map(secretClaim)),
+          first: [
+            ...due.flatMap(({ secrets }) => secrets.filter(({ needsStoring }) => needsStoring).map(secretClaim)),
+            ...networkClaims(
+              context,
+              launchesOf(due).targets.flatMap(({ entry }) => bridgedRemote(entry.spec)),
+            ),
+          ],
           claims: claims.filter((claim) => 'owner' in claim),
           last: claims.filter((claim): claim is DirectClaim => !('owner' in claim)),
         };
@@ -67,12 +73,7 @@ export function migrateOperation(context: Context, chosen: Finding[]): Operation
       return { ...plan, diagnostics: [...undecided, ...plan.diagnostics] };
     },
     launches: (_, earlier) => launchesOf(dueAfter(earlier)),
-    async beforeProbes({ steps }) {
-      const self = selfOf(context);
-      const own = JSON.stringify(self.args.at(-1) ?? self.command);
-      if (steps.some(({ after }) => JSON.stringify(after ?? null).includes(own))) await keepCopy(host, self);
-      return [];
-    },
+    beforeProbes: (plan) => keepSelfFor(context, plan).then(() => []),
   };
 }
 
@@ -97,7 +98,7 @@ function launchesOf(due: Finding[]): Launches {
   const targets = due.flatMap(({ id, entries, after = null }) =>
     entries.flatMap((entry) => {
       const spec = readEntry(entry.at.dialect, after);
-      return spec
+      return spec && !entry.spec?.disabled
         ? [
             {
               name: entry.name,

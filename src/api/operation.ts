@@ -22,6 +22,10 @@ export interface Operation {
   preface?: string[];
   /** What needs the user's consent even when no file changes: `required` if the run cannot go on without it. */
   consent?: { required: boolean; question: string; without: (plan: Plan) => Staged<Plan> };
+  /** The command itself is the consent. */
+  isConsented?: boolean;
+  /** What the user must take part in, such as a login. It returns a line for the report. */
+  afterConsent?: () => Promise<string>;
   /** What is done before the servers are started, such as a manifest's checks. */
   beforeProbes?: (plan: Plan, consented: boolean) => Promise<Diagnostic[]>;
   /** What it does besides editing files: its lines in the preview, and the doing of it, which returns a closing line. */

@@ -1,5 +1,6 @@
 import { unique, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, difference, errorOf, isError, note, type Staged, staged } from '../host/diagnostic.ts';
+import { isInCi } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Claim } from '../kinds/kind.ts';
 import { inputOf, inputsIn } from '../manifest/inputs.ts';
@@ -8,11 +9,12 @@ import { claimsOf } from '../plan/claims.ts';
 import { reachesOut, runChecks, usesNetwork } from '../resolve/checks.ts';
 import type { Ask, Detected } from '../resolve/clients.ts';
 import { answerInputs, type MissingInput, missingInputs } from '../resolve/inputs.ts';
+import { withKeys } from '../resolve/keys.ts';
 import { launcherFor } from '../resolve/paths.ts';
 import type { SetupRequest } from '../resolve/requests.ts';
-import { type Resolved, resolveSetup } from '../resolve/resolve.ts';
+import { ofServer, type Resolved, resolveSetup } from '../resolve/resolve.ts';
 import { gatherSecrets, type ServerSecrets } from '../resolve/secrets.ts';
-import { activeServers, type NamedServer } from '../resolve/servers.ts';
+import { activeServers, blaming, type NamedServer } from '../resolve/servers.ts';
 import { changesSource, isTrusted } from '../resolve/trust.ts';
 import { secretNames } from '../secrets/literals.ts';
 import type { Setup } from '../store/state.ts';
@@ -29,13 +31,14 @@ export interface Prepared extends Resolved {
 export async function prepare(context: Context, asked: Detected, ask?: Ask): Promise<Staged<Prepared | undefined>> {
   const { options } = context;
   // A program that is missing is better told before any question is asked.
-  for (const { server } of ask ? activeServers(asked.setup) : []) {
+  for (const { name, server } of ask ? activeServers(asked.setup) : []) {
     if (server.command && inputsIn(asked.setup.manifest, server.command).length === 0)
-      launcherFor(context, asked.setup, server.command);
+      ofServer(asked.setup, name, () => launcherFor(context, asked.setup, server.command as string));
   }
   const inputs = await answerInputs(context, asked, ask);
-  const detected = { ...asked, ...inputs.request };
-  // In CI, a team's files are checked with no launcher and no secret at hand.
+  const answered = { ...asked, ...inputs.request };
+  const detected = { ...answered, setup: await withKeys(context, answered, ask) };
+  // A team's files are checked with no launcher and no secret at hand. Outside CI, a secret that is lacking is told.
   const isFilesOnly = detected.setup.scope === 'project' && options.mode === 'check' && !options.probe;
   const trusted = isTrusted(context, detected);
   const laterChecks = detected.checks.filter(
@@ -48,8 +51,10 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
   );
   if (checked.some(isError)) return { value: undefined, diagnostics: checked };
 
-  const secrets = await secretsOf(context, detected, isFilesOnly ? [] : activeServers(detected.setup), ask);
-  const lacking = whatIsLacking(context, detected.setup, inputs.missing, secrets.value);
+  const needing = activeServers(detected.setup).filter(({ name }) => !detected.setup.idle?.includes(name));
+  const gathered = await secretsOf(context, detected, isFilesOnly && isInCi(context.host) ? [] : needing, ask);
+  const lacking = whatIsLacking(context, detected.setup, inputs.missing, gathered.value);
+  const secrets = isFilesOnly ? { value: [], diagnostics: [] } : gathered;
   if (lacking && isError(lacking))
     return { value: undefined, diagnostics: [...checked, ...secrets.diagnostics, lacking] };
 
@@ -124,10 +129,9 @@ function whatIsLacking(
       secrets.some((each) => each.server === name && each.missing.length > 0) ||
       inputsIn(setup.manifest, server).some((used) => inputs.some((input) => input.name === used)),
   );
-  const failure = missingInputs(
-    missing,
-    needing.map(({ name }) => name),
-  );
+  const names = needing.map(({ name }) => name);
+  const failure =
+    names.length > 0 ? blaming(setup, names, missingInputs(missing, names)) : missingInputs(missing, names);
   const canGoOn = inputs.length === 0 && (options.mode === 'check' || (!options.probe && setup.scope === 'project'));
   return canGoOn
     ? note('warn', failure.code, `${failure.message.split('\n')[0]} ${failure.fix}`)

@@ -1,9 +1,29 @@
+import { clientById } from '../clients/registry.ts';
+import { splitWords } from '../formats/shell.ts';
+import { groupBy, unique } from '../formats/value.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
+import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
+import { commandOf } from '../inventory/hooks.ts';
+import { kinds } from '../kinds/registry.ts';
 import type { Plan } from '../plan/plan.ts';
 import { diffOf } from '../plan/preview.ts';
 import { storedSecrets } from '../secrets/file.ts';
+import { hiddenWords } from '../secrets/mask.ts';
+import { hide, spansOf } from '../secrets/redact.ts';
+import { type Action, type Step, writes } from '../store/step.ts';
 import type { Operation } from './operation.ts';
+
+/** From this many clients on, the diff is too long to read at a prompt. */
+const MANY_CLIENTS = 5;
+
+const verbs: Partial<Record<Action, string>> = {
+  add: '+ add',
+  update: '~ update',
+  adopt: '~ merge',
+  remove: '- remove',
+  restore: '~ put back',
+};
 
 /** All that a run would write and start. */
 export function previewOf(context: Context, operation: Operation, plan: Plan, earlier: Diagnostic[]): string[] {
@@ -11,6 +31,32 @@ export function previewOf(context: Context, operation: Operation, plan: Plan, ea
     ...(operation.preface ?? []),
     ...diffOf(context, plan, [...(operation.secrets ?? []), ...storedSecrets(context.host)]),
     ...(operation.launches?.(plan, earlier).preview() ?? []),
+    ...(operation.afterCommit?.lines ?? []),
+  ];
+}
+
+/** The same by server, hook and rule, with all that would run; undefined where the diff is short enough. */
+export function summaryOf(
+  { host }: Context,
+  operation: Operation,
+  plan: Plan,
+  earlier: Diagnostic[],
+): string[] | undefined {
+  const steps = plan.steps.filter((step) => writes(step) && !kinds[step.kind].auxiliary);
+  if (unique(steps.flatMap(({ clients }) => clients)).length < MANY_CLIENTS) return undefined;
+  const changes = [...groupBy(steps, ({ action, kind, name }) => `${kind} ${name} ${action}`).values()].map((same) => {
+    const { action, kind, name } = same[0] as Step;
+    const where = same.flatMap(({ clients, place }) =>
+      clients.length > 0 ? clients.map((id) => clientById(id).name) : [tilde(host, place.file)],
+    );
+    return `${verbs[action]} ${kinds[kind].label([name])}: ${unique(where).join(', ')}`;
+  });
+  const hooks = unique(steps.flatMap(({ kind, after }) => (kind === 'hook' && commandOf(after)) || []));
+  return [
+    ...(operation.preface ?? []),
+    ...changes,
+    ...(operation.launches?.(plan, earlier).preview(true) ?? []),
+    ...hooks.map((command) => `# a hook runs: ${hide(command, spansOf(command, hiddenWords(splitWords(command))))}`),
     ...(operation.afterCommit?.lines ?? []),
   ];
 }

@@ -1,12 +1,21 @@
 import path from 'node:path';
 import type { ServerSpec, StdioLaunch } from '../clients/spec.ts';
+import { quotePosix } from '../formats/shell.ts';
 import { equal, groupBy, unique } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
 import { type Diagnostic, errorOf, note, type Staged, type Subject, staged } from '../host/diagnostic.ts';
 import type { Env, Host } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
+import { exists } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
-import { type ClientEntry, type Expanded, expandEntry, serverEnvironment, valuesToHide } from '../launch/as-client.ts';
+import {
+  type ClientEntry,
+  type Expanded,
+  expandEntry,
+  secretsReader,
+  serverEnvironment,
+  valuesToHide,
+} from '../launch/as-client.ts';
 import { argvOf, decodeLaunch } from '../launch/encode.ts';
 import type { Probed } from '../launch/probe.ts';
 import type { Command } from '../launch/probe-stdio.ts';
@@ -16,6 +25,7 @@ import { runningSelf } from '../launch/self.ts';
 import { type Verdict, verdictOf } from '../launch/verdict.ts';
 import { filledArguments, layered, unwrap, wrappedEnvironment } from '../launch/wrapper.ts';
 import type { SecretFile } from '../secrets/file.ts';
+import { loginPath } from '../secrets/login.ts';
 import type { Job } from './operation.ts';
 
 /** An entry as it will stand once the plan has been written. */
@@ -26,6 +36,8 @@ export interface ProbeTarget {
   entry: ClientEntry & { spec: ServerSpec };
   /** A team's entry names its launcher bare, and starts in the project. */
   portable: boolean;
+  /** It is started even if it is switched off. */
+  isTried?: boolean;
   /** Values for the variables in a remote server's headers. */
   variables?: Env;
 }
@@ -34,8 +46,8 @@ export interface Launches {
   targets: ProbeTarget[];
   /** By id: secrets that are not in their files yet. */
   unsaved: Map<string, SecretFile>;
-  /** The preview's lines on them. */
-  preview: () => string[];
+  /** The preview's lines on them: with `all`, also on those that the diff shows whole. */
+  preview: (all?: boolean) => string[];
   /** The user has agreed to all of these before, so they may be started even if nothing was asked in this run. */
   isAgreed: boolean;
 }
@@ -69,16 +81,26 @@ export function probeServers(
   return [...groupBy(targets, ({ name, setup }) => `${name} ${setup}`).values()].map((own) => ({
     title: own[0]?.name as string,
     async run() {
-      const trials = own.map((target) => ({
-        target,
-        expanded: expandEntry(
-          host,
-          target.entry,
-          target.variables ? { ...host.env, ...target.variables } : host.env,
-        ) as Expanded,
-      }));
+      const isOn = ({ entry, isTried }: ProbeTarget): boolean => isTried || !entry.spec.disabled;
+      const expand = (target: ProbeTarget): Expanded => {
+        const read =
+          !skipped && isOn(target)
+            ? secretsReader(host, target.entry, unsaved)
+            : (id: string) => unsaved.get(id) ?? secretsReader(host, target.entry)(id, {});
+        return expandEntry(host, target.entry, { ...host.env, ...target.variables }, read) as Expanded;
+      };
+      let trials: Trial[];
+      try {
+        trials = own.map((target) => ({ target, expanded: expand(target) }));
+      } catch (error) {
+        return { value: [], diagnostics: own.map((target) => errorOf(error, subjectOf(target))) };
+      }
       const made: (ProbeResult | Diagnostic)[] = trials.flatMap((trial) => adviceOn(context, trial));
-      for (const group of groupBy(trials, ({ expanded }) => skipped ?? JSON.stringify(essence(expanded))).values()) {
+      const live = trials.filter(({ target }) => isOn(target));
+      for (const group of groupBy(
+        live,
+        ({ expanded }) => skipped ?? JSON.stringify(essence(host, expanded)),
+      ).values()) {
         const base = {
           server: own[0]?.name as string,
           clients: unique(group.map(({ target }) => target.entry.client.id)),
@@ -101,14 +123,13 @@ async function probeGroup(
   unsaved: Launches['unsaved'],
 ): Promise<(ProbeResult | Diagnostic)[]> {
   const { server } = base;
-  const subjectOf = ({ target }: Trial): Subject => ({ setup: target.setup, client: target.entry.client.id });
   let started: Staged<Probed>;
   try {
     started = await start(context, group[0] as Trial, unsaved);
   } catch (error) {
     return [
       { ...base, status: 'failed', detail: errorOf(error).message },
-      ...group.map((trial) => errorOf(error, subjectOf(trial))),
+      ...group.map((trial) => errorOf(error, subjectOf(trial.target))),
     ];
   }
   const { value: probed, diagnostics } = started;
@@ -117,10 +138,21 @@ async function probeGroup(
     verdict: verdictOf(server, probed, trial.expanded, trial.target.entry.client),
   }));
   const errors = verdicts.flatMap(({ trial, verdict }) =>
-    verdict.status === 'failed' ? [errorOf(verdict.failure, subjectOf(trial))] : [],
+    verdict.status === 'failed' ? [errorOf(verdict.failure, subjectOf(trial.target))] : [],
   );
   const { verdict } =
     verdicts.find((each) => each.verdict.status !== 'failed') ?? (verdicts[0] as (typeof verdicts)[number]);
+  const toLogIn =
+    probed.status === 'login' ? group.filter(({ expanded }) => expanded.loginUrl && expanded.unset.length === 0) : [];
+  for (const { target } of toLogIn)
+    diagnostics.push(
+      note(
+        'todo',
+        'unauthorized',
+        `Its bridge needs a login. Run: mcprig login ${quotePosix(server)}`,
+        target.entry.client.id,
+      ),
+    );
   if (probed.status === 'ok' && probed.stray[0])
     diagnostics.push(
       note(
@@ -132,17 +164,23 @@ async function probeGroup(
   const figures = probed.status === 'ok' &&
     verdict.status !== 'failed' && { milliseconds: probed.milliseconds, tools: probed.tools.length };
   return [
-    { ...base, ...figures, status: verdict.status, detail: detailOf(verdict, probed) },
+    { ...base, ...figures, status: verdict.status, detail: detailOf(verdict, probed, group) },
     ...errors,
     ...diagnostics,
   ];
 }
 
-function detailOf(verdict: Verdict, { milliseconds, tools }: Probed): string {
+function subjectOf({ setup, entry }: ProbeTarget): Subject {
+  return { setup, client: entry.client.id };
+}
+
+function detailOf(verdict: Verdict, { milliseconds, tools }: Probed, group: Trial[]): string {
   const answered = `answered in ${milliseconds} ms with ${plural(tools.length, 'tool')}`;
   if (verdict.status === 'failed') return verdict.failure.message;
   if (verdict.status === 'verified') return answered;
   const variables = verdict.variables.join(', ');
+  if (verdict.why === 'login' && !variables && group.every(({ expanded }) => expanded.loginUrl))
+    return 'it is alive, and wants a login';
   if (verdict.why === 'login')
     return variables ? `it is alive, and needs ${variables}` : 'it is alive; the client will ask you to log in';
   return verdict.why === 'lacks-variables'
@@ -160,8 +198,9 @@ async function start({ host, options }: Context, trial: Trial, unsaved: Launches
       ...Object.values(target.variables ?? {}).map(String),
     ],
   };
-  const { launch } = expanded;
-  if (launch.transport !== 'stdio') return { value: await probe(host, launch, settings), diagnostics: [] };
+  const { launch, loginUrl } = expanded;
+  if (launch.transport !== 'stdio')
+    return { value: await probe(host, { ...launch, loginUrl }, settings), diagnostics: [] };
 
   const thin = thinEnvironment(host);
   const inherited = target.portable ? layered(host, thin, { PATH: pathFolders(host).join(path.delimiter) }) : thin;
@@ -199,8 +238,15 @@ function commandFor(host: Host, { target, expanded }: Trial, inherited: Env, uns
 }
 
 /** The same for entries that start the same process, however each client has to spell it. */
-function essence({ launch, needs, envFile }: Expanded): unknown {
-  if (launch.transport !== 'stdio') return [launch, needs];
+function essence(host: Host, { launch, needs, envFile, loginUrl }: Expanded): unknown {
+  if (launch.transport !== 'stdio')
+    return [
+      launch.url,
+      launch.transport,
+      Object.entries(launch.headers).sort(),
+      needs,
+      loginUrl && exists(loginPath(host, loginUrl)) ? loginUrl : '',
+    ];
   const { env, percent: _, ...process } = decodeLaunch(launch);
   return [
     Object.entries(process)
@@ -217,7 +263,12 @@ function adviceOn(context: Context, { target: { name, entry }, expanded: { launc
   const advice: Diagnostic[] = [];
   if (entry.spec.disabled)
     advice.push(
-      note('todo', 'switched-off', `"${name}" is switched off in this client; switch it on to use it.`, client.id),
+      note(
+        'todo',
+        'switched-off',
+        `"${name}" is switched off in this client. To use it, run: mcprig enable ${quotePosix(name)}`,
+        client.id,
+      ),
     );
   if (launch.transport !== 'stdio' && needs.length > 0) {
     const where =
@@ -225,7 +276,7 @@ function adviceOn(context: Context, { target: { name, entry }, expanded: { launc
       (client.desktop ? `in your login environment, then restart ${client.name}` : 'in the shell that starts it');
     advice.push(note('todo', 'set-variable', `Set ${needs.join(', ')} ${where}.`, client.id));
   }
-  if (launch.transport === 'stdio' && launch.command === 'mcprig' && !isOnPath(context))
+  if (entry.spec.launch.transport === 'stdio' && entry.spec.launch.command === 'mcprig' && !isOnPath(context))
     advice.push(
       note(
         'warn',

@@ -3,6 +3,7 @@ import { clientById } from '../clients/registry.ts';
 import { nearest } from '../formats/nearest.ts';
 import { groupBy, unique } from '../formats/value.ts';
 import { type Diagnostic, difference, errorOf, isError, note, type Staged, staged } from '../host/diagnostic.ts';
+import { repositoryOf } from '../host/git.ts';
 import { tilde, within } from '../host/host.ts';
 import { exists } from '../host/read.ts';
 import { hookGaps } from '../inventory/activation.ts';
@@ -10,7 +11,9 @@ import { type Context, isSelected } from '../inventory/context.ts';
 import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { kinds, serverOf } from '../kinds/registry.ts';
-import { planFor } from '../plan/reconcile.ts';
+import { entryClaim } from '../kinds/switch.ts';
+import { withLocks } from '../plan/lock.ts';
+import { type DesiredState, planFor } from '../plan/reconcile.ts';
 import { secretPath } from '../secrets/file.ts';
 import type { SetupChange } from '../store/journal.ts';
 import { clientsServed, receiptsOf, secretsId, serverNames, setupLabel } from '../store/setups.ts';
@@ -55,12 +58,20 @@ export function removeOperation(
           (removal.servers?.has(serverOf(receipt) ?? '') ?? true)
         );
       };
-      const plan = await planFor(context, label, [...earlier, ...unmanaged.diagnostics], (errors) => ({
-        ownerAfter: (owner, receipt) => (isReleased(owner, receipt) ? undefined : owner),
-        dropAdopted: names !== 'all' && options.force,
-        last: unmanaged.value,
-        first: errors.length === 0 ? extra : [],
-      }));
+      const plan = await planFor(context, label, [...earlier, ...unmanaged.diagnostics], (errors) => {
+        const desired: DesiredState = {
+          ownerAfter: (owner, receipt) => (isReleased(owner, receipt) ? undefined : owner),
+          dropAdopted: names !== 'all' && options.force,
+          last: unmanaged.value,
+          first: errors.length === 0 ? extra : [],
+        };
+        return withLocks(
+          context,
+          removals.map(({ setup }) => setup),
+          desired,
+          { errors, create: false },
+        );
+      });
 
       const diagnostics = [
         ...unreachable,
@@ -104,8 +115,10 @@ export function removeOperation(
 /** A project that is gone may have moved with its files, and then its entries cannot be called removed. */
 function outOfReach({ host, state, options, exists }: Context, setup: Setup): Diagnostic | undefined {
   const { project } = setup;
+  // A worktree's files are deleted with it.
   const isGone =
     project !== undefined &&
+    !(setup.repository && exists(setup.repository)) &&
     !exists(project) &&
     receiptsOf(state, setup.id).some(({ place }) => within(project, place.file));
   if (!isGone || options.force) return undefined;
@@ -137,8 +150,15 @@ function namedRemovals(context: Context, setups: Setup[], names: string[]): Remo
   const asked = new Set(names);
   const asPaths = new Set(names.map((name) => context.real(path.resolve(context.host.cwd, name))));
   // A project that is gone cannot be stood in, so its set-up is in reach from anywhere.
+  const repository = context.project && repositoryOf(context.project);
+  const isShared = (setup: Setup): boolean =>
+    setup.scope === 'local' && (setup.repository ?? setup.project) === repository;
   const inReach = setups.filter(
-    (setup) => setup.scope === 'user' || setup.project === context.project || !context.exists(setup.project as string),
+    (setup) =>
+      setup.scope === 'user' ||
+      isShared(setup) ||
+      setup.project === context.project ||
+      !context.exists(setup.project as string),
   );
   return inReach.flatMap((setup): Removal[] => {
     const { name = '', source = '' } = setup;
@@ -147,6 +167,7 @@ function namedRemovals(context: Context, setups: Setup[], names: string[]): Remo
       asked.has(name) ||
       asked.has(source) ||
       asPaths.has(source) ||
+      (isShared(setup) && asPaths.has(source.replace(setup.project as string, () => context.project as string))) ||
       (servers.length > 0 && servers.length === serverNames(setup).length);
     return isWhole ? [{ setup }] : servers.length > 0 ? [{ setup, servers: new Set(servers) }] : [];
   });
@@ -172,15 +193,7 @@ async function unmanagedEntries(
       ({ key }) => key,
     ).values(),
   ].map((sharers): DirectClaim => {
-    const { name, at, path: keys } = sharers[0] as Entry;
-    return {
-      kind: 'server',
-      name,
-      clients: sharers.map(({ client }) => client.id),
-      place: at.place,
-      path: keys,
-      value: undefined,
-    };
+    return { ...entryClaim(context, sharers[0] as Entry, undefined), clients: sharers.map(({ client }) => client.id) };
   });
   const diagnostics = [
     // The server may stand in a file that cannot be read, so its removal cannot be called done.

@@ -1,26 +1,34 @@
-import type { ServerSpec } from '../clients/spec.ts';
-import { unique, uniqueBy } from '../formats/value.ts';
-import { isError, note } from '../host/diagnostic.ts';
-import { Failure, usageFailure } from '../host/failure.ts';
+import { referencesIn } from '../clients/references.ts';
+import { type ServerSpec, textsOf } from '../clients/spec.ts';
+import { compact, unique, uniqueBy } from '../formats/value.ts';
+import { isError, note, type Staged } from '../host/diagnostic.ts';
+import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
-import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
+import type { Entry } from '../inventory/scan.ts';
+import { mayLoad } from '../inventory/secret-faults.ts';
 import { addedKeys, changedKeys, clientKeys, usuallyImplied } from '../kinds/merge.ts';
 import { secretClaim } from '../kinds/secret.ts';
-import { decodeLaunch } from '../launch/encode.ts';
+import { argvOf } from '../launch/encode.ts';
+import { deliveryOf, secretFilesOf } from '../launch/remote.ts';
+import { resolveLauncher } from '../launch/resolve.ts';
 import { inputsIn } from '../manifest/inputs.ts';
 import { planFor } from '../plan/reconcile.ts';
+import { commandVariables, withCommandValues } from '../secrets/command.ts';
 import {
   MOVED_PREFIX,
   noSecrets,
-  PROJECT_PREFIX,
   readSecretFile,
   type SecretFile,
+  secretNamesIn,
   secretPath,
+  withSecrets,
 } from '../secrets/file.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { secretsId, serverIn } from '../store/setups.ts';
 import type { Receipt } from '../store/state.ts';
-import type { Operation } from './operation.ts';
+import { entriesNamed } from './changes.ts';
+import type { Operation, Preparation } from './operation.ts';
+import { rerouteOperation } from './reroute.ts';
 
 /** An entry that loads a secret file. */
 interface Holder {
@@ -30,26 +38,78 @@ interface Holder {
   stored: SecretFile;
 }
 
-/** Replaces one stored secret, if the server starts with the new value. `readValue` asks for that value. */
+type Given = Pick<SecretFile, 'values' | 'commands'>;
+
+const COMMAND_SECONDS = 20;
+
+/**
+ * Replaces one stored secret, if the server starts with it. `source` is a command that prints the value, or asks for it.
+ * A remote server's key that its clients take from a variable is stored from then on.
+ */
 export async function setSecretOperation(
   context: Context,
   server: string,
   key: string,
-  readValue: () => Promise<string>,
-): Promise<Operation> {
-  const holders = await holdersOf(context, server, key);
-  const value = await readValue();
+  source: string[] | (() => Promise<string>),
+): Promise<Staged<Operation | Preparation>> {
+  const { value: entries } = await entriesNamed(context, [server]);
+  const all = entries.flatMap((entry) => filesOf(context, entry, key));
+  const holders = all.filter(({ stored }) => secretNamesIn(stored).includes(key));
+  const byVariable = entries.filter(
+    (entry) => namesVariable(entry, key) && !holders.some((each) => each.entry.key === entry.key),
+  );
+  const scopes = unique(holders.map(({ entry }) => entry.scope));
+  if (scopes.length > 1)
+    throw usageFailure(`"${server}" has a secret ${key} at ${scopes.join(' and ')} scope.`, 'Choose one with --scope.');
+  if (holders.length + byVariable.length === 0) {
+    const known = unique(all.flatMap(({ stored }) => secretNamesIn(stored)));
+    throw usageFailure(
+      `"${server}" has no stored secret ${key}.`,
+      known.length > 0
+        ? `It has: ${known.join(', ')}. For an optional one that was left out, export it and run: mcprig setup --all`
+        : 'Declare it with --secret or "secrets", then run: mcprig setup',
+    );
+  }
+  const given = Array.isArray(source) ? fromCommand(context, key, source) : fromValue(key, await source());
+  const label = `secret set ${server} ${key}`;
+  const value =
+    holders.length > 0
+      ? replacing(context, holders, given, label)
+      : rerouteOperation(context, byVariable, label, { given });
+  const told =
+    holders.length > 0
+      ? byVariable.map(({ client }) =>
+          note('todo', 'set-variable', `It reads ${key} from its own environment; change it there too.`, client.id),
+        )
+      : [];
+  return { value, diagnostics: told };
+}
+
+function fromValue(key: string, value: string): Given {
   if (value === '' || value.includes('\0'))
     throw usageFailure(`The new value of ${key} is empty or not text.`, 'Nothing was changed.');
+  return { values: { [key]: value } };
+}
+
+function fromCommand({ host, options }: Context, key: string, [program = '', ...args]: string[]): Given {
+  const launcher = resolveLauncher(host, [program], { folder: host.cwd });
+  const env = compact(
+    Object.fromEntries(Object.entries(host.env).filter(([name]) => commandVariables.test(name))),
+  ) as Record<string, string>;
+  const given = {
+    values: {},
+    commands: { [key]: { argv: [...argvOf(launcher), ...args], env, seconds: options.seconds ?? COMMAND_SECONDS } },
+  };
+  // The user has typed it, so it is tried at once.
+  if (options.mode === 'apply') withCommandValues(host, { ...noSecrets, ...given });
+  return given;
+}
+
+function replacing(context: Context, holders: Holder[], given: Given, label: string): Operation {
+  const { name: server } = (holders[0] as Holder).entry;
   const changed = uniqueBy(holders, ({ target }) => target).map(({ id, target, stored }) => ({
-    id,
-    target,
-    label: `${key} of ${server}`,
-    file: {
-      ...stored,
-      values: { ...stored.values, [key]: value },
-      followed: stored.followed.filter((other) => other !== key),
-    },
+    ...{ id, target, file: withSecrets(stored, given) },
+    label: `${secretNamesIn({ ...noSecrets, ...given })} of ${server}`,
   }));
   // Giving the value is consent to start the entries that mcprig wrote, and the user's own; not a repository's additions.
   const targets = holders
@@ -59,11 +119,11 @@ export async function setSecretOperation(
     .map(({ entry }) => ({ name: server, entry, portable: entry.scope === 'project' }));
   const skipped = `${server} was not started with the new value, since its entry comes from the project's own files. To try it, add --yes.`;
   return {
-    secrets: [value],
+    secrets: Object.values(given.values),
+    // There is no diff to look at.
+    isConsented: true,
     plan: (earlier) =>
-      planFor(context, `secret set ${server} ${key}`, earlier, (errors) => ({
-        first: errors.length > 0 ? [] : changed.map(secretClaim),
-      })),
+      planFor(context, label, earlier, (errors) => ({ first: errors.length > 0 ? [] : changed.map(secretClaim) })),
     launches: () => ({
       targets,
       unsaved: new Map(changed.map(({ id, file }) => [id, file])),
@@ -80,50 +140,35 @@ export async function setSecretOperation(
   };
 }
 
-async function holdersOf(context: Context, server: string, key: string): Promise<Holder[]> {
-  const { host } = context;
-  const named = (await scan(context)).entries.filter((entry) => entry.name === server);
-  const visible = named.filter((entry) => isVisibleHere(context, entry));
-  const all = visible.flatMap((entry) => {
-    const { spec, setup } = entry;
-    if (spec?.launch.transport !== 'stdio') return [];
-    const { env } = spec.launch;
-    return decodeLaunch(spec.launch).secrets.flatMap((id): Holder[] => {
-      // A repository's entry can name any id, and only its project's own files are its to have.
-      if (entry.inProject && !entry.receipt && !id.startsWith(PROJECT_PREFIX) && !id.startsWith(MOVED_PREFIX))
-        return [];
+function filesOf({ host }: Context, entry: Entry, key: string): Holder[] {
+  const { spec, setup, name } = entry;
+  if (!spec) return [];
+  const { secrets, env } = secretFilesOf(spec);
+  // A repository's entry can name any id, and only its project's own files are its to have.
+  return secrets
+    .filter((id) => mayLoad(entry, id) || id.startsWith(MOVED_PREFIX))
+    .flatMap((id): Holder[] => {
       const target = secretPath(host, id, entry.project, env);
-      // A secret that the set-up declares can be set though its file was deleted, or it was optional and not given.
-      const declared = setup && id === secretsId(setup, server) ? serverIn(setup.manifest, server) : undefined;
+      // A secret that is declared can be set though its file was deleted, or it was optional and not given.
+      const declared = setup && id === secretsId(setup, name) ? serverIn(setup.manifest, name) : undefined;
       const isLeftOut = setup?.omitted?.includes(key) && inputsIn(setup.manifest, declared?.args).includes(key);
       const file = readSecretFile(host, target);
-      const isDeclared = declared && secretNames(declared).includes(key) && !isLeftOut;
+      const isDeclared =
+        (declared && !declared.url && secretNames(declared).includes(key) && !isLeftOut) ||
+        (!file && namesVariable(entry, key));
       const stored = isDeclared ? { ...noSecrets, ...file, values: { [key]: '', ...file?.values } } : file;
       return stored ? [{ entry: { ...entry, spec }, id, target, stored }] : [];
     });
-  });
-  const holders = all.filter(({ stored }) => Object.hasOwn(stored.values, key));
-  const scopes = unique(holders.map(({ entry }) => entry.scope));
-  if (scopes.length > 1)
-    throw usageFailure(`"${server}" has a secret ${key} at ${scopes.join(' and ')} scope.`, 'Choose one with --scope.');
-  if (holders.length > 0) return holders;
+}
 
-  if (visible.length === 0)
-    throw usageFailure(
-      `There is no server "${server}" here.`,
-      named.length > 0 ? "Run this in its project's folder." : 'See: mcprig list',
-      'unknown-server',
-    );
-  if (visible.every((entry) => entry.spec?.launch.transport !== 'stdio')) {
-    const message = `"${server}" is a remote server: each client reads ${key} from its own environment.`;
-    throw new Failure('unsupported', message, 'Change the variable there, then restart the client.');
-  }
-  const known = unique(all.flatMap(({ stored }) => Object.keys(stored.values)));
-  throw usageFailure(
-    `"${server}" has no stored secret ${key}.`,
-    known.length > 0
-      ? `It has: ${known.join(', ')}. For an optional one that was left out, export it and run: mcprig setup --all`
-      : 'Declare it with --secret or "secrets", then run: mcprig setup',
+/** Whether a remote server's URL or headers have this variable. */
+function namesVariable({ spec }: Entry, key: string): boolean {
+  const remote = deliveryOf(spec)?.remote;
+  return (
+    remote !== undefined &&
+    textsOf(remote)
+      .flatMap(referencesIn)
+      .some(({ name }) => name === key)
   );
 }
 

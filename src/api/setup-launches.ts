@@ -4,6 +4,7 @@ import { type Json, uniqueBy } from '../formats/value.ts';
 import type { HasFailed } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
 import { addedKeys, clientKeys } from '../kinds/merge.ts';
+import { deliveryOf } from '../launch/remote.ts';
 import type { Plan } from '../plan/plan.ts';
 import { launchLines } from '../plan/preview.ts';
 import { isAgreed } from '../resolve/trust.ts';
@@ -25,10 +26,25 @@ export function launchesOf(context: Context, live: Prepared[], plan: Plan, hasFa
       const { name, owner, dialect } = claim;
       const step = dialect && !hasFailed(owner) ? steps.get(keyOf(context, claim)) : undefined;
       const spec = dialect && step?.action !== 'edited' ? readEntry(dialect, step?.after) : undefined;
-      if (!dialect || !step || !spec) return [];
-      const entry = { client: clientById(owner.client), value: step.after as Json, spec, project: setup.project };
-      const variables = spec.launch.transport === 'stdio' ? undefined : byServer.get(name)?.file.values;
-      const target: ProbeTarget = { name, setup: setup.id, entry, portable: setup.scope === 'project', variables };
+      if (!dialect || !step || !spec || setup.idle?.includes(name)) return [];
+      // An entry of the user's own that is taken over is tried once, even if it is off.
+      const isOff = claim.isOff || spec.disabled;
+      const switched = { ...spec, disabled: isOff ? (true as const) : undefined };
+      const entry = {
+        client: clientById(owner.client),
+        value: step.after as Json,
+        spec: switched,
+        project: setup.project,
+      };
+      const variables = deliveryOf(spec) && { ...byServer.get(name)?.file.values, ...byServer.get(name)?.variables };
+      const target: ProbeTarget = {
+        name,
+        setup: setup.id,
+        entry,
+        portable: setup.scope === 'project',
+        isTried: step.action === 'adopt',
+        variables,
+      };
       // What else stands in an entry in a project's own files may be someone else's doing.
       const isInUserFile = setup.scope === 'user' || claim.place.locked === true;
       const isUsersOwn = isInUserFile || addedKeys(entry.value, claim.value, clientKeys).length === 0;
@@ -36,14 +52,22 @@ export function launchesOf(context: Context, live: Prepared[], plan: Plan, hasFa
       const isAllInDiff = step.action === 'add' && !byServer.has(name);
       const isShown = !isAllInDiff && (isNew || writes(step) || changesSecrets);
       return [
-        { target, claim, dialect, isNew, isShown, isAgreed: !isNew && isUsersOwn && !writes(step) && !changesSecrets },
+        {
+          target,
+          claim,
+          dialect,
+          isNew,
+          isShown,
+          isWritten: writes(step),
+          isAgreed: !isNew && isUsersOwn && !writes(step) && !changesSecrets,
+        },
       ];
     });
   });
   const secrets = new Map(live.flatMap((each) => each.secrets.map((own) => [own.id, own] as const)));
-  const preview = (): string[] => {
+  const preview: Launches['preview'] = (all) => {
     const shown = uniqueBy(
-      planned.filter(({ isShown }) => isShown),
+      planned.filter(({ isShown, isWritten }) => isShown || (all && isWritten)),
       ({ target }) => JSON.stringify([target.name, target.entry.spec]),
     );
     const blocks = shown.map(({ target, claim, dialect, isNew }) =>

@@ -1,32 +1,48 @@
+import type { RemoteLaunch } from '../clients/spec.ts';
+import { unique } from '../formats/value.ts';
 import { type Diagnostic, errorOf, failedIn, note, type Staged } from '../host/diagnostic.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import type { Context } from '../inventory/context.ts';
+import { lockPath } from '../inventory/lock.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { secretClaim } from '../kinds/secret.ts';
+import { networkFile, networkPath } from '../launch/bridge/network.ts';
+import { bridgedRemote } from '../launch/remote.ts';
 import type { Launcher } from '../launch/resolve.ts';
 import { keepCopy } from '../launch/self.ts';
+import { withLocks } from '../plan/lock.ts';
 import { ownerAfterSetup } from '../plan/owners.ts';
 import type { Plan } from '../plan/plan.ts';
 import { planFor } from '../plan/reconcile.ts';
 import { runChecks } from '../resolve/checks.ts';
-import { detectClients } from '../resolve/clients.ts';
+import { type Ask, type Detected, detectClients } from '../resolve/clients.ts';
 import { refuseUnknownInputs } from '../resolve/inputs.ts';
+import { selfOf } from '../resolve/paths.ts';
 import type { SetupRequest } from '../resolve/requests.ts';
 import { changesSource, isAgreed, refuseUnsafe, trustLines } from '../resolve/trust.ts';
-import { valuesIn } from '../secrets/file.ts';
+import { noSecrets, valuesIn } from '../secrets/file.ts';
 import type { Setup } from '../store/state.ts';
+import { writes } from '../store/step.ts';
+import { changeClaims, liveChanges, type ServerChange, withChangeLaunches } from './changes.ts';
 import { nextSteps } from './next-steps.ts';
 import type { Operation, Preparation } from './operation.ts';
 import { type Prepared, prepare } from './prepare.ts';
 import { launchesOf } from './setup-launches.ts';
 
-/** Makes the machine match these set-ups: `setup`, `setup --check` and `add`. `lostRuns` are forgotten along the way. */
+/** What a run does besides its set-ups. */
+export interface Besides {
+  changes?: ServerChange[];
+  /** Runs whose journals are lost, and that are to be forgotten. */
+  lostRuns?: string[];
+}
+
+/** Makes the machine match these set-ups: `setup`, `setup --check` and `add`. */
 export function setupOperation(
   context: Context,
   requests: SetupRequest[],
   label: string,
-  lostRuns: string[] = [],
+  besides: Besides = {},
 ): Preparation {
   refuseUnknownInputs(context, requests);
   return {
@@ -39,13 +55,25 @@ export function setupOperation(
           context.options.yes || context.options.mode === 'check' ? undefined : ask,
         );
       }),
-    async resolve(detected, ask) {
-      const { value, diagnostics } = await eachSetup(detected, (each) =>
-        prepare(context, each, context.options.mode === 'check' ? undefined : ask),
-      );
-      return { value: operationFor(context, value, label, lostRuns), diagnostics };
-    },
+    resolve: (detected, ask) => resolveSetups(context, detected, { label, ...besides }, ask),
   };
+}
+
+/** The operation for set-ups whose clients are known. */
+export async function resolveSetups(
+  context: Context,
+  detected: Detected[],
+  run: Besides & { label: string },
+  ask?: Ask,
+): Promise<Staged<Operation>> {
+  const asking = context.options.mode === 'check' ? undefined : ask;
+  const { value, diagnostics } = await eachSetup(detected, (each) => prepare(context, each, asking));
+  return { value: operationFor(context, value, { ...run, canAsk: asking !== undefined }), diagnostics };
+}
+
+/** The operation for changes that involve no set-up. */
+export function changeOperation(context: Context, label: string, changes: ServerChange[]): Operation {
+  return operationFor(context, [], { label, changes, canAsk: false });
 }
 
 /** Runs a stage for each set-up in turn. One that fails is left out, and the others go on. */
@@ -70,8 +98,7 @@ async function eachSetup<From extends SetupRequest, To>(
 function operationFor(
   context: Context,
   results: (Prepared | undefined)[],
-  label: string,
-  lostRuns: string[],
+  { label, lostRuns, changes = [], canAsk }: Besides & { label: string; canAsk: boolean },
 ): Operation {
   const { host, options } = context;
   const all = results.filter((each) => each !== undefined);
@@ -81,7 +108,9 @@ function operationFor(
   };
   const unagreed = all.filter((each) => !isAgreed(context, each));
   return {
-    secrets: all.flatMap(({ secrets }) => secrets.flatMap(({ file }) => valuesIn(file))),
+    secrets: [...all, ...changes]
+      .flatMap(({ secrets = [] }) => secrets)
+      .flatMap(({ file, variables = {} }) => [...valuesIn(file), ...Object.values(variables)]),
     preface: unagreed.flatMap((each) => trustLines(context, each)),
     consent:
       unagreed.length === 0
@@ -99,19 +128,42 @@ function operationFor(
     async plan(earlier) {
       const live = liveAfter(earlier);
       const [claims, ownerAfter] = [live.flatMap((each) => each.claims), ownerAfterSetup(context, live)];
-      const plan = await planFor(context, label, earlier, (errors) => ({
-        claims,
-        ownerAfter,
-        first: secretClaims(live, errors),
-      }));
+      const own = live.map(({ setup }) => setup);
+      const planWith = (create: boolean): Promise<Plan> =>
+        planFor(context, label, earlier, (errors) => {
+          const direct = liveChanges(changes, errors);
+          const bridged = [
+            ...claims.flatMap((claim) => (failedIn(errors)(claim.owner) ? [] : (claim.bridged ?? []))),
+            ...direct.flatMap(({ targets = [] }) => targets.flatMap(({ entry }) => bridgedRemote(entry.spec))),
+          ];
+          const first = [...secretClaims(live, errors), ...networkClaims(context, bridged), ...changeClaims(direct)];
+          const inherited = direct.flatMap((change) => change.inherited ?? []);
+          return withLocks(context, own, { claims, ownerAfter, first, inherited }, { errors, create });
+        });
+      // A lock file that is missing is made only by a run that has consent, or needs it anyway.
+      const hasConsent = options.mode !== 'check' && (options.yes || canAsk || options.mode === 'dry-run');
+      const first = await planWith(hasConsent);
+      const plan =
+        !hasConsent && options.mode === 'apply' && own.some(lockPath) && first.steps.some(writes)
+          ? await planWith(true)
+          : first;
       const setups = live.flatMap(({ setup, before, takenFrom }) => [
         { id: setup.id, before, after: setup },
         ...takenFrom,
       ]);
-      return { ...plan, setups, lostRuns };
+      const released = liveChanges(changes, [...earlier, ...plan.diagnostics]).flatMap((change) => change.setups ?? []);
+      return { ...plan, setups: [...released, ...setups], lostRuns };
     },
-    launches: (plan, earlier) => launchesOf(context, liveAfter(earlier), plan, failedIn(earlier)),
-    async beforeProbes(_, consented) {
+    launches:
+      all.length > 0 || changes.some(({ targets }) => targets?.length)
+        ? (plan, earlier) =>
+            withChangeLaunches(
+              launchesOf(context, liveAfter(earlier), plan, failedIn(earlier)),
+              liveChanges(changes, earlier),
+            )
+        : undefined,
+    async beforeProbes(plan, consented) {
+      if (changes.length > 0) await keepSelfFor(context, plan);
       const { diagnostics } = await eachSetup(options.mode === 'apply' ? all : [], async (each) => {
         if (!consented && unagreed.includes(each)) return { value: each, diagnostics: [] };
         for (const launcher of Object.values(each.setup.launchers)) await keepCopyOnce(context, launcher);
@@ -129,6 +181,29 @@ function secretClaims(live: Prepared[], errors: Diagnostic[]): DirectClaim[] {
   return live
     .filter(({ claims }) => isPasted || claims.some(({ owner }) => !hasFailed(owner)))
     .flatMap(({ secrets }) => secrets.filter(({ needsStoring }) => needsStoring).map(secretClaim));
+}
+
+/** The bridge to each of these servers gets this shell's proxy and certificate settings, since the probe is made with them. */
+export function networkClaims({ host, options, exists }: Context, remotes: RemoteLaunch[]): DirectClaim[] {
+  if (options.mode === 'check' || remotes.length === 0) return [];
+  const file = networkFile(host);
+  return unique(remotes.map((remote) => networkPath(host, remote)))
+    .filter((target) => file ?? (options.probe && exists(target)))
+    .map((target) => {
+      const claim = secretClaim({
+        target,
+        file: file ?? noSecrets,
+        label: "the bridge's proxy and certificate settings",
+      });
+      return { ...claim, kind: 'file', value: file && claim.value };
+    });
+}
+
+/** Makes the lasting copy of mcprig, if an entry of this plan names it. */
+export async function keepSelfFor(context: Context, { steps }: Plan): Promise<void> {
+  const self = selfOf(context);
+  const own = JSON.stringify(self.args.at(-1) ?? self.command).slice(1, -1);
+  if (steps.some(({ after }) => JSON.stringify(after ?? null).includes(own))) await keepCopy(context.host, self);
 }
 
 /** A plan that writes no file, less what it would remember of set-ups that the user has not agreed to. */

@@ -28,7 +28,11 @@ export async function snippetOf(
     requests.flatMap((request) => {
       refuseUnsafe(context, request);
       const plain = withPlaceholders(context, request.setup);
-      const resolved = resolveSetup(context, forClients({ ...request, setup: plain.value }, []), forgivingLauncher);
+      const resolved = resolveSetup(
+        context,
+        forClients({ ...request, setup: plain.value }, client ? [client] : []),
+        forgivingLauncher,
+      );
       const made = snippetPieces(context.host, resolved.value, client);
       return [...made.value, ...plain.diagnostics, ...resolved.diagnostics, ...made.diagnostics];
     }),

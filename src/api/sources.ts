@@ -10,7 +10,7 @@ import { interpret } from '../sources/interpret.ts';
 import { type Loaded, loadedFrom, loadManifestFile, loadNearestManifest } from '../sources/load.ts';
 import { readPaste } from '../sources/paste.ts';
 import { setupLabel } from '../store/setups.ts';
-import type { State } from '../store/state.ts';
+import type { Setup, State } from '../store/state.ts';
 
 /** The manifest that an argument names; with none, the nearest mcprig.json, if there is one. `readInput` supplies the text for `-`. */
 export async function loadManifest(
@@ -44,30 +44,34 @@ export function withServerName(host: Host, loaded: Loaded, name: string): Loaded
 export async function rememberedRequests(context: Context): Promise<Staged<SetupRequest[]>> {
   const { host, state, options } = context;
   const remembered = state.setups.filter((setup) => (options.scope ?? setup.scope) === setup.scope);
+  const isDeletedWorktree = ({ repository, project = '' }: Setup): boolean =>
+    repository !== undefined && context.exists(repository) && !context.exists(project);
   if (remembered.length === 0)
     return { value: [], diagnostics: [note('info', 'nothing-set-up', 'Nothing has been set up on this machine.')] };
   return staged<SetupRequest>(
     await Promise.all(
-      remembered.map(async (setup) => {
-        const { scope, project = '', source, id } = setup;
-        if (scope !== 'user' && !context.exists(project)) {
-          const label = setupLabel(host, setup);
-          return note(
-            'warn',
-            'project-gone',
-            `The project of "${label}", ${tilde(host, project)}, is gone. If it has moved, run mcprig there. To forget it, run: mcprig remove ${label} --force`,
-          );
-        }
-        try {
-          return await requestAgain(
-            context,
-            setup,
-            source?.startsWith('builtin:') ? loadBuiltin(host, source) : undefined,
-          );
-        } catch (error) {
-          return errorOf(error, { setup: id });
-        }
-      }),
+      remembered
+        .filter((setup) => !isDeletedWorktree(setup))
+        .map(async (setup) => {
+          const { scope, project = '', source, id } = setup;
+          if (scope !== 'user' && !context.exists(project)) {
+            const label = setupLabel(host, setup);
+            return note(
+              'warn',
+              'project-gone',
+              `The project of "${label}", ${tilde(host, project)}, is gone. If it has moved, run mcprig there. To forget it, run: mcprig remove ${label} --force`,
+            );
+          }
+          try {
+            return await requestAgain(
+              context,
+              setup,
+              source?.startsWith('builtin:') ? loadBuiltin(host, source) : undefined,
+            );
+          } catch (error) {
+            return errorOf(error, { setup: id });
+          }
+        }),
     ),
   );
 }

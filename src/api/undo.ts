@@ -34,8 +34,8 @@ export function undoOperation(context: Context, recovered?: string): Operation {
       const whole = await planOf(journal.steps);
       const isWhole = !whole.diagnostics.some(isError) && !whole.steps.some(({ action }) => action === 'edited');
       // An entry that stays still needs its secrets.
-      const keepsSecrets = !isWhole && whole.steps.some(({ place, action }) => place.secret && action !== 'edited');
-      const plan = keepsSecrets ? await planOf(journal.steps.filter(({ step }) => !step.place.secret)) : whole;
+      const keepsSecrets = !isWhole && whole.steps.some(({ kind, action }) => kind === 'secret' && action !== 'edited');
+      const plan = keepsSecrets ? await planOf(journal.steps.filter(({ step }) => step.kind !== 'secret')) : whole;
       return {
         ...plan,
         setups: isWhole ? journal.setups.map(({ id, before, after }) => ({ id, before: after, after: before })) : [],

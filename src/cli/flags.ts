@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Host } from '../host/host.ts';
+import type { Via } from '../launch/remote.ts';
 import type { Terminal } from './render/terminal.ts';
 
 /** The flags that commands share, as commander parses them. */
@@ -10,6 +11,8 @@ export interface Flags {
   configFile?: string;
   input?: string[];
   plain?: string[];
+  via?: Via;
+  from?: string;
   yes?: boolean;
   dryRun?: boolean;
   json?: boolean;
@@ -25,8 +28,6 @@ export interface Invocation<Own = object> {
   host: Host;
   terminal: Terminal;
   flags: Flags & Own;
-  /** The command itself is the consent, as when the user gives a secret's new value. */
-  consented?: boolean;
 }
 
 export function collect(value: string, earlier: string[] = []): string[] {
@@ -57,6 +58,8 @@ const shared = {
   configFile: () => new Option('--config-file <path>', 'write to this file, in the shape of the one --client'),
   input: () => new Option('--input <NAME=VALUE>', 'answer an input that is no secret').argParser(collect),
   plain: () => new Option('--plain <NAME>', 'this variable, input or flag is no secret').argParser(collect),
+  via: () => new Option('--via <way>', 'how clients reach a remote server').choices(['native', 'bridge']),
+  from: () => new Option('--from <client>', 'whose entry is right, where they differ'),
   yes: () => new Option('-y, --yes', 'do not ask for consent'),
   dryRun: () => new Option('--dry-run', 'show the diff; write and start nothing'),
   probe: () => new Option('--no-probe', 'do not start servers; they stay unverified'),

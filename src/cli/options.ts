@@ -27,6 +27,7 @@ export function optionsOf(
     yes: flags.yes ?? false,
     inputs: pairs(flags.input, '--input'),
     plain: flags.plain,
+    via: flags.via,
     clients,
     skipClients,
     scope: flags.scope,
@@ -58,7 +59,7 @@ export function pairs(
 ): Record<string, string> | undefined {
   const entries = given?.map((text) => {
     const [, key, value] = shape.exec(text) ?? [];
-    if (key === undefined) throw usageFailure(`${flag} takes NAME=VALUE.`, 'See: mcprig add --help');
+    if (key === undefined) throw usageFailure(`${flag} takes NAME=VALUE.`, 'Put an equals sign after the name.');
     return [key, value];
   });
   return entries && Object.fromEntries(entries);

@@ -1,26 +1,24 @@
-import { forOutput, hiderOf, type Operation, type Preparation } from '../api/operation.ts';
+import { type Operation, type Preparation, writingContext } from '../api/operation.ts';
 import { type ProbeResult, probeServers } from '../api/probe.ts';
 import { type Outcome, resultOf } from '../api/result.ts';
 import { beginCommit, type Commit, type FileWrite } from '../apply/commit.ts';
 import { verify } from '../apply/verify.ts';
 import { clientById } from '../clients/registry.ts';
-import { unique } from '../formats/value.ts';
-import { plural } from '../formats/words.ts';
 import { type Diagnostic, isError, joined, type Staged } from '../host/diagnostic.ts';
-import { exit, interruption, usageFailure } from '../host/failure.ts';
+import { exit, interruption } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { emptyPlan } from '../plan/plan.ts';
 import type { Ask, Detected } from '../resolve/clients.ts';
-import { writes } from '../store/step.ts';
+import { previewAndAsk } from './consent.ts';
 import type { Invocation } from './flags.ts';
+import { optionsOf } from './options.ts';
 import { questionsBy } from './questions.ts';
-import { caveatLines, report } from './render/report.ts';
-import { printDiff } from './render/terminal.ts';
-import { askerIn, confirm, runTasks, subtasks, type Task, type Wrapper } from './tasks.ts';
+import { report } from './render/report.ts';
+import { askerIn, runTasks, subtasks, type Task, type Wrapper } from './tasks.ts';
 
 /** The task list's context: what the stages have returned so far. */
-interface Progress extends Outcome {
+export interface Progress extends Outcome {
   detected: Detected[];
   operation?: Operation;
   consented: boolean;
@@ -57,7 +55,7 @@ export async function runPipeline(
       writing: [],
     },
     operation: 'plan' in work ? work : undefined,
-    consented: yes || (invocation.consented ?? false),
+    consented: yes,
     earlier: [...start.diagnostics],
   };
   const run = (tasks: Task<Progress>[]): Promise<void> =>
@@ -72,6 +70,8 @@ export async function runPipeline(
     terminal.say('Nothing was changed.');
     return exit.failed;
   }
+  const done = mode === 'apply' ? await progress.operation?.afterConsent?.() : undefined;
+  if (done) progress.closing = done;
   const isProbing = mode === 'apply' || (mode === 'check' && probe);
   try {
     if (isProbing) await run([...probing(context), ...(mode === 'apply' ? changing(context) : [])]);
@@ -79,6 +79,16 @@ export async function runPipeline(
     throw progress.commit ? await progress.commit.abort(error) : error;
   }
   return report(invocation, resultOf(context, progress.operation, { ...progress, diagnostics: allOf(progress) }));
+}
+
+/** The same for a command that makes its work from the context. */
+export async function runWriting(
+  invocation: Invocation,
+  workFor: (context: Context) => Promise<Staged<Operation | Preparation>>,
+): Promise<number> {
+  const { value: context, diagnostics } = await writingContext(invocation.host, optionsOf(invocation));
+  const work = await workFor(context);
+  return runPipeline(invocation, { value: context, diagnostics: [...diagnostics, ...work.diagnostics] }, work.value);
 }
 
 function preparing({ host, terminal }: Invocation, { detect, resolve }: Preparation): Task<Progress>[] {
@@ -106,50 +116,6 @@ function preparing({ host, terminal }: Invocation, { detect, resolve }: Preparat
 async function plan(progress: Progress): Promise<void> {
   progress.earlier = [...progress.earlier, ...progress.plan.diagnostics.filter(isError)];
   progress.plan = await (progress.operation as Operation).plan(progress.earlier);
-}
-
-/** Returns false if the user declines. */
-async function previewAndAsk(invocation: Invocation, context: Context, progress: Progress): Promise<boolean> {
-  const { host, terminal } = invocation;
-  const { mode, probe } = context.options;
-  const operation = progress.operation as Operation;
-  const { consent, afterCommit, launches } = operation;
-  const files = new Set(progress.plan.steps.filter(writes).map((step) => step.place.file));
-  const needsConsent = files.size > 0 || afterCommit !== undefined || consent?.required === true;
-  const isOffered = consent !== undefined && (terminal.interactive || progress.consented || mode === 'dry-run');
-
-  const names = unique(progress.detected.flatMap(({ clients }) => clients.map(({ name }) => name)));
-  if (mode === 'apply' && names.length > 0) terminal.say(`Clients: ${names.join(', ')}`, '');
-  if ((needsConsent || isOffered) && (mode !== 'check' || terminal.verbose))
-    progress.preview = (await import('../api/preview.ts')).previewOf(
-      context,
-      operation,
-      progress.plan,
-      allOf(progress),
-    );
-  printDiff(terminal, progress.preview);
-  if (mode !== 'apply' || progress.consented || !(needsConsent || isOffered)) return true;
-  if (!terminal.interactive) {
-    const fix = 'Nothing was changed. Pass --yes to agree, or --dry-run to only look.';
-    throw usageFailure(
-      'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
-      fix,
-      'needs-consent',
-    );
-  }
-  const caveats = caveatLines(
-    terminal,
-    forOutput(
-      allOf(progress),
-      hiderOf(host, () => operation.secrets ?? []),
-    ),
-  );
-  terminal.say(...caveats, ...(caveats.length > 0 ? [''] : []));
-  const change = `${launches && probe ? 'Try the servers, then change' : 'Change'} ${plural(files.size, 'file')}?`;
-  const question = afterCommit ? 'Go ahead?' : files.size > 0 ? change : (consent?.question as string);
-  progress.consented = await confirm(host, question, !afterCommit);
-  terminal.say('');
-  return progress.consented;
 }
 
 function probing(context: Context): Task<Progress>[] {
@@ -213,7 +179,7 @@ function take<Value>(progress: Progress, { value, diagnostics }: Staged<Value>):
   return value;
 }
 
-function allOf({ earlier, plan }: Progress): Diagnostic[] {
+export function allOf({ earlier, plan }: Progress): Diagnostic[] {
   return [...earlier, ...plan.diagnostics];
 }
 

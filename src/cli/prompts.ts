@@ -14,6 +14,7 @@ export interface Question {
   initial?: unknown;
   hint?: string;
   limit?: number;
+  format?: (this: never, value: never) => string;
   validate?: (answer: string & string[]) => true | string;
 }
 
@@ -81,6 +82,28 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
     'The prompt takes one line, and several were pasted.',
     'Export the value, or pipe it into `mcprig secret set`.',
   );
+}
+
+/** A yes-or-no question that `d` answers with a wish for the diff. */
+export async function confirmOrDiff(host: Host, message: string, initial: boolean): Promise<boolean | 'diff'> {
+  let isDiff = false;
+  const question = {
+    ...({
+      type: 'confirm',
+      initial,
+      message,
+      default: initial ? '(Y/n, d for the diff)' : '(y/N, d for the diff)',
+    } as const),
+    isFalse(key: unknown): boolean {
+      isDiff ||= key === 'd' || key === 'D';
+      return /^[dfn0]/i.test(String(key));
+    },
+    format(this: { state: { submitted: boolean; cancelled: boolean } }, value: boolean): string {
+      return isDiff ? 'diff' : yesOrNo.call(this, value);
+    },
+  };
+  const answer = await prompt<boolean>(host, question);
+  return isDiff ? 'diff' : answer;
 }
 
 /** Takes several pasted lines. An empty line that the user types ends them, and so does Ctrl-D. */

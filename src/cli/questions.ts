@@ -23,6 +23,15 @@ export function questionsBy(ask: Asker): Ask {
       if (!answers.has(key)) answers.set(key, ask(questionFor(name, input, server)));
       return answers.get(key) as Promise<string>;
     },
+    choose: async (message, choices) =>
+      Number(
+        await ask({
+          type: 'select',
+          message: oneLine(message),
+          choices: choices.map((each, at) => ({ name: String(at), message: oneLine(each) })),
+          format: chosenLabel,
+        }),
+      ),
     confirm: (message) => ask({ type: 'confirm', initial: false, message: oneLine(message) }),
   };
 }
@@ -47,4 +56,8 @@ function questionFor(
       validate: (text) => isOptional || text.trim() !== '' || 'It needs an answer.',
     };
   return { type: 'select', message, choices: choices.map((choice) => ({ name: choice, message: choice })), initial };
+}
+
+function chosenLabel(this: { state: { submitted: boolean }; focused: { message: string } }): string {
+  return this.state.submitted ? this.focused.message : '';
 }

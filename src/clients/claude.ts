@@ -1,7 +1,7 @@
 import { isEmpty, valueAt } from '../formats/value.ts';
 import type { ByScope, Client } from './client.ts';
 import { expansions } from './expansion.ts';
-import { claudeEvents, claudeHandler, listedAt, mcpJsonDialect } from './parts.ts';
+import { claudeEvents, claudeHandler, deniedByPermissions, listedAt, mcpJsonDialect, nameListedAt } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 const folder = (at: PathContext, ...parts: string[]): string => at.moved('CLAUDE_CONFIG_DIR', '.claude', ...parts);
@@ -22,6 +22,8 @@ const projectKeys = (root: string): string[] => [
   /^[A-Za-z]:\\/.test(root) ? root.replaceAll('\\', '/') : root,
 ];
 
+const toolRule = (server: string, tool: string): string => `mcp__${server.replaceAll(/[^\w-]/g, '_')}__${tool}`;
+
 export const claudeCode: Client = {
   id: 'claude-code',
   name: 'Claude Code',
@@ -33,7 +35,7 @@ export const claudeCode: Client = {
     ...mcpJsonDialect,
     expansion: expansions.braces,
     timeout: { key: 'timeout', unit: 'milliseconds' },
-    otherRemoteKeys: ['headersHelper'],
+    headersCommandKey: 'headersHelper',
   },
   projectDialect: mcpJsonDialect,
   rejects: ['comment', 'trailingComma'],
@@ -56,6 +58,21 @@ export const claudeCode: Client = {
     );
     return approved ? undefined : `Start claude in this project and approve "${name}" from .mcp.json.`;
   },
+  switches: (at, { name, scope, checkout }) => [
+    nameListedAt(userFile(at), [...projectKeys(checkout), 'disabledMcpServers'], name, 'project'),
+    ...(scope === 'project'
+      ? [
+          nameListedAt(userFile(at), [...projectKeys(checkout), 'disabledMcpjsonServers'], name),
+          nameListedAt(settings.local(at), ['disabledMcpjsonServers'], name),
+        ]
+      : []),
+    {
+      file: settings.user(at),
+      path: ['deniedMcpServers', { like: [{ serverName: name }] }],
+      value: { serverName: name },
+    },
+  ],
+  deny: { files: settings, read: deniedByPermissions, place: listedAt(['permissions', 'deny'], toolRule) },
   cli: {
     command: 'claude',
     add({ name, value, scope, text }) {
@@ -78,10 +95,7 @@ export const claudeCode: Client = {
       project: (at) => at.pick([at.root('CLAUDE.md'), at.root('.claude/CLAUDE.md')]),
     },
   },
-  allow: {
-    files: settings,
-    place: listedAt(['permissions', 'allow'], (server, tool) => `mcp__${server.replaceAll(/[^\w-]/g, '_')}__${tool}`),
-  },
+  allow: { files: settings, place: listedAt(['permissions', 'allow'], toolRule) },
 };
 
 /** The CLI parses the file and writes it out again. Only a file that comes back the same loses nothing. */

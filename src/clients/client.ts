@@ -56,6 +56,9 @@ export interface Client {
   advice?: string;
   /** The approval still owed for an entry in a project. */
   trust?: (at: PathContext, look: Look, entry: { scope: Scope; name: string }) => Promise<string | undefined>;
+  /** The off switches that it keeps outside a server's entry. `checkout` is the project's main checkout. */
+  switches?: (at: PathContext, entry: { name: string; scope: Scope; checkout: string }) => Switch[];
+  deny?: Deny;
   cli?: HostCli;
   hooks?: Hooks;
   rules?: Rules;
@@ -64,6 +67,24 @@ export interface Client {
 
 /** Reads a value from a file; undefined if either is missing or unreadable. */
 export type Look = (file: string, format: Format, path: string[]) => Promise<Json | undefined>;
+
+/** A server is off while this JSON file holds this value. */
+export interface Switch {
+  file: string;
+  path: Path;
+  value: Json;
+  /** Where it holds, if `disable` may use it: in one project, or in all. */
+  reach?: 'project' | 'user';
+}
+
+/** Rules outside a server's entry that deny some of its tools. */
+export interface Deny {
+  files: ByScope;
+  /** The tools that one file denies. A name may hold `*`. */
+  read: (get: (keys: string[]) => Json | undefined, server: string) => string[];
+  /** How to write a rule, if the real client has been seen to obey it. */
+  place?: Allow['place'];
+}
 
 export interface HostCli {
   command: string;

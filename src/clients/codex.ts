@@ -24,8 +24,9 @@ export const codex: Client = {
     denyToolsKey: 'disabled_tools',
     onlyToolsKey: 'enabled_tools',
     switchKey: 'enabled',
-    login: { clientId: ['oauth', 'client_id'] },
-    otherRemoteKeys: ['http_headers_helper', 'http_headers_helper_env_vars', 'oauth_resource', 'auth', 'bearer_token'],
+    login: { clientId: ['oauth', 'client_id'], scopes: ['scopes'] },
+    headersCommandKey: 'http_headers_helper',
+    otherRemoteKeys: ['http_headers_helper_env_vars', 'oauth_resource', 'auth', 'bearer_token'],
     refusedKeys: { bearer_token: true, http_headers_helper_env_vars: 'http_headers_helper' },
     strictTransports: true,
     otherKeys: [

@@ -1,6 +1,6 @@
 import type { Client, Rules } from './client.ts';
 import { expansions } from './expansion.ts';
-import { mcpJsonDialect, typedRemote } from './parts.ts';
+import { mcpJsonDialect, nameListedAt, typedRemote } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 /** VS Code and Copilot CLI read the same instruction files. */
@@ -30,6 +30,7 @@ export const copilot: Client = {
     timeout: { key: 'timeout', unit: 'milliseconds' },
     stdioType: 'local',
     seed: { tools: ['*'] },
+    denyToolsKey: 'excludeTools',
     onlyToolsKey: 'tools',
     ...typedRemote,
   },
@@ -42,6 +43,7 @@ export const copilot: Client = {
     );
     return trusted ? undefined : 'Start copilot in this project and trust the folder.';
   },
+  switches: (at, { name }) => [nameListedAt(copilotFolder(at, 'settings.json'), ['disabledMcpServers'], name, 'user')],
   hooks: {
     files: {
       user: (at) => copilotFolder(at, 'hooks/mcprig.json'),

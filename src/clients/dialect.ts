@@ -45,6 +45,8 @@ export interface Dialect {
   /** For a client with no references in headers: where it takes a bearer token's variable, and whole headers'. */
   bearerPath?: string[];
   headerVariablesKey?: string;
+  /** It runs this shell command, which prints more headers as JSON. */
+  headersCommandKey?: string;
   /** The key that must list the variables that headers use. */
   declareKey?: string;
   /** Keys for a remote server that a ServerSpec has no field for. */
@@ -77,7 +79,7 @@ export function transportKeys(dialect: Dialect, isStdio: boolean): { launch: str
   const login = Object.values(dialect.login ?? {}).map(([key]) => key);
   return {
     launch: defined([...urlKeys(dialect), headersPath[0], dialect.bearerPath?.[0], dialect.headerVariablesKey]),
-    settings: defined([...login, dialect.declareKey, ...(dialect.otherRemoteKeys ?? [])]),
+    settings: defined([...login, dialect.declareKey, dialect.headersCommandKey, ...(dialect.otherRemoteKeys ?? [])]),
   };
 }
 
@@ -100,7 +102,9 @@ export function malformation(dialect: Dialect, stored: Json): { reason: string; 
   if (!dialect.strictTransports || !isMap(entry)) return undefined;
   const { launch, settings } = transportKeys(dialect, command === undefined);
   const own = command === undefined ? urlKeys(dialect).find((key) => key in entry) : commandKey;
-  const foreign = own && [...launch, ...settings].find((key) => key in entry && key !== 'httpUrl');
+  const foreign =
+    own &&
+    [...launch, ...settings].find((key) => key in entry && key !== 'httpUrl' && !dialect.otherKeys?.includes(key));
   if (foreign) return { reason: `"${foreign}" cannot stand beside "${own}"`, fix: `Delete "${foreign}"` };
   const [refused, needs] =
     Object.entries(dialect.refusedKeys ?? {}).find(

@@ -2,7 +2,7 @@ import { isMap } from '../formats/value.ts';
 import type { ByScope, Client } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
-import { claudeEvents, listedAt, typedRemote } from './parts.ts';
+import { claudeEvents, deniedByPermissions, listedAt, nameListedAt, typedRemote } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 const family: Dialect = {
@@ -46,6 +46,15 @@ export const gemini: Client = {
     );
     return trusted ? undefined : 'Start gemini in this project and trust the folder.';
   },
+  switches: (at, { name }) => [
+    {
+      file: folder(at, 'mcp-server-enablement.json'),
+      path: [name.toLowerCase()],
+      value: { enabled: false },
+      reach: 'user',
+    },
+    nameListedAt(folder(at, 'settings.json'), ['mcp', 'excluded'], name),
+  ],
   hooks: {
     files: geminiSettings,
     events: {
@@ -87,6 +96,8 @@ export const qwen: Client = {
   rejects: ['trailingComma', 'empty'],
   oldHandshakeOnly: true,
   trust: async (_, __, { name }) => `If qwen shows "${name}" as pending, approve it with: qwen mcp approve`,
+  switches: (at, { name }) => [nameListedAt(qwenSettings.user?.(at) as string, ['mcp', 'excluded'], name, 'user')],
+  deny: { files: qwenSettings, read: deniedByPermissions },
   hooks: {
     files: qwenSettings,
     events: claudeEvents,

@@ -1,4 +1,4 @@
-import type { Client } from './client.ts';
+import type { Allow, ByScope, Client, Deny } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
 import { agentsFile } from './parts.ts';
@@ -25,12 +25,33 @@ const opencodeRules = {
   project: (at: PathContext): string[] => ['AGENTS.md', 'CLAUDE.md', 'CONTEXT.md'].map((name) => at.root(name)),
 };
 
+/** Its `tools` and `permission` settings name a server's tool as `SERVER_TOOL`. */
+const deniedTools: Deny['read'] = (get, server) =>
+  ['tools', 'permission'].flatMap((key) =>
+    Object.entries(get([key]) ?? {}).flatMap(([pattern, setting]) => {
+      if (setting !== false && setting !== 'deny') return [];
+      if (pattern.startsWith(`${server}_`)) return [pattern.slice(server.length + 1)];
+      return pattern.endsWith('*') && `${server}_`.startsWith(pattern.slice(0, -1)) ? ['*'] : [];
+    }),
+  );
+
+const denyTool: Allow['place'] = (server, tool) => ({
+  path: ['tools', `${server}_${tool}`.replaceAll(/[^\w*-]/g, '_')],
+  value: false,
+});
+
+const opencodeFiles: ByScope = {
+  user: (at) => opencodeFile(at, at.xdg('opencode')),
+  project: (at) => opencodeFile(at, at.root()),
+};
+
 export const opencode: Client = {
   id: 'opencode',
   name: 'opencode',
   evidence: 'run',
   detect: { commands: ['opencode'] },
-  files: { user: (at) => opencodeFile(at, at.xdg('opencode')), project: (at) => opencodeFile(at, at.root()) },
+  files: opencodeFiles,
+  deny: { files: opencodeFiles, read: deniedTools, place: denyTool },
   alsoReads: { user: (at) => [at.xdg('opencode/opencode.jsonc')], project: (at) => [at.root('opencode.jsonc')] },
   containers: [['mcp', 'servers'], ['mcp']],
   rejects: ['malformedEntry'],
@@ -44,16 +65,19 @@ export const opencode: Client = {
 
 const kiloFolder = (at: PathContext): string => at.env('KILO_CONFIG_DIR') ?? at.xdg('kilo');
 
+const kiloFiles: ByScope = {
+  user: (at) => at.pick(['kilo.json', 'kilo.jsonc', 'config.json'].map((name) => at.join(kiloFolder(at), name))),
+  project: (at) =>
+    at.pick(['.kilo/kilo.json', '.kilo/kilo.jsonc', 'kilo.json', 'kilo.jsonc'].map((name) => at.root(name))),
+};
+
 export const kilo: Client = {
   id: 'kilo',
   name: 'Kilo Code',
   evidence: 'docs',
   detect: { commands: ['kilo'] },
-  files: {
-    user: (at) => at.pick(['kilo.json', 'kilo.jsonc', 'config.json'].map((name) => at.join(kiloFolder(at), name))),
-    project: (at) =>
-      at.pick(['.kilo/kilo.json', '.kilo/kilo.jsonc', 'kilo.json', 'kilo.jsonc'].map((name) => at.root(name))),
-  },
+  files: kiloFiles,
+  deny: { files: kiloFiles, read: deniedTools, place: denyTool },
   containers: [['mcp']],
   dialect: opencodeDialect,
   // A `{env:}` reference in a project's file is a configuration error to Kilo.

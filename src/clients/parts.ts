@@ -1,4 +1,4 @@
-import type { Allow, Hooks, Rules } from './client.ts';
+import type { Allow, Deny, Hooks, Rules, Switch } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
 import type { PathContext } from './paths.ts';
@@ -46,3 +46,17 @@ export function listedAt(
 export function agentsFile(folder: (at: PathContext) => string): Rules {
   return { files: { user: (at) => at.join(folder(at), 'AGENTS.md'), project: (at) => at.root('AGENTS.md') } };
 }
+
+/** An off switch that is the server's name in the list at `keys`. */
+export function nameListedAt(file: string, keys: string[], name: string, reach?: Switch['reach']): Switch {
+  return { file, path: [...keys, { like: [name] }], value: name, reach };
+}
+
+/** Reads `permissions.deny`, where `mcp__SERVER` denies all of a server's tools and `mcp__SERVER__TOOL` one. */
+export const deniedByPermissions: Deny['read'] = (get, server) => {
+  const prefix = `mcp__${server.replaceAll(/[^\w-]/g, '_')}__`;
+  return [get(['permissions', 'deny'])].flat().flatMap((rule) => {
+    if (typeof rule !== 'string') return [];
+    return `${rule}__` === prefix ? ['*'] : rule.startsWith(prefix) ? [rule.slice(prefix.length)] : [];
+  });
+};

@@ -26,6 +26,7 @@ export function readEntry(dialect: Dialect, stored: Json | undefined): ServerSpe
     denyTools: strings(at(dialect.denyToolsKey)),
     onlyTools: onlyTools?.includes('*') ? undefined : onlyTools,
     login: isStdio || isEmpty(login) ? undefined : login,
+    headersCommand: isStdio ? undefined : strings([at(dialect.headersCommandKey) ?? null])?.[0],
     disabled: at('disabled') === true || at('enabled') === false || undefined,
   });
   return { launch, ...settings };

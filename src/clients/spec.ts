@@ -16,6 +16,8 @@ export interface ServerSpec {
   denyTools?: string[];
   onlyTools?: string[];
   login?: Login;
+  /** A shell command that prints more headers, as a JSON object. */
+  headersCommand?: string;
   disabled?: true;
 }
 

@@ -27,7 +27,7 @@ export interface WrittenEntry {
   misfits: Misfit[];
 }
 
-const essential: (keyof ServerSpec)[] = ['launch', 'denyTools', 'onlyTools', 'disabled'];
+const essential: (keyof ServerSpec)[] = ['launch', 'denyTools', 'onlyTools', 'headersCommand', 'disabled'];
 
 /** A server in a client's spelling. `found` is the entry that it has now, whose form is kept. */
 export function writeEntry(dialect: Dialect, name: string, spec: ServerSpec, found?: Json): WrittenEntry {
@@ -82,6 +82,7 @@ function settingsOf(dialect: Dialect, spec: ServerSpec): Setting[] {
     ['startupTimeout', 'a start-up timeout', [startupTimeout?.key], inUnit(startupTimeout, spec.startupTimeout)],
     ['denyTools', 'a list of denied tools', [dialect.denyToolsKey], spec.denyTools],
     ['onlyTools', 'a list of the only tools to offer', [dialect.onlyToolsKey], spec.onlyTools],
+    ['headersCommand', 'headers from a command', [dialect.headersCommandKey], spec.headersCommand],
     ['disabled', 'an entry that is switched off', [switchKey], switchKey === 'disabled'],
     ...Object.entries(spec.login ?? {}).map(
       ([key, value]): Setting => ['login', `the login setting ${key}`, dialect.login?.[key as keyof Login], value],

@@ -35,6 +35,15 @@ export function mainCheckout(root: string): string {
   return common && path.basename(common) === '.git' ? path.dirname(common) : root;
 }
 
+/** The folder that stands for all of a repository's worktrees. A linked one counts only if that repository names it too. */
+export function repositoryOf(root: string): string {
+  const pointer = /^gitdir: (.+)$/m.exec(readHead(path.join(root, '.git'), 4096))?.[1]?.trim();
+  const own = pointer && path.resolve(root, pointer);
+  const back = own && readHead(path.join(own, 'gitdir'), 4096).trim();
+  if (!back || realPath(path.resolve(own, back, '..')) !== root) return root;
+  return mainCheckout(root) === root ? (commonGitFolder(root) as string) : mainCheckout(root);
+}
+
 /** Which of these files git tracks. When git cannot say, an existing file counts as tracked. */
 export async function trackedFiles(host: Host, root: string, files: string[]): Promise<Set<string>> {
   const present = files.filter(exists);

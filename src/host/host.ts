@@ -43,6 +43,10 @@ export function variable(host: Pick<Host, 'env' | 'platform'>, name: string): st
   return value?.trim() ? value : undefined;
 }
 
+export function isInCi(host: Host): boolean {
+  return !['0', 'false', undefined].includes(variable(host, 'CI'));
+}
+
 export function pathsOf(host: Pick<Host, 'platform'>): typeof path.posix {
   return host.platform === 'win32' ? path.win32 : path.posix;
 }

@@ -24,8 +24,7 @@ const CLIENT_WAIT_MS = 20_000;
  * mcprig's own lock. A contender puts a ticket named after its process into the folder and holds the lock if that
  * ticket is the only live one. A ticket of this machine is deleted only once its process has ended.
  */
-export async function takeOwnLock(host: Host): Promise<Lock> {
-  const folder = path.join(folders(host).state, 'lock');
+export async function takeOwnLock(host: Host, folder: string = path.join(folders(host).state, 'lock')): Promise<Lock> {
   const { hostname } = await import('node:os');
   const machine = `@${encodeURIComponent(hostname())}`;
   const mine = `${process.pid}.${startTimeOf(process.pid)}${machine}`;

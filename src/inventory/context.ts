@@ -1,7 +1,9 @@
+import { uniqueBy } from '../formats/value.ts';
 import { projectRoot, refuseTrackedLink } from '../host/git.ts';
 import type { Host } from '../host/host.ts';
 import { cached, memoize } from '../host/memo.ts';
 import { exists, realPath } from '../host/read.ts';
+import type { Via } from '../launch/remote.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { type ConfigFile, keyOf, loadState, type Receipt, type State } from '../store/state.ts';
 import { readSnapshot, type Snapshot } from './files.ts';
@@ -15,6 +17,7 @@ export interface Options {
   /** Answers to plain inputs, and names that are no secrets. */
   inputs?: Record<string, string>;
   plain?: string[];
+  via?: Via;
   /** Consent, given beforehand. */
   yes: boolean;
   force: boolean;
@@ -59,6 +62,19 @@ export function contextOf(host: Host, options: Options, state: State = loadState
 export const receiptsByKey: (context: Context) => Map<string, Receipt> = memoize(
   (context: Context) => new Map(context.state.receipts.map((receipt) => [keyOf(context, receipt), receipt])),
 );
+
+/** This machine's receipts, with those from elsewhere in their place. */
+export function withInherited(context: Context, inherited: Receipt[]): Map<string, Receipt> {
+  const stored = receiptsByKey(context);
+  if (inherited.length === 0) return stored;
+  const merged = inherited.map((receipt): [string, Receipt] => {
+    const key = keyOf(context, receipt);
+    const own = stored.get(key);
+    const owners = uniqueBy([...(own?.owners ?? []), ...receipt.owners], ({ setup, client }) => `${setup} ${client}`);
+    return [key, { ...own, off: undefined, ...receipt, owners }];
+  });
+  return new Map([...stored, ...merged]);
+}
 
 /** Whether `--client` and `--skip-client` let this client into the run. */
 export function isSelected({ clients, skipClients }: Options, id: string): boolean {

@@ -5,12 +5,14 @@ import type { Code } from '../host/codes.ts';
 import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
 import { tilde } from '../host/host.ts';
 import { type Expanded, expandEntry } from '../launch/as-client.ts';
-import { decodeLaunch } from '../launch/encode.ts';
+import { decodeLaunch, needsProjectRoot } from '../launch/encode.ts';
+import { deliveryOf } from '../launch/remote.ts';
 import { programName } from '../launch/resolve.ts';
 import { readEnvFile, unwrap } from '../launch/wrapper.ts';
 import type { Server } from '../manifest/schema.ts';
 import type { Step } from '../store/step.ts';
 import { pendingApproval, shadowedBy } from './activation.ts';
+import { bridgeFaults } from './bridge-faults.ts';
 import type { Context } from './context.ts';
 import { fault, launcherFault } from './launcher-faults.ts';
 import type { Entry } from './scan.ts';
@@ -47,11 +49,17 @@ export async function faultsOf(context: Context, entry: Entry, { declared, step 
     : malformation(entry.at.dialect, entry.value)?.reason;
   if (malformed)
     faults.push(fault(isBadUrl ? 'error' : 'warn', 'malformed', `${malformed}.`, `Correct it in ${file()}.`));
-  if (launch.transport !== 'stdio' && !entry.at.dialect.http) {
-    const fix = `Run: mcprig remove ${entry.name} --client ${entry.client.id}`;
+  if (entry.spec?.launch.transport !== 'stdio' && !entry.at.dialect.http) {
+    const fix = `Set it up through the bridge: mcprig add ${entry.name} URL --client ${entry.client.id}`;
     faults.push(fault('error', 'unsupported', `${entry.client.name} takes only stdio servers in this file.`, fix));
   }
-  faults.push(...(await secretFaults(context, entry, expanded, declared)));
+  const delivery = deliveryOf(entry.spec);
+  const undelivered = delivery ? bridgeFaults(context, entry, delivery) : [];
+  const isExplained = ({ code }: Diagnostic): boolean => code === 'unset-variable' && undelivered.length > 0;
+  faults.push(
+    ...undelivered,
+    ...(await secretFaults(context, entry, expanded, declared)).filter((each) => !isExplained(each)),
+  );
   if (step?.handEdits?.cause === 'changed')
     faults.push(fault('warn', 'edited', 'it was edited by hand after mcprig wrote it.', 'See: mcprig migrate plan'));
   const winner = await shadowedBy(context, entry.client, entry);
@@ -64,9 +72,14 @@ export async function faultsOf(context: Context, entry: Entry, { declared, step 
   const approval = await pendingApproval(context, entry.client, entry);
   if (approval) faults.push(fault('warn', 'needs-trust', 'it starts only once you have approved it.', approval));
   // An entry that is switched off harms nothing until it is switched on.
-  return entry.spec?.disabled
-    ? faults.map((each) => (each.code === 'plain-secret' ? each : { ...each, level: 'warn' }))
-    : faults;
+  return entry.spec?.disabled ? faults.filter(({ code }) => code === 'plain-secret') : faults;
+}
+
+/** Whether a team's entry has paths that hold only while its client is started at the project's root. */
+export function startsWhereClientDoes({ scope, spec, at }: Entry): boolean {
+  const process = scope === 'project' && spec?.launch.transport === 'stdio' ? decodeLaunch(spec.launch) : undefined;
+  const isAnchored = process?.inProject || at.dialect.expansion.editorVariables || path.isAbsolute(process?.cwd ?? '');
+  return process !== undefined && !isAnchored && needsProjectRoot(process);
 }
 
 function startFaults(context: Context, entry: Entry, { launch, envFile }: Expanded<StdioLaunch>): Diagnostic[] {
@@ -99,6 +112,17 @@ function startFaults(context: Context, entry: Entry, { launch, envFile }: Expand
     faults.push(gone('missing-script', 'script', path.resolve(folder, script), fix));
   }
 
+  if (context.real(host.cwd) !== entry.project && entry.project === context.project && startsWhereClientDoes(entry)) {
+    const message = `it has paths from the project's root, and ${entry.client.name} starts it in this subfolder.`;
+    faults.push(
+      fault(
+        'error',
+        'relative-path',
+        message,
+        'Make it start from anywhere with the step that this shows: mcprig migrate status',
+      ),
+    );
+  }
   const flagged = process.argv.flatMap(
     (word, at) => /^--env-file=(.+)/.exec(word)?.[1] ?? (process.argv[at - 1] === '--env-file' ? word : []),
   );

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Client } from '../clients/client.ts';
+import type { Client, Switch } from '../clients/client.ts';
 import { readEntry } from '../clients/read-entry.ts';
 import { clients } from '../clients/registry.ts';
 import type { Document } from '../formats/document.ts';
@@ -26,6 +26,8 @@ import {
 } from './config-files.ts';
 import { type Context, isSelected, receiptsByKey } from './context.ts';
 import { fileFailure, type Snapshot } from './files.ts';
+import { type Parked, parkedEntries } from './parked.ts';
+import { deniedTools, switchesSet } from './switches.ts';
 
 /** A server in a client's file, whoever put it there. */
 export interface Entry extends ClientEntry {
@@ -41,6 +43,10 @@ export interface Entry extends ClientEntry {
   inProject: boolean;
   receipt?: Receipt;
   setup?: Setup;
+  /** The switches outside the entry that turn it off. */
+  switches?: Switch[];
+  /** It was taken out of its file to switch it off. */
+  parked?: Parked;
 }
 
 export interface ScannedFile {
@@ -125,7 +131,11 @@ const scanClient = memoize(
         files.push({ client, file: place.file, failure: fileFailure(context.host, place, error) });
       }
     }
-    return { entries: entries.flat(), files };
+    const found = entries.flat();
+    const parked = [...parkedEntries(context)]
+      .filter(([key, { clients }]) => clients.includes(client.id) && !found.some((entry) => entry.key === key))
+      .flatMap(([, record]) => parkedEntry(context, client, record));
+    return { entries: await Promise.all([...found, ...parked].map((entry) => withSettings(context, entry))), files };
   },
   ({ id }) => id,
 );
@@ -175,28 +185,40 @@ function entriesIn(context: Context, client: Client, { scope, at, project }: Con
     // Built-in extensions share the container with servers in some clients.
     const isExtension = !spec && (client.dialect.explicit || client.listed);
     if (typeof name !== 'string' || isExtension) return [];
-    const own = entryPath(client, container, name);
-    const key = keyOf(context, { place: at.place, path: own });
-    const receipt = receiptsByKey(context).get(key);
-    const setup = setupsById(context.state).get(receipt?.owners[0]?.setup ?? '');
-    const inProject = scope !== 'user' && at.prefix.length === 0;
-    const keys = [...container, member];
-    return [
-      {
-        client,
-        value,
-        spec,
-        project,
-        name: receipt?.name ?? name,
-        scope: setup?.scope ?? scope,
-        at,
-        path: own,
-        keys,
-        key,
-        inProject,
-        receipt,
-        setup,
-      },
-    ];
+    const path = entryPath(client, container, name);
+    return [entryOf(context, { client, value, spec, project, name, scope, at, path, keys: [...container, member] })];
   });
+}
+
+function parkedEntry(context: Context, client: Client, parked: Parked): Entry[] {
+  const { name, scope, project, place, path, value } = parked;
+  const usual = serverFile(context, client, { scope, project });
+  if (!usual) return [];
+  const [at, spec] = [{ ...usual, place }, readEntry(usual.dialect, value)];
+  return [{ ...entryOf(context, { client, value, spec, project, name, scope, at, path, keys: [] }), parked }];
+}
+
+function entryOf(context: Context, found: Omit<Entry, 'key' | 'inProject'>): Entry {
+  const { name, scope, at, path } = found;
+  const key = keyOf(context, { place: at.place, path });
+  const receipt = receiptsByKey(context).get(key);
+  const setup = setupsById(context.state).get(receipt?.owners[0]?.setup ?? '');
+  const inProject = scope !== 'user' && at.prefix.length === 0;
+  return { ...found, name: receipt?.name ?? name, scope: setup?.scope ?? scope, key, inProject, receipt, setup };
+}
+
+/** The entry with what its client says of it elsewhere. */
+async function withSettings(context: Context, entry: Entry): Promise<Entry> {
+  const { client, spec, parked } = entry;
+  if (!spec || !(client.switches ?? client.deny ?? parked)) return entry;
+  const [switches, denied] = [await switchesSet(context, entry), await deniedTools(context, entry)];
+  return {
+    ...entry,
+    switches,
+    spec: {
+      ...spec,
+      ...((parked ?? switches[0]) && { disabled: true }),
+      ...(denied.length > 0 && { denyTools: unique([...(spec.denyTools ?? []), ...denied]) }),
+    },
+  };
 }

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { expansions } from '../clients/expansion.ts';
 import type { Launch, StdioLaunch } from '../clients/spec.ts';
+import { mapValues } from '../formats/value.ts';
 import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
 import { isProjectFile, trackedFiles } from '../host/git.ts';
@@ -9,11 +10,12 @@ import { memoize } from '../host/memo.ts';
 import { statOf } from '../host/read.ts';
 import type { Expanded } from '../launch/as-client.ts';
 import { decodeLaunch } from '../launch/encode.ts';
+import { deliveryOf } from '../launch/remote.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
 import { inputOf } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
-import { readSecretFile, type SecretFile, secretEnvironment, secretPath } from '../secrets/file.ts';
+import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretEnvironment, secretPath } from '../secrets/file.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { isPlaceholder } from '../secrets/placeholders.ts';
 import { embeddedSecrets, looksSecret, secretsInArguments } from '../secrets/recognise.ts';
@@ -42,7 +44,7 @@ export async function secretFaults(
   const { file } = entry.at.place;
   const isTracked = entry.inProject && (await isTrackedFile(context, project as string, file));
   const move =
-    plainVariables(entry.spec?.launch, entry).length > 0
+    plainVariables(entry.spec?.launch, entry).length > 0 || (deliveryOf(entry.spec) && !entry.receipt)
       ? 'Move it to a private file with the step that this shows: mcprig migrate status'
       : `Set ${name} up again with a variable in its place.`;
   const message = `a secret (${exposed.join(', ')}) stands in plain text in ${tilde(host, file)}${isTracked ? ', which git tracks' : ''}.`;
@@ -70,18 +72,24 @@ export function mayRead(context: Context, entry: Entry, file: string): boolean {
   return !entry.inProject || entry.scope === 'local' || isProjectFile(entry.project as string, context.real(file));
 }
 
+/** A repository's entry can name any secret file, and only its project's own are its to have. */
+export function mayLoad({ inProject, receipt }: Entry, id: string): boolean {
+  return !inProject || receipt !== undefined || id.startsWith(PROJECT_PREFIX);
+}
+
 const isTrackedFile = memoize(
   async ({ host }: Context, project: string, file: string) => (await trackedFiles(host, project, [file])).size > 0,
 );
 
-function wasWritten(entry: Entry | undefined, value: string): boolean {
+export function wasWritten(entry: Entry | undefined, value: string): boolean {
   return (
     entry?.receipt !== undefined && JSON.stringify(entry.receipt.value).includes(JSON.stringify(value).slice(1, -1))
   );
 }
 
-function plainSecrets(entry: Entry): string[] {
-  const launch = entry.spec?.launch;
+/** Where an entry has a credential in plain text, in words. */
+export function plainSecrets(entry: Entry): string[] {
+  const launch = deliveryOf(entry.spec)?.remote ?? entry.spec?.launch;
   if (!launch) return [];
   if (launch.transport === 'stdio')
     return [
@@ -121,13 +129,21 @@ function deliveryFaults(
     try {
       const file = secretPath(host, id, project, expanded.launch.env);
       const stored = secretFileAt(context, file);
+      const names = declared ? secretNames(declared) : [];
+      // A team's entry falls back on the variables.
+      if (!stored && id.startsWith(PROJECT_PREFIX) && names.length > 0 && names.every((key) => variable(host, key)))
+        return [];
       if (!stored) {
         const fix = setup
           ? `Export its secrets, then run: mcprig setup${setup.source ? '' : ' --all'}`
           : `Run: mcprig secret set ${name} NAME`;
         return [fault('error', 'missing-secret', `its secret file ${tilde(host, file)} is missing.`, fix)];
       }
-      Object.assign(arriving, secretEnvironment(stored));
+      Object.assign(
+        arriving,
+        mapValues(stored.commands ?? {}, () => '-'),
+        secretEnvironment(stored),
+      );
       faults.push(...storedFaults(host, name, { file, stored }, inEnvFiles));
     } catch (error) {
       return [{ ...errorOf(error), code: 'missing-secret' }];

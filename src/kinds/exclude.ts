@@ -1,22 +1,33 @@
 import path from 'node:path';
-import { unique, uniqueBy } from '../formats/value.ts';
+import { unique } from '../formats/value.ts';
 import { commonGitFolder } from '../host/git.ts';
 import { within } from '../host/host.ts';
-import type { Claim, Kind } from './kind.ts';
-
-/** At local scope, a file that mcprig creates in the project is kept out of git by a line in `.git/info/exclude`. */
+import { localFileOf } from '../sources/overrides.ts';
+import type { Claim, Kind, Target } from './kind.ts';
+/** A line in `.git/info/exclude` keeps out of git what mcprig creates at local scope, and mcprig.local.json. */
 export const excludeKind: Kind = {
   label: (names) => `the line ${unique(names).join(', ')}`,
   auxiliary: true,
   claims({ context, resolved: { setup }, earlier }) {
-    const project = setup.scope === 'local' ? setup.project : undefined;
-    return uniqueBy(earlier, ({ place }) => place.file).flatMap(({ place: { file }, owner }): Claim[] => {
-      const relative = project && within(project, file);
-      const git = relative && commonGitFolder(project);
-      if (!git || (context.exists(file) && !context.state.created[context.real(file)]?.file)) return [];
-      const line = `/${relative.split(path.sep).join('/')}`;
-      const place = { file: path.join(git, 'info', 'exclude'), format: 'lines', shared: true } as const;
-      return [{ kind: 'exclude', name: line, owner, setup, place, path: [line], value: true }];
-    });
+    const { project, scope, source } = setup;
+    const [first] = earlier;
+    if (scope === 'user' || !first) return [];
+    const isOurs = (file: string): boolean =>
+      !context.exists(file) || context.state.created[context.real(file)]?.file === true;
+    const created = scope === 'local' ? unique(earlier.map(({ place }) => place.file)).filter(isOurs) : [];
+    const overrides = [localFileOf(source) ?? []].flat().filter(context.exists);
+    return [...created, ...overrides].flatMap((file) =>
+      excludeLine(project as string, file).map((line): Claim => ({ ...line, owner: first.owner, setup })),
+    );
   },
 };
+
+/** None for a file outside a git repository. */
+export function excludeLine(project: string, file: string): Target[] {
+  const relative = within(project, file);
+  const git = relative && commonGitFolder(project);
+  if (!git) return [];
+  const line = `/${relative.split(path.sep).join('/')}`;
+  const place = { file: path.join(git, 'info', 'exclude'), format: 'lines', shared: true } as const;
+  return [{ kind: 'exclude', name: line, place, path: [line], value: true }];
+}

@@ -1,5 +1,6 @@
 import type { Client } from '../clients/client.ts';
 import type { Dialect } from '../clients/dialect.ts';
+import type { RemoteLaunch } from '../clients/spec.ts';
 import type { Fields } from '../clients/write-entry.ts';
 import type { Tree } from '../formats/document.ts';
 import type { Path } from '../formats/path.ts';
@@ -30,6 +31,14 @@ export interface Claim extends Target {
   viaCli?: Step['viaCli'];
   /** It starts mcprig itself. */
   usesSelf?: boolean;
+  /** The server is switched off, so it is not started. */
+  isOff?: boolean;
+  /** It only keeps its receipt: the entry is left as it is, or is not in its file at all. */
+  isHeld?: true;
+  /** The edits that switch the server off or on, as its manifest asks. */
+  switching?: DirectClaim[];
+  /** The remote server that it reaches through the bridge. */
+  bridged?: RemoteLaunch;
 }
 
 /** A value is to be set or taken out once, with no set-up to own it: a secret file, a repair, someone else's entry. */
@@ -38,6 +47,9 @@ export interface DirectClaim extends Pick<Target, 'kind' | 'name' | 'place' | 'p
   clients: string[];
   /** What becomes of the receipt that it has. */
   receipt?: Step['receipt'];
+  scaffold?: JsonMap;
+  /** The step that it takes back, so that the exact bytes return. */
+  reverses?: Step['reverses'];
 }
 
 export interface ClaimInput {

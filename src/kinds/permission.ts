@@ -1,36 +1,69 @@
+import type { Allow, Client } from '../clients/client.ts';
 import { note } from '../host/diagnostic.ts';
 import { entryName, forScope, pathsIn } from '../inventory/config-files.ts';
-import { type Claim, countedLabel, type Kind } from './kind.ts';
+import type { Context } from '../inventory/context.ts';
+import type { ResolvedServer } from '../resolve/servers.ts';
+import type { Setup } from '../store/state.ts';
+import { type Claim, type ClaimInput, countedLabel, type Kind } from './kind.ts';
 
-/** One tool of one server, pre-approved in a client's own list. */
+/** One tool of one server, pre-approved or denied in a client's own list. */
 export const permissionKind: Kind = {
   label: countedLabel('permission'),
   serverOf: (name) => name.slice(0, name.lastIndexOf('/')),
   yieldsToUser: true,
-  claims({ context, resolved: { setup, servers }, client, earlier }) {
-    const allowed = new Map(servers.map(({ name, allowTools }) => [name, allowTools]));
-    const entries = earlier.filter(({ name }) => allowed.get(name)?.length);
-    if (entries.length === 0) return [];
-    const { allow } = client;
+  claims(input) {
+    const { context, resolved, client } = input;
+    const { setup, tracked } = resolved;
+    const { allow, deny } = client;
+    const denyFile = resolved.setup.manifest.denyTools && denyRulesFile(context, client, setup, tracked);
+    const denials = denyFile
+      ? toolClaims(input, { place: deny?.place as Allow['place'] }, denyFile, ({ settings }) => settings.denyTools)
+      : [];
+    if (!resolved.servers.some(({ allowTools }) => allowTools.length > 0) || input.earlier.length === 0) return denials;
     const file =
       allow?.files && !setup.configFile
         ? forScope(allow.files, setup.scope, pathsIn(context, setup.project))
         : undefined;
     if (!allow || (allow.files && !file))
-      return [note('skip', 'unsupported', 'allowTools: it has no such list here.', client.id)];
-    return entries.flatMap((entry) =>
-      (allowed.get(entry.name) ?? []).map((tool): Claim => {
-        const { path, value } = allow.place(entryName(client, entry.name), tool);
-        return {
-          kind: 'permission',
-          name: `${entry.name}/${tool}`,
-          owner: entry.owner,
-          setup,
-          place: file ? { file, format: allow.format ?? 'json', shared: entry.place.shared } : entry.place,
-          path: file ? path : [...entry.path, ...path],
-          value,
-        };
-      }),
-    );
+      return [...denials, note('skip', 'unsupported', 'allowTools: it has no such list here.', client.id)];
+    return [...denials, ...toolClaims(input, allow, file, ({ allowTools }) => allowTools)];
   },
 };
+
+/** The file for a client's deny rules, if its entries have no key for them and rules can do the job. */
+export function denyRulesFile(
+  context: Context,
+  client: Client,
+  { scope, project, configFile }: Pick<Setup, 'scope' | 'project' | 'configFile'>,
+  tracked?: Set<string>,
+): string | undefined {
+  // Other clients read that project file too, and not the rules.
+  const isReadByOthers = scope === 'project' && client.projectDialect !== undefined;
+  if (!client.deny?.place || client.dialect.denyToolsKey || configFile || isReadByOthers) return undefined;
+  const file = forScope(client.deny.files, scope, pathsIn(context, project));
+  return file && !tracked?.has(file) ? file : undefined;
+}
+
+/** With no `file`, the list stands in the server's entry. */
+function toolClaims(
+  { resolved: { setup, servers }, client, earlier }: ClaimInput,
+  list: Allow,
+  file: string | undefined,
+  toolsOf: (server: ResolvedServer) => string[] | undefined,
+): Claim[] {
+  const tools = new Map(servers.map((server) => [server.name, toolsOf(server)]));
+  return earlier.flatMap((entry) =>
+    (tools.get(entry.name) ?? []).map((tool): Claim => {
+      const { path, value } = list.place(entryName(client, entry.name), tool);
+      return {
+        kind: 'permission',
+        name: `${entry.name}/${tool}`,
+        owner: entry.owner,
+        setup,
+        place: file ? { file, format: list.format ?? 'json', shared: entry.place.shared } : entry.place,
+        path: file ? path : [...entry.path, ...path],
+        value,
+      };
+    }),
+  );
+}

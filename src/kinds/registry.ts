@@ -1,4 +1,4 @@
-import { equal, type Json } from '../formats/value.ts';
+import { equal, type Json, unique } from '../formats/value.ts';
 import type { KindName } from '../store/state.ts';
 import { excludeKind } from './exclude.ts';
 import { hookKind } from './hook.ts';
@@ -16,6 +16,9 @@ export const kinds: Record<KindName, Kind> = {
   rules: rulesKind,
   exclude: excludeKind,
   secret: secretKind,
+  switch: { label: (names) => `the off switch for ${unique(names).join(', ')}` },
+  copy: { label: (names) => `a private copy of ${unique(names).join(', ')}` },
+  file: { label: (names) => unique(names).join(', ') },
   line: { label: () => 'the PATH line' },
 };
 

@@ -1,25 +1,30 @@
+import type { Client } from '../clients/client.ts';
 import type { Dialect } from '../clients/dialect.ts';
 import { readEntry } from '../clients/read-entry.ts';
-import { hasReference } from '../clients/references.ts';
-import type { Launch, ServerSpec } from '../clients/spec.ts';
-import { writeEntry } from '../clients/write-entry.ts';
+import { mapTexts, type RemoteLaunch, type ServerSpec } from '../clients/spec.ts';
+import { type Fields, type WrittenEntry, writeEntry } from '../clients/write-entry.ts';
 import { read } from '../formats/path.ts';
-import { equal, groupBy, isEmpty, isMap, type Json, type JsonMap, unique } from '../formats/value.ts';
-import { type Diagnostic, note } from '../host/diagnostic.ts';
+import { equal, groupBy, isEmpty, isMap, type Json, type JsonMap, unique, valueAt } from '../formats/value.ts';
+import { type Diagnostic, isDiagnostic, note } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
-import type { Host } from '../host/host.ts';
 import { containerIn, entryName, entryPath, type ServerFile, serverFile } from '../inventory/config-files.ts';
-import type { Context } from '../inventory/context.ts';
+import { type Context, receiptsByKey } from '../inventory/context.ts';
 import { fileFailure } from '../inventory/files.ts';
+import { lockPath } from '../inventory/lock.ts';
+import { parkedEntries } from '../inventory/parked.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { plainVariables } from '../inventory/secret-faults.ts';
-import { decodeLaunch, encodeLaunch, withInterpreter } from '../launch/encode.ts';
+import { deliveryOf } from '../launch/remote.ts';
+import { pathPattern } from '../manifest/variables.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import type { ResolvedServer } from '../resolve/servers.ts';
-import { MOVED_PREFIX } from '../secrets/file.ts';
-import { isExcluded } from '../store/setups.ts';
-import type { Claim, Kind } from './kind.ts';
+import { areSiblings, isExcluded, serverIn, serverNames } from '../store/setups.ts';
+import { keyOf, type Setup } from '../store/state.ts';
+import type { Claim, ClaimInput, Kind } from './kind.ts';
 import { clientKeys } from './merge.ts';
+import { denyRulesFile } from './permission.ts';
+import { specFor } from './server-spec.ts';
+import { disabledClaim, withSwitches } from './server-switching.ts';
 
 /** A server's entry in a client's file. */
 export const serverKind: Kind = {
@@ -29,73 +34,99 @@ export const serverKind: Kind = {
   clientKeys: (client) => [...clientKeys, ...(client.dialect.addsKeys ?? [])],
   // Clients add and drop an entry's empty `args`, `env` and the like as they please.
   same: (a, b) => (isMap(a) && isMap(b) ? equal(withoutEmpties(a), withoutEmpties(b)) : equal(a, b)),
-  async claims({ context, resolved, client }) {
-    const { setup } = resolved;
-    const servers = resolved.servers.filter(({ name }) => !isExcluded(setup, name, client.id));
-    if (servers.length === 0) return [];
-    const at = serverFile(context, client, setup) as ServerFile;
-    const { document } = await context.open(at.place);
+  claims: serverClaims,
+};
+
+/** Where an entry stands or would stand, and its value now. */
+export type Slot = Pick<Entry, 'client' | 'at' | 'path' | 'parked'> & { value: Json | undefined };
+
+async function serverClaims({ context, resolved, client }: ClaimInput): Promise<(Claim | Diagnostic)[]> {
+  const { setup } = resolved;
+  const isWanted = (name: string): boolean =>
+    !isExcluded(setup, name, client.id) && serverIn(setup.manifest, name)?.clients?.[client.id] !== false;
+  const servers = resolved.servers
+    .filter(({ name }) => isWanted(name))
+    .map((server) => server.variants?.[client.id] ?? server);
+  const disabled = serverNames(setup).filter((name) => serverIn(setup.manifest, name)?.disabled && isWanted(name));
+  if (servers.length + disabled.length === 0) return [];
+  const twins = [...groupBy(servers, ({ name }) => entryName(client, name)).values()].find((group) => group.length > 1);
+  if (twins)
+    throw new Failure(
+      'invalid-name',
+      `${client.name} cannot tell "${twins[0]?.name}" from "${twins[1]?.name}".`,
+      'Rename one of them.',
+    );
+
+  const slotOf = await slotsIn(context, client, serverFile(context, client, setup) as ServerFile);
+  const made: (Claim | Diagnostic)[] = [];
+  for (const server of servers) {
+    const slot = slotOf(server.name);
+    for (const item of serverClaim(context, resolved, server, slot))
+      made.push(...(isDiagnostic(item) ? [item] : await withSwitches(context, resolved, item, slot)));
+  }
+  for (const name of disabled) made.push(...(await disabledClaim(context, setup, name, slotOf(name))));
+  return made;
+}
+
+/** Finds each server's place in one of a client's files. */
+export async function slotsIn(context: Context, client: Client, at: ServerFile): Promise<(name: string) => Slot> {
+  const { document } = await context.open(at.place);
+  const parkedByKey = parkedEntries(context);
+  let container: string[] | undefined;
+  return (name) => {
     try {
-      const container = containerIn(document, client, at.prefix);
-      const twins = [...groupBy(servers, ({ name }) => entryName(client, name)).values()].find(
-        (group) => group.length > 1,
-      );
-      if (twins)
-        throw new Failure(
-          'invalid-name',
-          `${client.name} cannot tell "${twins[0]?.name}" from "${twins[1]?.name}".`,
-          'Rename one of them.',
-        );
-      return servers.flatMap((server) => {
-        const path = entryPath(client, container, entryName(client, server.name));
-        return serverClaim(context, resolved, server, { client, at, path, value: read(document, path) });
-      });
+      container ??= containerIn(document, client, at.prefix);
+      const path = entryPath(client, container, entryName(client, name));
+      const value = read(document, path);
+      const parked =
+        value === undefined && parkedByKey.size > 0
+          ? parkedByKey.get(keyOf(context, { place: at.place, path }))
+          : undefined;
+      return { client, at, path, value: parked ? parked.value : value, parked };
     } catch (error) {
       throw fileFailure(context.host, at.place, error);
     }
-  },
-};
-
-/** Where an entry stands or would stand, and what stands there now. */
-type Slot = Pick<Entry, 'client' | 'at' | 'path'> & { value: Json | undefined };
+  };
+}
 
 /** The claim on a server's entry in one client, if it can have one, and what there is to say about it. */
 export function serverClaim(
   context: Context,
-  resolved: Pick<Resolved, 'setup' | 'self'>,
+  resolved: Pick<Resolved, 'setup' | 'self'> & Partial<Pick<Resolved, 'before' | 'tracked'>>,
   server: ResolvedServer,
   slot: Slot,
 ): (Claim | Diagnostic)[] {
-  const { setup, self } = resolved;
+  const { setup, self, tracked } = resolved;
   const { client, at, path, value: found } = slot;
   const { name } = server;
   const isRenamed = entryName(client, name) !== name;
-
-  const existing = readEntry(at.dialect, found)?.launch;
-  const spec = specFor(context.host, resolved, server, { dialect: at.dialect, existing });
-  const { fields, misfits } = writeEntry(at.dialect, name, spec, found);
-  const diagnostics = misfits.map(({ reason }) =>
-    fields
-      ? note(
-          'info',
-          'setting-dropped',
-          `${name}: ${reason.replace(/^it /, 'this client ')}, so that is left out.`,
-          client.id,
-        )
-      : note('skip', 'unsupported', `${name}: ${reason}.`, client.id),
-  );
+  const existing = readEntry(at.dialect, found);
+  const receiver = { dialect: at.dialect, client, existing, renews: context.options.force };
+  const spec = forFirstWorktree(context, setup, slot, specFor(context.host, resolved, server, receiver));
+  const byRule = spec.denyTools && denyRulesFile(context, client, setup, tracked);
+  const { fields, misfits } = writeEntry(at.dialect, name, byRule ? { ...spec, denyTools: undefined } : spec, found);
+  const diagnostics = misfitNotes(client, name, { fields, misfits });
   if (!fields) return diagnostics;
 
-  if (isRenamed)
-    diagnostics.push(
+  const delivery = deliveryOf(spec);
+  if (
+    found === undefined &&
+    (delivery?.via === 'bridge' || spec.denyTools) &&
+    wasSkippedBefore(context, resolved, slot)
+  )
+    return [
       note(
-        'info',
-        'renamed',
-        `It does not accept the name "${name}", so it has that server as "${entryName(client, name)}".`,
+        'skip',
+        'unsupported',
+        `${name}: an earlier mcprig left it out here. To add it, run: mcprig setup`,
         client.id,
       ),
-    );
-  const exposed = plainVariables(existing).filter((key) => server.secretNames.includes(key));
+    ];
+  if (isRenamed) {
+    const message = `It does not accept the name "${name}", so it has that server as "${entryName(client, name)}".`;
+    diagnostics.push(note('info', 'renamed', message, client.id));
+  }
+  const exposed = plainVariables(existing?.launch).filter((key) => server.secretNames.includes(key));
   if (exposed.length > 0) {
     const message = `${name}: an entry still holds its old plain-text ${exposed.join(', ')}. To move that out, see: mcprig migrate status`;
     diagnostics.push(note('warn', 'plain-secret', message));
@@ -108,42 +139,69 @@ export function serverClaim(
     place: at.place,
     path,
     value: fields.value,
-    fields,
+    fields: delivery?.via === 'helper' ? withoutOwnHeaders(at.dialect, fields, delivery.remote) : fields,
     scaffold: client.scaffold,
     dialect: at.dialect,
-    viaCli: setup.configFile || isRenamed ? undefined : { scope: setup.scope, project: setup.project },
-    usesSelf: spec.launch.transport === 'stdio' && spec.launch.command === self.command,
+    viaCli:
+      setup.configFile || isRenamed || spec.headersCommand ? undefined : { scope: setup.scope, project: setup.project },
+    usesSelf: delivery?.via === 'helper' || (spec.launch.transport === 'stdio' && spec.launch.command === self.command),
+    bridged: delivery?.via === 'bridge' ? delivery.remote : undefined,
   };
   return [claim, ...diagnostics];
 }
 
-/** What a client must be told in order to reach the server. `existing` is the launch of the entry that it has now. */
-export function specFor(
-  host: Host,
-  { setup, self }: Pick<Resolved, 'setup' | 'self'>,
-  server: ResolvedServer,
-  { dialect, existing }: { dialect: Dialect; existing?: Launch },
-): ServerSpec {
-  const portable = setup.scope === 'project';
-  if ('remote' in server) {
-    // A token that the user keeps in this entry works; a reference to a variable might not.
-    const { remote } = server;
-    const kept = existing?.transport !== 'stdio' && existing?.url === remote.url && !portable ? existing.headers : {};
-    const isKept = (header: string, text: string): boolean =>
-      hasReference(text) && kept[header] !== undefined && !hasReference(kept[header]);
-    const headers = Object.entries(remote.headers).filter(([header, text]) => !isKept(header, text));
-    return { ...server.settings, launch: { ...remote, headers: Object.fromEntries(headers) } };
-  }
-  const current = existing?.transport === 'stdio' ? decodeLaunch(existing) : undefined;
-  const moved = portable ? [] : (current?.secrets.filter((id) => id.startsWith(MOVED_PREFIX)) ?? []);
-  const process = withInterpreter(
-    { ...server.process, secrets: [...moved, ...server.process.secrets] },
-    server.launcher,
-    current?.env.PATH,
+/** Why a client does not get a server, or which of its settings it does not get. */
+export function misfitNotes(client: Client, name: string, { fields, misfits }: WrittenEntry): Diagnostic[] {
+  return misfits.map(({ reason }) =>
+    fields
+      ? note(
+          'info',
+          'setting-dropped',
+          `${name}: ${reason.replace(/^it /, 'this client ')}, so that is left out.`,
+          client.id,
+        )
+      : note('skip', 'unsupported', `${name}: ${reason}.`, client.id),
   );
-  return { ...server.settings, launch: encodeLaunch(host, process, { dialect, portable, self }) };
 }
 
 export function withoutEmpties(entry: JsonMap): JsonMap {
   return Object.fromEntries(Object.entries(entry).filter(([, value]) => !isEmpty(value)));
+}
+
+/** A header that the helper supplies must not stand in the entry too. */
+function withoutOwnHeaders(dialect: Dialect, fields: Fields, { headers }: RemoteLaunch): Fields {
+  const { headersPath = ['headers'], bearerPath } = dialect;
+  const paths = Object.keys(headers).flatMap((header) => [
+    [...headersPath, header],
+    ...(bearerPath && /^authorization$/i.test(header) ? [bearerPath] : []),
+  ]);
+  return {
+    ...fields,
+    absent: [...fields.absent, ...paths.filter((each) => valueAt(fields.value, each) === undefined)],
+  };
+}
+
+/** After an upgrade, a check must pass on a machine that nobody has touched. */
+function wasSkippedBefore(
+  context: Context,
+  { setup, before }: Pick<Resolved, 'setup' | 'before'>,
+  { at, path }: Slot,
+): boolean {
+  if (context.options.mode !== 'check' || receiptsByKey(context).has(keyOf(context, { place: at.place, path })))
+    return false;
+  return setup.scope === 'project' ? !context.exists(lockPath(setup) ?? '') : before !== undefined && !before.edition;
+}
+
+/** A client may have one entry for all of a repository's worktrees. Its paths are those of the first that was set up. */
+function forFirstWorktree(context: Context, setup: Setup, { at, path }: Slot, spec: ServerSpec): ServerSpec {
+  const owners =
+    at.prefix.length > 0 ? receiptsByKey(context).get(keyOf(context, { place: at.place, path }))?.owners : undefined;
+  if (!owners?.some((owner) => owner.setup !== setup.id)) return spec;
+  const first = context.state.setups.find(
+    ({ id, project }) => owners.some((owner) => owner.setup === id) && context.exists(project ?? ''),
+  );
+  if (!first || !areSiblings(first, setup)) return spec;
+  const moved = (text: string): string =>
+    text.replaceAll(pathPattern(setup.project as string), () => first.project as string);
+  return { ...spec, launch: mapTexts(spec.launch, moved) };
 }

@@ -14,7 +14,7 @@ import { type Diagnostic, note, type Staged, staged } from '../host/diagnostic.t
 import type { Host } from '../host/host.ts';
 import { entryName, entryPath } from '../inventory/config-files.ts';
 import type { Resolved } from '../resolve/resolve.ts';
-import { specFor } from './server.ts';
+import { specFor } from './server-spec.ts';
 
 export interface Piece {
   path: Path;
@@ -34,9 +34,13 @@ export function snippetPieces(
     (resolved.setup.scope === 'project' ? client?.projectDialect : undefined) ?? client?.dialect ?? common;
   const container = client?.containers?.at(-1) ?? ['mcpServers'];
   return staged<Piece>(
-    resolved.servers.flatMap((server): (Piece | Diagnostic)[] => {
+    resolved.servers.flatMap((usual): (Piece | Diagnostic)[] => {
+      const server = (client && usual.variants?.[client.id]) ?? usual;
       const { name } = server;
-      const spec = specFor(host, resolved, server, { dialect });
+      const spec =
+        !client && 'remote' in server
+          ? { launch: server.remote }
+          : specFor(host, resolved, server, { dialect, client });
       const { fields, misfits } = writeEntry(
         dialect,
         name,

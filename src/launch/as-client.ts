@@ -1,12 +1,17 @@
 import path from 'node:path';
 import type { Client } from '../clients/client.ts';
-import { fillReferences, referencesIn, showReference } from '../clients/references.ts';
+import { fillReferences, type Reference, referencesIn, showReference, showText } from '../clients/references.ts';
 import { type Launch, mapTexts, type ServerSpec, type StdioLaunch, textsOf } from '../clients/spec.ts';
-import { type Json, unique } from '../formats/value.ts';
+import { type Json, mapValues, unique } from '../formats/value.ts';
+import { attempt } from '../host/failure.ts';
 import type { Env, Host } from '../host/host.ts';
-import { noSecrets, readSecretFile, type SecretFile, secretPath, valuesIn } from '../secrets/file.ts';
+import { withCommandValues } from '../secrets/command.ts';
+import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretPath, valuesIn } from '../secrets/file.ts';
+import { readLogin } from '../secrets/login.ts';
 import { secretsIn } from '../secrets/recognise.ts';
+import { filledRemote } from './bridge/arguments.ts';
 import { decodeLaunch } from './encode.ts';
+import { deliveryOf, secretFilesOf } from './remote.ts';
 import { thinEnvironment } from './search.ts';
 import { layered, readEnvFile } from './wrapper.ts';
 
@@ -26,35 +31,63 @@ export interface Expanded<Kind extends Launch = Launch> {
   unset: string[];
   /** The dotenv file that the client itself reads. */
   envFile?: string;
+  /** For a remote server that is reached through the bridge: the URL under which its login is stored. */
+  loginUrl?: string;
 }
 
+/** Reads the secret file of this id, with the values of its commands if it is about to be used. */
+export type ReadSecrets = (id: string, entryEnv: Env) => SecretFile | undefined;
+
 /** An entry after its client has filled in its references. A header that lacks a value is left out. */
-export function expandEntry(host: Host, { spec, project }: ClientEntry, lookup: Env): Expanded | undefined {
+export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: ReadSecrets): Expanded | undefined {
+  const { spec, project } = entry;
   if (!spec) return undefined;
+  const delivery = deliveryOf(spec);
+  const files = delivery?.secrets.flatMap((id) => (read ?? secretsReader(host, entry))(id, delivery.env) ?? []) ?? [];
+  const stored: Env = Object.assign(
+    {},
+    ...files.map((file) => ({ ...mapValues(file.commands ?? {}, () => '-'), ...file.values })),
+  );
+  const lookup = { ...given, ...stored };
   const needed = (text: string): string[] =>
     referencesIn(text).flatMap(({ kind, name, fallback }) =>
       kind === 'input' ? [`input:${name}`] : kind === 'env' && fallback === undefined ? [name] : [],
     );
-  const fill = (text: string): string =>
-    fillReferences(text, (reference) => {
-      const { kind, name, fallback } = reference;
-      if (kind === 'project') return project ?? host.cwd;
-      if (kind === 'home') return host.home;
-      if (kind === 'native' && /^\$\{(?:\/|pathSeparator)\}$/.test(name)) return path.sep;
-      return (kind === 'env' ? (lookup[name] ?? fallback) : undefined) ?? showReference(reference);
-    });
-  const { launch, passEnv = [], envFile } = spec;
-  const needs = unique([...[...textsOf(launch), envFile ?? ''].flatMap(needed), ...passEnv]);
+  const valueFor = (reference: Reference): string => {
+    const { kind, name, fallback } = reference;
+    if (kind === 'project') return project ?? host.cwd;
+    if (kind === 'home') return host.home;
+    if (kind === 'native' && /^\$\{(?:\/|pathSeparator)\}$/.test(name)) return path.sep;
+    return (kind === 'env' ? (lookup[name] ?? fallback) : undefined) ?? showReference(reference);
+  };
+  const fill = (text: string): string => fillReferences(text, valueFor);
+  const { passEnv = [], envFile } = spec;
+  const launch = delivery?.remote ?? spec.launch;
+  // Beside a team's secret file, a variable that is passed on is only for a machine that lacks that file.
+  const isSpare = secretFilesOf(spec).secrets.some((id) => id.startsWith(PROJECT_PREFIX));
+  const wanted = [...[...textsOf(launch), envFile ?? ''].flatMap(needed), ...(isSpare ? [] : passEnv)];
+  const needs = unique(wanted).filter((name) => !stored[name]);
   const known = { needs, unset: needs.filter((name) => !lookup[name]) };
   if (launch.transport !== 'stdio') {
     const headers = Object.entries(launch.headers).filter(([, text]) => needed(text).every((name) => lookup[name]));
-    return { ...known, launch: mapTexts({ ...launch, headers: Object.fromEntries(headers) }, fill) };
+    const remote = { ...launch, headers: Object.fromEntries(headers) };
+    if (delivery?.via !== 'bridge') return { ...known, launch: mapTexts(remote, fill) };
+    return { ...known, launch: filledRemote(remote, valueFor), loginUrl: showText(launch.url) };
   }
   const passed = Object.fromEntries(passEnv.flatMap((name) => (lookup[name] ? [[name, lookup[name]]] : [])));
   return {
     ...known,
     launch: mapTexts({ ...launch, env: { ...passed, ...launch.env } }, fill),
     envFile: envFile && path.resolve(project ?? host.cwd, fill(envFile)),
+  };
+}
+
+/** `unsaved` holds secrets that are not in their files yet. With it, the server is about to be started, so commands are run. */
+export function secretsReader(host: Host, { project }: ClientEntry, unsaved?: Map<string, SecretFile>): ReadSecrets {
+  return (id, entryEnv) => {
+    // Starting the server says what is wrong with a file that cannot be read.
+    const file = unsaved?.get(id) ?? attempt(() => readSecretFile(host, secretPath(host, id, project, entryEnv)));
+    return file && unsaved ? withCommandValues(host, file) : file;
   };
 }
 
@@ -70,14 +103,10 @@ export function valuesToHide(
   expanded: Expanded,
   unsaved?: Map<string, SecretFile>,
 ): string[] {
-  const { launch } = expanded;
-  const stored = (launch.transport === 'stdio' ? decodeLaunch(launch).secrets : []).flatMap((id) => {
-    try {
-      return valuesIn(unsaved?.get(id) ?? readSecretFile(host, secretPath(host, id, entry.project)) ?? noSecrets);
-    } catch {
-      return []; // Starting the server says what is wrong with the file.
-    }
-  });
+  const { secrets, env } = secretFilesOf(entry.spec);
+  const files = secrets.map((id) => attempt(() => secretsReader(host, entry, unsaved)(id, env)));
+  const login = expanded.loginUrl && attempt(() => readLogin(host, expanded.loginUrl as string));
+  const stored = [...files, login].flatMap((file) => (file ? valuesIn(file) : []));
   return [...stored, ...secretsIn(entry.value, true), ...envFileValues(host, expanded, entry.project ?? host.cwd)];
 }
 

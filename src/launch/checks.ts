@@ -1,5 +1,6 @@
 import { errorCode } from '../host/failure.ts';
 import { absolutePath, type Host, tilde } from '../host/host.ts';
+import { fetchFor } from '../host/network.ts';
 import { exists } from '../host/read.ts';
 import type { Check } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
@@ -19,7 +20,7 @@ export async function runCheck(host: Host, check: Check, lookup: Lookup): Promis
       const file = absolutePath(host, lookup.folder, expand(check.file));
       if (!exists(file)) return `${tilde(host, file)} does not exist.`;
     } else if (check.http) {
-      const response = await fetch(check.http, { signal, redirect: 'manual' });
+      const response = await fetchFor(host)(check.http, { signal, redirect: 'manual' });
       await response.body?.cancel();
       if (response.status >= 400) return `${address} answered with HTTP ${response.status}.`;
     } else await connect(check.tcp as string, signal);

@@ -11,7 +11,7 @@ import { systemFolders } from './search.ts';
 import { isBatchFile, survivesCmd } from './windows.ts';
 import { type ProcessSpec, unwrap, wrapperArguments } from './wrapper.ts';
 
-interface Encoder {
+export interface Encoder {
   dialect: Dialect;
   /** For a file that a team shares. */
   portable: boolean;
@@ -32,13 +32,14 @@ export function encodeLaunch(host: Host, wanted: ProcessSpec, { dialect, portabl
     wanted.cwd ?? '',
   ];
   const percent = texts.some(isExpanded);
-  const ownCwd = dialect.cwdKey !== undefined && !percent;
+  const ownCwd = dialect.cwdKey !== undefined && !percent && !wanted.inProject;
   const isBatch = !portable && host.platform === 'win32' && isBatchFile(wanted.argv[0] ?? '');
   const needsWrapper =
     percent ||
     moved.length + wanted.secrets.length > 0 ||
     wanted.envFile !== undefined ||
     wanted.path !== undefined ||
+    wanted.inProject ||
     (wanted.cwd !== undefined && !ownCwd) ||
     (isBatch && !survivesCmd(wanted.argv));
 
@@ -93,4 +94,14 @@ export function withInterpreter(process: ProcessSpec, launcher: Launcher, existi
   if (!present) return { ...process, path: launcher.path };
   const lacking = launcher.path.filter((folder) => !present.includes(folder));
   return { ...process, env: { ...process.env, PATH: unique([...lacking, ...present]).join(path.delimiter) } };
+}
+
+/** Whether a team's process names something in the project, and so fails when it is started in a subfolder. */
+export function needsProjectRoot({ argv, env, cwd, envFile }: ProcessSpec): boolean {
+  const isRelative = (text: string): boolean => text.includes(PROJECT) || /^(?:--[\w-]+=)?\.\.?(?:$|[\\/])/.test(text);
+  const script = argv.slice(1).find((word) => !word.startsWith('-')) ?? '';
+  return (
+    [...argv, ...Object.values(env), cwd ?? '', envFile ?? ''].some(isRelative) ||
+    /^(?![\\/@]|\w+:)\S+\.(?:[cm]?[jt]s|py|rb|sh|jar)$/.test(script)
+  );
 }

@@ -1,21 +1,23 @@
 import {
   Client,
-  SSEClientTransport,
-  StreamableHTTPClientTransport,
+  discoverAuthorizationServerMetadata,
+  discoverOAuthProtectedResourceMetadata,
   type Tool,
-  type Transport,
 } from '@modelcontextprotocol/client';
 import { version } from '../../package.json';
-import type { RemoteLaunch } from '../clients/spec.ts';
-import { errorCode, interruption } from '../host/failure.ts';
+import { interruption } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
+import { type Fetch, fetchFor, networkCause } from '../host/network.ts';
 import { MiB } from '../host/read.ts';
-import { isSecretName, secretsIn, secretsInArguments } from '../secrets/recognise.ts';
+import { embeddedSecrets, isSecretName, secretsIn, secretsInArguments } from '../secrets/recognise.ts';
 import { finderOf, redact } from '../secrets/redact.ts';
+import { type RemoteEndpoint, remoteTransport } from './bridge/connect.ts';
+import { NEW_REVISION } from './bridge/messages.ts';
+import { LoginNeeded } from './bridge/tokens.ts';
 import { type Command, type Observed, observingTransport } from './probe-stdio.ts';
 import { programName } from './resolve.ts';
 
-export type Endpoint = Command | RemoteLaunch;
+export type Endpoint = Command | RemoteEndpoint;
 
 export interface ProbeOptions {
   seconds?: number;
@@ -29,6 +31,8 @@ export interface Probed {
   /** `login`: an OAuth challenge. `unauthorized`: a plain 401 or 403 to a request with no credentials. */
   status: 'ok' | 'login' | 'unauthorized' | 'failed';
   problem?: string;
+  /** The system's code for the failure, or the HTTP status. */
+  cause?: string | number;
   timedOut?: boolean;
   milliseconds: number;
   tools: Tool[];
@@ -39,7 +43,6 @@ export interface Probed {
   stderr: string;
 }
 
-const NEW_REVISION = '2026-07-28';
 const packageRunners = /^(?:npx|npm|pnpm|pnpx|yarn|bunx|uvx|uv|pipx|docker|podman|deno|nix|npx-cli\.js)$/;
 
 /** A real handshake and a tool listing. */
@@ -84,7 +87,9 @@ async function attempt(
   const deadline = AbortSignal.timeout(Math.ceil(seconds * 1000));
   const signal = AbortSignal.any([deadline, host.signal]);
   const transport =
-    'argv' in target ? observingTransport(host, target, observed) : remoteTransport(target, responses, signal);
+    'argv' in target
+      ? observingTransport(host, target, observed)
+      : remoteTransport(host, target, { limit: 16 * MiB, signal, onResponse: (each) => responses.push(each) });
   const client = new Client(
     { name: 'mcprig', version },
     { versionNegotiation: { mode: isNew ? { pin: NEW_REVISION } : 'legacy' } },
@@ -114,55 +119,47 @@ async function attempt(
     outcome = deadline.aborted
       ? { status: 'failed', timedOut: true, problem: `did not answer within ${seconds} s` }
       : explain(error, target, observed.ending, responses);
+    if (outcome.status === 'unauthorized' && (await hasLoginServer(host, target as RemoteEndpoint, signal)))
+      outcome = { status: 'login' };
   }
   const answered = !signal.aborted && observed.ending === undefined && ('argv' in target || responses.length > 0);
   await transport.close().catch(() => {});
   return { ...result, ...outcome, stray: observed.stray, stderr: observed.stderr, answered };
 }
 
-function remoteTransport(target: RemoteLaunch, responses: Response[], signal: AbortSignal): Transport {
-  let size = 0;
-  const limited = (): TransformStream<Uint8Array> =>
-    new TransformStream({
-      transform(chunk, controller) {
-        size += chunk.length;
-        if (size > 16 * MiB) controller.error(new Error('more than the limit of 16 MiB'));
-        else controller.enqueue(chunk);
-      },
-    });
-  const options = {
-    requestInit: { headers: target.headers },
-    async fetch(url: string | URL, init?: RequestInit): Promise<Response> {
-      const response = await fetch(url, {
-        ...init,
-        signal: AbortSignal.any([signal, ...(init?.signal ? [init.signal] : [])]),
-      });
-      responses.push(response);
-      return new Response(response.body?.pipeThrough(limited()), response);
-    },
-  };
-  const url = new URL(target.url);
-  return target.transport === 'sse'
-    ? new SSEClientTransport(url, options)
-    : new StreamableHTTPClientTransport(url, options);
+/** A server need not say in its refusal that it has a login; its well-known metadata does. */
+async function hasLoginServer(host: Host, { url }: RemoteEndpoint, signal: AbortSignal): Promise<boolean> {
+  const fetchFn: Fetch = (address, init) => fetchFor(host)(address, { ...init, signal });
+  const found = await Promise.any([
+    discoverOAuthProtectedResourceMetadata(url, undefined, fetchFn),
+    discoverAuthorizationServerMetadata(new URL('/', url), { fetchFn }).then((each) => each ?? Promise.reject()),
+  ]).catch(() => undefined);
+  return found !== undefined;
 }
 
 function explain(error: unknown, target: Endpoint, ending: string | undefined, responses: Response[]): Partial<Probed> {
-  const failed = (problem: string): Partial<Probed> => ({ status: 'failed', problem });
-  const { message, cause } = error as Error;
-  const summary = String(message).slice(0, 65_536);
-  if ('argv' in target) return failed(ending ? `${ending} before it answered` : `answered with an error: ${summary}`);
+  const failed = (problem: string, cause?: Probed['cause']): Partial<Probed> => ({ status: 'failed', problem, cause });
+  const summary = String((error as Error).message).slice(0, 65_536);
+  if (error instanceof LoginNeeded) return failed(`needs a new login, since ${summary}`, 'login');
+  if ('argv' in target)
+    return failed(
+      ending ? `${ending} before it answered` : `answered with an error: ${summary}`,
+      /\((E\w+)\)/.exec(ending ?? '')?.[1],
+    );
 
   const denied = responses.find(({ status }) => status === 401 || status === 403);
-  if (denied && Object.keys(target.headers).some(isSecretName))
-    return failed(`refused the credentials (HTTP ${denied.status})`);
-  if (denied?.status === 401 && /^bearer/i.test(denied.headers.get('www-authenticate') ?? ''))
+  if (denied && (Object.keys(target.headers).some(isSecretName) || embeddedSecrets(target.url).length > 0))
+    return failed(`refused the credentials (HTTP ${denied.status})`, denied.status);
+  if (denied?.status === 401 && /(?:^|,)\s*bearer\b/i.test(denied.headers.get('www-authenticate') ?? ''))
     return { status: 'login' };
   if (denied) return { status: 'unauthorized', problem: `wants credentials (HTTP ${denied.status})` };
   const last = responses.at(-1);
   if (!last)
-    return failed(`could not be reached (${errorCode(cause) ?? (cause as Error | undefined)?.message ?? summary})`);
-  return failed(last.ok ? `did not answer as an MCP server: ${summary}` : `answered with HTTP ${last.status}`);
+    return failed(`could not be reached (${networkCause(error)})`, /\b[A-Z_]{6,}\b/.exec(networkCause(error))?.[0]);
+  return failed(
+    last.ok ? `did not answer as an MCP server: ${summary}` : `answered with HTTP ${last.status}`,
+    last.status,
+  );
 }
 
 function secretsOf(target: Endpoint): string[] {

@@ -1,7 +1,9 @@
 import path from 'node:path';
 import { Failure } from '../host/failure.ts';
+import { gitRoot } from '../host/git.ts';
 import type { Env, Host } from '../host/host.ts';
 import { exists, readHead, statOf } from '../host/read.ts';
+import { findSecretFile, PROJECT_PREFIX, type SecretFile } from '../secrets/file.ts';
 import { interpretersOf } from './interpreter.ts';
 import { executable, findProgram, pathFolders } from './search.ts';
 import { isBatchFile } from './windows.ts';
@@ -9,12 +11,21 @@ import { filledArguments, type ProcessSpec, wrappedEnvironment } from './wrapper
 
 const forwarded: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'];
 
+export interface RunHooks {
+  warn: (message: string) => void;
+  /** What a team's server gets where this machine has no secret file for it, as in a container. */
+  inPlaceOf: (host: Host, id: string) => Promise<SecretFile>;
+}
+
 /** Becomes the command where the system allows it; else runs it and ends as it ends. Returns its exit code. */
-export async function runWrapped(host: Host, wrapped: ProcessSpec, warn: (message: string) => void): Promise<number> {
+export async function runWrapped(started: Host, wrapped: ProcessSpec, { warn, inPlaceOf }: RunHooks): Promise<number> {
+  const host = wrapped.inProject ? { ...started, cwd: rootAbove(started) } : started;
+  const absent = wrapped.secrets.filter((id) => id.startsWith(PROJECT_PREFIX) && !exists(findSecretFile(host, id)));
+  const standIns = await Promise.all(absent.map(async (id) => [id, await inPlaceOf(host, id)] as const));
   if (wrapped.envFile !== undefined && !exists(path.resolve(host.cwd, wrapped.envFile))) {
     warn(`the env file ${wrapped.envFile} does not exist; starting without it.`);
   }
-  const env = wrappedEnvironment(host, wrapped);
+  const env = wrappedEnvironment(host, wrapped, new Map(standIns));
   const cwd = path.resolve(host.cwd, wrapped.cwd ?? '');
   if (!statOf(cwd)?.isDirectory())
     throw new Failure('missing-folder', `The folder ${cwd} does not exist.`, 'Run: mcprig doctor');
@@ -31,12 +42,18 @@ export async function runWrapped(host: Host, wrapped: ProcessSpec, warn: (messag
     );
 
   if (host.platform !== 'win32' && canReplaceUs(host, command) && process.execve) {
-    if (wrapped.cwd !== undefined) process.chdir(cwd);
+    if (cwd !== started.cwd) process.chdir(cwd);
     // Node ignores these two, and that would outlast the exec; a handler does not.
     for (const signal of ['SIGPIPE', 'SIGXFSZ']) process.on(signal, () => {});
     process.execve(command, [command, ...args], env);
   }
   return supervise(command, args, { cwd, env });
+}
+
+/** A copy of a project with no `.git`, as in a container's image, is known by its manifest. */
+function rootAbove(host: Host): string {
+  const folders = host.cwd.split(path.sep).map((_, up) => path.resolve(host.cwd, '../'.repeat(up)));
+  return gitRoot(host, host.cwd) ?? folders.findLast((each) => exists(path.join(each, 'mcprig.json'))) ?? host.cwd;
 }
 
 /** A failed `execve` aborts the process, so it gets only a binary, or a script whose interpreter is there. */

@@ -7,6 +7,7 @@ import { Failure, usageFailure } from '../host/failure.ts';
 import { type Env, type Host, tilde, variable } from '../host/host.ts';
 import { MiB, readBytes } from '../host/read.ts';
 import { withoutArguments } from '../manifest/inputs.ts';
+import { withCommandValues } from '../secrets/command.ts';
 import { findSecretFile, readSecretFile, type SecretFile, secretEnvironment } from '../secrets/file.ts';
 import { systemFolders } from './search.ts';
 
@@ -20,6 +21,8 @@ export interface ProcessSpec {
   /** Folders to put before the PATH that the client gives. */
   path?: string[];
   cwd?: string;
+  /** Relative paths start at the project's root, in whichever subfolder the client was started. */
+  inProject?: boolean;
   /** Its values are percent-encoded, to get past a client that expands `$`. */
   percent?: boolean;
   argv: string[];
@@ -41,6 +44,7 @@ export function wrapperArguments(wrapped: ProcessSpec): string[] {
   return [
     'run',
     ...(wrapped.percent ? ['--percent'] : []),
+    ...(wrapped.inProject ? ['--in-project'] : []),
     ...wrapped.secrets.flatMap((id) => option('--secrets', id)),
     ...(wrapped.fill ?? []).flatMap((name) => option('--fill', name)),
     ...option('--env-file', wrapped.envFile),
@@ -71,6 +75,7 @@ export function parseWrapper(args: string[]): ProcessSpec {
     };
     if (flag === '--') break;
     if (flag === '--percent') wrapped.percent = true;
+    else if (flag === '--in-project') wrapped.inProject = true;
     else if (flag === '--secrets') wrapped.secrets.push(value());
     else if (flag === '--env-file') wrapped.envFile = value();
     else if (flag === '--fill') wrapped.fill = [...(wrapped.fill ?? []), value()];
@@ -88,15 +93,20 @@ export function parseWrapper(args: string[]): ProcessSpec {
 
 /** If a stored launch is `mcprig run`: the words that start mcprig, and what it is asked to do. */
 export function unwrap(argv: string[]): { self: string[]; wrapped: ProcessSpec } | undefined {
-  const at = argv
-    .slice(0, 4)
-    .findIndex((word, index) => /(?:^|[\\/])mcprig[^\\/]*$/i.test(word) && argv[index + 1] === 'run');
+  const at = ownCommandAt(argv, 'run');
   if (at === -1) return undefined;
   try {
-    return { self: argv.slice(0, at + 1), wrapped: parseWrapper(argv.slice(at + 2)) };
+    return { self: argv.slice(0, at), wrapped: parseWrapper(argv.slice(at + 1)) };
   } catch {
     return undefined; // Starting it will say what is wrong.
   }
+}
+
+/** Where this command of mcprig's stands in a command line that starts mcprig; else -1. */
+export function ownCommandAt(argv: string[], command: 'run' | 'bridge'): number {
+  return argv
+    .slice(0, 5)
+    .findIndex((word, at) => word === command && /(?:^|[\\/])mcprig[^\\/]*$/i.test(argv[at - 1] ?? ''));
 }
 
 /** The server's environment: the env file, below the real environment, below `--env`, below the secrets. */
@@ -105,7 +115,7 @@ export function wrappedEnvironment(host: Host, wrapped: ProcessSpec, unsaved?: M
   const secrets = wrapped.secrets.map((id) => {
     const file = findSecretFile(host, id);
     const stored = unsaved?.get(id) ?? readSecretFile(host, file);
-    if (stored) return secretEnvironment(stored);
+    if (stored) return secretEnvironment(withCommandValues(host, stored), host.env);
     throw new Failure('missing-secret', `The secret file ${tilde(host, file)} is missing.`, 'Run: mcprig setup');
   });
   const env = layered(host, fromFile ?? {}, host.env, wrapped.env, ...secrets);

@@ -44,7 +44,8 @@ function describe(issue: core.$ZodIssue, root: Json): Problem[] {
   const problem = (message: string): Problem[] => [{ path, message: `${subject} ${message}.` }];
   switch (issue.code) {
     case 'unrecognized_keys': {
-      const valid = validKeys[String(path.length <= 2 ? (path[0] ?? '') : path[2])] ?? [];
+      const part = String(path.length <= 2 ? (path[0] ?? '') : path[2]);
+      const valid = validKeys[path[0] === 'mcpServers' && path.length > 3 ? 'overrides' : part] ?? [];
       return issue.keys.map((key) => {
         const meant = nearest(key, valid);
         const hint = meant ? `Did you mean "${meant}"?` : `Valid keys: ${valid.join(', ')}.`;
@@ -93,6 +94,14 @@ function contradictions(manifest: Manifest): Problem[] {
     }
     if (server.type && (server.type === 'stdio') === isRemote) {
       report(['type'], `of type ${server.type} needs ${isRemote ? '"command"' : '"url"'}`);
+    }
+    for (const [id, override] of Object.entries(server.clients ?? {})) {
+      const misplaced = [isRemote ? 'command' : 'url', ...foreign].find((key) => override && key in override);
+      if (misplaced)
+        report(
+          ['clients', id, misplaced],
+          `has ${isRemote ? 'a url' : 'a command'}, so no client's part takes "${misplaced}"`,
+        );
     }
     if (server.envFileFlag && !server.envFile) report(['envFileFlag'], 'has "envFileFlag" but no "envFile"');
   }

@@ -34,6 +34,21 @@ function optional<Schema extends z.ZodMiniType>(schema: Schema, description: str
   return described;
 }
 
+const override = z.strictObject({
+  command: z.optional(command),
+  args: z.optional(z.array(text)),
+  env: z.optional(z.record(variableName, text)),
+  cwd: z.optional(filled),
+  url: z.optional(filled),
+  headers: z.optional(z.record(headerName, text)),
+  timeout: z.optional(positive),
+  startupTimeout: z.optional(positive),
+});
+const overrideOrNone = z.union(
+  [z.literal(false), override],
+  `must be false or {${Object.keys(override.shape).join(', ')}}`,
+);
+
 const server = z.strictObject({
   command: optional(command, 'A name, a path relative to the manifest, or a list: the first found wins.'),
   args: optional(z.array(text), 'Arguments. May use ${project}, ${home} and ${manifestDir}.'),
@@ -45,7 +60,15 @@ const server = z.strictObject({
   url: optional(filled, 'The address of a remote server.'),
   headers: optional(z.record(headerName, text), 'HTTP headers. ${NAME} names a secret.'),
   type: optional(z.enum(['stdio', 'http', 'streamable-http', 'streamableHttp', 'sse']), 'The transport.'),
-  disabled: optional(z.boolean(), 'A disabled server is not set up.'),
+  disabled: optional(z.boolean(), 'A disabled server is not set up, or is switched off where it has been.'),
+  clients: optional(
+    z.record(filled, overrideOrNone),
+    'What differs in one client, by its id; false leaves that client out.',
+  ),
+  platforms: optional(
+    z.partialRecord(z.enum(['linux', 'darwin', 'win32']), overrideOrNone),
+    'What differs on one platform; false disables the server there.',
+  ),
   timeout: optional(positive, 'Seconds; 1000 or more is read as milliseconds.'),
   startupTimeout: optional(positive, 'Seconds that a client waits for the server to start.'),
   login: optional(
@@ -127,7 +150,10 @@ export const manifestSchema = z.strictObject({
   inputs: optional(z.record(name, input), 'Values that each user gives, by name. ${input:NAME} stands for one.'),
   mcpServers: optional(z.record(name, server), 'The servers, by name.'),
   hooks: optional(z.array(hook), 'Commands that clients run on their events.'),
-  rules: optional(filled, "A Markdown file for the clients' instruction files. May hold ${snippet}."),
+  rules: optional(
+    z.union([filled, z.strictObject({ text: filled })], 'must be a file or {text}'),
+    "Markdown for the clients' instruction files: a file, or {text}. May hold ${snippet}.",
+  ),
   allowTools: optional(z.record(name, z.array(filled)), 'Tools to pre-approve, by server.'),
   denyTools: optional(z.record(name, z.array(filled)), 'Tools that clients must not offer, by server.'),
   onlyTools: optional(
@@ -140,6 +166,7 @@ export const manifestSchema = z.strictObject({
 export const validKeys: Record<string, string[]> = {
   '': Object.keys(manifestSchema.shape),
   mcpServers: Object.keys(server.shape),
+  overrides: Object.keys(override.shape),
   inputs: Object.keys(input.shape),
   login: ['clientId', 'scopes', 'callbackPort'],
   migrate: ['renameEnv', 'legacyArgs'],

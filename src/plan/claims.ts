@@ -24,7 +24,9 @@ export async function claimsOf(context: Context, resolved: Resolved): Promise<St
     claims.length === 0 &&
     clients.length > 0 &&
     !diagnostics.some(isError) &&
-    setup.excluded.length === 0
+    setup.excluded.length === 0 &&
+    !servers[0].server.clients &&
+    !diagnostics.some(({ code }) => code === 'switched-off')
   ) {
     const failure = new Failure(
       'no-client',

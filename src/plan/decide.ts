@@ -71,6 +71,11 @@ export function decideWanted(
   };
 }
 
+/** For a server that is switched off and left as it is. Only its receipt changes. */
+export function decideHeld({ value, off }: Claim, receipt: Receipt, owners: Owner[]): Step {
+  return keepStep(receipt, { ...receipt, value, owners, off });
+}
+
 /** For a receipt that has lost its last owner. With `putBack`, an adopted value is restored rather than taken out. */
 export function decideUnwanted(receipt: Receipt, putBack: boolean, context: DecideContext): Step {
   const { kind, place, value, run } = receipt;
@@ -124,7 +129,7 @@ export function keepStep(before: Receipt, after?: Receipt): Step {
 
 /** For a value that is set or taken out once. */
 export function decideDirect(claim: DirectClaim, tree: Tree): Step {
-  const { kind, name, clients, place, path, value, receipt } = claim;
+  const { kind, name, clients, place, path, value, receipt, scaffold, reverses } = claim;
   const found = read(tree, path);
   const edits = editsBetween(path, found, value);
   const action = value === undefined && edits.length > 0 ? 'remove' : actionOf(edits, found, true);
@@ -138,6 +143,8 @@ export function decideDirect(claim: DirectClaim, tree: Tree): Step {
     path,
     edits,
     receipt,
+    scaffold,
+    reverses,
     ...(!place.secret && { before: found, after: value }),
   };
 }

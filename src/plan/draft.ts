@@ -77,7 +77,8 @@ export const render: (draft: Draft) => Rendered = memoize((draft: Draft) => {
   const edited = exact ?? writeEdits(snapshot.parse, draft.editor);
   const result = removal ? withOriginalEmpties(draft, edited, removal) : edited;
   const encoding = steps.reduce((now, { reencode }) => (reencode?.from === now ? reencode.to : now), snapshot.encoding);
-  const deleted = steps.length > 0 && created.file === true && result.text.trim() === '';
+  const isOurs = created.file === true || snapshot.place.format === 'whole';
+  const deleted = steps.length > 0 && isOurs && result.text.trim() === '';
   if (result.text.length > Math.max(sizeLimit(snapshot.place.format), snapshot.document.text.length))
     throw new TextError(
       `it would grow past the limit of ${sizeLimit(snapshot.place.format) / MiB} MiB`,

@@ -4,6 +4,7 @@ import { groupBy, isMap } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { memoize } from '../host/memo.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
+import { parkedEntries } from '../inventory/parked.ts';
 import type { Claim, Target } from '../kinds/kind.ts';
 import { usuallyImplied } from '../kinds/merge.ts';
 import { requestAgain } from '../resolve/requests.ts';
@@ -41,6 +42,7 @@ export const driftOf: (context: Context) => Promise<Map<string, Drift>> = memoiz
       const [owner] = receipt.owners as [Owner];
       if (owner.setup !== setup.id || !receipt.owners.some(({ client }) => isSelected(options, client))) continue;
       const claim = wanted.get(key) ?? claimOfReceipt(receipt, setup);
+      if (claim.isHeld || receipt.off || parkedEntries(context).has(key)) continue;
       try {
         const { document } = await context.open(receipt.place);
         const against = {

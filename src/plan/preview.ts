@@ -7,7 +7,9 @@ import { unique } from '../formats/value.ts';
 import { attempt } from '../host/failure.ts';
 import { tilde, within } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
+import { kinds } from '../kinds/registry.ts';
 import { decodeLaunch } from '../launch/encode.ts';
+import { deliveryOf } from '../launch/remote.ts';
 import type { ServerSecrets } from '../resolve/secrets.ts';
 import { hiddenWords, masked } from '../secrets/mask.ts';
 import { embeddedSecrets, isSecretName, looksSecret, secretsIn } from '../secrets/recognise.ts';
@@ -34,7 +36,7 @@ export function diffOf(context: Context, { drafts }: Pick<Plan, 'drafts'>, secre
       `+++ ${deleted ? '/dev/null' : shown}`,
       ...(isLinked ? [`# through a link: the real file is ${tilde(host, snapshot.real)}`] : []),
       ...(secret
-        ? [...performed.keys()].map(({ name }) => `# the secret ${name}; values are not shown`)
+        ? [...performed.keys()].map(({ kind, name }) => `# ${kinds[kind].label([name])}; values are not shown`)
         : maskedDiff(rendered, known)),
     ];
   });
@@ -68,13 +70,21 @@ export interface LaunchPreview {
 
 /** The program, its arguments, and each variable's name with its text if that is no secret. */
 export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview): string[] {
-  const { launch } = spec;
+  const delivery = deliveryOf(spec);
+  const launch = delivery?.remote ?? spec.launch;
   const shown = (key: string, text: string, ours: Record<string, string> | undefined, glue: string): string =>
     ours?.[key] === text && !looksSecret(key, text) ? key + glue + word(text) : `${key}, as the entry has it`;
   if (launch.transport !== 'stdio') {
-    const headers = Object.entries(launch.headers).map(([key, text]) =>
-      shown(key, text, own?.transport === 'stdio' ? {} : own?.headers, ': '),
-    );
+    const ownHeaders = delivery?.via === 'native' ? own && deliveryOf({ launch: own })?.remote.headers : launch.headers;
+    const headers = [
+      ...Object.entries(launch.headers).map(([key, text]) => shown(key, text, ownHeaders, ': ')),
+      ...(delivery?.secrets ?? []).flatMap((id) =>
+        Object.entries(secrets.get(id)?.sources ?? {}).map(([key, from]) => `${key}, a secret from ${from}`),
+      ),
+      ...(spec.headersCommand && delivery?.via === 'native'
+        ? [`the headers that this prints: ${redact(spec.headersCommand)}`]
+        : []),
+    ];
     const url = showText(launch.url);
     return asComment(`${name} connects to: ${hide(url, spansOf(url, embeddedSecrets(url)))}`, headers);
   }

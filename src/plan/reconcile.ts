@@ -3,14 +3,16 @@ import { groupBy, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, failedIn, type HasFailed } from '../host/diagnostic.ts';
 import { tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
-import { type Context, receiptsByKey } from '../inventory/context.ts';
+import { type Context, receiptsByKey, withInherited } from '../inventory/context.ts';
+import { parkedEntries } from '../inventory/parked.ts';
 import type { Claim, DirectClaim, Target } from '../kinds/kind.ts';
 import { kinds, serverOf } from '../kinds/registry.ts';
+import { copyClaim } from '../kinds/switch.ts';
 import { type JournalStep, survivingJournal } from '../store/journal.ts';
-import { ownedBy, setupsById } from '../store/setups.ts';
+import { areSiblings, ownedBy, setupsById } from '../store/setups.ts';
 import { clientsOf, keyOf, type Owner, type Receipt, sameOwner } from '../store/state.ts';
 import type { Step } from '../store/step.ts';
-import { type DecideContext, decideDirect, decideUnwanted, decideWanted, keepStep } from './decide.ts';
+import { type DecideContext, decideDirect, decideHeld, decideUnwanted, decideWanted, keepStep } from './decide.ts';
 import { buildPlan, type Pending, type Plan } from './plan.ts';
 
 /** What a command wants of the machine. Whatever it does not mention stays as it is. */
@@ -21,6 +23,8 @@ export interface DesiredState {
   last?: DirectClaim[];
   /** What becomes of a receipt's owner that has no claim on it in this run: itself (the default), another, or none. */
   ownerAfter?: (owner: Owner, receipt: Receipt) => Owner | undefined;
+  /** Receipts from elsewhere, such as a team's lock file. They win over this machine's. */
+  inherited?: Receipt[];
   /** Take a server's entry out even if it was there before mcprig. */
   dropAdopted?: boolean;
   /** Default: the run's `--force`. */
@@ -40,12 +44,19 @@ export function planFor(
 /** The steps that take the machine from its receipts to the desired state: removals first, and of those the newest first. */
 function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed): Pending[] {
   const { claims: all = [], ownerAfter = (owner) => owner, force = context.options.force } = desired;
-  const receipts = receiptsByKey(context);
+  const { inherited = [] } = desired;
+  const stored = receiptsByKey(context);
+  const receipts = withInherited(context, inherited);
+  // The journal must say what this machine's receipts were, so that `undo` brings those back.
+  const asStored = (key: string, step: Step): Step =>
+    receipts === stored ? step : { ...step, receipt: { before: stored.get(key), after: step.receipt?.after } };
+  const direct = (list: DirectClaim[] = []): Pending[] =>
+    list.map((claim) => ({ place: claim.place, clients: claim.clients, decide: (tree) => decideDirect(claim, tree) }));
   const claims = groupBy(
     all.filter(({ owner }) => !hasFailed(owner)),
     (claim) => keyOf(context, claim),
   );
-  const peers = groupBy<Target>([...all, ...context.state.receipts], ({ kind }) => kind);
+  const peers = groupBy<Target>([...all, ...receipts.values()], ({ kind }) => kind);
   const against = (tree: Tree, { kind }: Target): DecideContext => ({
     tree,
     force,
@@ -65,10 +76,14 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
       owners.length > 0
         ? keepStep(receipt, { ...receipt, owners })
         : decideUnwanted(receipt, putBack, against(tree, receipt));
-    return [{ place, clients: clientsOf(gone), decide }];
+    const parked = owners.length === 0 && (!receipt.adopted || !putBack) && parkedEntries(context).get(key);
+    return [
+      { place, clients: clientsOf(gone), decide: (tree) => asStored(key, decide(tree)) },
+      ...direct(parked ? [copyClaim(parked, undefined)] : []),
+    ];
   });
 
-  const wanted = [...claims].map(([key, sharers]): Pending => {
+  const wanted = [...claims].flatMap(([key, sharers]): Pending[] => {
     const claim = sharers[0] as Claim;
     const receipt = receipts.get(key);
     const own = uniqueBy(
@@ -76,18 +91,25 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
       ({ setup, client }) => `${setup} ${client}`,
     );
     const others = ownersNotIn(remaining(receipt), own);
-    const rivals = kinds[claim.kind].exclusive ? others.filter(({ setup }) => setup !== claim.owner.setup) : [];
+    const isRival = ({ setup: id }: Owner): boolean => {
+      const other = setupsById(context.state).get(id);
+      return id !== claim.owner.setup && !(other && areSiblings(other, claim.setup));
+    };
+    const rivals = kinds[claim.kind].exclusive ? others.filter(isRival) : [];
+    const owners = [...ownersNotIn(others, rivals), ...own];
     const decide = (tree: Tree): Step => {
       const rival = setupsById(context.state).get(rivals[0]?.setup ?? '');
       if (rival && !force && (!rival.project || context.exists(rival.project)))
         throw ownedBy(context.host, rival, `"${claim.name}" in ${tilde(context.host, claim.place.file)}`);
-      return decideWanted(claim, receipt, [...ownersNotIn(others, rivals), ...own], against(tree, claim));
+      if (claim.isHeld) return decideHeld(claim, receipt as Receipt, owners);
+      return decideWanted(claim, receipt, owners, against(tree, claim));
     };
-    return { place: claim.place, clients: clientsOf(own), decide };
+    return [
+      ...direct(sharers.flatMap(({ switching }) => switching ?? [])),
+      { place: claim.place, clients: clientsOf(own), decide: (tree) => asStored(key, decide(tree)) },
+    ];
   });
 
-  const direct = (list: DirectClaim[] = []): Pending[] =>
-    list.map((claim) => ({ place: claim.place, clients: claim.clients, decide: (tree) => decideDirect(claim, tree) }));
   return [...direct(desired.first), ...unwanted, ...wanted, ...direct(desired.last)];
 }
 

@@ -9,11 +9,13 @@ import { forScope, isInstalled, pathsIn, serverFile } from '../inventory/config-
 import { type Context, isSelected, type Options } from '../inventory/context.ts';
 import { isOnWindowsDrive } from '../launch/windows.ts';
 import type { Input } from '../manifest/schema.ts';
+import { isPersonal, LOCAL_FILE } from '../sources/overrides.ts';
 import type { SetupChange } from '../store/journal.ts';
 import { folderId } from '../store/moves.ts';
 import { clientsServed, receiptsOf, serverIn } from '../store/setups.ts';
 import { clientsOf, type Setup } from '../store/state.ts';
-import { type SetupRequest, takeOver } from './requests.ts';
+import { takeOver } from './other-setups.ts';
+import type { SetupRequest } from './requests.ts';
 import { rulesFile } from './rules.ts';
 
 export interface TargetClients {
@@ -37,18 +39,23 @@ export interface Ask {
   /** Empty if an optional one is left unanswered. */
   input: (name: string, input: Input, server?: string) => Promise<string>;
   confirm: (question: string) => Promise<boolean>;
+  /** The position of the choice. */
+  choose: (question: string, choices: string[]) => Promise<number>;
 }
 
 /** Which clients a set-up is for in this run. */
 export async function detectClients(context: Context, request: SetupRequest, ask?: Ask): Promise<Staged<Detected>> {
-  const { host, options, state } = context;
+  const { options, state } = context;
   const { before } = request;
   const listed = request.setup.manifest.clients?.map((id) => clientById(id).id);
-  for (const hook of request.setup.manifest.hooks ?? []) Object.keys(hook.clients ?? {}).forEach(clientById);
+  const { hooks = [], mcpServers = {} } = request.setup.manifest;
+  for (const each of [...hooks, ...Object.values(mcpServers)]) Object.keys(each.clients ?? {}).forEach(clientById);
   const flagged = withFlags(request.setup, options);
   const takenFrom = takeOver(context, flagged);
   const picked =
-    ask && !before && !listed && options.clients.length === 0 ? await pick(context, flagged, ask) : flagged;
+    ask && !before && !flagged.secretsKey && !isPersonal(flagged) && !listed && options.clients.length === 0
+      ? await pick(context, flagged, ask)
+      : flagged;
   // The clients of a server that is taken over go on having it.
   const inherited = takenFrom.flatMap(({ id }) =>
     receiptsOf(state, id).flatMap(({ name, owners }) => (serverIn(picked.manifest, name) ? clientsOf(owners) : [])),
@@ -79,12 +86,11 @@ export async function detectClients(context: Context, request: SetupRequest, ask
     .filter((client) => !present.includes(client) && isNamed(client.id))
     .map(({ id }) => note('skip', 'not-installed', 'it is not installed.', id));
 
-  const inProject = setup.scope === 'local' ? present.flatMap((client) => projectFiles(context, setup, client)) : [];
-  const tracked = await trackedFiles(host, setup.project as string, inProject);
+  const tracked = await trackedIn(context, setup, present);
   const usable = present.filter((client) => {
     const failure = unusable(context, setup, client, tracked);
     if (!failure) return true;
-    const isAskedFor = options.clients.includes(client.id);
+    const isAskedFor = options.clients.includes(client.id) && !isPersonal(setup);
     diagnostics.push(
       isAskedFor
         ? errorOf(failure, { setup: setup.id, client: client.id })
@@ -96,7 +102,7 @@ export async function detectClients(context: Context, request: SetupRequest, ask
   const owners = clientsServed(state, setup.id);
   const dropped = owners.filter((id) => !isWanted(id) && isInRun(id));
   // A remembered set-up that `--client` leaves with nothing to do is no failure.
-  const isIdle = before !== undefined && present.length === 0 && owners.length > 0;
+  const isIdle = isPersonal(setup) || (before !== undefined && present.length === 0 && owners.length > 0);
   if (usable.length + dropped.length === 0 && options.clients.length === 0 && !isIdle) {
     const failure =
       present.length > 0
@@ -140,6 +146,8 @@ function unusable(context: Context, setup: Setup, client: Client, tracked: Set<s
   const file = serverFile(context, client, setup)?.place.file;
   if (!file)
     return new Failure('unsupported', `it has no file for ${setup.scope} scope.`, 'Use --scope user for this client.');
+  if (isPersonal(setup) && !client.files.local)
+    return new Failure('shared-file', `${LOCAL_FILE}: it reads only the team's file here, so it gets no override.`);
   if (tracked.has(file)) {
     const message = `git tracks ${tilde(host, file)}, so paths of this machine stay out of it.`;
     return new Failure('tracked-file', message, 'Use --scope project to change the shared file.');
@@ -153,6 +161,15 @@ function unusable(context: Context, setup: Setup, client: Client, tracked: Set<s
     'Run the Windows build of mcprig, with `wsl.exe` as the command.',
   );
 }
+
+/** At local scope: those of these clients' files in the project that git tracks. */
+export function trackedIn(context: Context, setup: Placement, chosen: Client[]): Promise<Set<string>> {
+  const files =
+    setup.scope === 'local' ? chosen.flatMap((client) => projectFiles(context, setup as Setup, client)) : [];
+  return trackedFiles(context.host, setup.project as string, files);
+}
+
+type Placement = Pick<Setup, 'scope' | 'project'> & Partial<Setup>;
 
 function projectFiles(context: Context, setup: Setup, client: Client): string[] {
   const at = pathsIn(context, setup.project);

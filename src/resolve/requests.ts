@@ -1,21 +1,21 @@
 import path from 'node:path';
 import { shortId } from '../formats/ids.ts';
-import { compact, equal, isEmpty, type JsonMap } from '../formats/value.ts';
-import { type Diagnostic, note, type Staged, staged } from '../host/diagnostic.ts';
+import { compact, equal, isEmpty, type Json, type JsonMap } from '../formats/value.ts';
+import { type Diagnostic, type Staged, staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
-import { gitRoot, projectRoot } from '../host/git.ts';
-import { tilde } from '../host/host.ts';
+import { gitRoot, repositoryOf } from '../host/git.ts';
 import { memoize } from '../host/memo.ts';
 import type { Context } from '../inventory/context.ts';
-import { programName } from '../launch/resolve.ts';
 import { type Check, type Manifest, type Scope, scopes } from '../manifest/schema.ts';
 import { usesProject } from '../manifest/variables.ts';
+import type { SecretFile } from '../secrets/file.ts';
 import { type Literal, withoutCheckSecrets } from '../secrets/literals.ts';
 import { type Interpreted, interpret } from '../sources/interpret.ts';
-import { type Loaded, loadManifestFile } from '../sources/load.ts';
-import type { SetupChange } from '../store/journal.ts';
-import { ownedBy, rivalsOf, serverIn, serverNames, setupLabel, setupsAt, setupsById } from '../store/setups.ts';
-import type { Setup } from '../store/state.ts';
+import { type Loaded, loadManifestFile, personalOf } from '../sources/load.ts';
+import { isPersonal, localFileOf, locallyDisabled, withOverrides } from '../sources/overrides.ts';
+import { areSiblings, setupsAt, setupsById } from '../store/setups.ts';
+import type { Setup, State } from '../store/state.ts';
+import { alreadyServed, withWarnings } from './other-setups.ts';
 
 /** A set-up as this run wants it, beside its record from before. */
 export interface SetupRequest {
@@ -24,6 +24,8 @@ export interface SetupRequest {
   /** What the set-up's record must not hold: the credentials in the manifest's text, and its checks as written. */
   literals: Literal[];
   checks: Check[];
+  /** By server: the secrets to go by, in place of those in its file. */
+  stored?: Record<string, SecretFile>;
   /** What interpreting the manifest's texts had to say. */
   diagnostics: Diagnostic[];
 }
@@ -32,8 +34,10 @@ export interface SetupRequest {
 export function requestsFor(context: Context, loaded: Loaded): Staged<SetupRequest[]> {
   const { manifest, source } = loaded;
   const place = { scope: context.options.scope, project: context.project };
-  if (manifest.name ?? source)
-    return withWarnings(context, loaded, [requestFor(context, loaded, manifest.name, place)]);
+  if (manifest.name ?? source) {
+    const request = requestFor(context, loaded, manifest.name, place);
+    return withWarnings(context, loaded, [request, ...personalRequest(context, loaded, request.setup)]);
+  }
   const { written } = loaded;
   const servers = Object.entries(written.mcpServers ?? {});
   if (servers.length === 0)
@@ -43,6 +47,11 @@ export function requestsFor(context: Context, loaded: Loaded): Staged<SetupReque
       'invalid-manifest',
     );
   const { hooks, rules, checks, ...shared } = written;
+  // An export has the rules of this machine's set-ups in it.
+  const hasRulesElsewhere = (name: string): boolean =>
+    context.state.setups.some(
+      (other) => other.name !== name && other.rules?.trim() && loaded.rules?.includes(other.rules.trim()),
+    );
   const requests = servers.map(([name, server], at) => {
     const byServer = (table: Record<string, string[]> | undefined): JsonMap | undefined =>
       table && Object.hasOwn(table, name) ? { [name]: table[name] ?? [] } : undefined;
@@ -60,7 +69,7 @@ export function requestsFor(context: Context, loaded: Loaded): Staged<SetupReque
         ...loaded,
         ...interpret(part as Manifest, loaded),
         written: part as Manifest,
-        rules: at === 0 ? loaded.rules : undefined,
+        rules: at === 0 && !hasRulesElsewhere(name) ? loaded.rules : undefined,
       },
       name,
       place,
@@ -75,7 +84,10 @@ export function requestsFor(context: Context, loaded: Loaded): Staged<SetupReque
 /** A remembered set-up, with its manifest read again while that file exists. */
 export async function requestAgain(context: Context, before: Setup, builtin?: Loaded): Promise<SetupRequest> {
   const { source, project, origin } = before;
-  const isFile = source !== undefined && path.isAbsolute(source) && context.exists(source);
+  const isFile =
+    source !== undefined &&
+    path.isAbsolute(source) &&
+    context.exists(isPersonal(before) ? path.join(source, '../mcprig.json') : source);
   const loaded = builtin ?? (isFile ? await reload(context, source, origin, project) : undefined);
   if (!loaded)
     return {
@@ -93,6 +105,7 @@ export async function requestAgain(context: Context, before: Setup, builtin?: Lo
     rules,
     name: manifest.name,
     origin: loaded.origin,
+    idle: idleIn(loaded, before.scope),
   };
   return { before, setup, literals, diagnostics, checks: manifest.checks ?? [] };
 }
@@ -106,13 +119,12 @@ export function requestFor(
 ): SetupRequest {
   const { host, options, state } = context;
   const { source, folder, rules, origin, piped } = loaded;
-  const repository = source && path.basename(source) === 'mcprig.json' ? gitRoot(host, folder) : undefined;
-  const root = place.project ?? repository;
+  const own = source && path.basename(source) === 'mcprig.json' ? gitRoot(host, folder) : undefined;
+  const root = place.project ?? own;
   const known = knownAs(context, loaded, name, root);
   const { inProject, onlyByWorkspace } = projectUse(loaded.manifest);
 
-  const usual: Scope =
-    (repository && repository === root) || (inProject && (root || !onlyByWorkspace)) ? 'local' : 'user';
+  const usual: Scope = (own && own === root) || (inProject && (root || !onlyByWorkspace)) ? 'local' : 'user';
   const remembered = source ? known.map((other) => other.scope) : [];
   const scope = options.configFile
     ? 'user'
@@ -140,9 +152,13 @@ export function requestFor(
   while (!before && setupsById(state).has(id)) id = shortId(id);
 
   const fresh = { follows: options.clients.length === 0, named: [], skipped: [], excluded: [], launchers: {} };
+  const repository =
+    scope === 'user' || repositoryOf(root as string) === root ? undefined : repositoryOf(root as string);
+  const placed = { name, source, scope, project, repository } as Setup;
   const setup: Setup = {
     ...fresh,
-    ...before,
+    ...(before ?? { edition: 2, ...fromSibling(state, placed) }),
+    ...{ repository, idle: idleIn(loaded, scope) },
     ...{ id, name, source, scope, project, folder, rules, piped, origin },
     configFile: options.configFile,
     manifest: withoutCheckSecrets(manifest),
@@ -154,14 +170,24 @@ export function requestFor(
   return { setup, before, literals, diagnostics, checks: manifest.checks ?? [] };
 }
 
-/** Refuses a server name that another set-up owns; with `--force`, returns how those set-ups give it up. */
-export function takeOver({ host, state, options }: Context, setup: Setup): SetupChange[] {
-  return rivalsOf(state, setup).map(({ rival, names }) => {
-    if (!options.force) throw ownedBy(host, rival, `The server "${names[0]}"`);
-    const after = { ...rival, excluded: [...rival.excluded, ...names.map((server) => ({ server }))] };
-    const isSpent = serverNames(after).length === 0 && !rival.manifest.hooks && !rival.manifest.rules;
-    return { id: rival.id, before: rival, after: isSpent ? undefined : after };
-  });
+/** Another worktree's record of the same set-up passes on its choices and its secrets. */
+function fromSibling(state: State, setup: Setup): Partial<Setup> | undefined {
+  const sibling = state.setups.find((other) => areSiblings(other, setup));
+  if (!sibling) return undefined;
+  const { id, secretsKey = id, follows, named, skipped, answers, omitted, via, keys, allowHttp } = sibling;
+  return { secretsKey, follows, named, skipped, answers, omitted, via, keys, allowHttp };
+}
+
+/** At project scope the user's overrides must stay out of the shared files, so they are a set-up of their own. */
+function personalRequest(context: Context, loaded: Loaded, { scope, project }: Setup): SetupRequest[] {
+  if (scope !== 'project' || !localFileOf(loaded.source)) return [];
+  const personal = personalOf(context.host, loaded);
+  const request = requestFor(context, personal, undefined, { scope: 'local', project });
+  return request.before || !isEmpty(personal.manifest.mcpServers as Json) ? [request] : [];
+}
+
+function idleIn({ local }: Loaded, scope: Scope): string[] | undefined {
+  return scope === 'project' && locallyDisabled(local).length > 0 ? locallyDisabled(local) : undefined;
 }
 
 /** At user scope, `${workspaceFolder}` in a server is whichever project the client has open, and so needs none now. */
@@ -171,14 +197,24 @@ const projectUse = memoize((manifest: Manifest) => ({
 }));
 
 /** The manifest as this run reads it. `earlier` is the record of the same source. */
-function interpretFor({ options }: Context, loaded: Loaded, scope: Scope, earlier: Setup | undefined): Interpreted {
+function interpretFor(
+  { host, options }: Context,
+  loaded: Loaded,
+  scope: Scope,
+  earlier: Setup | undefined,
+): Interpreted {
   const { force, plain = [] } = options;
+  const written = scope === 'project' ? loaded.written : withOverrides(loaded.written, host.platform, loaded.local);
   const isAsLoaded =
-    !force && plain.length === 0 && scope !== 'project' && (!earlier || equal(earlier.manifest, loaded.manifest));
+    written === loaded.written &&
+    !force &&
+    plain.length === 0 &&
+    scope !== 'project' &&
+    (!earlier || equal(earlier.manifest, loaded.manifest));
   if (isAsLoaded) return loaded;
   // An input that has been answered stays one.
   const asWritten = force && !earlier?.manifest.inputs && isEmpty(options.inputs);
-  return interpret(loaded.written, {
+  return interpret(written, {
     style: loaded.style,
     asWritten,
     plain,
@@ -197,7 +233,7 @@ async function reload(
   const load = (): Promise<Loaded> =>
     loadManifestFile({ ...context.host, cwd: project ?? context.host.cwd }, source, origin, context.state);
   const first = firstLoads(context).get(source);
-  if (first) return usesProject((await first).manifest.rules ?? '') ? load() : first;
+  if (first) return usesProject(String((await first).manifest.rules)) ? load() : first;
   firstLoads(context).set(source, load());
   return firstLoads(context).get(source) as Promise<Loaded>;
 }
@@ -223,57 +259,4 @@ function knownAs(
         (name !== undefined && other.name === name && isLone(loaded) === (other.manifest.name === undefined)) ||
         (loaded.source !== undefined && other.source === loaded.source),
     );
-}
-
-function withWarnings({ host, state }: Context, { notices }: Loaded, requests: SetupRequest[]): Staged<SetupRequest[]> {
-  const diagnostics = requests.flatMap(({ setup, before }) => {
-    const { source, scope, manifest } = setup;
-    const warnings: Diagnostic[] = [];
-    if (before?.source && source && before.source !== source)
-      warnings.push(
-        note(
-          'warn',
-          'source-changed',
-          `This replaces the manifest of the set-up "${setup.name}", which was ${tilde(host, before.source)}.`,
-        ),
-      );
-    const left = scopes
-      .flatMap((other) =>
-        other === scope || !source
-          ? []
-          : setupsAt(state, { ...setup, scope: other, project: setup.project ?? projectRoot(host, host.cwd) }),
-      )
-      .find((other) => other.source === source && other.manifest.scope !== manifest.scope);
-    if (left) {
-      const command = `mcprig remove ${setupLabel(host, left)} --scope ${left.scope}`;
-      warnings.push(
-        note(
-          'warn',
-          'other-scope',
-          `This manifest is still set up at ${left.scope} scope too. To end that, run: ${command}`,
-        ),
-      );
-    }
-    return warnings;
-  });
-  return {
-    value: requests,
-    diagnostics: [...notices, ...requests.flatMap((request) => request.diagnostics), ...diagnostics],
-  };
-}
-
-/** An export also lists the servers of other set-ups. Those stay with their owners, and are no conflict. */
-function alreadyServed({ host, state, options }: Context, setup: Setup): Diagnostic | undefined {
-  const name = setup.name as string;
-  const launch = ({ manifest }: Setup): unknown[] => {
-    const { command, args, url } = serverIn(manifest, name) ?? {};
-    return [url, args ?? [], programName([command ?? ''].flat()[0] as string)];
-  };
-  const owner = rivalsOf(state, setup)[0]?.rival;
-  if (!owner || options.force || !equal(launch(owner), launch(setup))) return undefined;
-  return note(
-    'info',
-    'already-served',
-    `${name} stays with the set-up "${setupLabel(host, owner)}", which chooses its own clients.`,
-  );
 }

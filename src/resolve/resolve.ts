@@ -1,13 +1,16 @@
 import type { Client } from '../clients/client.ts';
 import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
+import { exit, Failure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Launcher } from '../launch/resolve.ts';
-import { inputsIn, withoutArguments } from '../manifest/inputs.ts';
-import type { Hook } from '../manifest/schema.ts';
+import { inputsIn, withoutArguments, withoutInputs } from '../manifest/inputs.ts';
+import type { Hook, Server } from '../manifest/schema.ts';
+import { serverFor } from '../sources/overrides.ts';
+import type { Setup } from '../store/state.ts';
 import type { Detected } from './clients.ts';
 import { launcherFor, type Paths, pathsFor } from './paths.ts';
 import type { SetupRequest } from './requests.ts';
-import { activeServers, type ResolvedServer, resolveServer } from './servers.ts';
+import { activeServers, blaming, type NamedServer, type ResolvedServer, resolveServer } from './servers.ts';
 
 /** A set-up with all that this machine adds to its manifest. Claims are made from this alone. */
 export interface Resolved extends Detected {
@@ -34,14 +37,22 @@ export function resolveSetup(
     return found.value;
   };
   for (const [name, { disabled }] of Object.entries(setup.manifest.mcpServers ?? {})) {
-    if (disabled)
-      diagnostics.push(note('info', 'switched-off', `${name} is disabled in the manifest, so it is not set up.`));
+    if (disabled) diagnostics.push(note('info', 'switched-off', `${name} is disabled, so it is not started.`));
   }
-  const servers = activeServers(setup).map((named) => {
+  const resolve = (named: NamedServer): ResolvedServer => {
     const { command } = named.server;
-    const resolved = resolveServer(context, setup, named, command === undefined ? undefined : launcherOf(command));
+    const launcher = command === undefined ? undefined : ofServer(setup, named.name, () => launcherOf(command));
+    const resolved = resolveServer(context, setup, named, launcher);
     diagnostics.push(...resolved.diagnostics);
     return resolved.value;
+  };
+  const servers = activeServers(setup).map(({ name, server }) => {
+    const varying = detected.clients.filter(({ id }) => server.clients?.[id]);
+    const variants = varying.map(({ id }) => [
+      id,
+      resolve({ name, server: withoutInputs(serverFor(server, id) as Server, setup.omitted) }),
+    ]);
+    return { ...resolve({ name, server }), variants: Object.fromEntries(variants) };
   });
   const hooks = (setup.manifest.hooks ?? []).map((hook) => ({
     hook: {
@@ -59,6 +70,15 @@ export function resolveSetup(
     value: { ...detected, setup: { ...setup, launchers }, servers, hooks, paths: pathsFor(context.host, setup), self },
     diagnostics,
   };
+}
+
+/** Looks a server's launcher up. */
+export function ofServer<Result>(setup: Setup, name: string, lookUp: () => Result): Result {
+  try {
+    return lookUp();
+  } catch (error) {
+    throw error instanceof Failure && error.exitCode === exit.failed ? blaming(setup, [name], error) : error;
+  }
 }
 
 /** A request for these clients, with no look at the machine's. */

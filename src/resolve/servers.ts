@@ -4,7 +4,7 @@ import { guessTransport, type RemoteLaunch, type ServerSpec } from '../clients/s
 import { shellScriptAt } from '../formats/shell.ts';
 import { compact, mapValues, unique, valueAt } from '../formats/value.ts';
 import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
-import { usageFailure } from '../host/failure.ts';
+import { Failure, usageFailure } from '../host/failure.ts';
 import { folderVariables } from '../host/folders.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { statOf } from '../host/read.ts';
@@ -18,6 +18,7 @@ import type { Server } from '../manifest/schema.ts';
 import { expandFor, fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { redact } from '../secrets/redact.ts';
+import { LOCAL_FILE, localFileOf } from '../sources/overrides.ts';
 import { secretsId, serverIn, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { pathsFor } from './paths.ts';
@@ -33,6 +34,8 @@ export type ResolvedServer = NamedServer & {
   settings: Omit<ServerSpec, 'launch'>;
   secretNames: string[];
   allowTools: string[];
+  /** By client id, where the manifest has a part for one. */
+  variants?: Record<string, ResolvedServer>;
 } & ({ process: ProcessSpec; launcher: Launcher } | { remote: RemoteLaunch });
 
 /** The servers that a set-up wants running. */
@@ -40,6 +43,16 @@ export function activeServers(setup: Setup): NamedServer[] {
   return serverNames(setup)
     .map((name) => ({ name, server: withoutInputs(serverIn(setup.manifest, name) as Server, setup.omitted) }))
     .filter(({ server }) => !server.disabled);
+}
+
+/** One server's failure holds up its whole manifest, so it says whose it is, and how to go on without that server. */
+export function blaming(setup: Setup, names: string[], failure: Failure): Failure {
+  if (serverNames(setup).length < 2 && !localFileOf(setup.source)) return failure;
+  const { code, message, fix = '', exitCode, details } = failure;
+  const off = JSON.stringify({ mcpServers: Object.fromEntries(names.map((name) => [name, { disabled: true }])) });
+  const how = localFileOf(setup.source) ? `put ${off} into ${LOCAL_FILE}` : 'give it "disabled": true in the manifest';
+  const whose = names.every((name) => message.includes(`"${name}"`)) ? '' : `${names.join(', ')}: `;
+  return Object.assign(new Failure(code, whose + message, `${fix} To go without it, ${how}.`, exitCode), { details });
 }
 
 /** `launcher` is that of its command; a remote server has none. */
@@ -183,6 +196,8 @@ function notInContainer([program = '', ...args]: string[], variables: string[]):
 function isOwnScript(setup: Setup, server: Server, position: number): boolean {
   const arg = server.args?.[position] ?? '';
   const isFirst = server.args?.findIndex((each) => !each.startsWith('-')) === position;
-  if (!isFirst || server.cwd || setup.scope === 'project' || !/\.(?:[cm]?[jt]s|py|rb|sh|jar)$/.test(arg)) return false;
+  if (!isFirst || server.cwd || !/\.(?:[cm]?[jt]s|py|rb|sh|jar)$/.test(arg)) return false;
+  // A team's entry starts at the project's root, so only a manifest in a subfolder needs this.
+  if (setup.scope === 'project' && (setup.folder === setup.project || !setup.source)) return false;
   return !path.isAbsolute(arg) && statOf(path.resolve(setup.folder, arg))?.isFile() === true;
 }

@@ -3,10 +3,11 @@ import { usageFailure } from '../host/failure.ts';
 import { isProjectFile } from '../host/git.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
-import { unwrap } from '../launch/wrapper.ts';
+import { secretFilesOf } from '../launch/remote.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { exposedSecrets, withoutCheckSecrets } from '../secrets/literals.ts';
 import { redact } from '../secrets/redact.ts';
+import { serverFor } from '../sources/overrides.ts';
 import { receiptsOf } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { SetupRequest } from './requests.ts';
@@ -61,10 +62,7 @@ export function trustLines({ host }: Context, request: SetupRequest): string[] {
 export function refuseUnsafe({ options }: Context, { setup, before }: SetupRequest): void {
   const accepted = before ? launchesOf(before.manifest).flatMap(([, launch]) => exposedSecrets(launch)) : [];
   for (const [what, server] of launchesOf(setup.manifest)) {
-    if (
-      setup.origin &&
-      unwrap([[server.command ?? ''].flat()[0] as string, ...(server.args ?? [])])?.wrapped.secrets.length
-    )
+    if (setup.origin && namesSecretFile(server))
       throw usageFailure(
         `${what} names a secret file of this machine.`,
         'A manifest asks for its own under "secrets".',
@@ -72,7 +70,7 @@ export function refuseUnsafe({ options }: Context, { setup, before }: SetupReque
       );
     const exposed = exposedSecrets(server);
     // A server's argument that still looks like a secret here is one that --plain has overruled.
-    const isOverruled = what.startsWith('The server') && !server.url && Boolean(options.plain?.length);
+    const isOverruled = what.startsWith('The server') && Boolean(options.plain?.length);
     const isAllowed =
       isOverruled || (setup.scope !== 'project' && options.force) || exposed.every((value) => accepted.includes(value));
     if (exposed.length === 0 || isAllowed) continue;
@@ -87,11 +85,18 @@ export function refuseUnsafe({ options }: Context, { setup, before }: SetupReque
   }
 }
 
+function namesSecretFile({ command = '', args = [] }: Server): boolean {
+  const launch = { transport: 'stdio', command: [command].flat()[0] as string, args, env: {} } as const;
+  return secretFilesOf({ launch }).secrets.length > 0;
+}
+
 function launchesOf({ mcpServers = {}, hooks = [] }: Manifest): [label: string, Server][] {
-  const servers = Object.entries(mcpServers).map(([name, server]): [string, Server] => [
-    `The server "${name}"`,
-    server,
-  ]);
+  const servers = Object.entries(mcpServers).flatMap(([name, server]) =>
+    ['', ...Object.keys(server.clients ?? {})].map((id): [string, Server] => [
+      `The server "${name}"`,
+      serverFor(server, id) ?? {},
+    ]),
+  );
   const forms = hooks.flatMap((hook) =>
     [hook, ...Object.values(hook.clients ?? {})].map((form): [string, Server] => [
       `The ${hook.event} hook`,

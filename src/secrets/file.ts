@@ -2,10 +2,11 @@ import path from 'node:path';
 import { shortId } from '../formats/ids.ts';
 import { Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
-import { gitRoot } from '../host/git.ts';
+import { gitRoot, repositoryOf } from '../host/git.ts';
 import { type Env, type Host, tilde } from '../host/host.ts';
 import { exists, MiB, namesIn, readBytes, realPath } from '../host/read.ts';
 import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
+import type { SecretCommand } from './command.ts';
 
 /** The secrets of one set-up's server. */
 export interface SecretFile {
@@ -17,6 +18,8 @@ export interface SecretFile {
   followed: string[];
   /** The values last taken from the manifest's text. While it still holds them, a rotated value stands. */
   literals: Record<string, string>;
+  /** The secrets that a program prints at each start. */
+  commands?: Record<string, SecretCommand>;
 }
 
 /** Ids with this prefix are the same on every machine, and name a different file for each project. */
@@ -28,8 +31,11 @@ export const MOVED_PREFIX = 'moved.';
 export function secretPath(host: Host, id: string, project?: string, entryEnv: Env = {}): string {
   if (!/^\w[\w.-]*$/.test(id))
     throw new Failure('missing-secret', `"${id}" is not the id of a secret file.`, 'Run: mcprig setup');
-  const name = id.startsWith(PROJECT_PREFIX) ? `${id}.${shortId(project)}` : id;
-  return path.join(folders({ ...host, env: { ...host.env, ...entryEnv } }).config, 'secrets', `${name}.json`);
+  const folder = path.join(folders({ ...host, env: { ...host.env, ...entryEnv } }).config, 'secrets');
+  if (!id.startsWith(PROJECT_PREFIX)) return path.join(folder, `${id}.json`);
+  // Worktrees share their repository's file, unless one has its own already.
+  const fileOf = (owner: string | undefined): string => path.join(folder, `${id}.${shortId(owner)}.json`);
+  return !project || exists(fileOf(project)) ? fileOf(project) : fileOf(repositoryOf(project));
 }
 
 /** The file for an id, as seen from the folder in which a client started the server. */
@@ -80,11 +86,37 @@ export function valuesIn({ values, literals }: SecretFile): string[] {
   return [...Object.values(values), ...Object.values(literals)];
 }
 
-/** The variables that a server gets from its secret file. */
-export function secretEnvironment({ values, templates }: SecretFile): Record<string, string> {
+export function secretNamesIn({ values, commands }: SecretFile): string[] {
+  return Object.keys({ ...values, ...commands });
+}
+
+/** The variables that a server gets from its secret file. A template may also use a variable of `env`. */
+export function secretEnvironment({ values, templates }: SecretFile, env: Env = {}): Record<string, string> {
+  const known = { ...env, ...values };
   // One that needs an optional secret with no value is left out.
   const built = Object.entries(templates)
-    .filter(([, template]) => secretsNamedIn(template).every((key) => Object.hasOwn(values, key)))
-    .map(([name, template]) => [name, fillSecrets(template, (key) => values[key])]);
+    .filter(([, template]) => secretsNamedIn(template).every((key) => Object.hasOwn(known, key)))
+    .map(([name, template]) => [name, fillSecrets(template, (key) => known[key])]);
   return { ...values, ...Object.fromEntries(built) };
+}
+
+/** The file with these secrets in place of any of the same names. */
+export function withSecrets(file: SecretFile, given: Pick<SecretFile, 'values' | 'commands'>): SecretFile {
+  const rest = withoutSecrets(file, secretNamesIn({ ...noSecrets, ...given }));
+  const commands = { ...rest.commands, ...given.commands };
+  return {
+    ...rest,
+    values: { ...rest.values, ...given.values },
+    ...(Object.keys(commands).length > 0 && { commands }),
+  };
+}
+
+export function withoutSecrets({ commands = {}, ...file }: SecretFile, names: string[]): SecretFile {
+  const rest = <Value>(table: Record<string, Value>): Record<string, Value> =>
+    Object.fromEntries(Object.entries(table).filter(([name]) => !names.includes(name)));
+  return {
+    ...{ ...file, values: rest(file.values), templates: rest(file.templates) },
+    followed: file.followed.filter((name) => !names.includes(name)),
+    ...(Object.keys(rest(commands)).length > 0 && { commands: rest(commands) }),
+  };
 }

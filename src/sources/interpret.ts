@@ -7,18 +7,12 @@ import type { Manifest, Server } from '../manifest/schema.ts';
 import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { type Literal, withoutLiterals } from '../secrets/literals.ts';
 import { isPlaceholder, looksLikeExample } from '../secrets/placeholders.ts';
-import { isSecretName, looksSecret, secretsInArguments } from '../secrets/recognise.ts';
+import { isSecretName, looksSecret } from '../secrets/recognise.ts';
 import { redact } from '../secrets/redact.ts';
 import { serverIn } from '../store/setups.ts';
 import { withAllDeclared, withSecretInputs } from './declare-inputs.ts';
-import {
-  type Declarations,
-  inPlaceOfBlank,
-  nameFor,
-  type Site,
-  withOwnReferences,
-  withoutPlaceholders,
-} from './references.ts';
+import { type Declarations, inPlaceOfBlank, type Site, withOwnReferences, withoutPlaceholders } from './references.ts';
+import { refuseSecretOverrides, withoutSecretArguments, withoutUrlSecrets } from './take-secrets.ts';
 
 /** How a manifest's texts are to be read. */
 export interface Reading {
@@ -175,18 +169,20 @@ function convertServer(
     text && convert(text, { kind: 'other', name: key });
   const clientId = server.login?.clientId;
   const literals: Literal[] = [];
+  const take = (variable: string, value: string): string => {
+    literals.push({ server: name, name: variable, value });
+    return declare.input(variable, { secret: true });
+  };
+  const url = server.url && convert(server.url, { kind: 'url', name: '' });
+  refuseSecretOverrides(name, server, plain);
   const converted: Server = compact({
     ...server,
     command: typeof server.command === 'string' ? other('command', server.command) : server.command,
-    args:
-      args &&
-      withoutSecretArguments(args, { server: name, settled, plain }, (variable, value) => {
-        literals.push({ server: name, name: variable, value });
-        return declare.input(variable, { secret: true });
-      }),
+    args: args && withoutSecretArguments(args, { server: name, settled, plain }, take),
     env,
     headers,
-    url: server.url && convert(server.url, { kind: 'url', name: '' }),
+    url: url && (settled.has(url) ? url : withoutUrlSecrets(url, { server: name, plain }, take)),
+    platforms: undefined,
     cwd: other('cwd', server.cwd),
     envFile: other('envFile', server.envFile),
     login: clientId
@@ -202,32 +198,4 @@ function withEntryVariables(text: string, env: Server['env']): string {
   return env
     ? fillSecrets(text, (key) => (Object.hasOwn(env, key) && !looksSecret(key, env[key] ?? '') ? env[key] : undefined))
     : text;
-}
-
-/** The arguments with each credential replaced by what `take` returns for it. */
-function withoutSecretArguments(
-  args: string[],
-  { server, settled, plain }: { server: string; settled: Set<string>; plain: string[] },
-  take: (variable: string, value: string) => string,
-): string[] {
-  const names = new Set<string>();
-  const bareName = (name: string): string => name.replaceAll(/[-_]/g, '').toLowerCase();
-  return args.map((arg, at) => {
-    const label =
-      /^(-{0,2}[\w-]+)(?:=|: ?(?!\/\/))/.exec(arg)?.[1] ??
-      (/^--/.test(args[at - 1] ?? '') ? (args[at - 1] as string) : '');
-    const spellings = [label, nameFor('', { kind: 'arg', name: label, server })].map(bareName);
-    if (settled.has(arg) || plain.some((name) => spellings.includes(bareName(name)))) return arg;
-    return secretsInArguments([args[at - 1] ?? '', arg])
-      .filter((value) => arg.includes(value) && !value.includes('${'))
-      .reduce((text, value) => {
-        const base = /^[A-Z][A-Z0-9_]*$/.test(label)
-          ? label
-          : nameFor('', { kind: 'arg', name: isSecretName(label) ? label : 'secret', server });
-        let variable = base;
-        for (let count = 2; names.has(variable); count++) variable = `${base}_${count}`;
-        names.add(variable);
-        return text.replaceAll(value, () => take(variable, value));
-      }, arg);
-  });
 }

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { decode } from '../formats/encoding.ts';
 import { TextError } from '../formats/syntax.ts';
+import { equal, type JsonMap } from '../formats/value.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
 import { asFailure, usageFailure } from '../host/failure.ts';
 import { gitRoot, isProjectFile, projectRoot, refuseTrackedLink } from '../host/git.ts';
@@ -11,6 +12,7 @@ import { expandPaths } from '../manifest/variables.ts';
 import { receiptsOf } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
 import { type Interpreted, interpret, type Reading } from './interpret.ts';
+import { isPersonal, localFileOf, parseLocal, personalPart, withOverrides } from './overrides.ts';
 import { readPaste, type WrittenManifest } from './paste.ts';
 
 export interface Loaded extends Interpreted {
@@ -27,6 +29,8 @@ export interface Loaded extends Interpreted {
   piped?: true;
   /** The repository that it lies in, or its URL. Such a manifest is someone else's until the user agrees to it. */
   origin?: string;
+  /** What the mcprig.local.json beside it holds. */
+  local?: JsonMap;
   /** Where its relative paths start. */
   folder: string;
 }
@@ -37,6 +41,7 @@ export async function loadManifestFile(host: Host, file: string, project?: strin
   const given = statOf(named)?.isDirectory() ? path.join(named, 'mcprig.json') : named;
   const folder = realPath(path.dirname(given));
   const source = path.join(folder, path.basename(given));
+  if (isPersonal({ source })) return personalOf(host, await loadManifestFile(host, folder, project, state));
   const text = readSmallText(host, source);
   if (text === undefined)
     throw usageFailure(
@@ -46,10 +51,23 @@ export async function loadManifestFile(host: Host, file: string, project?: strin
   const written = await readPaste(text, tilde(host, source));
   const hasRules = ({ id, source: own, manifest }: Setup): boolean =>
     own === source &&
-    manifest.rules === written.manifest.rules &&
+    equal(manifest.rules, written.manifest.rules) &&
     receiptsOf(state as State, id).some(({ run }) => run);
   const origin = gitRoot(host, folder) ?? project;
-  return { ...loadedFrom(host, written, folder, origin, state?.setups.some(hasRules)), source };
+  const localFile = localFileOf(source);
+  if (localFile) await refuseTrackedLink(host, localFile, realPath(localFile));
+  const localText = localFile && readSmallText(host, localFile);
+  const local = localFile && localText ? parseLocal(localText, written.manifest, tilde(host, localFile)) : undefined;
+  return { ...loadedFrom(host, written, folder, origin, state?.setups.some(hasRules)), source, local };
+}
+
+/** The user's overrides of a team's manifest, as a manifest of their own. */
+export function personalOf(
+  { platform }: Host,
+  { written: team, local, style, folder, origin, source }: Loaded,
+): Loaded {
+  const written = personalPart(withOverrides(team, platform, local), local);
+  return { ...interpret(written, { style }), written, style, notices: [], folder, origin, source: localFileOf(source) };
 }
 
 /** The text of a stream, up to the limit for a manifest. */
@@ -78,7 +96,7 @@ export function loadedFrom(
   isInUse = false,
 ): Loaded {
   const loaded = { ...interpret(manifest, { style }), written: manifest, style, notices: diagnostics, folder, origin };
-  if (!manifest.rules) return loaded;
+  if (typeof manifest.rules !== 'string') return { ...loaded, rules: manifest.rules?.text };
   const variables = { home: host.home, manifestDir: folder, project: projectRoot(host, host.cwd) };
   const file = path.resolve(folder, expandPaths(manifest.rules, variables));
   // A path that is written as one of the project's own may have been made a link since.

@@ -187,7 +187,8 @@ function passedOn(key: string): boolean {
 /** The keys that some client has, that hold something, and that a ServerSpec has no place for. */
 function lostKeys(entry: JsonMap, isRemote: boolean, login: JsonMap): string[] {
   const dialects = clients.map(({ dialect }) => dialect);
-  const unread = dialects.flatMap(({ addsKeys = [], otherKeys = [], otherRemoteKeys = [] }) => [
+  const unread = dialects.flatMap(({ addsKeys = [], otherKeys = [], otherRemoteKeys = [], headersCommandKey }) => [
+    headersCommandKey,
     ...addsKeys,
     ...otherKeys,
     ...otherRemoteKeys,

@@ -1,5 +1,6 @@
-import { errorCode, Failure, interruption, usageFailure } from '../host/failure.ts';
+import { Failure, interruption, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
+import { fetchFor, isPrivateChannel, networkCause } from '../host/network.ts';
 import { redact } from '../secrets/redact.ts';
 import { type Loaded, loadedFrom, readLimited } from './load.ts';
 import { readPaste } from './paste.ts';
@@ -9,22 +10,23 @@ const TIME_LIMIT_MS = 30_000;
 /** A manifest or snippet at an address that the user gave. It is fetched once, and is someone else's until agreed to. */
 export async function loadManifestUrl(host: Host, url: string): Promise<Loaded> {
   const source = redact(url);
-  const isSafe = (address: string): boolean =>
-    /^https:|^http:\/\/(?:localhost|127\.[\d.]+|\[::1\])(?::\d+)?\//.test(new URL(address).href);
-  const inTheClear = (): Failure =>
+  const isSafe = (address: string): boolean => isPrivateChannel(new URL(address).href);
+  const unsafe = (): Failure =>
     usageFailure(
       `${source} would be read over plain HTTP, so anyone on the way could change what is run.`,
       'Use https, or download the file and read it first.',
     );
   if (!URL.canParse(url)) throw usageFailure(`${source} is not a valid address.`, 'Check it.');
-  if (!isSafe(url)) throw inTheClear();
+  if (!isSafe(url)) throw unsafe();
   const forServer = 'If it is the address of a server, use: mcprig add NAME URL';
   let text: string;
   try {
-    const response = await fetch(url, { signal: AbortSignal.any([host.signal, AbortSignal.timeout(TIME_LIMIT_MS)]) });
+    const response = await fetchFor(host)(url, {
+      signal: AbortSignal.any([host.signal, AbortSignal.timeout(TIME_LIMIT_MS)]),
+    });
     const type = response.headers.get('content-type') ?? '';
     const refusal = !isSafe(response.url)
-      ? inTheClear()
+      ? unsafe()
       : !response.ok
         ? new Failure(
             'download-failed',
@@ -45,10 +47,9 @@ export async function loadManifestUrl(host: Host, url: string): Promise<Loaded> 
   } catch (error) {
     if (host.signal.aborted) throw interruption();
     if (error instanceof Failure) throw error;
-    const { cause, message } = error as Error;
     throw new Failure(
       'download-failed',
-      `${source} could not be read (${errorCode(cause) ?? redact(message)}).`,
+      `${source} could not be read (${redact(networkCause(error))}).`,
       'Check the address and your connection.',
     );
   }

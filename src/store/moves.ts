@@ -170,6 +170,7 @@ function movedSetup(setup: Setup, move: Mover): Setup {
     project: optional(project),
     configFile: optional(configFile),
     origin: optional(origin),
+    repository: optional(setup.repository),
     folder: move(folder),
   };
 }

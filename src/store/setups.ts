@@ -1,7 +1,7 @@
 import { shortId, slug } from '../formats/ids.ts';
 import { groupBy, unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
-import { type Host, tilde } from '../host/host.ts';
+import { type Host, tilde, within } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { PROJECT_PREFIX } from '../secrets/file.ts';
@@ -89,4 +89,17 @@ export function secretsId(setup: Setup, server: string): string {
 
 function placeKey({ scope, project, configFile }: SetupPlace): string {
   return JSON.stringify([scope, scope === 'user' || project, configFile]);
+}
+
+/** Whether two records are one set-up, in two git worktrees of a repository. */
+export function areSiblings(a: Setup, b: Setup): boolean {
+  const inProject = ({ source, project }: Setup): string | undefined => source && project && within(project, source);
+  return (
+    a.scope !== 'user' &&
+    a.scope === b.scope &&
+    a.project !== b.project &&
+    (a.repository ?? a.project) === (b.repository ?? b.project) &&
+    a.name === b.name &&
+    (inProject(a) ?? a.source) === (inProject(b) ?? b.source)
+  );
 }

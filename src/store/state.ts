@@ -8,6 +8,7 @@ import { folders } from '../host/folders.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { MiB, readBytes } from '../host/read.ts';
 import { writePrivate } from '../host/write.ts';
+import type { Via } from '../launch/remote.ts';
 import type { Launcher } from '../launch/resolve.ts';
 import type { Manifest, Scope } from '../manifest/schema.ts';
 import { followMoves } from './moves.ts';
@@ -63,6 +64,18 @@ export interface Setup {
   omitted?: string[];
   /** Tells its project's folder from any other, also after a rename. */
   projectId?: string;
+  /** The main checkout, if its project is a linked git worktree. */
+  repository?: string;
+  /** At project scope: the servers that mcprig.local.json switches off for this user. */
+  idle?: string[];
+  /** It was made by a mcprig that serves clients which earlier ones skipped, by the bridge or by deny rules. */
+  edition?: 2;
+  /** How its remote servers are reached, where the user has chosen: by server. */
+  via?: Record<string, Via>;
+  /** By remote server and name: the secrets that are stored, for all clients or only for those that use the bridge. */
+  keys?: Record<string, Record<string, 'all' | 'bridge'>>;
+  /** The user has agreed that its credentials go over plain HTTP. */
+  allowHttp?: true;
 }
 
 export interface Move {
@@ -70,7 +83,8 @@ export interface Move {
   to: string;
 }
 
-export type KindName = 'server' | 'hook' | 'rules' | 'permission' | 'exclude' | 'secret' | 'line';
+export type KindName =
+  'server' | 'hook' | 'rules' | 'permission' | 'exclude' | 'secret' | 'line' | 'switch' | 'copy' | 'file';
 
 export interface Owner {
   setup: string;
@@ -106,6 +120,8 @@ export interface Receipt {
   adopted?: true;
   /** The run that first wrote it. Its journal holds what stood there before. */
   run?: string;
+  /** The server was switched off because its manifest says so, and is switched on again when that changes. */
+  off?: true;
 }
 
 export interface Group {

@@ -87,13 +87,13 @@ test('a client whose file is broken gets a diagnostic, the others get steps, and
   expect(claims.diagnostics.map(({ level, code, subject }) => `${level} ${code} ${subject.client}`)).toEqual([
     'error invalid-file gemini',
     'skip unsupported claude-desktop',
-    'skip unsupported claude-desktop',
   ]);
   expect(plan.steps.map(({ action, name, clients }) => `${action} ${name} ${clients}`)).toEqual([
     'add a codex',
     'add b codex',
     'add a/search codex',
     'add a claude-desktop',
+    'add b claude-desktop',
   ]);
   expect(box.files()).toEqual(before);
 });

@@ -31,7 +31,7 @@ describe('doctor', () => {
       ],
       typed: [{ command: box.notes, args: 'serve' }, 'warn', /must be a list of strings/],
       unfilled: [{ command: box.notes, env: { API_KEY: '<YOUR_KEY>' } }, 'fail', /placeholder/],
-      off: [{ command: '/gone', disabled: true }, 'warn', /does not exist/],
+      off: [{ command: '/gone', disabled: true }, 'skip', /switched off/],
       empty: [{}, 'fail', /neither a command nor a URL/],
     };
     box.write(desktop, {
@@ -164,17 +164,18 @@ test("export brings one client's servers to the others with their credentials, a
   };
   box.write('.cursor/mcp.json', { mcpServers: { notes, db: { command: 'notes', args: ['--password', 'hunter2pw'] } } });
   await box.expect(0, 'add wiki --yes --client cursor --env WIKI_TOKEN=wiki-secret -- notes');
-  const { stdout, stderr, json } = await box.expect(0, 'export --client cursor');
+  const { stdout, json } = await box.expect(0, 'export --client cursor');
   expect(json.mcpServers).toEqual({
     notes: { command: 'tool', args: ['--db=${home}/db'], env: { NEEDS: 'API_KEY' }, secrets: ['API_KEY'] },
+    db: { command: 'notes', args: ['--password', '${input:DB_PASSWORD}'] },
     wiki: { command: 'notes', secrets: ['WIKI_TOKEN'] },
   });
-  expect(stderr).toContain('db in Cursor is left out');
   expect((await box.expect(0, 'setup - --yes', { input: stdout })).stdout).toContain(
     'API_KEY is taken from its entry in Cursor',
   );
   const { mcp_servers: inCodex } = parseToml(box.read('.codex/config.toml'));
   expect((await box.launch(inCodex.notes)).env.API_KEY).toBe('the-only-copy');
+  expect((await box.launch(inCodex.db)).args).toEqual(['--password', 'hunter2pw']);
   expect((await box.launch(inCodex.wiki)).env.WIKI_TOKEN).toBe('wiki-secret');
 
   await box.expect(0, 'setup builtin:memory --yes --no-probe');

@@ -101,6 +101,7 @@ describe('project scope', () => {
       command: 'mcprig',
       args: [
         'run',
+        ...(root === '.' ? ['--in-project'] : []),
         '--secrets',
         'project.notes',
         '--env-file',

@@ -32,7 +32,9 @@ function levelsOf(command: Command, names: string[]): Level[] {
 }
 
 function valuesOf(option: Option): string[] | undefined {
-  return option.long?.endsWith('client') ? clients.map((client) => client.id) : option.argChoices;
+  return /client$|^--from$/.test(option.long ?? '') && option.flags.match(/<(?:id|client)>/)
+    ? clients.map((client) => client.id)
+    : option.argChoices;
 }
 
 function posix(levels: Level[], shell: 'bash' | 'zsh'): string[] {

@@ -9,8 +9,8 @@ import type { Context } from '../../inventory/context.ts';
 import { type Entry, secretsInEntries } from '../../inventory/scan.ts';
 import type { Invocation } from '../flags.ts';
 import { optionsOf } from '../options.ts';
-import { checkLines } from '../render/checks.ts';
 import { printDiff, printDocument } from '../render/terminal.ts';
+import { diagnosisLines } from '../render/verdicts.ts';
 
 export async function doctor(
   invocation: Invocation<{ probeMcp?: boolean; migrateMcp?: boolean }>,
@@ -32,18 +32,18 @@ export async function doctor(
     drift,
   ].flat();
   const checks = found.map((check) => (check.status === 'ok' ? check : { ...check, detail: hidden(check.detail) }));
-  const [faults, warnings] = ['fail', 'warn'].map(
-    (status) => checks.filter((check) => check.status === status).length,
-  ) as [number, number];
+  const { lines, verdicts } = diagnosisLines(terminal, checks);
+  const [faults = 0, warnings = 0] = ['fail', 'warn'].map(
+    (status) => verdicts.filter((each) => each === status).length,
+  );
   const exitCode = faults > 0 ? exit.failed : drift.length > 0 ? exit.differs : exit.ok;
-  if (terminal.json) printDocument(terminal, exitCode, { checks });
+  if (terminal.json)
+    printDocument(terminal, exitCode, {
+      checks: checks.map(({ about, isDetail: _, ...check }) => ({ ...check, server: about?.server })),
+    });
   const verdict = `${faults > 0 ? plural(faults, 'fault') : 'No faults'}, ${plural(warnings, 'warning')}.`;
   const more = flags.probeMcp || entries.length === 0 ? '' : ' To start the servers too, add --probe-mcp.';
-  terminal.say(
-    checks.flatMap((check) => checkLines(terminal, check)),
-    '',
-    terminal.paint('bold', verdict) + more,
-  );
+  terminal.say(lines, '', terminal.paint('bold', verdict) + more);
   return exitCode;
 }
 

@@ -1,15 +1,19 @@
 import { exportManifest } from '../../api/export.ts';
 import { readingContext } from '../../api/operation.ts';
+import { clientById } from '../../clients/registry.ts';
 import { exit } from '../../host/failure.ts';
 import type { Invocation } from '../flags.ts';
 import { optionsOf } from '../options.ts';
 import { printNotes } from '../render/diagnostics.ts';
 import { printDocument } from '../render/terminal.ts';
 
-export async function exportServers(invocation: Invocation): Promise<number> {
-  const { host, terminal } = invocation;
+export async function exportServers(invocation: Invocation<{ from?: string }>): Promise<number> {
+  const { host, terminal, flags } = invocation;
   const start = readingContext(host, optionsOf(invocation, 'check'));
-  const { value: manifest, diagnostics } = await exportManifest(start.value);
+  const { value: manifest, diagnostics } = await exportManifest(
+    start.value,
+    flags.from === undefined ? undefined : clientById(flags.from),
+  );
   if (!terminal.json) terminal.print(`${JSON.stringify(manifest, null, 2)}\n`);
   const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
   if (terminal.json) printDocument(terminal, exit.ok, { manifest, notes });

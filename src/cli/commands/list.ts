@@ -1,4 +1,4 @@
-import { listServers } from '../../api/list.ts';
+import { type Listed, listServers } from '../../api/list.ts';
 import { inspectingContext } from '../../api/operation.ts';
 import { exit } from '../../host/failure.ts';
 import { tilde } from '../../host/host.ts';
@@ -6,12 +6,25 @@ import type { Invocation } from '../flags.ts';
 import { optionsOf } from '../options.ts';
 import { tableLines } from '../render/checks.ts';
 import { printNotes } from '../render/diagnostics.ts';
+import { gridHints, gridLines } from '../render/grid.ts';
 import { printDocument } from '../render/terminal.ts';
 
 export async function list(invocation: Invocation): Promise<number> {
   const { host, terminal } = invocation;
   const start = inspectingContext(host, optionsOf(invocation, 'check'));
-  const { value: servers, diagnostics } = await listServers(start.value);
+  const { value: found, diagnostics } = await listServers(start.value);
+  const { servers } = found;
+  const grid = Number.isFinite(terminal.columns) && !terminal.verbose && !terminal.json ? found.grid() : undefined;
+  if (grid?.rows.length) {
+    terminal.print(`${gridLines(terminal, grid).join('\n')}\n`);
+    terminal.say(gridHints(grid).length > 0 ? ['', ...gridHints(grid)] : []);
+  } else printRows(invocation, servers);
+  const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
+  if (terminal.json) printDocument(terminal, exit.ok, { servers, notes });
+  return exit.ok;
+}
+
+function printRows({ host, terminal }: Invocation, servers: Listed[]): void {
   const header = [
     'CLIENT',
     'SERVER',
@@ -33,7 +46,4 @@ export async function list(invocation: Invocation): Promise<number> {
   );
   if (servers.some(({ state }) => state !== 'ok' && state !== 'off'))
     terminal.say('', 'For causes and fixes, run: mcprig doctor');
-  const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
-  if (terminal.json) printDocument(terminal, exit.ok, { servers, notes });
-  return exit.ok;
 }

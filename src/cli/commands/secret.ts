@@ -1,18 +1,33 @@
 import { buffer } from 'node:stream/consumers';
-import { writingContext } from '../../api/operation.ts';
+import { inspectingContext } from '../../api/operation.ts';
 import { setSecretOperation } from '../../api/secret.ts';
+import { listSecrets } from '../../api/secret-list.ts';
 import { decode } from '../../formats/encoding.ts';
-import { usageFailure } from '../../host/failure.ts';
+import { plural } from '../../formats/words.ts';
+import { exit, usageFailure } from '../../host/failure.ts';
+import { tilde } from '../../host/host.ts';
 import type { Invocation } from '../flags.ts';
 import { optionsOf, standardInput } from '../options.ts';
-import { runPipeline } from '../pipeline.ts';
-
-export async function setSecret(invocation: Invocation, server: string, key: string): Promise<number> {
-  const { host, terminal } = invocation;
-  if (key.includes('='))
+import { runWriting } from '../pipeline.ts';
+import { tableLines } from '../render/checks.ts';
+import { printNotes } from '../render/diagnostics.ts';
+import { printDocument } from '../render/terminal.ts';
+export function setSecret(
+  invocation: Invocation<{ fromCommand?: boolean }>,
+  server: string,
+  key: string,
+  command: string[],
+): Promise<number> {
+  const { host, terminal, flags } = invocation;
+  if (key.includes('=') || (command.length > 0 && !flags.fromCommand))
     throw usageFailure(
       "Give only the secret's name: a value on a command line is visible to others.",
       'Pipe the value in, or type it at the prompt.',
+    );
+  if (flags.fromCommand && command.length === 0)
+    throw usageFailure(
+      '--from-command needs a command.',
+      'Use: mcprig secret set SERVER KEY --from-command -- COMMAND [ARG...]',
     );
   const readValue = async (): Promise<string> => {
     if (terminal.interactive)
@@ -20,11 +35,30 @@ export async function setSecret(invocation: Invocation, server: string, key: str
     if (process.stdin.isTTY) throw usageFailure('There is no terminal to ask for the value in.', 'Pipe the value in.');
     return decode(await buffer(standardInput(host))).text.trimEnd();
   };
-  const start = await writingContext(host, optionsOf(invocation));
-  // Giving the value is the consent: there is no diff to look at.
-  return runPipeline(
-    { ...invocation, consented: true },
-    start,
-    await setSecretOperation(start.value, server, key, readValue),
+  return runWriting(invocation, (context) =>
+    setSecretOperation(context, server, key, flags.fromCommand ? command : readValue),
   );
+}
+
+export async function secretList(invocation: Invocation): Promise<number> {
+  const { host, terminal } = invocation;
+  const start = inspectingContext(host, optionsOf(invocation, 'check'));
+  const { value: secrets, diagnostics } = await listSecrets(start.value);
+  const usedBy = (ids: string[]): string =>
+    ids.length > 2 ? plural(ids.length, 'client') : ids.join(', ') || 'no client';
+  const rows = secrets.map(({ server, name, kind, clients, file }) => [
+    server,
+    name,
+    kind,
+    usedBy(clients),
+    terminal.verbose ? tilde(host, file) : '',
+  ]);
+  terminal.say(
+    rows.length > 0
+      ? tableLines(terminal, ['SERVER', 'SECRET', 'KIND', 'USED BY', ...(terminal.verbose ? ['FILE'] : [])], rows)
+      : 'No secrets are stored.',
+  );
+  const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
+  if (terminal.json) printDocument(terminal, exit.ok, { secrets, notes });
+  return exit.ok;
 }

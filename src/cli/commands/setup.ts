@@ -25,5 +25,5 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
   const lost = flags.all && options.mode === 'apply' ? lostRuns(host, context.state) : [];
   if (lost.length > 0) diagnostics.push(note('warn', 'lost-journal', `This is the last notice: ${lostJournals(lost)}`));
   const start = { value: context, diagnostics: [...diagnostics, ...requests.diagnostics] };
-  return runPipeline(invocation, start, setupOperation(context, requests.value, label, lost));
+  return runPipeline(invocation, start, setupOperation(context, requests.value, label, { lostRuns: lost }));
 }

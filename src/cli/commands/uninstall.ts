@@ -1,15 +1,7 @@
-import { writingContext } from '../../api/operation.ts';
 import { uninstallOperation } from '../../api/uninstall.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf } from '../options.ts';
-import { runPipeline } from '../pipeline.ts';
+import { runWriting } from '../pipeline.ts';
 
-export async function uninstall(invocation: Invocation<{ purge?: boolean }>): Promise<number> {
-  const { value: context, diagnostics } = await writingContext(invocation.host, optionsOf(invocation));
-  const operation = await uninstallOperation(context, invocation.flags.purge ?? false);
-  return runPipeline(
-    invocation,
-    { value: context, diagnostics: [...diagnostics, ...operation.diagnostics] },
-    operation.value,
-  );
+export function uninstall(invocation: Invocation<{ purge?: boolean }>): Promise<number> {
+  return runWriting(invocation, (context) => uninstallOperation(context, invocation.flags.purge ?? false));
 }

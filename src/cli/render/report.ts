@@ -183,8 +183,9 @@ function closingLine({
     return exitCode === exit.ok
       ? 'Everything matches.'
       : 'This machine differs from the manifest. To match it, run the command again without --check.';
+  if (exitCode === exit.differs && !closing)
+    return `${filesWritten > 0 ? 'The rest is done. ' : ''}Some findings need your decision; see above.`;
   if (closing) return closing;
-  if (exitCode === exit.differs) return 'Some findings need your decision; see above.';
   if (filesWritten === 0) return undid === false ? 'Nothing to undo.' : 'Nothing to do.';
   const changed = clients.filter((client) => client.changes.some(({ route }) => route)).length;
   const unverified = probes.some(({ status }) => status === 'unverified') ? ', not all verified' : '';

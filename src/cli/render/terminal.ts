@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { attempt, errorCode } from '../../host/failure.ts';
-import { type Host, variable } from '../../host/host.ts';
+import { type Host, isInCi, variable } from '../../host/host.ts';
 
 export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'bold' | 'dim';
 
@@ -38,7 +38,7 @@ export function terminalFor(host: Host, flags: { json?: boolean; verbose?: boole
   const isTerminal = (descriptor: 0 | 1): boolean =>
     isDevice(descriptor) && (descriptor === 0 ? process.stdin : process.stdout).isTTY === true;
   const onScreen = isTerminal(1) && host.env.TERM !== 'dumb';
-  const inCi = !['0', 'false', undefined].includes(variable(host, 'CI'));
+  const inCi = isInCi(host);
   const forced = !['0', undefined].includes(variable(host, 'FORCE_COLOR'));
   const coloured = !variable(host, 'NO_COLOR') && (forced || (onScreen && !inCi));
   const columns = (onScreen && process.stdout.columns) || Number.POSITIVE_INFINITY;
@@ -75,14 +75,16 @@ export function printDocument(terminal: Terminal, exitCode: number, fields: obje
   terminal.print(`${JSON.stringify({ schemaVersion: 1, ok: exitCode === 0, exitCode, ...fields }, null, 2)}\n`);
 }
 
-export function printDiff(terminal: Terminal, lines: string[]): void {
+/** `wraps` is for a summary, whose lines are prose. */
+export function printDiff(terminal: Terminal, lines: string[], wraps = false): void {
   const colourOf = (line: string): Colour | undefined =>
     /^(?:---|\+\+\+) /.test(line) ? 'bold' : ({ '+': 'green', '-': 'red', '@': 'cyan' } as const)[line.charAt(0)];
   const painted = lines.map((line) => {
     const [colour, text] = [colourOf(line), defuse(oneLine(line).replaceAll('\x1b', '\ufffd'))];
     return colour ? terminal.paint(colour, text) : text;
   });
-  if (!terminal.json && lines.length > 0) terminal.print(`${painted.join('\n')}\n\n`);
+  if (wraps) terminal.say(painted, '');
+  else if (!terminal.json && lines.length > 0) terminal.print(`${painted.join('\n')}\n\n`);
 }
 
 /** A name or a message with its line breaks spelled out, so that it cannot forge a line of output. */

@@ -46,7 +46,10 @@ export async function findAll(
 ): Promise<Staged<Finding[]>> {
   const drifts = await driftOf(context);
   const made: (Finding | Diagnostic)[] = [];
-  for (const [key, sharers] of groupBy(entries, (entry) => entry.key)) {
+  for (const [key, sharers] of groupBy(
+    entries.filter(({ parked }) => !parked),
+    (entry) => entry.key,
+  )) {
     const entry = sharers[0] as Entry;
     if (entry.project && !context.exists(entry.project)) {
       made.push(

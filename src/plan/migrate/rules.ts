@@ -2,12 +2,12 @@ import path from 'node:path';
 import { readEntry } from '../../clients/read-entry.ts';
 import { hasReference, showText } from '../../clients/references.ts';
 import { editorOf } from '../../formats/editor.ts';
-import { shortId, slug } from '../../formats/ids.ts';
 import { parseJson } from '../../formats/json.ts';
 import { equal, type Json, unique } from '../../formats/value.ts';
 import { type Diagnostic, difference, errorOf, note, staged } from '../../host/diagnostic.ts';
 import { attempt, Failure } from '../../host/failure.ts';
 import type { Context } from '../../inventory/context.ts';
+import { startsWhereClientDoes } from '../../inventory/faults.ts';
 import { type Entry, isVisibleHere } from '../../inventory/scan.ts';
 import { plainVariables } from '../../inventory/secret-faults.ts';
 import type { Claim } from '../../kinds/kind.ts';
@@ -21,14 +21,15 @@ import { missingInputs } from '../../resolve/inputs.ts';
 import { launcherFor } from '../../resolve/paths.ts';
 import { gatherSecrets, type ServerSecrets } from '../../resolve/secrets.ts';
 import { resolveServer } from '../../resolve/servers.ts';
-import { MOVED_PREFIX, noSecrets, PROJECT_PREFIX, readSecretFile, secretPath } from '../../secrets/file.ts';
 import { secretNames } from '../../secrets/literals.ts';
 import type { Receipt } from '../../store/state.ts';
 import { type Step, writes } from '../../store/step.ts';
+import { movedSecrets } from '../copy/store.ts';
 import { decideWanted } from '../decide.ts';
 import { type Drift, isHandEdited } from '../drift.ts';
 import { compareWith, renameVariables } from './compare.ts';
 import { fixLaunchers } from './launchers.ts';
+import { moveRemoteKeys, replaceProxy } from './remote.ts';
 import type { Wanted } from './wanted.ts';
 import { launchIn, withLaunch } from './with-launch.ts';
 
@@ -66,7 +67,9 @@ export function withOptionalRepairs(
   base: Repair,
   wanted: Wanted | undefined,
 ): Repair | undefined {
-  const repair = moveSecrets(context, entry, unpinPath(context, entry, base, wanted));
+  const proxyless = replaceProxy(context, entry, base);
+  const anchored = anchorInProject(context, entry, unpinPath(context, entry, proxyless, wanted));
+  const repair = moveRemoteKeys(context, entry, moveSecrets(context, entry, anchored));
   return repair === base ? undefined : repair;
 }
 
@@ -76,36 +79,34 @@ function moveSecrets(context: Context, entry: Entry, base: Repair): Repair {
   const names = plainVariables(launch, entry);
   if (!launch || names.length === 0) return base;
   const current = decodeLaunch(launch);
-  const id =
-    entry.scope === 'project'
-      ? PROJECT_PREFIX + slug(entry.name)
-      : `${MOVED_PREFIX}${slug(entry.name)}-${shortId(entry.key)}`;
-  const target = secretPath(context.host, id, entry.project);
-  const stored = readSecretFile(context.host, target);
-  const [moved, env = {}] = [true, false].map((isMoved) =>
+  const [moved = {}, env = {}] = [true, false].map((isMoved) =>
     Object.fromEntries(Object.entries(current.env).filter(([name]) => names.includes(name) === isMoved)),
   );
-  const file = { ...noSecrets, ...stored, values: { ...stored?.values, ...moved } };
-  const sources = Object.fromEntries(names.map((name) => [name, 'the entry']));
-  const secrets = {
-    server: entry.name,
-    id,
-    target,
-    file,
-    needsStoring: true,
-    label: `${names.join(', ')} of ${entry.name}`,
-    sources,
-    missing: [],
-    omitted: [],
-  };
+  const [secrets] = movedSecrets(context, entry, { values: moved }) as [ServerSecrets];
   return {
     ...base,
     issues: [
       ...base.issues,
       note('info', 'plain-secret', `${names.join(', ')} can move from plain text to a private file.`),
     ],
-    value: withLaunch(context, entry, base.value, { ...current, env, secrets: unique([id, ...current.secrets]) }),
+    value: withLaunch(context, entry, base.value, {
+      ...current,
+      env,
+      secrets: unique([secrets.id, ...current.secrets]),
+    }),
     secrets: [...base.secrets, secrets],
+  };
+}
+
+/** Makes a team's entry start from any subfolder. Each teammate then needs mcprig on PATH. */
+function anchorInProject(context: Context, entry: Entry, base: Repair): Repair {
+  const launch = launchIn(entry, base.value);
+  if (!launch || !startsWhereClientDoes(entry)) return base;
+  const issue = note('info', 'relative-path', "its paths hold only while the client is started at the project's root.");
+  return {
+    ...base,
+    issues: [...base.issues, issue],
+    value: withLaunch(context, entry, base.value, { ...decodeLaunch(launch), inProject: true }),
   };
 }
 

@@ -1,0 +1,31 @@
+import { unique } from '../formats/value.ts';
+import type { Context } from '../inventory/context.ts';
+import { survivingJournal } from '../store/journal.ts';
+import { writes } from '../store/step.ts';
+import { hiderOf } from './operation.ts';
+
+/** A run that `undo` can reverse. */
+export interface PastRun {
+  id: string;
+  time: string;
+  /** Undefined if its journal is lost. */
+  command?: string;
+  clients: string[];
+  files: string[];
+}
+
+/** Newest first, which is the order in which `undo` takes them back. */
+export function pastRuns({ host, state }: Context): PastRun[] {
+  const hidden = hiderOf(host);
+  return state.history.toReversed().map(({ id }) => {
+    const journal = survivingJournal(host, state, id);
+    const steps = journal?.steps.map(({ step }) => step).filter(writes) ?? [];
+    return {
+      id,
+      time: id.replace(/^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\d{3})Z.*/, '$1-$2-$3T$4:$5:$6.$7Z'),
+      command: journal && hidden(journal.label),
+      clients: unique(steps.flatMap(({ clients }) => clients)),
+      files: unique(steps.map(({ place }) => place.file)),
+    };
+  });
+}

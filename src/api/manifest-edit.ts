@@ -1,0 +1,55 @@
+import { editorOf } from '../formats/editor.ts';
+import { parseJson } from '../formats/json.ts';
+import { type Path, read } from '../formats/path.ts';
+import { splice } from '../formats/syntax.ts';
+import { equal, isMap, type Json } from '../formats/value.ts';
+import { writeEdits } from '../formats/write-edits.ts';
+import { attempt, usageFailure } from '../host/failure.ts';
+import { tilde } from '../host/host.ts';
+import type { Context } from '../inventory/context.ts';
+import type { DirectClaim } from '../kinds/kind.ts';
+import type { ConfigFile, Setup } from '../store/state.ts';
+
+export interface ManifestEdit {
+  /** Values to set or take out, by their paths in the server. */
+  set: [Path, Json | undefined][];
+  rename?: string;
+}
+
+export const toolTables = ['allowTools', 'denyTools', 'onlyTools'] as const;
+
+/** Changes one server in a set-up's manifest file, with all comments kept. A set-up with no file needs nothing. */
+export async function manifestEdit(
+  context: Context,
+  { source }: Setup,
+  name: string,
+  { set, rename = name }: ManifestEdit,
+): Promise<DirectClaim[]> {
+  if (!source || !context.exists(source)) return [];
+  const place: ConfigFile = { file: source, format: 'whole', shared: true };
+  const { text } = (await context.open(place)).document;
+  const document = attempt(() => parseJson(text));
+  if (!document || !isMap(document.get(['mcpServers', name])))
+    throw usageFailure(
+      `mcprig changes only a manifest that has its servers under "mcpServers", and ${tilde(context.host, source)} does not.`,
+      'Change that file yourself, then run: mcprig setup',
+      'unsupported',
+    );
+  const editor = editorOf<null>(document);
+  for (const [keys, value] of set) {
+    const at = ['mcpServers', name, ...keys];
+    if (!equal(read(editor, at), value)) editor.set(at, value, null);
+  }
+  const edited = writeEdits(parseJson, editor);
+  // The key alone is replaced, so that the comments inside its value stay.
+  const keys = ['mcpServers', ...toolTables].flatMap((table) => {
+    const offset = rename === name ? undefined : edited.document.offsetOf([table, name]);
+    const start = offset === undefined ? -1 : edited.text.lastIndexOf(JSON.stringify(name), offset);
+    return start === -1 ? [] : [{ start, end: start + JSON.stringify(name).length, insert: JSON.stringify(rename) }];
+  });
+  const value = splice(
+    edited.text,
+    keys.sort((a, b) => a.start - b.start),
+  ).replaceAll('\r\n', '\n');
+  return [{ kind: 'file', name: `the manifest's ${rename}`, clients: [], place, path: ['text'], value }];
+}

@@ -1,0 +1,80 @@
+import { pastRuns } from '../../api/history.ts';
+import { inspectingContext, readingContext } from '../../api/operation.ts';
+import { showServer } from '../../api/show.ts';
+import { quotePosix } from '../../formats/shell.ts';
+import { plural } from '../../formats/words.ts';
+import { exit } from '../../host/failure.ts';
+import { tilde } from '../../host/host.ts';
+import type { Invocation } from '../flags.ts';
+import { optionsOf } from '../options.ts';
+import { tableLines } from '../render/checks.ts';
+import { printNotes } from '../render/diagnostics.ts';
+import { oneLine, printDocument } from '../render/terminal.ts';
+
+export async function show(invocation: Invocation, name: string): Promise<number> {
+  const { host, terminal } = invocation;
+  const start = inspectingContext(host, optionsOf(invocation, 'check'));
+  const { value: shown, diagnostics } = await showServer(start.value, name);
+  const { variants, differences, missing, secrets } = shown;
+  for (const { launch, entries } of variants) {
+    const [head, ...details] = launch.map(oneLine);
+    const rows = entries.map(({ client, scope, state, setup, file }) => [
+      client,
+      scope,
+      state,
+      setup ?? '',
+      tilde(host, file),
+    ]);
+    terminal.say(
+      `${terminal.paint('bold', oneLine(name))} ${head}`,
+      details.map((line) => `  ${line}`),
+      '',
+    );
+    if (!terminal.json)
+      terminal.print(
+        `${tableLines(terminal, ['CLIENT', 'SCOPE', 'STATE', 'SET-UP', 'FILE'], rows)
+          .map((line) => `  ${line}\n`)
+          .join('')}\n`,
+      );
+  }
+  terminal.say(
+    differences.length > 0
+      ? [
+          `They differ in ${oneLine(differences.join(', '))}. To make them the same, run: mcprig sync ${oneLine(quotePosix(name))} --from CLIENT`,
+        ]
+      : [],
+    missing.length > 0 ? [`Missing in: ${missing.join(', ')}`] : [],
+    secrets.length > 0
+      ? ['Secrets:', ...secrets.map((each) => oneLine(`  ${each.name}: ${each.where}`))]
+      : ['It has no secrets.'],
+  );
+  const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
+  if (terminal.json) printDocument(terminal, exit.ok, { ...shown, notes });
+  return exit.ok;
+}
+
+export async function history(invocation: Invocation): Promise<number> {
+  const { host, terminal } = invocation;
+  const runs = pastRuns(readingContext(host, optionsOf(invocation, 'check')).value);
+  if (terminal.json) printDocument(terminal, exit.ok, { runs });
+  const rows = runs.map(({ time, command, clients, files }) => [
+    // Swedish dates read as 2026-01-31 14:05, in this machine's time zone.
+    new Date(time).toLocaleString('sv').slice(0, 16),
+    command ?? '(its journal is lost)',
+    terminal.verbose
+      ? files.map((file) => tilde(host, file)).join(', ')
+      : clients.length > 0 && clients.length < 3
+        ? clients.join(', ')
+        : plural(files.length, 'file'),
+  ]);
+  terminal.say(
+    runs.length > 0
+      ? [
+          ...tableLines(terminal, ['WHEN', 'COMMAND', 'CHANGED'], rows),
+          '',
+          'To take the top one back, run: mcprig undo',
+        ]
+      : 'Nothing has been changed yet.',
+  );
+  return exit.ok;
+}

@@ -1,0 +1,59 @@
+import { forOutput, hiderOf, type Operation } from '../api/operation.ts';
+import { unique } from '../formats/value.ts';
+import { plural } from '../formats/words.ts';
+import { usageFailure } from '../host/failure.ts';
+import type { Context } from '../inventory/context.ts';
+import { writes } from '../store/step.ts';
+import type { Invocation } from './flags.ts';
+import { allOf, type Progress } from './pipeline.ts';
+import { caveatLines } from './render/report.ts';
+import { printDiff } from './render/terminal.ts';
+import { confirm } from './tasks.ts';
+
+/** Shows what would be done, and asks. Returns false if the user declines. */
+export async function previewAndAsk(invocation: Invocation, context: Context, progress: Progress): Promise<boolean> {
+  const { host, terminal } = invocation;
+  const { mode, probe } = context.options;
+  const operation = progress.operation as Operation;
+  const { consent, afterCommit, launches } = operation;
+  const files = new Set(progress.plan.steps.filter(writes).map((step) => step.place.file));
+  const needsConsent = files.size > 0 || afterCommit !== undefined || consent?.required === true;
+  const isOffered = consent !== undefined && (terminal.interactive || progress.consented || mode === 'dry-run');
+
+  const names = unique(progress.detected.flatMap(({ clients }) => clients.map(({ name }) => name)));
+  if (mode === 'apply' && names.length > 0) terminal.say(`Clients: ${names.join(', ')}`, '');
+  let summary: string[] | undefined;
+  if ((needsConsent || isOffered || operation.afterConsent) && (mode !== 'check' || terminal.verbose)) {
+    const { previewOf, summaryOf } = await import('../api/preview.ts');
+    summary =
+      mode === 'apply' && !terminal.verbose ? summaryOf(context, operation, progress.plan, allOf(progress)) : undefined;
+    if (!summary || terminal.json || terminal.interactive)
+      progress.preview = previewOf(context, operation, progress.plan, allOf(progress));
+  }
+  printDiff(terminal, summary ?? progress.preview, summary !== undefined);
+  progress.consented ||= operation.isConsented === true;
+  if (mode !== 'apply' || progress.consented || !(needsConsent || isOffered)) return true;
+  if (!terminal.interactive) {
+    const fix = 'Nothing was changed. Pass --yes to agree, or --dry-run to only look.';
+    throw usageFailure(
+      'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
+      fix,
+      'needs-consent',
+    );
+  }
+  const caveats = caveatLines(
+    terminal,
+    forOutput(
+      allOf(progress),
+      hiderOf(host, () => operation.secrets ?? []),
+    ),
+  );
+  terminal.say(...caveats, ...(caveats.length > 0 ? [''] : []));
+  const change = `${launches && probe ? 'Try the servers, then change' : 'Change'} ${plural(files.size, 'file')}?`;
+  const question = afterCommit ? 'Go ahead?' : files.size > 0 ? change : (consent?.question as string);
+  const answer = summary ? await (await import('./prompts.ts')).confirmOrDiff(host, question, !afterCommit) : 'ask';
+  if (answer === 'diff') printDiff(terminal, ['', ...progress.preview]);
+  progress.consented = typeof answer === 'boolean' ? answer : await confirm(host, question, !afterCommit);
+  terminal.say('');
+  return progress.consented;
+}

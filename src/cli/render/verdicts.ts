@@ -1,0 +1,64 @@
+import type { CheckLine } from '../../api/check.ts';
+import { groupBy, unique } from '../../formats/value.ts';
+import { plural } from '../../formats/words.ts';
+import { checkLines } from './checks.ts';
+import type { Terminal } from './terminal.ts';
+
+const order: CheckLine['status'][] = ['fail', 'warn', 'skip', 'ok'];
+
+/** A diagnosis with one verdict for each server, and the faults first. `--verbose` adds what passed, and the notes for authors. */
+export function diagnosisLines(
+  terminal: Terminal,
+  checks: CheckLine[],
+): { lines: string[]; verdicts: CheckLine['status'][] } {
+  const shown = checks.filter(({ isDetail }) => !isDetail || terminal.verbose);
+  const general = shown
+    .filter(({ about }) => !about)
+    .map((check) => ({ status: check.status, lines: checkLines(terminal, check) }));
+  const servers = [
+    ...groupBy(
+      shown.filter(({ about }) => about),
+      ({ about }) => about?.server ?? '',
+    ).values(),
+  ].map((own) => verdictOf(terminal, own));
+  const blocks = [...general, ...servers].sort((a, b) => order.indexOf(a.status) - order.indexOf(b.status));
+  return { lines: blocks.flatMap(({ lines }) => lines), verdicts: blocks.map(({ status }) => status) };
+}
+
+function verdictOf(terminal: Terminal, checks: CheckLine[]): { status: CheckLine['status']; lines: string[] } {
+  const worstOf = (some: CheckLine[]): CheckLine['status'] =>
+    order.find((each) => some.some(({ status }) => status === each)) ?? 'ok';
+  // A fault that is known without starting the entry is also why it did not start.
+  const telling = [...groupBy(checks, ({ about }) => `${about?.client} ${about?.place}`).values()].flatMap((own) => {
+    const faults = own.filter(({ status }) => status === 'fail');
+    const [causes, details] = [faults.filter(({ about }) => !about?.isProbe), own.filter(({ isDetail }) => isDetail)];
+    if (worstOf(own) === 'ok') return [own.filter(({ isDetail }) => !isDetail).at(-1) ?? [], details].flat();
+    return [
+      ...(causes.length > 0 ? causes : faults),
+      ...own.filter(({ status }) => status === 'warn' || (status === 'skip' && faults.length === 0)),
+      ...details,
+    ];
+  });
+  const status = worstOf(telling);
+  const isFaulty = status === 'fail' || status === 'warn';
+  // Clients that are fine are not worth a line beside a fault, and the times of their starts need not be told apart.
+  const groups = [
+    ...groupBy(telling, (each) =>
+      each.status === 'ok' && !each.isDetail ? '' : `${each.detail} ${each.fix}`,
+    ).values(),
+  ]
+    .filter(([first]) => !isFaulty || first?.status !== 'ok' || first.isDetail)
+    .sort(([a], [b]) => order.indexOf((a as CheckLine).status) - order.indexOf((b as CheckLine).status));
+  const lines = groups.flatMap((same, at) => {
+    const first = same[0] as CheckLine;
+    const names = unique(same.map(({ about }) => about?.client));
+    const places = unique(same.map(({ about }) => about?.place));
+    const where = `${names.length > 4 ? plural(names.length, 'client') : names.join(', ')} (${places.join('; ')})`;
+    const own = checkLines(terminal, {
+      ...first,
+      name: at === 0 ? `${first.about?.server} in ${where}` : `in ${where}`,
+    });
+    return at === 0 ? own : own.map((line) => `  ${line}`);
+  });
+  return { status, lines };
+}

@@ -1,0 +1,56 @@
+import path from 'node:path';
+import type { SecureContext } from 'node:tls';
+import { attempt, errorCode } from './failure.ts';
+import { type Host, variable } from './host.ts';
+import { memoize } from './memo.ts';
+import { MiB, namesIn, readBytes } from './read.ts';
+/** The variables that say how to get through a company's network. */
+export const networkVariables: RegExp = /^(?:(?:https?|no)_proxy|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
+
+export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
+
+/** `fetch` through this host's proxy, with the system's certificates. It has no time limit of its own. */
+export function fetchFor(host: Host): Fetch {
+  return async (url, init) => {
+    const dispatcher = await dispatcherFor(host, new URL(url).protocol);
+    return fetch(url, { ...init, dispatcher } as RequestInit);
+  };
+}
+
+/** Whether nobody on the way can read or change what is sent to this address. */
+export function isPrivateChannel(url: string): boolean {
+  return /^https:|^http:\/\/(?:[^/@]*@)?(?:localhost|127\.[\d.]+|\[::1\])(?::\d+)?(?:[/?]|$)/i.test(url);
+}
+
+/** Why a request got no answer: the system's code, such as ECONNREFUSED, or else a message. */
+export function networkCause(error: unknown): string {
+  const { cause, message } = error as Error;
+  return cause instanceof Error ? networkCause(cause) : (/^[A-Z_]+$/.exec(errorCode(error) ?? '')?.[0] ?? message);
+}
+
+const dispatcherFor = memoize(async (host: Host, protocol: string) => {
+  const { EnvHttpProxyAgent } = await import('./proxy-agent.ts');
+  const setting = (name: string): string => variable(host, name) ?? variable(host, name.toUpperCase()) ?? '';
+  // As curl does, take a proxy with no scheme for an HTTP one.
+  const proxy = (name: string): string => setting(name).replace(/^(?!\w+:\/\/)(?=.)/, 'http://');
+  const tls = `${protocol} ${proxy('http_proxy')}`.includes('https:') ? await trustedCertificates(host) : {};
+  return new EnvHttpProxyAgent({
+    ...{ httpProxy: proxy('http_proxy'), httpsProxy: proxy('https_proxy'), noProxy: setting('no_proxy') },
+    ...{ connect: tls, requestTls: tls, proxyTls: tls, proxyTunnel: protocol === 'https:' },
+    // A tool call may take long, and an event stream may be silent.
+    ...{ headersTimeout: 0, bodyTimeout: 0 },
+  });
+});
+
+async function trustedCertificates(host: Host): Promise<{ secureContext: SecureContext }> {
+  const { default: tls } = await import('node:tls');
+  const folder = variable(host, 'SSL_CERT_DIR') ?? '';
+  const files = [
+    ...['SSL_CERT_FILE', 'NODE_EXTRA_CA_CERTS'].flatMap((name) => variable(host, name) ?? []),
+    ...namesIn(folder).map((name) => path.join(folder, name)),
+  ];
+  const named = files.flatMap((file) => attempt(() => readBytes(file, 16 * MiB)) ?? []);
+  // Node 20 cannot list the system's.
+  const ca = [...new Set([...tls.rootCertificates, ...(tls.getCACertificates?.('system') ?? [])]), ...named];
+  return { secureContext: tls.createSecureContext({ ca }) };
+}

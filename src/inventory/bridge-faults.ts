@@ -1,0 +1,51 @@
+import path from 'node:path';
+import { referencesIn, showText } from '../clients/references.ts';
+import { textsOf } from '../clients/spec.ts';
+import { quotePosix } from '../formats/shell.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
+import { attempt } from '../host/failure.ts';
+import { tilde, variable } from '../host/host.ts';
+import type { Delivery } from '../launch/remote.ts';
+import { secretPath } from '../secrets/file.ts';
+import { hasEnded, readLogin } from '../secrets/login.ts';
+import type { Context } from './context.ts';
+import { fault, launcherFault } from './launcher-faults.ts';
+import { storedOf } from './meaning.ts';
+import type { Entry } from './scan.ts';
+/** What keeps mcprig from delivering a remote server's key or login. */
+export function bridgeFaults(
+  context: Context,
+  entry: Entry,
+  { self, secrets, env, remote, via }: Delivery,
+): Diagnostic[] {
+  const { host } = context;
+  const { client, scope, project, name } = entry;
+  if (via === 'native') return [];
+  const [program = '', ...rest] = self;
+  const script = rest.find((word) => path.isAbsolute(word) && !context.exists(word));
+  const dead = script
+    ? fault('error', 'missing-script', `its script ${tilde(host, script)} does not exist.`, 'Run: mcprig setup --all')
+    : launcherFault(context, program, { client, scope, folder: project ?? host.home });
+  const faults = dead ? [dead] : [];
+
+  const stored = Object.keys(storedOf(context, entry).values);
+  const lacking = textsOf(remote)
+    .flatMap(referencesIn)
+    .filter((each) => !stored.includes(each.name) && !variable(host, each.name));
+  const gone = secrets
+    .map((id) => attempt(() => secretPath(host, id, project, env)) ?? id)
+    .find((file) => !context.exists(file));
+  if (gone && lacking[0])
+    faults.push(
+      fault(
+        'error',
+        'missing-secret',
+        `its secret file ${tilde(host, gone)} is missing.`,
+        `Run: mcprig secret set ${quotePosix(name)} ${lacking[0].name}`,
+      ),
+    );
+  const login = via === 'bridge' ? attempt(() => readLogin(host, showText(remote.url))) : undefined;
+  if (login && hasEnded(login))
+    faults.push(fault('error', 'login-expired', 'its login has expired.', `Run: mcprig login ${quotePosix(name)}`));
+  return faults;
+}

@@ -1,0 +1,159 @@
+import path from 'node:path';
+import { fillReferences, hasReference, mark, type Reference } from '../clients/references.ts';
+import { guessTransport, type StdioLaunch } from '../clients/spec.ts';
+import { compact, groupBy, mapValues, unique } from '../formats/value.ts';
+import { attempt } from '../host/failure.ts';
+import { type Env, variable } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import { secretsReader } from '../launch/as-client.ts';
+import { filledRemote } from '../launch/bridge/arguments.ts';
+import { argvOf, decodeLaunch } from '../launch/encode.ts';
+import { deliveryOf, secretFilesOf } from '../launch/remote.ts';
+import { programName, resolveLauncher } from '../launch/resolve.ts';
+import { systemFolders } from '../launch/search.ts';
+import { noSecrets, type SecretFile, secretEnvironment } from '../secrets/file.ts';
+import { serverIn } from '../store/setups.ts';
+import type { Context } from './context.ts';
+import type { Entry } from './scan.ts';
+import { mayLoad } from './secret-faults.ts';
+
+/** What an entry does, whatever its client's spelling and wrapper, by the name of each part. It holds secrets. */
+type Traits = Record<string, string>;
+
+export interface Meaning {
+  entries: Entry[];
+  traits: Traits;
+}
+
+/** The entries of one name, sorted into those that do the same. Timeouts and login settings make no difference. */
+export function byMeaning(context: Context, entries: Entry[]): Meaning[] {
+  // A variable that this shell lacks is taken to have the value that a copy has stored for it.
+  const assumed: Env = Object.assign({}, ...entries.map((entry) => storedOf(context, entry).values));
+  const all = entries.map((entry) => ({ entry, traits: traitsOf(context, entry, assumed) }));
+  return [...groupBy(all, ({ traits }) => JSON.stringify(Object.entries(traits).sort())).values()].map((same) => ({
+    entries: same.map(({ entry }) => entry),
+    traits: same[0]?.traits as Traits,
+  }));
+}
+
+/** The names of the parts in which they differ. */
+export function differingParts(meanings: Meaning[]): string[] {
+  const parts = unique(meanings.flatMap(({ traits }) => Object.keys(traits)));
+  return parts.filter((part) => unique(meanings.map(({ traits }) => traits[part])).length > 1);
+}
+
+/** "Cursor has one, and Codex another: they differ in the arguments". */
+export function conflictText(name: string, meanings: Meaning[]): string {
+  const sides = meanings.map(({ entries }) => unique(entries.map(({ client }) => client.name)).join(' and '));
+  return `${name} is not the same in ${sides.join(' as in ')}: it differs in ${differingParts(meanings).join(', ')}.`;
+}
+
+/** Of each client's entries of one name, the one that it uses here. */
+export function winners(entries: Entry[]): Entry[] {
+  const rank = ({ client, scope }: Entry): number => (client.precedence ?? ['local', 'project', 'user']).indexOf(scope);
+  return [...groupBy(entries, ({ client }) => client.id).values()].map(
+    (own) => own.toSorted((a, b) => rank(a) - rank(b))[0] as Entry,
+  );
+}
+
+/** All of an entry's secret files as one. A secret that a command prints has that command for its value. */
+export function storedOf({ host }: Context, entry: Entry): Pick<SecretFile, 'values' | 'templates'> {
+  const { secrets, env } = secretFilesOf(entry.spec);
+  const files = secrets.flatMap((id) => (mayLoad(entry, id) && secretsReader(host, entry)(id, env)) || []);
+  const valuesOf = ({ values, commands = {} }: SecretFile): Env => ({
+    ...values,
+    ...mapValues(commands, ({ argv }) => argv.join(' ')),
+  });
+  return {
+    values: Object.assign({}, ...files.map(valuesOf)),
+    templates: Object.assign({}, ...files.map(({ templates }) => templates)),
+  };
+}
+
+/** Whether an entry's PATH is the one that mcprig once wrote for an interpreter, and so says nothing of the server. */
+export function isOwnPath({ host }: Context, { setup, name, receipt }: Entry, value: string): boolean {
+  if (serverIn(setup?.manifest, name)?.env?.PATH !== undefined) return false;
+  return (
+    JSON.stringify(receipt?.value ?? '').includes(JSON.stringify(value)) ||
+    value.endsWith(path.delimiter + systemFolders(host).join(path.delimiter))
+  );
+}
+
+function traitsOf(context: Context, entry: Entry, assumed: Env): Traits {
+  const { host } = context;
+  const { spec, project } = entry;
+  if (!spec) return { 'the launch': JSON.stringify(entry.value) };
+  const stored = storedOf(context, entry);
+  const valueFor = (reference: Reference): string => {
+    const { kind, name, fallback } = reference;
+    if (kind === 'home') return host.home;
+    if (kind === 'project') return project ?? context.project ?? mark(reference);
+    const value = kind === 'env' ? (variable(host, name) ?? fallback ?? assumed[name]) : undefined;
+    return value ?? mark(reference);
+  };
+  const fill = (text: string): string => fillReferences(text, valueFor);
+  const restrictions = compact({
+    'the denied tools': spec.denyTools && unique(spec.denyTools).sort().join(' '),
+    'the only tools': spec.onlyTools && unique(spec.onlyTools).sort().join(' '),
+  }) as Traits;
+
+  const delivery = deliveryOf(spec);
+  if (delivery) {
+    const { url, headers, transport } = filledRemote(
+      delivery.remote,
+      (each) => stored.values[each.name] ?? valueFor(each),
+    );
+    return {
+      ...restrictions,
+      'the URL': attempt(() => decodeURIComponent(url)) ?? url,
+      // Some clients find the transport out by themselves, so it counts only where the URL does not tell it.
+      ...(transport === 'sse' &&
+        guessTransport(url) !== 'sse' &&
+        entry.client.dialect.sse?.type && { 'the transport': transport }),
+      ...Object.fromEntries(Object.entries(headers).map(([name, text]) => [`the header ${name.toLowerCase()}`, text])),
+      ...(delivery.via === 'native' && spec.headersCommand && { 'the header command': spec.headersCommand }),
+    };
+  }
+
+  const process = decodeLaunch(spec.launch as StdioLaunch);
+  const filled = (process.fill ?? []).map((name) => name.replace('?', ''));
+  const [program = '', ...args] = process.argv.map((word) =>
+    filled.reduce((text, name) => text.replaceAll(`{{${name}}}`, () => stored.values[name] ?? ''), fill(word)),
+  );
+  const passed = Object.fromEntries((spec.passEnv ?? []).map((name) => [name, mark({ kind: 'env', name })]));
+  const own = mapValues(
+    { ...passed, ...process.env },
+    (text, name) => (hasReference(fill(text)) && assumed[name]) || fill(text),
+  );
+  const variables = Object.entries({ ...own, ...secretEnvironment({ ...noSecrets, ...stored }) }).filter(
+    ([name, value]) =>
+      !filled.includes(name) && name !== 'MCPRIG_CONFIG_DIR' && !(name === 'PATH' && isOwnPath(context, entry, value)),
+  );
+  const inProject = (file: string | undefined): string | undefined =>
+    file && path.resolve(project ?? host.home, fill(file));
+  const [command = '', ...leading] = programOf(context, program, project);
+  return {
+    ...restrictions,
+    'the command': command,
+    'the arguments': JSON.stringify(
+      [...leading, ...args].map((arg) => (project && /^\.(?:$|\/)/.test(arg) ? path.resolve(project, arg) : arg)),
+    ),
+    ...Object.fromEntries(variables.map(([name, value]) => [`the variable ${name}`, value])),
+    ...(compact({
+      'the folder': inProject(process.cwd),
+      'the env file': inProject(process.envFile ?? spec.envFile),
+    }) as Traits),
+  };
+}
+
+/** A bare name is the program that it leads to. Any Node or package runner starts the same package. */
+const programOf = memoize((context: Context, program: string, project?: string): string[] => {
+  const name = programName(program);
+  if (name === 'mcprig') return [name];
+  const launcher = attempt(() =>
+    resolveLauncher(context.host, [program], { folder: project ?? context.host.home, project }),
+  );
+  const [command = '', ...args] = launcher ? argvOf(launcher) : [program];
+  const isRunner = /^(?:npx|node|pnpm|bunx?|deno|uvx?|pipx|docker|podman)$/.test(programName(command));
+  return [isRunner ? programName(command) : command, ...args];
+});

@@ -1,0 +1,56 @@
+import path from 'node:path';
+import { shortId, slug } from '../formats/ids.ts';
+import { folders } from '../host/folders.ts';
+import { absolutePath, type Host, tilde } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
+import { namesIn } from '../host/read.ts';
+import type { Scope } from '../manifest/schema.ts';
+import { keyOf, type Receipt, readStored } from '../store/state.ts';
+import type { Context } from './context.ts';
+/** An entry that was taken out of its file, since its client has no off switch. It may hold secrets. */
+export interface Parked extends Pick<Receipt, 'name' | 'place' | 'path' | 'value'> {
+  clients: string[];
+  scope: Scope;
+  project?: string;
+  /** The private file that keeps it. */
+  copy: string;
+}
+
+type StoredCopy = Omit<Parked, 'copy'> & { version: 1 };
+
+/** By the key of the place that each came from. */
+export const parkedEntries: (context: Context) => Map<string, Parked> = memoize((context: Context) => {
+  const { host } = context;
+  const isCopy = ({ name, place, path, clients }: StoredCopy): boolean =>
+    typeof name === 'string' && typeof place.file === 'string' && [path, clients].every(Array.isArray);
+  const copies = namesIn(folderOf(host))
+    .filter((name) => name.endsWith('.json'))
+    .map((name): Parked => {
+      const copy = path.join(folderOf(host), name);
+      const { version: _, place, project, ...rest } = readStored<StoredCopy>(host, copy, isCopy) as StoredCopy;
+      const here = (file: string): string => absolutePath(host, host.home, file);
+      return { ...rest, copy, place: { ...place, file: here(place.file) }, project: project && here(project) };
+    });
+  return new Map(copies.map((parked) => [keyOf(context, parked), parked]));
+});
+
+export function copyPathFor(context: Context, entry: Pick<Parked, 'name' | 'place' | 'path'>): string {
+  const key = keyOf(context, entry);
+  const fresh = path.join(folderOf(context.host), `${slug(entry.name)}-${shortId(key)}.json`);
+  return parkedEntries(context).get(key)?.copy ?? fresh;
+}
+
+/** Its paths start at `~`, so that they outlast a move of the home folder. */
+export function copyText(host: Host, { copy: _, place, project, ...rest }: Parked): string {
+  const stored: StoredCopy = {
+    version: 1,
+    ...rest,
+    place: { ...place, file: tilde(host, place.file) },
+    project: project && tilde(host, project),
+  };
+  return `${JSON.stringify(stored, null, 2)}\n`;
+}
+
+function folderOf(host: Host): string {
+  return path.join(folders(host).config, 'disabled');
+}

@@ -1,0 +1,52 @@
+import type { Client, Switch } from '../clients/client.ts';
+import type { Document } from '../formats/document.ts';
+import { read } from '../formats/path.ts';
+import { contains } from '../formats/value.ts';
+import { attempt } from '../host/failure.ts';
+import { scopes } from '../manifest/schema.ts';
+import type { Registered } from './activation.ts';
+import { entryName, mainCheckoutOf, pathsIn } from './config-files.ts';
+import type { Context } from './context.ts';
+
+// What a client says of a server outside that server's entry.
+
+export interface Placed extends Registered {
+  client: Client;
+}
+
+/** The switches that the client has for this server, whether or not they are set. */
+export function switchesOf(context: Context, { client, name, scope, project }: Placed): Switch[] {
+  if (!client.switches) return [];
+  const root = scope === 'user' ? context.project : project;
+  const checkout = root ? mainCheckoutOf(context, root) : context.real(context.host.cwd);
+  return client.switches(pathsIn(context, root), { name: entryName(client, name), scope, checkout });
+}
+
+/** Those that turn it off now. */
+export async function switchesSet(context: Context, entry: Placed): Promise<Switch[]> {
+  const set: Switch[] = [];
+  for (const each of switchesOf(context, entry)) {
+    const document = await settingsIn(context, each.file);
+    if (document && attempt(() => contains(read(document, each.path), each.value))) set.push(each);
+  }
+  return set;
+}
+
+/** The tools that its deny rules hide, in any settings file that holds for this entry here. */
+export async function deniedTools(context: Context, { client, name, scope, project }: Placed): Promise<string[]> {
+  const { deny } = client;
+  if (!deny) return [];
+  const root = scope === 'user' ? context.project : project;
+  const denied: string[] = [];
+  for (const each of root ? scopes : (['user'] as const)) {
+    const document = await settingsIn(context, deny.files[each]?.(pathsIn(context, root)));
+    if (document) denied.push(...(attempt(() => deny.read(document.get, entryName(client, name))) ?? []));
+  }
+  return denied;
+}
+
+/** A file that cannot be read switches nothing off, since its client cannot read it either. */
+async function settingsIn(context: Context, file: string | undefined): Promise<Document | undefined> {
+  if (!file || !context.exists(file)) return undefined;
+  return (await context.open({ file, format: 'json' }).catch(() => undefined))?.document;
+}

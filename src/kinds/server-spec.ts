@@ -1,0 +1,100 @@
+import type { Client } from '../clients/client.ts';
+import type { Dialect } from '../clients/dialect.ts';
+import { hasReference, mark } from '../clients/references.ts';
+import type { RemoteLaunch, ServerSpec, StdioLaunch } from '../clients/spec.ts';
+import { contains, equal, isEmpty, type Json, valueAt } from '../formats/value.ts';
+import type { Host } from '../host/host.ts';
+import { decodeLaunch, encodeLaunch, needsProjectRoot, withInterpreter } from '../launch/encode.ts';
+import { deliveryOf, encodeRemote, type RemoteSpec, type Via, type WantedRemote } from '../launch/remote.ts';
+import type { Launcher } from '../launch/resolve.ts';
+import type { ProcessSpec } from '../launch/wrapper.ts';
+import type { Resolved } from '../resolve/resolve.ts';
+import type { ResolvedServer } from '../resolve/servers.ts';
+import { MOVED_PREFIX } from '../secrets/file.ts';
+import { secretsId } from '../store/setups.ts';
+
+export interface Receiver {
+  dialect: Dialect;
+  client?: Client;
+  /** The entry that it has now. */
+  existing?: ServerSpec;
+  /** Write today's form also over a team's entry that has an older one. */
+  renews?: boolean;
+}
+
+type Sender = Pick<Resolved, 'setup' | 'self'>;
+
+/** What a client must be told in order to reach the server. */
+export function specFor(host: Host, sender: Sender, server: ResolvedServer, receiver: Receiver): ServerSpec {
+  const { login: _, ...settings } = server.settings;
+  const own =
+    'remote' in server ? remoteSpec(host, sender, server, receiver) : processSpec(host, sender, server, receiver);
+  return { ...settings, ...own };
+}
+
+function remoteSpec(
+  host: Host,
+  { setup, self }: Sender,
+  { name, remote, settings }: ResolvedServer & { remote: RemoteLaunch },
+  { dialect, client, existing, renews }: Receiver,
+): RemoteSpec {
+  const portable = setup.scope === 'project';
+  const found = deliveryOf(existing);
+  const was = found?.remote.url === remote.url ? found : undefined;
+  const chosen = valueAt(setup.via, [name]) as Via | undefined;
+  // A committed entry that takes its key from a variable stays so, since teammates rely on that.
+  const isOldForm =
+    portable && !renews && !chosen && was?.via === 'native' && equal(was.remote.headers, remote.headers);
+  const keys = (!isOldForm && (valueAt(setup.keys, [name]) as WantedRemote['keys'])) || {};
+  const wanted: WantedRemote = {
+    ...{ name, remote, keys, login: settings.login },
+    secrets: isEmpty(keys) ? [] : [secretsId(setup, name)],
+    via: chosen ?? (was?.via === 'bridge' ? 'bridge' : undefined),
+    allowHttp: setup.allowHttp ?? was?.allowHttp,
+  };
+  const spec = encodeRemote(host, wanted, { dialect, portable, self, client });
+  if (spec.launch.transport === 'stdio' || portable || was?.via !== 'native') return spec;
+
+  // A token that the user keeps in this entry works; a reference to a variable might not.
+  const kept = was.remote.headers;
+  const isKept = (header: string, text: string): boolean =>
+    hasReference(text) && kept[header] !== undefined && !hasReference(kept[header]);
+  const headers = Object.entries(spec.launch.headers).filter(([header, text]) => !isKept(header, text));
+  return { ...spec, launch: { ...spec.launch, headers: Object.fromEntries(headers) } };
+}
+
+function processSpec(
+  host: Host,
+  { setup, self }: Sender,
+  server: ResolvedServer & { process: ProcessSpec; launcher: Launcher },
+  { dialect, client, existing, renews }: Receiver,
+): Pick<ServerSpec, 'launch' | 'passEnv'> {
+  const portable = setup.scope === 'project';
+  const current = existing?.launch.transport === 'stdio' ? decodeLaunch(existing.launch) : undefined;
+  const moved = portable ? [] : (current?.secrets.filter((id) => id.startsWith(MOVED_PREFIX)) ?? []);
+  const process = withInterpreter(
+    { ...server.process, secrets: [...moved, ...server.process.secrets] },
+    server.launcher,
+    current?.env.PATH,
+  );
+  const encode = (each: ProcessSpec): StdioLaunch => encodeLaunch(host, each, { dialect, portable, self });
+  const plain = encode(process);
+  // A committed entry is not rewritten only because there is a better form; `migrate` offers that.
+  const isAsCommitted =
+    existing &&
+    contains(existing.launch as unknown as Json, plain as unknown as Json) &&
+    equal(current?.argv, decodeLaunch(plain).argv);
+  if (!portable) return { launch: plain };
+
+  // Where there is no secret file, as in a container, the client must pass the variables on.
+  const dropped = server.secretNames.filter((name) => client?.inherits?.test(name) === false);
+  const isPassed = dropped.some((name) => existing?.passEnv?.includes(name) || current?.env[name] !== undefined);
+  if (isAsCommitted && !isPassed && !current?.inProject && !renews) return { launch: plain };
+  const passed = dialect.passEnvKey ? [] : dropped.map((name) => [name, mark({ kind: 'env', name, fallback: '' })]);
+  const launch = encode({
+    ...process,
+    env: { ...process.env, ...Object.fromEntries(passed) },
+    ...(!dialect.expansion.editorVariables && needsProjectRoot(process) && { inProject: true }),
+  });
+  return { launch, passEnv: dialect.passEnvKey && dropped.length > 0 ? dropped : undefined };
+}

@@ -1,0 +1,91 @@
+import { readEntry } from '../clients/read-entry.ts';
+import type { Fields } from '../clients/write-entry.ts';
+import { quotePosix } from '../formats/shell.ts';
+import { equal } from '../formats/value.ts';
+import { type Diagnostic, note } from '../host/diagnostic.ts';
+import { memoize } from '../host/memo.ts';
+import { type Context, withInherited } from '../inventory/context.ts';
+import { lockedReceipts } from '../inventory/lock.ts';
+import { switchesOf, switchesSet } from '../inventory/switches.ts';
+import type { Resolved } from '../resolve/resolve.ts';
+import { keyOf, type Receipt, type Setup, sameOwner } from '../store/state.ts';
+import type { Claim } from './kind.ts';
+import { changedKeys, merged, usuallyImplied } from './merge.ts';
+import type { Slot } from './server.ts';
+import { entryClaim, switchClaim, switchOff, switchOn } from './switch.ts';
+
+// How a set-up's claim on a server meets the off switches: the manifest's, the user's own, and mcprig.local.json's.
+
+/** The receipts that count for a set-up: this machine's, and its lock file's. */
+export const receiptsFor: (context: Context, setup: Setup) => Map<string, Receipt> = memoize(
+  (context: Context, setup: Setup) => withInherited(context, lockedReceipts(context, setup)),
+  (setup) => (setup.scope === 'project' ? setup.id : ''),
+);
+
+/** For a server that its manifest disables: an entry that the set-up has is switched off, and otherwise left whole. */
+export async function disabledClaim(context: Context, setup: Setup, name: string, slot: Slot): Promise<Claim[]> {
+  const { client, at, path, value, parked } = slot;
+  const owner = { setup: setup.id, client: client.id };
+  const receipt = receiptsFor(context, setup).get(keyOf(context, { place: at.place, path }));
+  const forTeam = setup.scope === 'project';
+  if (!receipt?.owners.some((each) => sameOwner(each, owner)) || (value === undefined && !forTeam)) return [];
+  const entry = { ...slot, name, scope: setup.scope, project: setup.project, value: value ?? null };
+  const isOff =
+    value === undefined ||
+    parked !== undefined ||
+    (at.dialect.switchKey !== undefined && readEntry(at.dialect, value)?.disabled === true) ||
+    (!forTeam && (await switchesSet(context, entry)).length > 0);
+  const switching = isOff ? [] : switchOff(context, entry, forTeam);
+  // What the user had switched off before stays off when the manifest changes its mind.
+  const off = receipt.off || forTeam || !isOff || undefined;
+  return [
+    { kind: 'server', name, owner, setup, place: at.place, path, value: receipt.value, isHeld: true, off, switching },
+  ];
+}
+
+/** The claim on a server that its manifest wants, given how its switches stand. */
+export async function withSwitches(
+  context: Context,
+  { setup, before }: Pick<Resolved, 'setup' | 'before'>,
+  claim: Claim,
+  slot: Slot,
+): Promise<(Claim | Diagnostic)[]> {
+  const { name, fields } = claim;
+  const { client, parked } = slot;
+  const receipt = receiptsFor(context, setup).get(keyOf(context, claim));
+  const entry = { ...slot, name, scope: setup.scope, project: setup.project, value: slot.value ?? null };
+  const set = await switchesSet(context, entry);
+  if (receipt?.off) return [{ ...claim, switching: switchOn(context, entry, setup.scope === 'project' ? [] : set) }];
+  if (parked) {
+    const told = note(
+      'todo',
+      'switched-off',
+      `"${name}" is switched off here. To use it, run: mcprig enable ${quotePosix(name)}`,
+      client.id,
+    );
+    if (!receipt) return [told];
+    const isEdited = changedKeys(parked.value, receipt.value, claim.value, usuallyImplied).length > 0;
+    const next = isEdited ? parked.value : merged(parked.value, fields as Fields, receipt.value);
+    const switching = equal(next, parked.value) ? [] : [entryClaim(context, entry, next)];
+    return [{ ...claim, value: isEdited ? receipt.value : claim.value, isHeld: true, switching }, told];
+  }
+
+  const own = switchesOf(context, entry).find(({ reach }) => reach === 'project');
+  const [isIdle, wasIdle] = [setup, before].map((each) => each?.idle?.includes(name));
+  if (own && (isIdle || wasIdle))
+    return [{ ...claim, switching: [switchClaim(context, entry, own, isIdle ? own.value : undefined)] }];
+  const isOff = set.length > 0;
+  if (!isIdle || isOff) return [{ ...claim, isOff }];
+  const how = client.switches
+    ? `run: mcprig disable ${quotePosix(name)} --client ${client.id}`
+    : 'use its own settings.';
+  return [
+    claim,
+    note(
+      'todo',
+      'shared-file',
+      `It reads ${name} from the team's file. To switch that off for you alone, ${how}`,
+      client.id,
+    ),
+  ];
+}

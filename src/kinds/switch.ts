@@ -1,0 +1,125 @@
+import type { Switch } from '../clients/client.ts';
+import { clients } from '../clients/registry.ts';
+import type { Path } from '../formats/path.ts';
+import { equal, type Json, valueAt } from '../formats/value.ts';
+import { memoize } from '../host/memo.ts';
+import { isInstalled, serverFile } from '../inventory/config-files.ts';
+import type { Context } from '../inventory/context.ts';
+import { copyPathFor, copyText, type Parked } from '../inventory/parked.ts';
+import type { Entry } from '../inventory/scan.ts';
+import { type Placed, switchesOf } from '../inventory/switches.ts';
+import { survivingJournal } from '../store/journal.ts';
+import type { ConfigFile } from '../store/state.ts';
+import { type Step, writes } from '../store/step.ts';
+import type { DirectClaim } from './kind.ts';
+
+/** A server's entry, with enough to switch it. */
+export type Switchable = Pick<Entry, 'client' | 'name' | 'scope' | 'project' | 'at' | 'path' | 'value' | 'parked'>;
+
+/**
+ * Switches a server off by its client's own switch. Where there is none, the entry is taken out and kept in a private
+ * file. `forTeam` rules out a switch that only this user has.
+ */
+export function switchOff(context: Context, entry: Switchable, forTeam = false): DirectClaim[] {
+  const { client, name, scope, project, at, path, value } = entry;
+  const { switchKey } = at.dialect;
+  const common = { name, clients: [client.id], place: at.place };
+  if (switchKey) return [{ ...common, kind: 'switch', path: [...path, switchKey], value: switchKey === 'disabled' }];
+  const own = switchesOf(context, entry).find(({ reach }) => reach === 'user' || (reach && scope !== 'user'));
+  if (own && !forTeam) return [switchClaim(context, entry, own, own.value)];
+
+  const sharers = clients.filter(
+    (other) =>
+      other === client ||
+      (isInstalled(context, other) && serverFile(context, other, entry)?.place.file === at.place.file),
+  );
+  const slot = { name, place: at.place, path };
+  const parked = {
+    ...slot,
+    clients: sharers.map(({ id }) => id),
+    scope,
+    project,
+    value,
+    copy: copyPathFor(context, slot),
+  };
+  return [copyClaim(parked, copyText(context.host, parked)), { ...common, kind: 'server', path, value: undefined }];
+}
+
+/** Takes back whatever switches the server off. `switches` are those outside its entry that are set. */
+export function switchOn(context: Context, entry: Switchable, switches: Switch[]): DirectClaim[] {
+  const { client, name, at, path, value, parked } = entry;
+  const common = { name, clients: [client.id], place: at.place };
+  const inEntry = (['enabled', 'disabled'] as const)
+    .filter((key) => valueAt(value, [key]) === (key === 'disabled'))
+    .map((key): DirectClaim => {
+      const last = lastChange(context, { ...common, path: [...path, key] });
+      const on = at.dialect.seed?.[key] ?? (last ? last.before : key === 'enabled');
+      return { ...common, kind: 'switch', path: [...path, key], value: on, reverses: last?.reverses };
+    });
+  const outside = switches.map((each): DirectClaim => {
+    const claim = switchClaim(context, entry, each, undefined);
+    const last = lastChange(context, claim);
+    return { ...claim, value: last?.before, reverses: last?.reverses };
+  });
+  if (!parked) return [...inEntry, ...outside];
+  const reverses = lastChange(context, { ...common, path })?.reverses;
+  return [
+    { ...common, kind: 'server', path, value, scaffold: client.scaffold, reverses },
+    ...inEntry,
+    ...outside,
+    copyClaim(parked, undefined),
+  ];
+}
+
+/** Gives an entry another value, or takes it out: in its file, or in its private copy while it is switched off. */
+export function entryClaim({ host }: Context, entry: Switchable, value: Json | undefined): DirectClaim {
+  const { client, name, at, path, parked } = entry;
+  if (parked) return copyClaim(parked, value === undefined ? undefined : copyText(host, { ...parked, value }));
+  return { kind: 'server', name, clients: [client.id], place: at.place, path, value, scaffold: client.scaffold };
+}
+
+export function copyClaim({ name, clients, copy }: Parked, text: string | undefined): DirectClaim {
+  return {
+    kind: 'copy',
+    name,
+    clients,
+    place: { file: copy, format: 'whole', secret: true },
+    path: ['text'],
+    value: text,
+  };
+}
+
+export function switchClaim(
+  context: Context,
+  entry: Placed,
+  { file, path }: Switch,
+  value: Json | undefined,
+): DirectClaim {
+  const { client, name } = entry;
+  const own = serverFile(context, client, { scope: 'user' })?.place;
+  const place: ConfigFile = own?.file === file ? own : { file, format: 'json' };
+  return { kind: 'switch', name, clients: [client.id], place, path, value };
+}
+
+/** What stood at this place before mcprig last changed it, if a journal still says. */
+function lastChange(
+  context: Context,
+  { place, path }: Pick<DirectClaim, 'place' | 'path'>,
+): Pick<Step, 'before' | 'reverses'> | undefined {
+  for (const { id } of context.state.history.toReversed()) {
+    const found = journalOf(context, id)?.steps.findLast(
+      ({ step }) => writes(step) && step.place.file === place.file && equal(step.path, path),
+    );
+    if (!found) continue;
+    const wasOn = found.step.kind === 'server' ? found.step.action === 'remove' : isOffValue(path, found.step.after);
+    return wasOn ? { before: found.step.before, reverses: { run: id, patches: found.patches } } : undefined;
+  }
+  return undefined;
+}
+
+function isOffValue(path: Path, value: Json | undefined): boolean {
+  if (typeof value === 'boolean') return value === (path.at(-1) === 'disabled');
+  return value !== undefined && valueAt(value, ['enabled']) !== true;
+}
+
+const journalOf = memoize(({ host, state }: Context, id: string) => survivingJournal(host, state, id));

@@ -1,0 +1,48 @@
+import { literalPart, showText } from '../../clients/references.ts';
+import { quotePosix } from '../../formats/shell.ts';
+import { Failure, usageFailure } from '../../host/failure.ts';
+import { type Env, type Host, variable } from '../../host/host.ts';
+import { isPrivateChannel } from '../../host/network.ts';
+import { withCommandValues } from '../../secrets/command.ts';
+import { findSecretFile, readSecretFile } from '../../secrets/file.ts';
+import { type BridgeSpec, filledRemote, hasCredentials, inTheClear, parseBridge } from './arguments.ts';
+import type { RemoteEndpoint } from './connect.ts';
+import type { Streams } from './serve.ts';
+
+export interface Filled {
+  endpoint: RemoteEndpoint;
+  /** The values that were filled in. */
+  secrets: string[];
+}
+
+/** `mcprig bridge`. As a header helper it only prints the headers, and loads nothing of the protocol. */
+export async function runBridge(host: Host, args: string[], streams: Streams): Promise<void> {
+  const spec = parseBridge(args);
+  const filled = withValues(host, spec);
+  if (!spec.printsHeaders) return (await import('./serve.ts')).serveBridge(host, spec, filled, streams);
+  await new Promise((resolve) => streams.output.write(`${JSON.stringify(filled.endpoint.headers)}\n`, resolve));
+}
+
+function withValues(
+  host: Host,
+  { name = 'the server', remote, secrets: ids, allowHttp, printsHeaders }: BridgeSpec,
+): Filled {
+  const files = ids.flatMap((id) => readSecretFile(host, findSecretFile(host, id)) ?? []);
+  const values: Env = Object.assign({}, ...files.map((file) => withCommandValues(host, file).values));
+  const secrets: string[] = [];
+  const launch = filledRemote(printsHeaders ? { ...remote, url: literalPart(remote.url) } : remote, (reference) => {
+    const value = values[reference.name] || variable(host, reference.name) || reference.fallback;
+    const fix =
+      ids.length > 0
+        ? `Run: mcprig secret set ${quotePosix(name)} ${reference.name}`
+        : 'Set it where the client starts.';
+    if (value === undefined) throw new Failure('missing-secret', `The secret ${reference.name} has no value.`, fix);
+    secrets.push(value);
+    return value;
+  });
+  if (!printsHeaders && !(/^https?:\/\//.test(launch.url) && URL.canParse(launch.url)))
+    throw usageFailure('Its URL is not valid.', 'It must start with http:// or https://.');
+  const isSafe = allowHttp || !launch.url.startsWith('http:') || isPrivateChannel(launch.url);
+  if (!isSafe && hasCredentials(remote)) throw inTheClear(name, 'Or add --allow-http.');
+  return { endpoint: { ...launch, loginUrl: isSafe ? showText(remote.url) : undefined }, secrets };
+}

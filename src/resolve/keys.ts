@@ -1,0 +1,66 @@
+import { isEmpty, valueAt } from '../formats/value.ts';
+import { variable } from '../host/host.ts';
+import { isPrivateChannel } from '../host/network.ts';
+import type { Context } from '../inventory/context.ts';
+import { inTheClear } from '../launch/bridge/arguments.ts';
+import { takesVariables, type Via } from '../launch/remote.ts';
+import { inputOf } from '../manifest/inputs.ts';
+import { expandFor } from '../manifest/variables.ts';
+import { secretNames } from '../secrets/literals.ts';
+import { serverIn } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
+import type { Ask, Detected } from './clients.ts';
+import { activeServers, type NamedServer } from './servers.ts';
+
+/**
+ * The set-up with its choices for remote servers: how each is reached, and which of their secrets are stored. A key that
+ * the user gives is stored. A plain `${NAME}` stays the client's variable, and so does one that was set up as such.
+ */
+export async function withKeys(context: Context, detected: Detected, ask?: Ask): Promise<Setup> {
+  const { options } = context;
+  const { setup } = detected;
+  const remote = activeServers(setup).filter(({ server }) => server.url);
+  if (remote.length === 0) return setup;
+  const keys: NonNullable<Setup['keys']> = {};
+  let { allowHttp } = setup;
+  for (const named of remote) {
+    const own: Record<string, 'all' | 'bridge'> = {};
+    const url = expandFor(context.host, setup, named.server.url as string);
+    const isExposed = url.startsWith('http:') && !isPrivateChannel(url);
+    for (const name of secretNames(named.server)) {
+      const reach = await reachOf(context, detected, { ...named, key: name, isExposed }, ask);
+      if (reach) own[name] = reach;
+    }
+    if (isEmpty(own)) continue;
+    if (isExposed && options.force) allowHttp = true;
+    if (isExposed && !allowHttp && options.mode !== 'check')
+      throw inTheClear(named.name, 'Or, if that network is safe, add --force.');
+    keys[named.name] = own;
+  }
+  const via = options.via && Object.fromEntries(remote.map(({ name }) => [name, options.via as Via]));
+  return { ...setup, keys: isEmpty(keys) ? undefined : keys, via: via ?? setup.via, allowHttp };
+}
+
+async function reachOf(
+  { host, options }: Context,
+  { setup, before, literals, clients }: Detected,
+  { name, key, isExposed }: NamedServer & { key: string; isExposed: boolean },
+  ask?: Ask,
+): Promise<'all' | 'bridge' | undefined> {
+  const isGiven =
+    inputOf(setup.manifest, key) !== undefined || literals.some((each) => each.server === name && each.name === key);
+  // A team's entry depends on the manifest alone.
+  const was = valueAt(setup.keys, [name, key]) as 'all' | 'bridge' | undefined;
+  if (setup.scope === 'project') return isGiven ? 'all' : was;
+  const earlier = serverIn(before?.manifest, name);
+  const isNew = !earlier || !secretNames(earlier).includes(key);
+  if (was === 'all' || (options.mode === 'check' && !isNew)) return was;
+  const isTypedNow = !setup.source && setup.manifest !== before?.manifest;
+  const isNewInput = inputOf(setup.manifest, key) && before && !inputOf(before.manifest, key);
+  if (isGiven && (isNew || isTypedNow || isNewInput || options.force || options.via)) return 'all';
+  if (isExposed) return was;
+  const offer = `${name} reads ${key} from each client's environment. Store it privately instead, so that no client needs it?`;
+  if (isNew && !options.yes && (await ask?.confirm(offer))) return 'all';
+  const isNeeded = options.mode !== 'check' && clients.some(({ dialect }) => !takesVariables(dialect));
+  return was ?? (isNeeded && (isGiven || variable(host, key)) ? 'bridge' : undefined);
+}

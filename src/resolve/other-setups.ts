@@ -1,0 +1,87 @@
+import { equal } from '../formats/value.ts';
+import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
+import { projectRoot } from '../host/git.ts';
+import { tilde } from '../host/host.ts';
+import type { Context } from '../inventory/context.ts';
+import { programName } from '../launch/resolve.ts';
+import { scopes } from '../manifest/schema.ts';
+import type { Loaded } from '../sources/load.ts';
+import type { SetupChange } from '../store/journal.ts';
+import { ownedBy, rivalsOf, serverIn, serverNames, setupLabel, setupsAt } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
+import type { SetupRequest } from './requests.ts';
+
+/** Refuses a server name that another set-up owns; with `--force`, returns how those set-ups give it up. */
+export function takeOver({ host, state, options }: Context, setup: Setup): SetupChange[] {
+  return rivalsOf(state, setup).map(({ rival, names }) => {
+    if (!options.force) throw ownedBy(host, rival, `The server "${names[0]}"`);
+    const after = { ...rival, excluded: [...rival.excluded, ...names.map((server) => ({ server }))] };
+    const isSpent = serverNames(after).length === 0 && !rival.manifest.hooks && !rival.manifest.rules;
+    return { id: rival.id, before: rival, after: isSpent ? undefined : after };
+  });
+}
+
+/** The requests, with what the user should know of how they meet the set-ups that there are. */
+export function withWarnings(
+  { host, state }: Context,
+  { notices, written }: Loaded,
+  requests: SetupRequest[],
+): Staged<SetupRequest[]> {
+  const diagnostics = requests.flatMap(({ setup, before }) => {
+    const { source, scope, manifest } = setup;
+    const warnings: Diagnostic[] = [];
+    if (before?.source && source && before.source !== source)
+      warnings.push(
+        note(
+          'warn',
+          'source-changed',
+          `This replaces the manifest of the set-up "${setup.name}", which was ${tilde(host, before.source)}.`,
+        ),
+      );
+    const left = scopes
+      .flatMap((other) =>
+        other === scope || !source
+          ? []
+          : setupsAt(state, { ...setup, scope: other, project: setup.project ?? projectRoot(host, host.cwd) }),
+      )
+      .find((other) => other.source === source && other.manifest.scope !== manifest.scope);
+    if (left) {
+      const command = `mcprig remove ${setupLabel(host, left)} --scope ${left.scope}`;
+      warnings.push(
+        note(
+          'warn',
+          'other-scope',
+          `This manifest is still set up at ${left.scope} scope too. To end that, run: ${command}`,
+        ),
+      );
+    }
+    const varying = Object.entries(written.mcpServers ?? {}).flatMap(([name, { platforms }]) =>
+      platforms ? [name] : [],
+    );
+    if (scope === 'project' && varying.length > 0) {
+      const message = `The shared files are the same on every platform, so "platforms" of ${varying.join(', ')} is not applied. For that, use --scope local.`;
+      warnings.push(note('warn', 'setting-dropped', message));
+    }
+    return warnings;
+  });
+  return {
+    value: requests,
+    diagnostics: [...notices, ...requests.flatMap((request) => request.diagnostics), ...diagnostics],
+  };
+}
+
+/** An export also lists the servers of other set-ups. Those stay with their owners, and are no conflict. */
+export function alreadyServed({ host, state, options }: Context, setup: Setup): Diagnostic | undefined {
+  const name = setup.name as string;
+  const launch = ({ manifest }: Setup): unknown[] => {
+    const { command, args, url } = serverIn(manifest, name) ?? {};
+    return [url, args ?? [], programName([command ?? ''].flat()[0] as string)];
+  };
+  const owner = rivalsOf(state, setup)[0]?.rival;
+  if (!owner || options.force || !equal(launch(owner), launch(setup))) return undefined;
+  return note(
+    'info',
+    'already-served',
+    `${name} stays with the set-up "${setupLabel(host, owner)}", which chooses its own clients.`,
+  );
+}

@@ -1,0 +1,108 @@
+import path from 'node:path';
+import { parseJson } from '../formats/json.ts';
+import { nearest } from '../formats/nearest.ts';
+import { TextError } from '../formats/syntax.ts';
+import { compact, equal, isMap, type Json, type JsonMap, mapValues, valueAt } from '../formats/value.ts';
+import { type Failure, usageFailure } from '../host/failure.ts';
+import { validateManifest } from '../manifest/parse.ts';
+import type { Manifest, Server } from '../manifest/schema.ts';
+import { serverIn } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
+// What lies over a manifest on one machine: its platform's part, and one user's mcprig.local.json.
+
+export const LOCAL_FILE = 'mcprig.local.json';
+
+const localKeys = ['$schema', 'mcpServers', 'inputs', 'clients', 'allowTools', 'denyTools', 'onlyTools'];
+
+/** The user's own file beside a team's `mcprig.json`. Other manifests have none. */
+export function localFileOf(source: string | undefined): string | undefined {
+  return source && path.basename(source) === 'mcprig.json' ? path.join(path.dirname(source), LOCAL_FILE) : undefined;
+}
+
+/** Whether a set-up holds one user's overrides of a team's set-up at project scope. */
+export function isPersonal({ source }: Pick<Setup, 'source'>): boolean {
+  return source !== undefined && path.basename(source) === LOCAL_FILE;
+}
+
+export function parseLocal(text: string, written: Manifest, shown: string): JsonMap {
+  let local: JsonMap;
+  try {
+    local = (parseJson(text).get([]) ?? {}) as JsonMap;
+  } catch (error) {
+    throw error instanceof TextError ? usageFailure(error.in(shown), 'Correct it.', 'invalid-manifest') : error;
+  }
+  const refuse = (message: string, fix: string): Failure =>
+    usageFailure(`${shown}: ${message}`, fix, 'invalid-manifest');
+  const unknown = Object.keys(local).find((key) => !localKeys.includes(key));
+  if (unknown) throw refuse(`it cannot have the key "${unknown}".`, `Valid keys: ${localKeys.slice(1).join(', ')}.`);
+  const servers = Object.entries(isMap(local.mcpServers) ? local.mcpServers : {});
+  // The team may have dropped a server that this user had switched off.
+  const isStale = ([name, server]: [string, Json]): boolean =>
+    !serverIn(written, name) && equal(server, { disabled: true });
+  const meant = servers
+    .filter(isStale)
+    .map(([name]) => [name, nearest(name, Object.keys(written.mcpServers ?? {}))])
+    .find(([, other]) => other);
+  if (meant)
+    throw refuse(`there is no server "${meant[0]}". Did you mean "${meant[1]}"?`, 'Correct the name, or delete it.');
+  const live = isMap(local.mcpServers)
+    ? { ...local, mcpServers: Object.fromEntries(servers.filter((each) => !isStale(each))) }
+    : local;
+  validateManifest(overlaid(written as JsonMap, live) as JsonMap, () => shown);
+  return live;
+}
+
+/** The manifest for this machine. A team's shared files are made without this. */
+export function withOverrides(written: Manifest, platform: NodeJS.Platform, local?: JsonMap): Manifest {
+  const servers = written.mcpServers ?? {};
+  if (!local && !Object.values(servers).some(({ platforms }) => platforms)) return written;
+  const mcpServers = mapValues(servers, (server) => {
+    const override = valueAt(server.platforms as Json, [platform]);
+    return overlaid(server as JsonMap, override === false ? { disabled: true } : (override ?? {}));
+  });
+  return validateManifest(
+    overlaid({ ...(written as JsonMap), mcpServers }, local ?? {}) as JsonMap,
+    () => `on ${platform}`,
+  );
+}
+
+/** The servers that the user has switched off. */
+export function locallyDisabled(local: JsonMap | undefined): string[] {
+  return Object.entries(local?.mcpServers ?? {}).flatMap(([name, server]) =>
+    valueAt(server, ['disabled']) === true ? [name] : [],
+  );
+}
+
+/** Of a manifest with its overrides, only the servers that the user changes or adds. */
+export function personalPart(merged: Manifest, local: JsonMap = {}): Manifest {
+  const tables = ['mcpServers', 'allowTools', 'denyTools', 'onlyTools'] as const;
+  const changed = tables
+    .flatMap((key) => Object.entries(local[key] ?? {}))
+    .flatMap(([name, own]) => (serverIn(merged, name)?.disabled || equal(own, { disabled: false }) ? [] : [name]));
+  const own = tables.map((key) => [
+    key,
+    Object.fromEntries(Object.entries(merged[key] ?? {}).filter(([name]) => changed.includes(name))),
+  ]);
+  return compact({
+    scope: 'local',
+    clients: merged.clients,
+    inputs: merged.inputs as Json,
+    ...Object.fromEntries(own),
+  });
+}
+
+/** A server as one client gets it; undefined if that client is left out. */
+export function serverFor(server: Server, client: string): Server | undefined {
+  const override = valueAt(server.clients as Json, [client]);
+  return override === false ? undefined : override ? (overlaid(server as JsonMap, override) as Server) : server;
+}
+
+/** Objects merge by key, null takes a key out, and anything else replaces. */
+function overlaid(base: Json | undefined, over: Json): Json {
+  if (!isMap(over)) return over;
+  const kept = Object.entries(isMap(base) ? base : {}).filter(([key]) => over[key] !== null);
+  const set = Object.entries(over).flatMap(([key, value]) =>
+    value === null ? [] : [[key, overlaid(valueAt(base, [key]), value)]],
+  );
+  return Object.fromEntries([...kept, ...set]);
+}

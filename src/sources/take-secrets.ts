@@ -1,0 +1,69 @@
+import { unique } from '../formats/value.ts';
+import { attempt, usageFailure } from '../host/failure.ts';
+import type { Server } from '../manifest/schema.ts';
+import { headerVariable } from '../manifest/variables.ts';
+import { exposedSecrets, secretNames } from '../secrets/literals.ts';
+import { embeddedSecrets, isSecretName, looksSecret, secretsInArguments } from '../secrets/recognise.ts';
+import { nameFor } from './references.ts';
+
+/** The arguments with each credential replaced by what `take` returns for it. */
+export function withoutSecretArguments(
+  args: string[],
+  { server, settled, plain }: { server: string; settled: Set<string>; plain: string[] },
+  take: (variable: string, value: string) => string,
+): string[] {
+  const names = new Set<string>();
+  const bareName = (name: string): string => name.replaceAll(/[-_]/g, '').toLowerCase();
+  return args.map((arg, at) => {
+    const label =
+      /^(-{0,2}[\w-]+)(?:=|: ?(?!\/\/))/.exec(arg)?.[1] ??
+      (/^--/.test(args[at - 1] ?? '') ? (args[at - 1] as string) : '');
+    const spellings = [label, nameFor('', { kind: 'arg', name: label, server })].map(bareName);
+    if (settled.has(arg) || plain.some((name) => spellings.includes(bareName(name)))) return arg;
+    return secretsInArguments([args[at - 1] ?? '', arg])
+      .filter((value) => arg.includes(value) && !value.includes('${'))
+      .reduce((text, value) => {
+        const base = /^[A-Z][A-Z0-9_]*$/.test(label)
+          ? label
+          : nameFor('', { kind: 'arg', name: isSecretName(label) ? label : 'secret', server });
+        let variable = base;
+        for (let count = 2; names.has(variable); count++) variable = `${base}_${count}`;
+        names.add(variable);
+        return text.replaceAll(value, () => take(variable, value));
+      }, arg);
+  });
+}
+
+/** The same for a URL. A value from its query or login is taken decoded, since it is encoded again when filled in. */
+export function withoutUrlSecrets(
+  url: string,
+  { server, plain }: { server: string; plain: string[] },
+  take: (variable: string, value: string) => string,
+): string {
+  return unique(embeddedSecrets(url)).reduce((text, value, at) => {
+    const before = text.slice(0, text.indexOf(value));
+    const parameter = /[?&]([\w-]+)=$/.exec(before)?.[1];
+    const isPassword = text.includes(`${value}@`);
+    const variable = headerVariable(server, parameter ?? (isPassword ? 'password' : at > 0 ? `key_${at + 1}` : 'key'));
+    if (!text.includes(value) || plain.includes(variable) || plain.includes(parameter ?? '')) return text;
+    const decoded = before.includes('?') || isPassword ? attempt(() => decodeURIComponent(value)) : undefined;
+    return text.replaceAll(value, () => take(variable, decoded ?? value));
+  }, url);
+}
+
+/** A server has one set of secrets for all its clients. */
+export function refuseSecretOverrides(name: string, { clients = {} }: Server, plain: string[]): void {
+  for (const [id, override] of Object.entries(clients)) {
+    if (!override) continue;
+    const texts = Object.entries({ ...override.env, ...override.headers }).filter(([key]) => !plain.includes(key));
+    const isSecret =
+      texts.some(([key, text]) => looksSecret(key, text)) ||
+      secretNames(override).length + exposedSecrets(override).length > 0;
+    if (isSecret)
+      throw usageFailure(
+        `The server "${name}" has a secret in its part for ${id}, which would stand in that client's file.`,
+        "Move it to the server's own keys.",
+        'exposed-secret',
+      );
+  }
+}
