@@ -7,6 +7,7 @@ import { type PathContext, pathContext } from '../src/clients/paths.ts';
 import { clients } from '../src/clients/registry.ts';
 import { codes } from '../src/host/codes.ts';
 import { manifestSchema } from '../src/manifest/schema.ts';
+import { testedVersions } from '../test/real-clients/support/installed.ts';
 
 const evidence: Record<Client['evidence'], string> = { run: 'run', docs: 'docs only', reports: 'reports only' };
 
@@ -40,7 +41,7 @@ function clientsPage(): string {
     ({ id, name, dialect, files, ...client }) => [
       `\`${id}\``,
       name,
-      evidence[client.evidence],
+      testedVersions[id] ? `run: ${testedVersions[id]}` : evidence[client.evidence],
       files.project ? 'all' : 'user',
       [dialect.http && 'http', dialect.sse && 'sse'].filter(Boolean).join(', '),
       yes(dialect.http && (dialect.expansion.write ?? dialect.bearerPath)),
@@ -84,7 +85,8 @@ function clientsPage(): string {
 
 # Clients
 
-"Run" means that \`npm run test:clients\` asks the real client, on Linux, whether it connects. The others are known from
+"Run" means that \`npm run test:clients\` starts that version of the real client, on Linux, and checks what its servers
+receive. VS Code is run as code-server, and Cline, Continue and Kilo Code as their CLIs. The others are known from
 their own docs or source, or from third parties' reports, and have never been run. No client has been run on macOS or Windows.
 
 ${support}
@@ -111,6 +113,7 @@ ${others}
 - Cline's CLI ignores \`autoApprove\` and expands no variable in a header; both are for its editor extension.
 - Mistral Vibe's project file is used only if it exists, since a new one may hide the user's configuration.
 - Continue's \`config.yaml\` is used if it exists. Of its \`mcpServers\` folder, only the YAML files are scanned.
+- mcporter leaves out a variable whose value is empty, and passes one server's \`env\` on to the others.
 - From WSL, a Windows app is refused. Use the Windows build, with \`wsl.exe\` as the server's command.
 `;
 }

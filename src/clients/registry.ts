@@ -9,6 +9,7 @@ import { copilot } from './copilot.ts';
 import * as editors from './editors.ts';
 import { gemini, qwen } from './gemini.ts';
 import { kilo, opencode } from './opencode.ts';
+import { mcporter, openclaw, qoder } from './terminal-tools.ts';
 import { cursor, vscode, vscodeInsiders, vscodium } from './vscode.ts';
 
 /** Every client, in the order in which output lists them. */
@@ -42,6 +43,9 @@ export const clients: Client[] = [
   agents.kimi,
   roo,
   agents.lmStudio,
+  qoder,
+  openclaw,
+  mcporter,
   vscodeInsiders,
   vscodium,
 ];

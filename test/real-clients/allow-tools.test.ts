@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { trustProject } from './support/clients.ts';
 import { machine } from './support/machine.ts';
 import { session } from './support/session.ts';
-import { trustProject } from './support/trust.ts';
 import { witness } from './support/witness.ts';
 
 test.for(['claude-code', 'codex', 'gemini', 'qwen'])('%s runs an allowed tool unasked, and no other', async (id) => {

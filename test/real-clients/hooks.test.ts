@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
+import { trustProject } from './support/clients.ts';
 import { codexHooks, trustCodexHooks } from './support/codex.ts';
 import { machine } from './support/machine.ts';
 import { session } from './support/session.ts';
-import { trustProject } from './support/trust.ts';
 import { witness } from './support/witness.ts';
 
 const awkward = `it's "two words" $(echo run) \`echo run\` $HOME \${HOME} $CLAUDE_PROJECT_DIR back\\slash; é`;

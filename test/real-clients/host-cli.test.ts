@@ -2,8 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
+import { rows } from './support/clients.ts';
 import { connected } from './support/connected.ts';
-import { machine, memoryManifest, programs } from './support/machine.ts';
+import { machine, memoryManifest } from './support/machine.ts';
 import { witness } from './support/witness.ts';
 
 const hosts = [
@@ -31,7 +32,7 @@ const hosts = [
 
 /** Puts a script before the real CLI that notes each call. Returns a function that gives the calls so far. */
 function spyOn(box, id) {
-  const [name, target] = programs[id];
+  const [name, target] = rows[id].program;
   const log = box.write(path.join(box.base, 'calls.log'), '');
   fs.rmSync(path.join(box.bin, name));
   box.write(path.join(box.bin, name), `#!/bin/sh\necho "$*" >> '${log}'\nexec '${target}' "$@"\n`, 0o755);

@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
+import { trustProject } from './support/clients.ts';
 import { connected } from './support/connected.ts';
 import { machine } from './support/machine.ts';
-import { trustProject } from './support/trust.ts';
 import { witness } from './support/witness.ts';
 
 test.for(['codex', 'claude-code'])("%s gives a server with a pinned interpreter the user's whole PATH", async (id) => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { clients, machine } from './support/machine.ts';
+import { agents, trustProject } from './support/clients.ts';
+import { machine } from './support/machine.ts';
 import { session } from './support/session.ts';
-import { trustProject } from './support/trust.ts';
 
 const server = 'memory';
 const fact = 'The staging database listens on port 6543.';
@@ -23,11 +23,11 @@ async function withMemory(...installed) {
 }
 
 test('what Claude Code stores, every client finds', async () => {
-  const box = await withMemory(...clients);
+  const box = await withMemory(...agents);
 
   await session(box, 'claude-code', { call: store, flags: approveStore['claude-code'] });
 
-  for (const id of clients) {
+  for (const id of agents) {
     const { result } = await session(box, id, { call: search, flags: approveSearch[id] });
     expect.soft(result, id).toContain('6543');
   }

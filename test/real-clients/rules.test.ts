@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { clients, machine } from './support/machine.ts';
+import { agents, trustProject } from './support/clients.ts';
+import { machine } from './support/machine.ts';
 import { session } from './support/session.ts';
-import { trustProject } from './support/trust.ts';
 import { witness } from './support/witness.ts';
 
 const ours = 'Search the notes before answering.';
@@ -29,7 +29,7 @@ const ownFiles = {
   cline: '.cline/rules/mine.md',
 };
 
-test.for(clients)("%s gives its model our user rules beside the user's own", async (id) => {
+test.for(agents)("%s gives its model our user rules beside the user's own", async (id) => {
   const box = machine(id);
   box.write(ownFiles[id], `${theirs}\n`);
 
@@ -39,7 +39,7 @@ test.for(clients)("%s gives its model our user rules beside the user's own", asy
   expect({ ours: context.includes(ours), theirs: context.includes(theirs) }).toEqual({ ours: true, theirs: true });
 });
 
-test.for(clients.filter((id) => id !== 'cline'))('%s gives its model our local rules', async (id) => {
+test.for(agents.filter((id) => id !== 'cline'))('%s gives its model our local rules', async (id) => {
   const box = machine(id);
 
   await setUpRules(box, '--scope', 'local');

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
+import { agents, trustProject } from './support/clients.ts';
 import { connected } from './support/connected.ts';
-import { clients, machine } from './support/machine.ts';
-import { trustProject } from './support/trust.ts';
+import { machine } from './support/machine.ts';
 import { witness } from './support/witness.ts';
 
 // Cline has no project file.
-const withProjectFiles = clients.filter((id) => id !== 'cline');
+const withProjectFiles = agents.filter((id) => id !== 'cline');
 
 test.for(withProjectFiles)('%s connects at local scope in that project only, and git sees no change', async (id) => {
   const box = machine(id);

@@ -1,10 +1,9 @@
 import { expect, test } from 'vitest';
 import { expectExit } from '../support/exit.ts';
+import { trustProject } from './support/clients.ts';
 import { connected } from './support/connected.ts';
 import { machine } from './support/machine.ts';
-import { remoteServer } from './support/remote.ts';
-import { trustProject } from './support/trust.ts';
-import { witness } from './support/witness.ts';
+import { remoteWitness, witness } from './support/witness.ts';
 
 const url = 'http://127.0.0.1:9/mcp';
 const codex = (...lines) => ['.codex/config.toml', `[mcp_servers.demo]\n${lines.join('\n')}\n`];
@@ -44,7 +43,7 @@ test.for(Object.keys(entries))('%s connects after a local server becomes a remot
   box.write(...entries[id].local);
   expectExit(0, await box.client(id, ['mcp', 'get', 'demo']));
 
-  await box.mcprig(['add', 'demo', '--url', await remoteServer(box, 'http', {})]);
+  await box.mcprig(['add', 'demo', '--url', (await remoteWitness('http')).url]);
 
   expectExit(0, await box.client(id, ['mcp', 'get', 'demo']));
   await trustProject(box, id);

@@ -6,8 +6,9 @@ import { onTestFinished } from 'vitest';
 /**
  * A scripted model on loopback, in the four APIs that the clients speak. It asks for `call` ({ name, input }) once, if
  * given, and otherwise says "Done." `requests` are those of the agent itself; `result()` is what the tool gave back.
+ * Its first answer waits for `ready()`.
  */
-export async function mockModel(call?) {
+export async function mockModel(call?, ready?) {
   const requests = [];
   let result: unknown;
   const server = http.createServer(async (request, response) => {
@@ -20,6 +21,7 @@ export async function mockModel(call?) {
     if (isAgent) {
       requests.push(sent);
       result ??= api.toolResult(sent);
+      if (requests.length === 1) await ready?.();
     }
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const event of api.reply(isAgent && requests.length === 1 ? call : undefined)) {
