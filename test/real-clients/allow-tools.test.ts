@@ -14,3 +14,13 @@ test.for(['claude-code', 'codex', 'gemini', 'qwen'])('%s runs an allowed tool un
 
   expect(notes.calls()).toEqual(['look_up']);
 });
+
+test('codex runs any tool unasked when all are allowed', async () => {
+  const box = machine('codex');
+  const notes = witness(box);
+  await box.setup({ mcpServers: { notes: notes.server() }, allowTools: { notes: ['*'] } });
+
+  await session(box, 'codex', { call: { server: 'notes', tool: 'wipe_out' } });
+
+  expect(notes.calls()).toEqual(['wipe_out']);
+});

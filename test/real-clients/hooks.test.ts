@@ -87,3 +87,16 @@ test.for(['user', 'local'])(
     }
   },
 );
+
+// Gemini compares a lifecycle hook's matcher as exact text.
+test('gemini fires a session-start hook whose matcher has alternatives', async () => {
+  const box = machine('gemini');
+  const log = witness(box);
+  const hooks = [{ event: 'session-start', matcher: 'startup|resume', ...log.hook('matched') }];
+  await box.setup({ ...hookManifest(box, log), hooks });
+
+  await trustProject(box, 'gemini');
+  await session(box, 'gemini');
+
+  expect(fired(log)).toEqual([['matched']]);
+});

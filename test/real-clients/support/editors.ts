@@ -32,7 +32,7 @@ function contained(box, command, env) {
 /** Zed starts every server when it opens a folder. */
 export async function openZed(box, { env, isDone }) {
   const screen = spawn('/usr/bin/Xvfb', ['-displayfd', '1', '-screen', '0', '640x480x24', '-nolisten', 'tcp'], {
-    env: box.env,
+    env: { ...box.env, MESA_SHADER_CACHE_DISABLE: 'true' },
     stdio: ['ignore', 'pipe', 'ignore'],
   });
   onTestFinished(() => void screen.kill());
