@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
+import { trustProject } from './support/clients.ts';
 import { codexHooks, trustCodexHooks } from './support/codex.ts';
 import { machine } from './support/machine.ts';
 import { session } from './support/session.ts';
-import { trustProject } from './support/trust.ts';
 import { witness } from './support/witness.ts';
 
 const awkward = `it's "two words" $(echo run) \`echo run\` $HOME \${HOME} $CLAUDE_PROJECT_DIR back\\slash; é`;
@@ -87,3 +87,16 @@ test.for(['user', 'local'])(
     }
   },
 );
+
+// Gemini compares a lifecycle hook's matcher as exact text.
+test('gemini fires a session-start hook whose matcher has alternatives', async () => {
+  const box = machine('gemini');
+  const log = witness(box);
+  const hooks = [{ event: 'session-start', matcher: 'startup|resume', ...log.hook('matched') }];
+  await box.setup({ ...hookManifest(box, log), hooks });
+
+  await trustProject(box, 'gemini');
+  await session(box, 'gemini');
+
+  expect(fired(log)).toEqual([['matched']]);
+});
