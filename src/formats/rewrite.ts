@@ -85,8 +85,13 @@ function findPatch(text: string, { lead, to, tail, at }: Patch, shift: number): 
   const needle = lead + to + tail;
   if (at !== undefined && at + shift >= lead.length && text.startsWith(needle, at + shift - lead.length))
     return at + shift;
-  const found = text.indexOf(needle);
-  return found === -1 || text.includes(needle, found + 1) ? undefined : found + lead.length;
+  const onlyPlace = (before: string, after: string): number | undefined => {
+    const found = text.indexOf(before + after);
+    return found === -1 || text.includes(before + after, found + 1) ? undefined : found + before.length;
+  };
+  // What was cut out can go back beside one neighbour, if the other has gone since.
+  const isCut = to === '' && !text.includes(needle);
+  return isCut ? (onlyPlace(lead, '') ?? onlyPlace('', tail)) : onlyPlace(lead, to + tail);
 }
 
 function lengthOf({ start, end }: Span): number {
