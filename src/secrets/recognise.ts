@@ -86,6 +86,8 @@ export function secretsIn(value: Json | undefined, cautious: boolean, name = '',
     return [...embeddedSecrets(value), ...(cautious ? (value.match(maybeSecret) ?? []) : [])];
   }
   if (Array.isArray(value)) {
+    // A list of variables' names, such as Goose's `env_keys`, holds none of their values.
+    if (/^env_(?:keys|vars)$/.test(name)) return [];
     const words = value.filter((item) => typeof item === 'string');
     return [...secretsInArguments(words), ...value.flatMap((item) => secretsIn(item, cautious, name))];
   }
