@@ -64,8 +64,15 @@ export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: R
   const { passEnv = [], envFile } = spec;
   const launch = delivery?.remote ?? spec.launch;
   // Beside a team's secret file, a variable that is passed on is only for a machine that lacks that file.
-  const isSpare = secretFilesOf(spec).secrets.some((id) => id.startsWith(PROJECT_PREFIX));
-  const wanted = [...[...textsOf(launch), envFile ?? ''].flatMap(needed), ...(isSpare ? [] : passEnv)];
+  const { secrets, env } = secretFilesOf(spec);
+  const teams = secrets.filter((id) => id.startsWith(PROJECT_PREFIX));
+  const isReplaced = ([name, text]: [string, string]): boolean =>
+    needed(text).includes(name) && teams.some((id) => (read ?? secretsReader(host, entry))(id, env)?.values[name]);
+  const used =
+    launch.transport === 'stdio'
+      ? { ...launch, env: Object.fromEntries(Object.entries(launch.env).filter((each) => !isReplaced(each))) }
+      : launch;
+  const wanted = [...[...textsOf(used), envFile ?? ''].flatMap(needed), ...(teams.length > 0 ? [] : passEnv)];
   const needs = unique(wanted).filter((name) => !stored[name]);
   const known = { needs, unset: needs.filter((name) => !lookup[name]) };
   if (launch.transport !== 'stdio') {
