@@ -4,7 +4,7 @@ import { hookGaps, pendingApproval, shadowedBy } from '../inventory/activation.t
 import type { Context } from '../inventory/context.ts';
 import { kinds } from '../kinds/registry.ts';
 import type { Plan } from '../plan/plan.ts';
-import { writes } from '../store/step.ts';
+import { type Step, writes } from '../store/step.ts';
 import type { Prepared } from './prepare.ts';
 
 /** What is left for the user to do in each client. */
@@ -27,7 +27,9 @@ export async function nextSteps(
       const approval = await pendingApproval(context, client, { name, scope, project });
       if (approval) diagnostics.push(note('todo', 'needs-trust', approval, client.id));
       const winner = await shadowedBy(context, client, { name, scope, project });
-      if (winner)
+      const isLeaving = (step: Step): boolean =>
+        step.action === 'remove' && step.kind === 'server' && step.name === name && step.clients.includes(client.id);
+      if (winner && !plan.steps.some(isLeaving))
         diagnostics.push(
           note(
             'warn',

@@ -7,12 +7,13 @@ import { trackedFiles } from '../host/git.ts';
 import { tilde } from '../host/host.ts';
 import { forScope, isInstalled, pathsIn, serverFile } from '../inventory/config-files.ts';
 import { type Context, isSelected, type Options } from '../inventory/context.ts';
+import { lockedReceipts } from '../inventory/lock.ts';
 import { isOnWindowsDrive } from '../launch/windows.ts';
 import type { Input } from '../manifest/schema.ts';
 import { isPersonal, LOCAL_FILE } from '../sources/overrides.ts';
 import type { SetupChange } from '../store/journal.ts';
 import { folderId } from '../store/moves.ts';
-import { clientsServed, receiptsOf, serverIn } from '../store/setups.ts';
+import { clientsServed, receiptsOf, serverIn, serverNames } from '../store/setups.ts';
 import { clientsOf, type Setup } from '../store/state.ts';
 import { takeOver } from './other-setups.ts';
 import type { SetupRequest } from './requests.ts';
@@ -90,6 +91,7 @@ export async function detectClients(context: Context, request: SetupRequest, ask
   const usable = present.filter((client) => {
     const failure = unusable(context, setup, client, tracked);
     if (!failure) return true;
+    if (isPersonal(setup) && serverNames(setup).length === 0) return false;
     const isAskedFor = options.clients.includes(client.id) && !isPersonal(setup);
     diagnostics.push(
       isAskedFor
@@ -99,7 +101,9 @@ export async function detectClients(context: Context, request: SetupRequest, ask
     return false;
   });
 
-  const owners = clientsServed(state, setup.id);
+  // A fresh clone knows of a client that the manifest has dropped only from the lock file.
+  const locked = listed && setup.follows ? lockedReceipts(context, setup) : [];
+  const owners = unique([...clientsServed(state, setup.id), ...clientsOf(locked.flatMap((each) => each.owners))]);
   const dropped = owners.filter((id) => !isWanted(id) && isInRun(id));
   // A remembered set-up that `--client` leaves with nothing to do is no failure.
   const isIdle = isPersonal(setup) || (before !== undefined && present.length === 0 && owners.length > 0);
