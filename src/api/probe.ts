@@ -4,6 +4,7 @@ import { quotePosix } from '../formats/shell.ts';
 import { equal, groupBy, unique } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
 import { type Diagnostic, errorOf, note, type Staged, type Subject, staged } from '../host/diagnostic.ts';
+import { Failure } from '../host/failure.ts';
 import type { Env, Host } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { exists } from '../host/read.ts';
@@ -19,7 +20,7 @@ import {
 import { argvOf, decodeLaunch } from '../launch/encode.ts';
 import type { Probed } from '../launch/probe.ts';
 import type { Command } from '../launch/probe-stdio.ts';
-import { type Launcher, resolveLauncher } from '../launch/resolve.ts';
+import { isPath, type Launcher, resolveLauncher } from '../launch/resolve.ts';
 import { findProgram, pathFolders, thinEnvironment } from '../launch/search.ts';
 import { runningSelf } from '../launch/self.ts';
 import { type Verdict, verdictOf } from '../launch/verdict.ts';
@@ -40,6 +41,8 @@ export interface ProbeTarget {
   isTried?: boolean;
   /** Values for the variables in a remote server's headers. */
   variables?: Env;
+  /** Says of a launcher that is missing whose it is, and how to go without that server. */
+  blame?: (failure: Failure) => Failure;
 }
 
 export interface Launches {
@@ -127,9 +130,10 @@ async function probeGroup(
   try {
     started = await start(context, group[0] as Trial, unsaved);
   } catch (error) {
+    const isMissing = error instanceof Failure && error.code === 'missing-launcher';
     return [
       { ...base, status: 'failed', detail: errorOf(error).message },
-      ...group.map((trial) => errorOf(error, subjectOf(trial.target))),
+      ...group.map(({ target }) => errorOf((isMissing && target.blame?.(error)) || error, subjectOf(target))),
     ];
   }
   const { value: probed, diagnostics } = started;
@@ -212,7 +216,11 @@ async function start({ host, options }: Context, trial: Trial, unsaved: Launches
   if (first.value.status === 'ok' || !mayHelp || equal(shell, thin)) return first;
   const second = await probe(host, commandFor(host, trial, shell, unsaved), settings);
   if (second.status !== 'ok') return first;
-  const message = `${target.name} starts only with this shell's variables, which a desktop app does not have. Give it those that it needs with --env or --secret.`;
+  const isBare = !target.portable && !isPath(decodeLaunch(launch).argv[0] ?? '');
+  const fix = isBare
+    ? 'To give its command a full path, run: mcprig migrate apply'
+    : 'Give it those that it needs with --env or --secret.';
+  const message = `${target.name} starts only with this shell's variables, which a desktop app does not have. ${fix}`;
   return { value: second, diagnostics: [note('warn', 'needs-shell-variables', message)] };
 }
 

@@ -7,6 +7,7 @@ import { addedKeys, clientKeys } from '../kinds/merge.ts';
 import { deliveryOf } from '../launch/remote.ts';
 import type { Plan } from '../plan/plan.ts';
 import { launchLines } from '../plan/preview.ts';
+import { blaming } from '../resolve/servers.ts';
 import { isAgreed } from '../resolve/trust.ts';
 import { keyOf } from '../store/state.ts';
 import { writes } from '../store/step.ts';
@@ -44,6 +45,7 @@ export function launchesOf(context: Context, live: Prepared[], plan: Plan, hasFa
         portable: setup.scope === 'project',
         isTried: step.action === 'adopt',
         variables,
+        blame: (failure) => blaming(setup, [name], failure),
       };
       // What else stands in an entry in a project's own files may be someone else's doing.
       const isInUserFile = setup.scope === 'user' || claim.place.locked === true;

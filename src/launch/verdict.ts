@@ -56,7 +56,7 @@ function probeFailure(name: string, { problem, stderr, stray, timedOut, status, 
 
 /** The next step, by the system's code or the HTTP status. */
 const fixes: [RegExp, string][] = [
-  [/^ENOENT$/, 'Its program is gone. Install it again, or correct its path.'],
+  [/^ENOENT$/, 'Its program was not found. Install it again, or give its full path.'],
   [/^(?:EACCES|ENOEXEC)$/, 'Its program cannot be run. Make it executable, or install it again.'],
   [/^ECONNREFUSED$/, 'Nothing listens at its address. Start the server, or correct the port.'],
   [/^(?:ENOTFOUND|EAI_AGAIN)$/, 'Its host name is not known. Check the URL, your connection, and HTTPS_PROXY.'],
