@@ -72,7 +72,7 @@ export async function faultsOf(context: Context, entry: Entry, { declared, step 
   const approval = await pendingApproval(context, entry.client, entry);
   if (approval) faults.push(fault('warn', 'needs-trust', 'it starts only once you have approved it.', approval));
   // An entry that is switched off harms nothing until it is switched on.
-  return entry.spec?.disabled ? faults.filter(({ code }) => code === 'plain-secret') : faults;
+  return entry.spec?.disabled ? faults.filter(({ code }) => code === 'plain-secret' && !entry.parked) : faults;
 }
 
 /** Whether a team's entry has paths that hold only while its client is started at the project's root. */

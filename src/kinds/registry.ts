@@ -16,7 +16,12 @@ export const kinds: Record<KindName, Kind> = {
   rules: rulesKind,
   exclude: excludeKind,
   secret: secretKind,
-  switch: { label: (names) => `the off switch for ${unique(names).join(', ')}` },
+  switch: {
+    label: (names) =>
+      unique(names)
+        .map((name) => `${name}'s off switch`)
+        .join(', '),
+  },
   copy: { label: (names) => `a private copy of ${unique(names).join(', ')}` },
   file: { label: (names) => unique(names).join(', ') },
   line: { label: () => 'the PATH line' },

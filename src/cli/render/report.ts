@@ -87,7 +87,10 @@ function clientLines(
   const { terminal } = invocation;
   if (status === 'failed' && changes.length === 0) return [];
   if (status === 'skipped')
-    return [`${sign(terminal, status)} ${name}: skipped: ${notes.map(({ message }) => message).join(' ')}`];
+    return [
+      `${sign(terminal, status)} ${name}: skipped: ${notes[0]?.message ?? ''}`,
+      ...notes.slice(1).map((each) => `  ${noteLine(terminal, each)}`),
+    ];
   const [first = 'up to date', ...rest] = changeLines(invocation, mode, changes);
   return [
     `${sign(terminal, status === 'failed' ? 'differs' : status)} ${terminal.paint('bold', name)}: ${first}`,
