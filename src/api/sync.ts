@@ -93,7 +93,9 @@ async function sourceOf(
   const isInScope = ({ scope }: Entry): boolean => scope !== 'project' && (context.options.scope ?? scope) === scope;
   const candidates = on.filter(isInScope);
   if (on.length === 0)
-    return note('info', 'switched-off', `${name} is switched off or has no launch, so it is not copied.`);
+    return entries.some(({ spec }) => spec)
+      ? note('info', 'switched-off', `${name} is switched off, so it is not copied.`)
+      : note('info', 'not-copied', `${name} has neither a command nor a URL, so it is not copied.`);
   if (candidates.length === 0)
     return context.options.scope
       ? undefined
@@ -120,7 +122,8 @@ async function sourceOf(
         await ask.choose(`${conflictText(name, meanings)} Which is right?`, [...labels, 'Leave them as they are'])
       ]);
   if (chosen) return chosen;
-  const fix = `To settle that, run: mcprig sync ${quotePosix(name)} --from ${from && choices.length > 0 ? 'CLIENT' : choices[0]?.client.id}`;
+  // No client is suggested: a pasted command could turn a staging entry into a production one.
+  const fix = `See \`mcprig show ${quotePosix(name)}\`, then run: mcprig sync ${quotePosix(name)} --from CLIENT`;
   return difference('conflict', `${conflictText(name, meanings)} It is left as it is. ${fix}`);
 }
 

@@ -55,7 +55,8 @@ export async function withSwitches(
   const receipt = receiptsFor(context, setup).get(keyOf(context, claim));
   const entry = { ...slot, name, scope: setup.scope, project: setup.project, value: slot.value ?? null };
   const set = await switchesSet(context, entry);
-  if (receipt?.off) return [{ ...claim, switching: switchOn(context, entry, setup.scope === 'project' ? [] : set) }];
+  if (receipt?.off)
+    return [{ ...claim, switching: switchOn(context, entry, setup.scope === 'project' ? [] : set, true) }];
   if (parked) {
     const told = note(
       'todo',

@@ -45,15 +45,18 @@ export function switchOff(context: Context, entry: Switchable, forTeam = false):
   return [copyClaim(parked, copyText(context.host, parked)), { ...common, kind: 'server', path, value: undefined }];
 }
 
-/** Takes back whatever switches the server off. `switches` are those outside its entry that are set. */
-export function switchOn(context: Context, entry: Switchable, switches: Switch[]): DirectClaim[] {
+/**
+ * Takes back whatever switches the server off. `switches` are those outside its entry that are set. `byManifest` says
+ * that mcprig added the key, perhaps on a teammate's machine.
+ */
+export function switchOn(context: Context, entry: Switchable, switches: Switch[], byManifest = false): DirectClaim[] {
   const { client, name, at, path, value, parked } = entry;
   const common = { name, clients: [client.id], place: at.place };
   const inEntry = (['enabled', 'disabled'] as const)
     .filter((key) => valueAt(value, [key]) === (key === 'disabled'))
     .map((key): DirectClaim => {
       const last = lastChange(context, { ...common, path: [...path, key] });
-      const on = at.dialect.seed?.[key] ?? (last ? last.before : key === 'enabled');
+      const on = at.dialect.seed?.[key] ?? (last || byManifest ? last?.before : key === 'enabled');
       return { ...common, kind: 'switch', path: [...path, key], value: on, reverses: last?.reverses };
     });
   const outside = switches.map((each): DirectClaim => {
@@ -62,9 +65,9 @@ export function switchOn(context: Context, entry: Switchable, switches: Switch[]
     return { ...claim, value: last?.before, reverses: last?.reverses };
   });
   if (!parked) return [...inEntry, ...outside];
-  const reverses = lastChange(context, { ...common, path })?.reverses;
+  const last = lastChange(context, { ...common, path });
   return [
-    { ...common, kind: 'server', path, value, scaffold: client.scaffold, reverses },
+    { ...common, kind: 'server', path: last?.path ?? path, value, scaffold: client.scaffold, reverses: last?.reverses },
     ...inEntry,
     ...outside,
     copyClaim(parked, undefined),
@@ -101,18 +104,19 @@ export function switchClaim(
   return { kind: 'switch', name, clients: [client.id], place, path, value };
 }
 
-/** What stood at this place before mcprig last changed it, if a journal still says. */
+/** What stood at this place before mcprig last changed it, if a journal still says. In a list, its `path` says where. */
 function lastChange(
   context: Context,
   { place, path }: Pick<DirectClaim, 'place' | 'path'>,
-): Pick<Step, 'before' | 'reverses'> | undefined {
+): Pick<Step, 'before' | 'path' | 'reverses'> | undefined {
   for (const { id } of context.state.history.toReversed()) {
     const found = journalOf(context, id)?.steps.findLast(
       ({ step }) => writes(step) && step.place.file === place.file && equal(step.path, path),
     );
     if (!found) continue;
     const wasOn = found.step.kind === 'server' ? found.step.action === 'remove' : isOffValue(path, found.step.after);
-    return wasOn ? { before: found.step.before, reverses: { run: id, patches: found.patches } } : undefined;
+    const { before, edits } = found.step;
+    return wasOn ? { before, path: edits[0]?.path ?? path, reverses: { run: id, patches: found.patches } } : undefined;
   }
   return undefined;
 }

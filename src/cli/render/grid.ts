@@ -55,10 +55,17 @@ export function gridHints({ rows, elsewhere }: Grid): string[] {
   const firstWith = (...cells: Cell[]): string | undefined =>
     rows.find((row) => row.cells.some((cell) => cells.includes(cell)))?.name;
   const different = firstWith('different');
+  // `sync` copies neither a team's entry nor one that is off.
+  const hasGaps = rows.some(
+    ({ scopes, cells }) =>
+      scopes.some((scope) => scope !== 'project') &&
+      cells.includes('missing') &&
+      cells.some((cell) => cell !== 'missing' && cell !== 'off'),
+  );
   return [
     firstWith('broken', 'warning') && 'For causes and fixes, run: mcprig doctor',
     different && `To see what differs, run: mcprig show ${oneLine(quotePosix(different))}`,
-    firstWith('missing') && 'To fill the gaps, run: mcprig sync',
+    hasGaps && 'To fill the gaps, run: mcprig sync',
     elsewhere > 0 && `Other projects have ${elsewhere} more. To see every entry, run: mcprig list --verbose`,
   ].filter((line) => typeof line === 'string');
 }

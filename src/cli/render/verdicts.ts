@@ -44,7 +44,7 @@ function verdictOf(terminal: Terminal, checks: CheckLine[]): { status: CheckLine
   // Clients that are fine are not worth a line beside a fault, and the times of their starts need not be told apart.
   const groups = [
     ...groupBy(telling, (each) =>
-      each.status === 'ok' && !each.isDetail ? '' : `${each.detail} ${each.fix}`,
+      each.status === 'ok' && !each.isDetail ? '' : `${each.status} ${each.detail} ${each.fix}`,
     ).values(),
   ]
     .filter(([first]) => !isFaulty || first?.status !== 'ok' || first.isDetail)

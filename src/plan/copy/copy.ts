@@ -1,6 +1,6 @@
 import type { Client } from '../../clients/client.ts';
 import { showText } from '../../clients/references.ts';
-import type { ServerSpec } from '../../clients/spec.ts';
+import type { ServerSpec, StdioLaunch } from '../../clients/spec.ts';
 import { uncarriedKeys } from '../../clients/uncarried.ts';
 import { type Json, unique } from '../../formats/value.ts';
 import { note, type Staged } from '../../host/diagnostic.ts';
@@ -15,6 +15,7 @@ import { entryClaim } from '../../kinds/switch.ts';
 import { deliveryOf, type RemoteSpec } from '../../launch/remote.ts';
 import type { ServerSecrets } from '../../resolve/secrets.ts';
 import { readLogin } from '../../secrets/login.ts';
+import { secretsInArguments } from '../../secrets/recognise.ts';
 import { copyProcess } from './process.ts';
 import { copyRemote } from './remote.ts';
 import { rewrittenEntry } from './store.ts';
@@ -82,6 +83,10 @@ export function copyInto(context: Context, source: Entry, slot: Slot, tracked: S
     tell(`${source.client.name}'s ${others.map((key) => `"${key}"`).join(', ')} is not carried over.`);
   if (copied.frozen.length > 0)
     tell(`it cannot read ${unique(copied.frozen).join(', ')} by itself, so it gets today's value.`);
+  if (!delivery && secretsInArguments((spec.launch as StdioLaunch).args).length > 0) {
+    const message = `${name} takes a secret as an argument. That stays out of the copies' files, but it is visible in the process list.`;
+    diagnostics.push(note('warn', 'secret-in-argument', message));
+  }
   const claims = [...own, ...lines.map((line) => ({ ...line, clients: [client.id] }))];
   return { value: { value, claims, secrets: copied.secrets }, diagnostics };
 }
