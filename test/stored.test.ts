@@ -60,3 +60,39 @@ test('version 1 with inputs is read: answers, an omitted input, and a secret in 
   await box.expect(0, 'undo --yes');
   expect(clientFiles()).toEqual(before);
 });
+
+/** A team's project in which the manifest disables `b` and mcprig.local.json `c`; `mine` is switched off by hand. */
+function thawTeam() {
+  const thawed = thaw('state-v1-team.json');
+  thawed.box.repo('p');
+  return { ...thawed, inProject: (code, args) => thawed.box.expect(code, args, { cwd: 'p' }) };
+}
+
+test('a version 1 copy of a switched-off entry is put back', async () => {
+  const { box, before } = thawTeam();
+  await box.expect(0, 'enable mine --yes --no-probe');
+  expect(box.read('.cursor/mcp.json')).toBe(before['.cursor/mcp.json']);
+});
+
+test('version 1 receipts say what the manifest and its overrides had switched off, and where a worktree belongs', async () => {
+  const { box, inProject } = thawTeam();
+  await inProject(0, 'setup --check');
+  box.change('p/mcprig.json', ({ mcpServers }) => delete mcpServers.b.disabled);
+  box.write('p/mcprig.local.json', {});
+  await inProject(0, 'setup --yes --no-probe');
+  await inProject(0, 'remove w --yes');
+  const { servers } = (await inProject(0, 'list --scope project --json')).json;
+  expect(servers.filter(({ state }) => state === 'off')).toEqual([]);
+  expect(Object.keys(box.json('p/.mcp.json').mcpServers)).toEqual(['a', 'b', 'c']);
+  expect(box.files()['.claude.json'] ?? '').not.toContain('"w"');
+});
+
+test('a version 1 mcprig.lock is read with no receipts, and a later version is refused', async () => {
+  const { box, inProject } = thawTeam();
+  for (const own of ['.local', '.config', 'p/mcprig.local.json']) fs.rmSync(box.at(own), { recursive: true });
+  await inProject(0, 'setup --check');
+  box.change('p/mcprig.json', ({ mcpServers }) => delete mcpServers.a);
+  expect((await inProject(3, 'setup --check')).stdout).toContain('no longer wanted: a');
+  box.write('p/mcprig.lock', { version: 2 });
+  expect((await inProject(1, 'setup --check')).stderr).toContain('written by a newer mcprig');
+});

@@ -1,0 +1,121 @@
+import { parse } from 'smol-toml';
+import { describe, expect, test } from 'vitest';
+import { machine } from '../support/machine.ts';
+import { hasTerminal, session } from '../support/terminal.ts';
+
+const TOKEN = 'ghp_abcdefghijklmnopqrstuvwxyz0123456789';
+const [CLAUDE, CURSOR, CODEX, GEMINI] = [
+  '.claude.json',
+  '.cursor/mcp.json',
+  '.codex/config.toml',
+  '.gemini/settings.json',
+];
+const inCodex = (box) => parse(box.read(CODEX)).mcp_servers;
+const four = () => machine(['.claude', '.codex', '.cursor', '.gemini']);
+
+function conflicting() {
+  const box = machine(['.claude', '.codex']);
+  box.write(CLAUDE, { mcpServers: { db: { command: 'notes', args: ['--prod'] }, other: { command: 'notes' } } });
+  box.write(CURSOR, { mcpServers: { db: { command: 'notes', args: ['--staging', '--read-only'] } } });
+  return box;
+}
+
+test('copies start with their credentials and show none; the source stays, and undo takes them back', async () => {
+  const box = four();
+  const npx = box.program(`${box.bin}/npx`);
+  const env = { GITHUB_TOKEN: TOKEN, API_KEY: '${env:MY_KEY}' };
+  box.write(CURSOR, {
+    mcpServers: { gh: { command: 'npx', args: ['gh', '--api-key', 'sk-live-0123456789abcdef'], env } },
+  });
+  const before = box.files();
+  const shell = { env: { MY_KEY: 'sk-shell-0123456789' } };
+  const { output } = await box.expect(0, 'sync --yes', shell);
+
+  expect(box.read(CURSOR)).toBe(before[CURSOR]);
+  expect(output + [CLAUDE, CODEX, GEMINI].map(box.read)).not.toMatch(/ghp_|sk-live|sk-shell/);
+  expect(output).toContain('process list');
+  expect(box.json(CLAUDE).mcpServers.gh.env).toEqual({ API_KEY: '${MY_KEY}' });
+  expect(inCodex(box).gh.args).toContain(npx);
+  expect(await box.launch(inCodex(box).gh)).toMatchObject({
+    args: ['gh', '--api-key', 'sk-live-0123456789abcdef'],
+    env: { GITHUB_TOKEN: TOKEN, API_KEY: 'sk-shell-0123456789' },
+  });
+  for (const options of [shell, {}]) expect((await box.expect(0, 'sync', options)).stdout).toContain('Nothing to do.');
+  await box.expect(0, 'undo --yes');
+  expect(box.files()).toEqual(before);
+});
+
+test('restrictions, timeouts and login settings are carried, or the client is skipped with the reason', async () => {
+  const box = four();
+  box.write(CODEX, '[mcp_servers.slow]\ncommand = "notes"\ntool_timeout_sec = 120\ndisabled_tools = ["write"]\n');
+  const wiki = { httpUrl: 'https://wiki.example/mcp', oauth: { enabled: true, clientId: 'abc' } };
+  box.write(GEMINI, { mcpServers: { only: { command: 'notes', includeTools: ['search'] }, wiki } });
+  box.write(CLAUDE, { mcpServers: { ruled: { command: 'notes' } } });
+  box.write('.claude/settings.json', { permissions: { deny: ['mcp__ruled__write'] } });
+  await box.expect(0, 'sync --yes --no-probe');
+
+  expect(box.json(GEMINI).mcpServers.slow).toMatchObject({ timeout: 120_000, excludeTools: ['write'] });
+  expect(box.json('.claude/settings.json').permissions.deny).toContain('mcp__slow__write');
+  expect(inCodex(box)).toMatchObject({
+    only: { enabled_tools: ['search'] },
+    ruled: { disabled_tools: ['write'] },
+    wiki: { oauth: { client_id: 'abc' } },
+  });
+  expect(Object.keys(box.json(CURSOR).mcpServers)).toEqual(['wiki']);
+  expect((await box.expect(0, 'sync')).stdout).toMatch(/Skipped: slow: it cannot take a list of denied tools\.\n/);
+  expect((await box.expect(0, 'export')).json).toMatchObject({
+    mcpServers: { slow: { command: 'notes', timeout: 120 }, wiki: { login: { clientId: 'abc' } } },
+    denyTools: { slow: ['write'], ruled: ['write'] },
+    onlyTools: { only: ['search'] },
+  });
+});
+
+test('a conflict is left by sync and by export, until --from settles it', async () => {
+  const box = conflicting();
+  const argsOf = () => [CLAUDE, CURSOR].map((file) => box.json(file).mcpServers.db.args[0]);
+  const exported = await box.expect(0, 'export');
+  expect([Object.keys(exported.json.mcpServers), exported.stderr]).toEqual([['other'], expect.stringContaining('db')]);
+  expect((await box.expect(3, 'sync --yes --no-probe')).stdout).toContain('mcprig sync db --from CLIENT');
+  expect([argsOf(), Object.keys(inCodex(box))]).toEqual([['--prod', '--staging'], ['other']]);
+  await box.expect(0, 'sync db --from cursor --yes --no-probe');
+  expect([...argsOf(), inCodex(box).db.args[0]]).toEqual(['--staging', '--staging', '--staging']);
+});
+
+test("a set-up's server is spread by extending that set-up, and one that is off is not spread", async () => {
+  const box = machine(['.codex']);
+  box.write(CURSOR, { mcpServers: {} });
+  box.write(CODEX, '[mcp_servers.idle]\ncommand = "notes"\nenabled = false\n');
+  await box.expect(0, 'add notes --client cursor --secret API_KEY --yes --no-probe -- notes', {
+    env: { API_KEY: TOKEN },
+  });
+  expect((await box.expect(0, 'sync --yes --no-probe')).stdout).toContain('idle is switched off, so');
+  expect((await box.launch(inCodex(box).notes)).env.API_KEY).toBe(TOKEN);
+  await box.expect(0, 'remove notes --yes');
+  expect([Object.keys(inCodex(box)), box.json(CURSOR)]).toEqual([['idle'], { mcpServers: {} }]);
+});
+
+describe.runIf(hasTerminal)('in a terminal', () => {
+  test('a conflict is a question', async () => {
+    const box = conflicting();
+    const answers = [
+      ['Leave them as they are', '\x1b[B\r'],
+      ['files?', 'y'],
+    ];
+    const { code, screen } = await session(box, 'sync db --no-probe', answers);
+    expect([code, box.json(CLAUDE).mcpServers.db.args[0]], screen).toEqual([0, '--staging']);
+  });
+
+  test('with five clients the preview is a summary; d and --dry-run show the diff', async () => {
+    const box = four();
+    for (const file of ['.copilot/mcp-config.json', '.qwen/settings.json']) box.write(file, { mcpServers: {} });
+    box.write(CURSOR, { mcpServers: { notes: { command: 'notes' } } });
+    expect((await box.expect(0, 'sync --dry-run')).stdout).toContain('+[mcp_servers.notes]');
+    const answers = [
+      ['5 files?', 'd'],
+      ['(Y/n)', 'y'],
+    ];
+    const { code, screen } = await session(box, 'sync --no-probe', answers);
+    expect(code, screen).toBe(0);
+    expect(screen.split('5 files?')[0]).toMatch(/^\+ add notes: Claude Code, Codex,(?![\s\S]*\+\+\+)/m);
+  });
+});
