@@ -1,4 +1,5 @@
-// Writes dist/release: [--base-url URL] [--target ID]... [--out DIR]
+// Writes dist/release: [--base-url URL] [--target ID]... [--out DIR] [--no-xz]
+import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -32,6 +33,7 @@ async function release(): Promise<void> {
     options: {
       'base-url': { type: 'string', default: process.env.MCPRIG_BASE_URL },
       target: { type: 'string', multiple: true },
+      'no-xz': { type: 'boolean', default: false },
       out: { type: 'string', default: join(root, 'dist', 'release') },
     },
   });
@@ -41,9 +43,20 @@ async function release(): Promise<void> {
 
   await bundle();
   const builds = new Map<string, Buffer>();
-  for (const target of chosen) builds.set(buildName(target), gzipSync(await build(target)));
+  for (const target of chosen) {
+    const binary = await build(target);
+    builds.set(buildName(target), gzipSync(binary));
+    // Windows has no xz to unpack it with.
+    if (!values['no-xz'] && target.platform !== 'win32') builds.set(buildName(target, 'xz'), xz(binary));
+  }
   console.log(`Wrote ${writeRelease(values.out, builds, readInstallers(), baseUrl).join(', ')} to ${values.out}`);
   if (!baseUrl) console.log('No --base-url was given, so these installers need MCPRIG_BASE_URL when they run.');
+}
+
+function xz(input: Buffer): Buffer {
+  const { status, stdout } = spawnSync('xz', ['--threads=0', '--stdout'], { input, maxBuffer: input.length });
+  if (status !== 0) throw usageFailure('xz is missing, or failed.', 'Install it, or pass --no-xz.');
+  return stdout;
 }
 
 function targetOf(id: string): Target {

@@ -22,7 +22,7 @@ import { isPlaceholder } from '../secrets/placeholders.ts';
 import { receiptsOf, secretsId, serverIn, setupLabel } from '../store/setups.ts';
 import { clientsOf, type Setup } from '../store/state.ts';
 import { detectedFor, entriesNamed, type ServerChange, targetOf } from './changes.ts';
-import { manifestEdit, toolTables } from './manifest-edit.ts';
+import { manifestEdits, toolTables } from './manifest-edit.ts';
 import type { Preparation } from './operation.ts';
 import { resolveSetups } from './setup.ts';
 /** Changes one server's variables or name in every client, and in its set-up's manifest if it has one. All else stays. */
@@ -42,7 +42,8 @@ export async function editOperation(context: Context, name: string, edits: Edits
   const changes = [...inManifests.map(({ change }) => change), ...others];
   const value: Preparation = {
     detect: async () => ({ value: inManifests.map(({ detected }) => detected), diagnostics: [] }),
-    resolve: (detected, ask) => resolveSetups(context, detected, { label: `edit ${name}`, changes }, ask),
+    resolve: (detected, ask) =>
+      resolveSetups(context, detected, { label: `edit ${name}`, changes, isAllOrNothing: true }, ask),
   };
   return { value, diagnostics };
 }
@@ -180,7 +181,7 @@ async function editedSetup(
     if (rename !== name) return renamed(context, entry, value, rename);
     return { claims: equal(value, entry.value) ? [] : [entryClaim(context, entry, value)], inherited: [] };
   });
-  const inFile = await manifestEdit(context, before, name, { rename, set: fileEdits(server, next, touched) });
+  const inFile = await manifestEdits(context, before, [{ name, rename, set: fileEdits(server, next, touched) }]);
   return {
     detected: await detectedFor(context, edited, served),
     change: {

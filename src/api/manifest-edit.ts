@@ -11,6 +11,7 @@ import type { DirectClaim } from '../kinds/kind.ts';
 import type { ConfigFile, Setup } from '../store/state.ts';
 
 export interface ManifestEdit {
+  name: string;
   /** Values to set or take out, by their paths in the server. */
   set: [Path, Json | undefined][];
   rename?: string;
@@ -18,38 +19,49 @@ export interface ManifestEdit {
 
 export const toolTables = ['allowTools', 'denyTools', 'onlyTools'] as const;
 
-/** Changes one server in a set-up's manifest file, with all comments kept. A set-up with no file needs nothing. */
-export async function manifestEdit(
+/** Changes servers in a set-up's manifest file, with all comments kept. A set-up with no file needs nothing. */
+export async function manifestEdits(
   context: Context,
   { source }: Setup,
-  name: string,
-  { set, rename = name }: ManifestEdit,
+  edits: ManifestEdit[],
 ): Promise<DirectClaim[]> {
   if (!source || !context.exists(source)) return [];
   const place: ConfigFile = { file: source, format: 'whole', shared: true };
   const { text } = (await context.open(place)).document;
   const document = attempt(() => parseJson(text));
-  if (!document || !isMap(document.get(['mcpServers', name])))
+  if (!document || edits.some(({ name }) => !isMap(document.get(['mcpServers', name]))))
     throw usageFailure(
       `mcprig changes only a manifest that has its servers under "mcpServers", and ${tilde(context.host, source)} does not.`,
       'Change that file yourself, then run: mcprig setup',
       'unsupported',
     );
   const editor = editorOf<null>(document);
-  for (const [keys, value] of set) {
-    const at = ['mcpServers', name, ...keys];
-    if (!equal(read(editor, at), value)) editor.set(at, value, null);
-  }
+  for (const { name, set } of edits)
+    for (const [keys, value] of set) {
+      const at = ['mcpServers', name, ...keys];
+      if (!equal(read(editor, at), value)) editor.set(at, value, null);
+    }
   const edited = writeEdits(parseJson, editor);
   // The key alone is replaced, so that the comments inside its value stay.
-  const keys = ['mcpServers', ...toolTables].flatMap((table) => {
-    const offset = rename === name ? undefined : edited.document.offsetOf([table, name]);
-    const start = offset === undefined ? -1 : edited.text.lastIndexOf(JSON.stringify(name), offset);
-    return start === -1 ? [] : [{ start, end: start + JSON.stringify(name).length, insert: JSON.stringify(rename) }];
-  });
+  const keys = edits.flatMap(({ name, rename = name }) =>
+    ['mcpServers', ...toolTables].flatMap((table) => {
+      const offset = rename === name ? undefined : edited.document.offsetOf([table, name]);
+      const start = offset === undefined ? -1 : edited.text.lastIndexOf(JSON.stringify(name), offset);
+      return start === -1 ? [] : [{ start, end: start + JSON.stringify(name).length, insert: JSON.stringify(rename) }];
+    }),
+  );
   const value = splice(
     edited.text,
     keys.sort((a, b) => a.start - b.start),
   ).replaceAll('\r\n', '\n');
-  return [{ kind: 'file', name: `the manifest's ${rename}`, clients: [], place, path: ['text'], value }];
+  return [
+    {
+      kind: 'file',
+      name: `the manifest's ${edits.map(({ name, rename }) => rename ?? name).join(', ')}`,
+      clients: [],
+      place,
+      path: ['text'],
+      value,
+    },
+  ];
 }

@@ -10,7 +10,7 @@ import { storedSecrets } from '../secrets/file.ts';
 import { looksSecret } from '../secrets/recognise.ts';
 import { type Finder, finderOf, hide } from '../secrets/redact.ts';
 import { emptyState } from '../store/state.ts';
-import type { Launches } from './probe.ts';
+import type { Launches, ProbeResult } from './probe.ts';
 
 /** The stages that a command brings to the pipeline. Consent, writing and the read-back are the same for all. */
 export interface Operation {
@@ -22,10 +22,14 @@ export interface Operation {
   preface?: string[];
   /** What needs the user's consent even when no file changes: `required` if the run cannot go on without it. */
   consent?: { required: boolean; question: string; without: (plan: Plan) => Staged<Plan> };
+  /** Files were stored for it before its plan was made. */
+  wroteBefore?: boolean;
   /** The command itself is the consent. */
   isConsented?: boolean;
   /** What the user must take part in, such as a login. It returns a line for the report. */
   afterConsent?: () => Promise<string>;
+  /** For a plan that was only a forecast: does what must come first, and returns the run that takes its place. */
+  continuation?: (plan: Plan) => Promise<Continuation>;
   /** What is done before the servers are started, such as a manifest's checks. */
   beforeProbes?: (plan: Plan, consented: boolean) => Promise<Diagnostic[]>;
   /** What it does besides editing files: its lines in the preview, and the doing of it, which returns a closing line. */
@@ -34,7 +38,7 @@ export interface Operation {
     perform: (plan: Plan, earlier: Diagnostic[]) => Promise<Staged<string | undefined>>;
   };
   /** What the user must still do. */
-  nextSteps?: (plan: Plan, earlier: Diagnostic[]) => Promise<Diagnostic[]>;
+  nextSteps?: (plan: Plan, earlier: Diagnostic[], probes: ProbeResult[]) => Promise<Diagnostic[]>;
   /** The secret values that it has at hand, besides the stored ones. */
   secrets?: string[];
 }
@@ -43,6 +47,13 @@ export interface Operation {
 export interface Preparation {
   detect: (ask?: Ask) => Promise<Staged<Detected[]>>;
   resolve: (detected: Detected[], ask?: Ask) => Promise<Staged<Operation>>;
+}
+
+/** A run that needs no second question. `settle` is called when it has ended. */
+export interface Continuation {
+  context: Context;
+  work: Preparation;
+  settle: (hasFailed: boolean) => Promise<void>;
 }
 
 /** One piece of a stage that may run beside others, such as the probe of one server. */

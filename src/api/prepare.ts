@@ -3,6 +3,7 @@ import { type Diagnostic, difference, errorOf, isError, note, type Staged, stage
 import { isInCi } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Claim } from '../kinds/kind.ts';
+import { skillsOf } from '../kinds/skill.ts';
 import { inputOf, inputsIn } from '../manifest/inputs.ts';
 import type { Check } from '../manifest/schema.ts';
 import { claimsOf } from '../plan/claims.ts';
@@ -10,7 +11,7 @@ import { reachesOut, runChecks, usesNetwork } from '../resolve/checks.ts';
 import type { Ask, Detected } from '../resolve/clients.ts';
 import { answerInputs, type MissingInput, missingInputs } from '../resolve/inputs.ts';
 import { withKeys } from '../resolve/keys.ts';
-import { launcherFor } from '../resolve/paths.ts';
+import { forgivingLauncher, launcherFor } from '../resolve/paths.ts';
 import type { SetupRequest } from '../resolve/requests.ts';
 import { ofServer, type Resolved, resolveSetup } from '../resolve/resolve.ts';
 import { gatherSecrets, type ServerSecrets } from '../resolve/secrets.ts';
@@ -31,7 +32,7 @@ export interface Prepared extends Resolved {
 export async function prepare(context: Context, asked: Detected, ask?: Ask): Promise<Staged<Prepared | undefined>> {
   const { options } = context;
   // A program that is missing is better told before any question is asked.
-  for (const { name, server } of ask ? activeServers(asked.setup) : []) {
+  for (const { name, server } of ask && !asked.carried ? activeServers(asked.setup) : []) {
     if (server.command && inputsIn(asked.setup.manifest, server.command).length === 0)
       ofServer(asked.setup, name, () => launcherFor(context, asked.setup, server.command as string));
   }
@@ -47,7 +48,7 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
   const checked = await runChecks(
     context,
     detected.setup,
-    isFilesOnly ? [] : detected.checks.filter((check) => !laterChecks.includes(check)),
+    isFilesOnly || detected.carried ? [] : detected.checks.filter((check) => !laterChecks.includes(check)),
   );
   if (checked.some(isError)) return { value: undefined, diagnostics: checked };
 
@@ -61,7 +62,13 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
   // A team's entry is the same whoever has an optional secret, so there `mcprig run` leaves its argument out.
   const unanswered = detected.setup.scope === 'project' ? [] : secrets.value.flatMap((each) => each.omitted);
   const omitted = detected.setup.omitted && unique([...detected.setup.omitted, ...unanswered]);
-  const resolved = resolveSetup(context, { ...detected, setup: { ...detected.setup, omitted } });
+  const resolved = resolveSetup(
+    context,
+    { ...detected, setup: { ...detected.setup, omitted } },
+    detected.carried && forgivingLauncher(),
+  );
+  // A bad skill is the manifest's fault, and not one client's.
+  if (detected.setup.manifest.skills) await skillsOf(resolved.value, context.host);
   const claims = await claimsOf(context, resolved.value);
   const self = claims.value.some(({ usesSelf }) => usesSelf)
     ? launcherFor(context, detected.setup, 'mcprig')

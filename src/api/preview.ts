@@ -44,12 +44,19 @@ export function summaryOf(
 ): string[] | undefined {
   const steps = plan.steps.filter((step) => writes(step) && !kinds[step.kind].auxiliary);
   if (unique(steps.flatMap(({ clients }) => clients)).length < MANY_CLIENTS) return undefined;
-  const changes = [...groupBy(steps, ({ action, kind, name }) => `${kind} ${name} ${action}`).values()].map((same) => {
-    const { action, kind, name } = same[0] as Step;
+  const changes = [
+    ...groupBy(
+      steps,
+      ({ action, kind, name }) => `${kind} ${kinds[kind].isTree ? name.split('/')[0] : name} ${action}`,
+    ).values(),
+  ].map((same) => {
+    const { action, kind } = same[0] as Step;
     const where = same.flatMap(({ clients, place }) =>
-      clients.length > 0 ? clients.map((id) => clientById(id).name) : [tilde(host, place.file)],
+      clients.length > 0
+        ? clients.map((id) => clientById(id).name)
+        : [kinds[kind].isTree ? "mcprig's own folder" : tilde(host, place.file)],
     );
-    return `${verbs[action]} ${kinds[kind].label([name])}: ${unique(where).join(', ')}`;
+    return `${verbs[action]} ${kinds[kind].label(unique(same.map(({ name }) => name)))}: ${unique(where).join(', ')}`;
   });
   const hooks = unique(steps.flatMap(({ kind, after }) => (kind === 'hook' && commandOf(after)) || []));
   return [

@@ -59,6 +59,7 @@ export interface ProbeResult {
   detail: string;
   milliseconds?: number;
   tools?: number;
+  toolNames?: string[];
 }
 
 interface Trial {
@@ -162,7 +163,11 @@ async function probeGroup(
       ),
     );
   const figures = probed.status === 'ok' &&
-    verdict.status !== 'failed' && { milliseconds: probed.milliseconds, tools: probed.tools.length };
+    verdict.status !== 'failed' && {
+      milliseconds: probed.milliseconds,
+      tools: probed.tools.length,
+      toolNames: probed.tools.map(({ name }) => name),
+    };
   return [
     { ...base, ...figures, status: verdict.status, detail: detailOf(verdict, probed, group) },
     ...errors,

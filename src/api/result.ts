@@ -106,14 +106,14 @@ export function resultOf(
   const codes = unique(errors.map(({ exitCode }) => exitCode ?? exit.failed));
   const exitCode =
     codes.length > 1 ? exit.failed : (codes[0] ?? (differs && mode !== 'dry-run' ? exit.differs : exit.ok));
-  const probes = outcome.probes.map((probe) =>
+  const probes = outcome.probes.map(({ toolNames: _, ...probe }) =>
     probe.status === 'failed' ? { ...probe, detail: hideIn(probe.detail) } : probe,
   );
   const undid = plan.label === 'undo' ? plan.undoes !== undefined : undefined;
   return {
     mode,
     exitCode,
-    filesWritten: written.length,
+    filesWritten: written.length || Number(Boolean(operation?.wroteBefore) && errors.length === 0),
     clients: results,
     changes,
     notes: notes.get('') ?? [],

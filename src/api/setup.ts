@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import type { RemoteLaunch } from '../clients/spec.ts';
 import { unique } from '../formats/value.ts';
 import { type Diagnostic, errorOf, failedIn, note, type Staged } from '../host/diagnostic.ts';
@@ -11,6 +12,7 @@ import { networkFile, networkPath } from '../launch/bridge/network.ts';
 import { bridgedRemote } from '../launch/remote.ts';
 import type { Launcher } from '../launch/resolve.ts';
 import { keepCopy } from '../launch/self.ts';
+import { dataFolder } from '../manifest/variables.ts';
 import { withLocks } from '../plan/lock.ts';
 import { ownerAfterSetup } from '../plan/owners.ts';
 import type { Plan } from '../plan/plan.ts';
@@ -35,6 +37,8 @@ export interface Besides {
   changes?: ServerChange[];
   /** Runs whose journals are lost, and that are to be forgotten. */
   lostRuns?: string[];
+  /** A server that fails in one client holds its whole set-up or change back, since its manifest changes with it. */
+  isAllOrNothing?: boolean;
 }
 
 /** Makes the machine match these set-ups: `setup`, `setup --check` and `add`. */
@@ -98,12 +102,16 @@ async function eachSetup<From extends SetupRequest, To>(
 function operationFor(
   context: Context,
   results: (Prepared | undefined)[],
-  { label, lostRuns, changes = [], canAsk }: Besides & { label: string; canAsk: boolean },
+  { label, lostRuns, changes = [], canAsk, isAllOrNothing }: Besides & { label: string; canAsk: boolean },
 ): Operation {
   const { host, options } = context;
   const all = results.filter((each) => each !== undefined);
+  const widened = (diagnostics: Diagnostic[]): Diagnostic[] =>
+    isAllOrNothing
+      ? diagnostics.map((each) => (each.subject.setup ? { ...each, subject: { setup: each.subject.setup } } : each))
+      : diagnostics;
   const liveAfter = (diagnostics: Diagnostic[]): Prepared[] => {
-    const hasFailed = failedIn(diagnostics);
+    const hasFailed = failedIn(widened(diagnostics));
     return all.filter(({ setup }) => !hasFailed({ setup: setup.id }));
   };
   const unagreed = all.filter((each) => !isAgreed(context, each));
@@ -131,7 +139,7 @@ function operationFor(
       const own = live.map(({ setup }) => setup);
       const planWith = (create: boolean): Promise<Plan> =>
         planFor(context, label, earlier, (errors) => {
-          const direct = liveChanges(changes, errors);
+          const direct = liveChanges(changes, widened(errors));
           const bridged = [
             ...claims.flatMap((claim) => (failedIn(errors)(claim.owner) ? [] : (claim.bridged ?? []))),
             ...direct.flatMap(({ targets = [] }) => targets.flatMap(({ entry }) => bridgedRemote(entry.spec))),
@@ -167,6 +175,8 @@ function operationFor(
       const { diagnostics } = await eachSetup(options.mode === 'apply' ? all : [], async (each) => {
         if (!consented && unagreed.includes(each)) return { value: each, diagnostics: [] };
         for (const launcher of Object.values(each.setup.launchers)) await keepCopyOnce(context, launcher);
+        if (JSON.stringify(each.setup.manifest).includes('${dataDir}'))
+          fs.mkdirSync(dataFolder(host, each.setup.manifest), { recursive: true, mode: 0o700 });
         return { value: each, diagnostics: await runChecks(context, each.setup, each.laterChecks) };
       });
       return diagnostics;

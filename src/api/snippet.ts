@@ -2,13 +2,13 @@ import type { Client } from '../clients/client.ts';
 import type { Format } from '../formats/document.ts';
 import { mapValues } from '../formats/value.ts';
 import { type Diagnostic, note, type Staged, staged } from '../host/diagnostic.ts';
-import { exit, Failure } from '../host/failure.ts';
+import { Failure } from '../host/failure.ts';
 import { exists } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import { type Piece, renderPieces, snippetPieces } from '../kinds/snippet.ts';
 import { inputReference } from '../manifest/inputs.ts';
 import { fillSecrets } from '../manifest/variables.ts';
-import { launcherFor } from '../resolve/paths.ts';
+import { forgivingLauncher } from '../resolve/paths.ts';
 import type { SetupRequest } from '../resolve/requests.ts';
 import { forClients, resolveSetup } from '../resolve/resolve.ts';
 import { refuseUnsafe } from '../resolve/trust.ts';
@@ -28,10 +28,11 @@ export async function snippetOf(
     requests.flatMap((request) => {
       refuseUnsafe(context, request);
       const plain = withPlaceholders(context, request.setup);
+      // A snippet may be meant for another machine.
       const resolved = resolveSetup(
         context,
         forClients({ ...request, setup: plain.value }, client ? [client] : []),
-        forgivingLauncher,
+        forgivingLauncher('Put its full path into the snippet.'),
       );
       const made = snippetPieces(context.host, resolved.value, client);
       return [...made.value, ...plain.diagnostics, ...resolved.diagnostics, ...made.diagnostics];
@@ -81,14 +82,3 @@ function withPlaceholders({ host }: Context, setup: Setup): Staged<Setup> {
   const answers = { ...Object.fromEntries(unanswered), ...setup.answers };
   return { value: { ...setup, answers, manifest: { ...setup.manifest, mcpServers, hooks: [] } }, diagnostics };
 }
-
-/** A snippet may be meant for another machine, so a program that this one lacks stays as it was written. */
-const forgivingLauncher: typeof launcherFor = (context, setup, command) => {
-  try {
-    return launcherFor(context, setup, command);
-  } catch (error) {
-    if (!(error instanceof Failure) || error.exitCode !== exit.failed) throw error;
-    const warning = note('warn', error.code, `${error.message} Put its full path into the snippet.`);
-    return { value: { command: [command].flat()[0] as string, args: [], path: [] }, diagnostics: [warning] };
-  }
-};

@@ -1,15 +1,20 @@
+import path from 'node:path';
 import { linkOwner } from '../clients/add-command.ts';
+import { parseJson } from '../formats/json.ts';
 import { errorOf, note, type Staged, staged } from '../host/diagnostic.ts';
-import { usageFailure } from '../host/failure.ts';
+import { attempt, usageFailure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
+import { exists, statOf } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
+import { isPath } from '../launch/resolve.ts';
 import { validateManifest } from '../manifest/parse.ts';
 import { memoryManifest } from '../memory/memory.ts';
 import { requestAgain, type SetupRequest } from '../resolve/requests.ts';
 import { interpret } from '../sources/interpret.ts';
-import { type Loaded, loadedFrom, loadManifestFile, loadNearestManifest } from '../sources/load.ts';
-import { readPaste } from '../sources/paste.ts';
-import { setupLabel } from '../store/setups.ts';
+import { type Loaded, loadedFrom, loadManifestFile, loadNearestManifest, readSmallText } from '../sources/load.ts';
+import { isServerRecord, readPaste } from '../sources/paste.ts';
+import type { Choosing } from '../sources/registry/load.ts';
+import { packFolder, setupLabel } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
 
 /** The manifest that an argument names; with none, the nearest mcprig.json, if there is one. `readInput` supplies the text for `-`. */
@@ -18,13 +23,30 @@ export async function loadManifest(
   given: string | undefined,
   readInput: () => Promise<string>,
   state?: State,
+  choosing: Choosing = {},
 ): Promise<Loaded | undefined> {
   if (given === undefined) return loadNearestManifest(host, state);
+  const file = path.resolve(host.cwd, given);
+  const text = given === '-' ? await readInput() : statOf(file)?.isFile() ? readSmallText(host, file) : undefined;
+  const value = text?.includes('"version"') ? attempt(() => parseJson(text).get([])) : undefined;
+  if (isServerRecord(value)) {
+    const [{ loadRecord }, { readRecord }] = await Promise.all([
+      import('../sources/registry/load.ts'),
+      import('../sources/registry/record.ts'),
+    ]);
+    const record = readRecord(value);
+    if (typeof record !== 'string') return loadRecord(host, record, choosing);
+    throw usageFailure(`This server.json cannot be used: ${record}.`, 'Correct it.', 'invalid-manifest');
+  }
   if (given === '-')
-    return { ...loadedFrom(host, await readPaste(await readInput(), 'standard input'), host.cwd), piped: true };
+    return { ...loadedFrom(host, await readPaste(text as string, 'standard input'), host.cwd), piped: true };
   if (linkOwner(given)) return loadedFrom(host, await readPaste(given, 'the link'), host.cwd);
   if (/^https?:\/\//.test(given)) return (await import('../sources/url.ts')).loadManifestUrl(host, given);
-  return given.startsWith('builtin:') ? loadBuiltin(host, given) : loadManifestFile(host, given, undefined, state);
+  if (given.startsWith('builtin:')) return loadBuiltin(host, given);
+  // A project may well have a folder that is called like the pack.
+  const isHere = text !== undefined || ['mcprig.json', 'plugin.json'].some((name) => exists(path.join(file, name)));
+  const stored = isHere || isPath(given) ? undefined : path.join(packFolder(host, given), 'mcprig.json');
+  return loadManifestFile(host, stored && exists(stored) ? stored : given, undefined, state);
 }
 
 /** The same manifest with its only server under another name. */
@@ -37,7 +59,7 @@ export function withServerName(host: Host, loaded: Loaded, name: string): Loaded
     written[key]?.[old] ? [[key, { [name]: written[key][old] }]] : [],
   );
   const manifest = validateManifest({ ...written, ...Object.fromEntries(tables) }, () => 'mcprig add');
-  return { ...loadedFrom(host, { manifest, style, diagnostics: notices }, folder), piped };
+  return { ...loadedFrom(host, { manifest, style, diagnostics: notices }, folder), piped, record: loaded.record };
 }
 
 /** Every set-up that is remembered, at the run's scope, with its manifest read again. */

@@ -16,7 +16,7 @@ import { slotsIn } from '../kinds/server.ts';
 import { copyInto } from '../plan/copy/copy.ts';
 import { driftOf } from '../plan/drift.ts';
 import { type Ask, type Detected, trackedIn } from '../resolve/clients.ts';
-import { receiptsOf, serverIn, serverNames } from '../store/setups.ts';
+import { hasMoreThanServers, receiptsOf, serverIn, serverNames } from '../store/setups.ts';
 import { clientsOf, type Setup } from '../store/state.ts';
 import { writes } from '../store/step.ts';
 import { detectedFor, entriesNamed, type ServerChange, targetOf } from './changes.ts';
@@ -194,7 +194,7 @@ async function spread(
   });
   // A set-up with hooks or rules would bring those along, which nobody has asked for.
   const isExtensible =
-    setup && !setup.configFile && !setup.manifest.hooks && !setup.rules && (await areAsSetUp(context, [source]));
+    setup && !setup.configFile && !hasMoreThanServers(setup) && (await areAsSetUp(context, [source]));
   if (isExtensible && open.length > 0)
     made.push({ extension: { setup, name, clients: open.map(({ client }) => client.id) } });
 

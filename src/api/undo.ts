@@ -31,15 +31,18 @@ export function undoOperation(context: Context, recovered?: string): Operation {
             decide: (tree) => decideReversal(each, id, { tree, force: options.force }),
           })),
         );
-      const whole = await planOf(journal.steps);
+      const joins = state.history.at(-2)?.id === journal.joins ? journal.joins : undefined;
+      const steps = [...((joins && survivingJournal(host, state, joins)?.steps) || []), ...journal.steps];
+      const whole = await planOf(steps);
       const isWhole = !whole.diagnostics.some(isError) && !whole.steps.some(({ action }) => action === 'edited');
       // An entry that stays still needs its secrets.
       const keepsSecrets = !isWhole && whole.steps.some(({ kind, action }) => kind === 'secret' && action !== 'edited');
-      const plan = keepsSecrets ? await planOf(journal.steps.filter(({ step }) => step.kind !== 'secret')) : whole;
+      const plan = keepsSecrets ? await planOf(steps.filter(({ step }) => step.kind !== 'secret')) : whole;
       return {
         ...plan,
         setups: isWhole ? journal.setups.map(({ id, before, after }) => ({ id, before: after, after: before })) : [],
         undoes: id,
+        joins,
         diagnostics: [...plan.diagnostics, note('info', 'reverses', `This reverses: mcprig ${journal.label}`)],
       };
     },

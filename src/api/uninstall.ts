@@ -9,6 +9,7 @@ import { type Entry, scan } from '../inventory/scan.ts';
 import { programName } from '../launch/resolve.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { Operation } from './operation.ts';
+import { withRemovalScripts } from './pack-scripts.ts';
 import { removeOperation } from './remove.ts';
 
 /** `remove --all` and the PATH line; then, if nothing was left registered, mcprig's own files. */
@@ -47,7 +48,7 @@ export async function uninstallOperation(context: Context, purge: boolean): Prom
           : own.perform(),
     },
   };
-  return { value: operation, diagnostics: pathLines.diagnostics };
+  return { value: await withRemovalScripts(context, operation), diagnostics: pathLines.diagnostics };
 }
 
 /** Entries that start mcprig and that `remove --all` leaves. The user's own may hold the only way to a moved secret. */

@@ -81,6 +81,7 @@ export async function beginCommit(
     const { value: files, diagnostics } = await prepare(context, plan, state);
     const journalOf = (written: FileWrite[], errors: Diagnostic[]): Journal => ({
       ...{ version: 1, id, label: plan.label, setups: plan.setups, home: state.home, moves: state.moves?.length },
+      joins: plan.undoes ? undefined : plan.joins,
       steps: journalSteps(plan, written, failedIn(errors)),
       created: Object.fromEntries(written.map(({ real, rendered }) => [real, rendered.created])),
     });

@@ -66,7 +66,9 @@ export function nextState(context: Context, state: State, outcome: Outcome): Sta
   const needs = unique(journal.steps.flatMap(({ step }) => step.receipt?.before?.run ?? []));
   const isWhole = isClean && !plan.steps.some((step) => step.action === 'edited');
   const lostRuns = [...(state.lostRuns ?? []), ...(plan.lostRuns ?? [])];
-  const earlier = state.history.filter(({ id }) => !lostRuns.includes(id) && (id !== plan.undoes || !isWhole));
+  const earlier = state.history.filter(
+    ({ id }) => !lostRuns.includes(id) && !(plan.undoes && isWhole && [plan.undoes, plan.joins].includes(id)),
+  );
   const history = [...earlier, ...(written.length > 0 && !plan.undoes ? [{ id: journal.id, needs }] : [])].slice(
     -UNDO_DEPTH,
   );

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { clientById } from '../clients/registry.ts';
+import { fileOfContent } from '../formats/content.ts';
 import { encode } from '../formats/encoding.ts';
 import { Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
@@ -76,11 +77,15 @@ export async function writeSteps(
         return { rendered, bytes: undefined };
       }
       if (!deleted) {
-        const bytes = encode(text, encoding);
+        const whole = place.format === 'bytes' ? fileOfContent(text) : undefined;
+        const bytes = whole?.bytes ?? encode(text, encoding);
         fs.mkdirSync(path.dirname(snapshot.real), { recursive: true, mode: place.secret ? 0o700 : undefined });
         // Users add tokens to a client's file later, so a new one of their own is private from the start.
-        const mode = place.shared ? undefined : 0o600;
-        if (await writeAtomically(snapshot.real, bytes, { mode, expect: snapshot, guard })) return { rendered, bytes };
+        const mode = place.shared || whole ? undefined : 0o600;
+        if (
+          await writeAtomically(snapshot.real, bytes, { mode, executable: whole?.executable, expect: snapshot, guard })
+        )
+          return { rendered, bytes };
       }
       await sleep(Math.random() * 10 * attempt);
       rendered = await replaySteps(host, file, rendered);

@@ -17,11 +17,12 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
   const operation = progress.operation as Operation;
   const { consent, afterCommit, launches } = operation;
   const files = new Set(progress.plan.steps.filter(writes).map((step) => step.place.file));
-  const needsConsent = files.size > 0 || afterCommit !== undefined || consent?.required === true;
+  const needsConsent =
+    files.size > 0 || (afterCommit ?? operation.continuation) !== undefined || consent?.required === true;
   const isOffered = consent !== undefined && (terminal.interactive || progress.consented || mode === 'dry-run');
 
   const names = unique(progress.detected.flatMap(({ clients }) => clients.map(({ name }) => name)));
-  if (mode === 'apply' && names.length > 0) terminal.say(`Clients: ${names.join(', ')}`, '');
+  if (mode === 'apply' && names.length > 0 && !invocation.isPreviewed) terminal.say(`Clients: ${names.join(', ')}`, '');
   let summary: string[] | undefined;
   if ((needsConsent || isOffered || operation.afterConsent) && (mode !== 'check' || terminal.verbose)) {
     const { previewOf, summaryOf } = await import('../api/preview.ts');
@@ -30,7 +31,7 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
     if (!summary || terminal.json || terminal.interactive)
       progress.preview = previewOf(context, operation, progress.plan, allOf(progress));
   }
-  printDiff(terminal, summary ?? progress.preview, summary !== undefined);
+  if (!invocation.isPreviewed) printDiff(terminal, summary ?? progress.preview, summary !== undefined);
   progress.consented ||= operation.isConsented === true;
   if (mode !== 'apply' || progress.consented || !(needsConsent || isOffered)) return true;
   if (!terminal.interactive) {

@@ -13,6 +13,7 @@ export interface Flags {
   plain?: string[];
   via?: Via;
   from?: string;
+  use?: string;
   yes?: boolean;
   dryRun?: boolean;
   json?: boolean;
@@ -28,6 +29,8 @@ export interface Invocation<Own = object> {
   host: Host;
   terminal: Terminal;
   flags: Flags & Own;
+  /** The user has seen and agreed to this run's plan already. */
+  isPreviewed?: true;
 }
 
 export function collect(value: string, earlier: string[] = []): string[] {
@@ -59,6 +62,7 @@ const shared = {
   input: () => new Option('--input <NAME=VALUE>', 'answer an input that is no secret').argParser(collect),
   plain: () => new Option('--plain <NAME>', 'this variable, input or flag is no secret').argParser(collect),
   via: () => new Option('--via <way>', 'how clients reach a remote server').choices(['native', 'bridge']),
+  use: () => new Option('--use <way>', 'for a registry record: npm, pypi, oci, nuget or remote'),
   from: () => new Option('--from <client>', 'whose entry is right, where they differ'),
   yes: () => new Option('-y, --yes', 'do not ask for consent'),
   dryRun: () => new Option('--dry-run', 'show the diff; write and start nothing'),

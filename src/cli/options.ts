@@ -3,8 +3,9 @@ import { clientById } from '../clients/registry.ts';
 import { unique } from '../formats/value.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
-import type { Options } from '../inventory/context.ts';
+import type { Context, Options } from '../inventory/context.ts';
 import { readLimited } from '../sources/load.ts';
+import type { Choosing } from '../sources/registry/load.ts';
 import type { Invocation } from './flags.ts';
 
 /** A command's flags as the options of a run. One that only looks passes the mode `check`. */
@@ -49,6 +50,17 @@ export function standardInput(host: Host): NodeJS.ReadStream {
 export async function pastedText({ host, terminal }: Invocation): Promise<string> {
   if (terminal.interactive && process.stdin.isTTY) return (await import('./prompts.ts')).askForPaste(host, terminal);
   return readLimited(standardInput(host), 'standard input');
+}
+
+/** How a record's way is chosen: by `--use`, as the last time, or by the user. */
+export function choosingOf({ host, terminal, flags }: Invocation, { state }: Context): Choosing {
+  const mayAsk = terminal.interactive && !flags.yes;
+  return {
+    use: (name) => flags.use ?? state.setups.find(({ record }) => record?.name === name)?.record?.way,
+    ask: mayAsk
+      ? async (question, choices) => (await import('./prompts.ts')).choose(host, question, choices)
+      : undefined,
+  };
 }
 
 /** The values of a flag such as `--env NAME=VALUE`. */

@@ -1,4 +1,4 @@
-import { type Operation, type Preparation, writingContext } from '../api/operation.ts';
+import { type Continuation, type Operation, type Preparation, writingContext } from '../api/operation.ts';
 import { type ProbeResult, probeServers } from '../api/probe.ts';
 import { type Outcome, resultOf } from '../api/result.ts';
 import { beginCommit, type Commit, type FileWrite } from '../apply/commit.ts';
@@ -70,6 +70,10 @@ export async function runPipeline(
     terminal.say('Nothing was changed.');
     return exit.failed;
   }
+  const { continuation } = progress.operation as Operation;
+  const hasWork = progress.plan.setups.length + progress.plan.steps.length > 0;
+  if (continuation && mode === 'apply' && hasWork)
+    return runOn(invocation, await continuation(progress.plan), start.diagnostics);
   const done = mode === 'apply' ? await progress.operation?.afterConsent?.() : undefined;
   if (done) progress.closing = done;
   const isProbing = mode === 'apply' || (mode === 'check' && probe);
@@ -78,7 +82,24 @@ export async function runPipeline(
   } catch (error) {
     throw progress.commit ? await progress.commit.abort(error) : error;
   }
+  // Outside the task list, since it may run a script that prints and asks.
+  const afterCommit = mode === 'apply' ? progress.operation?.afterCommit : undefined;
+  if (afterCommit) progress.closing = take(progress, await afterCommit.perform(progress.plan, allOf(progress)));
   return report(invocation, resultOf(context, progress.operation, { ...progress, diagnostics: allOf(progress) }));
+}
+
+async function runOn(
+  invocation: Invocation,
+  { context, work, settle }: Continuation,
+  diagnostics: Diagnostic[],
+): Promise<number> {
+  let code: number = exit.failed;
+  try {
+    code = await runPipeline({ ...invocation, isPreviewed: true }, { value: context, diagnostics }, work);
+    return code;
+  } finally {
+    await settle(code !== exit.ok && code !== exit.differs);
+  }
 }
 
 /** The same for a command that makes its work from the context. */
@@ -160,14 +181,16 @@ function changing(context: Context): Task<Progress>[] {
     {
       title: 'Verifying',
       async task(progress) {
-        const { nextSteps, afterCommit } = progress.operation as Operation;
+        const { nextSteps } = progress.operation as Operation;
         const results = await Promise.all(progress.writing);
         take(progress, joined(results));
         progress.written = (await progress.commit?.finish(results)) ?? [];
         progress.commit = undefined;
         progress.earlier = [...progress.earlier, ...(await verify(context.host, progress.written))];
-        progress.earlier = [...progress.earlier, ...((await nextSteps?.(progress.plan, allOf(progress))) ?? [])];
-        if (afterCommit) progress.closing = take(progress, await afterCommit.perform(progress.plan, allOf(progress)));
+        progress.earlier = [
+          ...progress.earlier,
+          ...((await nextSteps?.(progress.plan, allOf(progress), progress.probes)) ?? []),
+        ];
       },
     },
   ];

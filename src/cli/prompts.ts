@@ -5,6 +5,7 @@ import Enquirer from 'enquirer';
 import { plural } from '../formats/words.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
 import { type Host, variable } from '../host/host.ts';
+import { choiceQuestion } from './questions.ts';
 import { keyboardPath, type Terminal } from './render/terminal.ts';
 
 export interface Question {
@@ -82,6 +83,10 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
     'The prompt takes one line, and several were pasted.',
     'Export the value, or pipe it into `mcprig secret set`.',
   );
+}
+
+export async function choose(host: Host, message: string, choices: string[]): Promise<number> {
+  return Number(await prompt(host, choiceQuestion(message, choices)));
 }
 
 /** A yes-or-no question that `d` answers with a wish for the diff. */

@@ -23,15 +23,7 @@ export function questionsBy(ask: Asker): Ask {
       if (!answers.has(key)) answers.set(key, ask(questionFor(name, input, server)));
       return answers.get(key) as Promise<string>;
     },
-    choose: async (message, choices) =>
-      Number(
-        await ask({
-          type: 'select',
-          message: oneLine(message),
-          choices: choices.map((each, at) => ({ name: String(at), message: oneLine(each) })),
-          format: chosenLabel,
-        }),
-      ),
+    choose: async (message, choices) => Number(await ask(choiceQuestion(message, choices))),
     confirm: (message) => ask({ type: 'confirm', initial: false, message: oneLine(message) }),
   };
 }
@@ -56,6 +48,12 @@ function questionFor(
       validate: (text) => isOptional || text.trim() !== '' || 'It needs an answer.',
     };
   return { type: 'select', message, choices: choices.map((choice) => ({ name: choice, message: choice })), initial };
+}
+
+/** Its answer is the position of the choice. */
+export function choiceQuestion(message: string, choices: string[]): Question {
+  const named = choices.map((each, at) => ({ name: String(at), message: oneLine(each) }));
+  return { type: 'select', message: oneLine(message), choices: named, format: chosenLabel };
 }
 
 function chosenLabel(this: { state: { submitted: boolean }; focused: { message: string } }): string {

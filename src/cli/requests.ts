@@ -5,7 +5,7 @@ import { absolutePath, type Host } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { requestsFor, type SetupRequest } from '../resolve/requests.ts';
 import type { Invocation } from './flags.ts';
-import { pastedText } from './options.ts';
+import { choosingOf, pastedText } from './options.ts';
 
 /** The set-ups that `setup` acts on: a manifest's, else all that are remembered, else the user's choice. */
 export async function findRequests(
@@ -15,12 +15,14 @@ export async function findRequests(
 ): Promise<Staged<SetupRequest[]>> {
   const { host, terminal, flags } = invocation;
   if (flags.all && given) throw usageFailure('--all takes no manifest.', 'Leave one of them out.');
-  const loaded = flags.all ? undefined : await loadManifest(host, given, () => pastedText(invocation), context.state);
+  const loaded = flags.all
+    ? undefined
+    : await loadManifest(host, given, () => pastedText(invocation), context.state, choosingOf(invocation, context));
   if (loaded) return requestsFor(context, loaded);
   if (flags.all || context.state.setups.some(({ scope }) => scope === (flags.scope ?? scope)))
     return rememberedRequests(context);
   if (terminal.interactive && context.options.mode !== 'check')
-    return findRequests(invocation, context, await choose(host));
+    return findRequests(invocation, context, await askForSource(host));
   throw usageFailure(
     'There is no mcprig.json here, and nothing was set up before.',
     'Name a manifest, add one server with `mcprig add`, or try: mcprig setup builtin:memory',
@@ -28,7 +30,7 @@ export async function findRequests(
   );
 }
 
-async function choose(host: Host): Promise<string> {
+async function askForSource(host: Host): Promise<string> {
   const { prompt } = await import('./prompts.ts');
   const choices = [
     { name: 'builtin:memory', message: 'The built-in memory, shared by all your clients' },

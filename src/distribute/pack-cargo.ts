@@ -1,81 +1,135 @@
 import path from 'node:path';
+import { contentOf, type FileTree, fileOfContent } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
+import { mapValues } from '../formats/value.ts';
 import { asFailure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { MiB, readBytes, statOf } from '../host/read.ts';
+import { isPath } from '../launch/resolve.ts';
+import type { RulesText } from '../manifest/schema.ts';
 import { exposedSecrets } from '../secrets/literals.ts';
-import { embeddedSecrets } from '../secrets/recognise.ts';
+import { isPlaceholder } from '../secrets/placeholders.ts';
+import { embeddedSecrets, secretsIn } from '../secrets/recognise.ts';
+import { interpret } from '../sources/interpret.ts';
 import { type Loaded, loadManifestFile } from '../sources/load.ts';
-import { sha256 } from './pack-layout.ts';
-
-/** The texts that a pack's installers carry. An absent one is empty. */
-export interface Cargo {
-  /** Safe as a folder's name on every platform. */
-  name: string;
-  manifest: string;
-  rules: string;
-  preInstall: { shell: string; powerShell: string };
+import { withOverrides } from '../sources/overrides.ts';
+import { skillsIn } from '../sources/skills.ts';
+import { readTree, treePath } from '../sources/tree.ts';
+import { serverIn } from '../store/setups.ts';
+import { PACK_RECORD, type Pack, type ScriptStep, scriptName, scriptSteps } from './pack-file.ts';
+/** The files that a pack carries besides its manifest, its rules and its skills. */
+export interface Loading {
+  preInstall?: string[];
+  postInstall?: string[];
+  onRemove?: string[];
+  include?: string[];
 }
 
 /** Reads what is to be published, and refuses what must not be or would not work on another machine. */
-export async function readCargo(host: Host, manifestFile: string, preInstallFiles: string[]): Promise<Cargo> {
+export async function readCargo(host: Host, manifestFile: string, url: string, loading: Loading): Promise<Pack> {
   const loaded = await loadManifestFile(host, manifestFile);
-  const { $schema: _, ...manifest } = loaded.manifest;
-  const cargo = {
-    name: folderName(manifest.name ?? Object.keys(manifest.mcpServers ?? {})[0]),
-    // Written from the parsed value, so that comments stay private.
-    manifest: `${JSON.stringify({ ...manifest, rules: manifest.rules && 'rules.md' }, null, 2)}\n`,
-    rules: manifest.rules ? loaded.rules || '\n' : '',
-    preInstall: {
-      // A shell takes the carriage returns of a Windows editor for part of each command.
-      shell: readScript(host, preInstallFiles, false).replaceAll('\r\n', '\n'),
-      powerShell: readScript(host, preInstallFiles, true),
+  const { folder, written, rules, clientRules } = loaded;
+  const { $schema: _, ...interpreted } = loaded.manifest;
+  const name = interpreted.name ?? Object.keys(interpreted.mcpServers ?? {})[0];
+  if (name === undefined) throw usageFailure('A manifest without servers needs a name to be packed.', 'Add "name".');
+
+  const given = {
+    'pre-install': loading.preInstall,
+    'post-install': loading.postInstall,
+    'on-remove': loading.onRemove,
+  };
+  const scripts: FileTree = Object.assign(
+    {},
+    ...scriptSteps.flatMap((step) => [false, true].map((isPs) => readScript(host, step, given[step] ?? [], isPs))),
+  );
+  const skills = interpreted.skills ?? [];
+  const included = readTree(host, folder, [...skills, ...(loading.include ?? [])]);
+  const named = loading.preInstall ? [] : namedFiles(loaded, included);
+  const carried = readTree(host, folder, [...Object.keys(included), ...named]);
+  skillsIn(carried, skills, folder);
+  const taken = Object.keys(carried).find((file) => [PACK_RECORD, ...scriptSteps].includes(file.replace(/\.ps1$/, '')));
+  if (taken) throw usageFailure(`A pack has its own use for the name ${taken}.`, 'Rename that file.');
+
+  const asText = (text: string): RulesText => ({ text: text || '\n' });
+  const mcpServers =
+    interpreted.mcpServers &&
+    mapValues(interpreted.mcpServers, (server, key) => ({
+      ...server,
+      // Where the manifest is first shown, its files are not there yet to be recognised.
+      args: server.args?.map((arg, at) =>
+        at === server.args?.findIndex((each) => !each.startsWith('-')) && !server.cwd && carried[treePath(arg)]
+          ? `\${manifestDir}/${treePath(arg)}`
+          : arg,
+      ),
+      platforms: serverIn(written, key)?.platforms,
+    }));
+  const manifest = {
+    ...{ ...interpreted, mcpServers },
+    rules: interpreted.rules && {
+      text: rules === undefined ? undefined : rules || '\n',
+      clients: clientRules && mapValues(clientRules, (text) => text !== false && asText(text)),
+      replaces: typeof interpreted.rules === 'object' ? interpreted.rules.replaces : undefined,
     },
   };
-  refuseSecrets(loaded, cargo);
-  if (preInstallFiles.length === 0) refuseLocalFiles(loaded);
-  if ([cargo.rules, cargo.preInstall.shell].some((text) => text.includes('\0'))) {
-    throw usageFailure('The rules file or the pre-install script holds a NUL byte.', 'A pack carries only text.');
-  }
-  return cargo;
+  // Written from the parsed value, so that comments stay private.
+  const files = {
+    ...carried,
+    ...scripts,
+    'mcprig.json': contentOf(Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`)),
+  };
+  refuseSecrets(loaded, files);
+  return { name, url, files };
 }
 
-function folderName(name: string | undefined): string {
-  if (name === undefined) throw usageFailure('A manifest without servers needs a name to be packed.', 'Add "name".');
-  const plain = name.replaceAll(/[^\w-]+/g, '-').slice(0, 60);
-  return plain === name ? name : `${plain}-${sha256(name).slice(0, 8)}`;
-}
-
-function readScript(host: Host, files: string[], powerShell: boolean): string {
-  const [file, second] = files.filter((each) => /\.ps1$/i.test(each) === powerShell);
-  if (file === undefined) return '';
-  if (second !== undefined) {
-    throw usageFailure(`--pre-install names both ${file} and ${second}.`, 'Give at most one .ps1 file and one other.');
-  }
+function readScript(host: Host, step: ScriptStep, files: string[], isPowerShell: boolean): FileTree {
+  const [file, second] = files.filter((each) => /\.ps1$/i.test(each) === isPowerShell);
+  if (file === undefined) return {};
+  if (second !== undefined)
+    throw usageFailure(`--${step} names both ${file} and ${second}.`, 'Give at most one .ps1 file and one other.');
   try {
     const bytes = readBytes(path.resolve(host.cwd, file), MiB, file);
-    if (!bytes?.length) throw usageFailure(`The pre-install script ${file} is missing or empty.`, 'Check the path.');
-    return decode(bytes).text;
+    if (!bytes?.length) throw usageFailure(`The ${step} script ${file} is missing or empty.`, 'Check the path.');
+    const { text } = decode(bytes);
+    if (text.includes('\0'))
+      throw usageFailure(
+        `The ${step} script ${file} holds a NUL byte.`,
+        'A script must be text, so that users can read it.',
+      );
+    // A shell takes a carriage return for part of each command; Windows PowerShell knows UTF-8 only by its mark.
+    const script = isPowerShell ? `\ufeff${text}` : text.replaceAll('\r\n', '\n');
+    return { [scriptName(step, isPowerShell)]: contentOf(Buffer.from(script), !isPowerShell) };
   } catch (error) {
     const { message, fix } = asFailure(error, file);
     throw usageFailure(message, fix);
   }
 }
 
-function refuseSecrets({ manifest, literals }: Loaded, cargo: Cargo): void {
+function refuseSecrets({ manifest, literals, written, style, rules = '', clientRules }: Loaded, files: FileTree): void {
   const launches = [
     ...Object.entries(manifest.mcpServers ?? {}).map(([name, server]) => [`the server "${name}"`, server] as const),
     ...(manifest.hooks ?? []).map((hook) => [`the ${hook.event} hook`, hook] as const),
   ];
-  const texts = {
-    'the manifest': cargo.manifest,
-    'the rules file': cargo.rules,
-    'the pre-install script': Object.values(cargo.preInstall).join('\n'),
-  };
+  const onPlatforms = (['linux', 'darwin', 'win32'] as const).flatMap(
+    (platform) => interpret(withOverrides(written, platform), { style }).literals,
+  );
+  const labelOf = (file: string): string =>
+    scriptSteps.some((step) => file.startsWith(step))
+      ? `the ${file} script`
+      : file === 'mcprig.json'
+        ? 'the manifest'
+        : file;
+  const texts = [
+    ['the rules file', JSON.stringify([rules, clientRules])],
+    ...Object.entries(files).map(([file, content]) => [labelOf(file), fileOfContent(content).bytes.toString()]),
+  ] as [string, string][];
+  const isEnvFile = (file: string): boolean => /(?:^|\/)\.env(?:\.local)?$/.test(file);
   const [place] = [
-    ...literals.map(({ server, name }) => `${name} of the server "${server}"`),
+    ...[...literals, ...onPlatforms].map(({ server, name }) => `${name} of the server "${server}"`),
     ...launches.filter(([, launch]) => exposedSecrets(launch).length > 0).map(([label]) => label),
-    ...Object.entries(texts).flatMap(([label, text]) => (embeddedSecrets(text).length > 0 ? [label] : [])),
+    ...(secretsIn(manifest.settings, false).length > 0 ? ['the settings'] : []),
+    ...texts.flatMap(([label, text]) =>
+      isEnvFile(label) || embeddedSecrets(text).some((found) => !isPlaceholder(found, 'token')) ? [label] : [],
+    ),
   ];
   if (place === undefined) return;
   throw usageFailure(
@@ -84,17 +138,27 @@ function refuseSecrets({ manifest, literals }: Loaded, cargo: Cargo): void {
   );
 }
 
-function refuseLocalFiles({ manifest, folder }: Loaded): void {
-  const isLocal = (word: string): boolean =>
-    word.includes('${manifestDir}') || (!path.isAbsolute(word) && statOf(path.join(folder, word))?.isFile() === true);
-  for (const { command = [], args = [] } of [...Object.values(manifest.mcpServers ?? {}), ...(manifest.hooks ?? [])]) {
-    const choices = [command].flat();
-    const hasOnlyLocal = choices.every((choice) => /[\\/]/.test(choice) && isLocal(choice));
-    const file = [...(hasOnlyLocal ? choices : []), ...args].find(isLocal);
-    if (file === undefined) continue;
-    throw usageFailure(
-      `The manifest uses ${file}, which a pack does not carry. Nothing was written.`,
-      'Name a command that users have, such as npx, or install the file with --pre-install.',
-    );
-  }
+/** The files beside the manifest that its commands and arguments name. With no script to supply one, it must be there. */
+function namedFiles({ manifest, folder }: Loaded, included: FileTree): string[] {
+  const isFile = (word: string): boolean =>
+    !path.isAbsolute(word) && statOf(path.join(folder, treePath(word)))?.isFile() === true;
+  return [...Object.values(manifest.mcpServers ?? {}), ...(manifest.hooks ?? [])].flatMap(
+    ({ command = [], args = [] }) => {
+      const choices = [command].flat();
+      const words = [...choices.filter(isPath), ...args.map((arg) => arg.replace(/^--[\w-]+=/, ''))];
+      const isCarried = (word: string): boolean =>
+        isFile(word) ||
+        treePath(word) === '.' ||
+        Object.keys(included).some((file) => file.startsWith(`${treePath(word)}/`));
+      const lacking = words.find(
+        (word) =>
+          word.includes('${manifestDir}') && !isCarried(word) && !(choices.length > 1 && choices.includes(word)),
+      );
+      if (lacking === undefined) return words.filter(isFile);
+      throw usageFailure(
+        `The manifest uses ${lacking}, which the pack would not have. Nothing was written.`,
+        'Carry it with --include, or make it with --pre-install. For what the server writes, use ${dataDir}.',
+      );
+    },
+  );
 }

@@ -30,13 +30,14 @@ export function writeRelease(out: string, builds: Map<string, Buffer>, scripts: 
   files.set('SHA256SUMS', [...files].map(([name, content]) => `${sha256(content)}  ${name}\n`).join(''));
   fs.mkdirSync(out, { recursive: true });
   // A build left by an earlier run would be uploaded with no checksum.
-  for (const target of targets) fs.rmSync(path.join(out, buildName(target)), { force: true });
+  for (const name of targets.flatMap((target) => [buildName(target), buildName(target, 'xz')]))
+    fs.rmSync(path.join(out, name), { force: true });
   for (const [name, content] of files) fs.writeFileSync(path.join(out, name), content);
   return [...files.keys()];
 }
 
-export function buildName(target: Target): string {
-  return `mcprig-${target.id}${target.platform === 'win32' ? '.exe' : ''}.gz`;
+export function buildName(target: Target, packing: 'gz' | 'xz' = 'gz'): string {
+  return `mcprig-${target.id}${target.platform === 'win32' ? '.exe' : ''}.${packing}`;
 }
 
 /** A download address in ASCII, with no slash at its end. */

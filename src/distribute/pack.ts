@@ -5,16 +5,16 @@ import { quotePosix, quotePowerShell } from '../formats/shell.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { exists, MiB, readBytes, realPath } from '../host/read.ts';
-import { readCargo } from './pack-cargo.ts';
+import { type Loading, readCargo } from './pack-cargo.ts';
+import { PACK_FILE, packText, scriptName, scriptSteps } from './pack-file.ts';
 import { packInstallers } from './pack-installers.ts';
 import { buildName, nativeTarget, parseBaseUrl, sha256, targets, writeRelease } from './pack-layout.ts';
 
-export interface PackRequest {
+export interface PackRequest extends Loading {
   baseUrl: string;
   out: string;
   /** A release folder. Without one, the pack holds only the running binary. */
   from?: string;
-  preInstall?: string[];
 }
 
 export interface Packed {
@@ -28,28 +28,34 @@ export interface Packed {
 /** Writes an author's release folder: mcprig's builds, and installers that carry the manifest. */
 export async function writePack(host: Host, manifest: string, request: PackRequest): Promise<Packed> {
   const baseUrl = parseBaseUrl(request.baseUrl);
-  const cargo = await readCargo(host, manifest, request.preInstall ?? []);
+  const cargo = await readCargo(host, manifest, baseUrl, request);
   const out = path.resolve(host.cwd, request.out);
   const from = request.from === undefined ? undefined : path.resolve(host.cwd, request.from);
   refuseToOverwrite(out, from);
   const builds = from === undefined ? ownBuild(host) : releasedBuilds(from);
-  const files = writeRelease(out, builds, packInstallers(cargo), baseUrl);
+  const files = writeRelease(
+    out,
+    new Map([...builds, [PACK_FILE, Buffer.from(packText(cargo))]]),
+    packInstallers(cargo),
+    baseUrl,
+  );
 
   const missing = targets.filter((target) => !builds.has(buildName(target))).map(({ id }) => id);
   const routes = [
-    { line: `curl -fsSL ${quotePosix(`${baseUrl}/install.sh`)} | sh`, windows: false, script: cargo.preInstall.shell },
+    { line: `curl -fsSL ${quotePosix(`${baseUrl}/install.sh`)} | sh`, windows: false },
     {
       line: `irm ${quotePowerShell(`${baseUrl}/install.ps1`)} | iex`,
       windows: true,
-      script: cargo.preInstall.powerShell,
     },
   ].filter(({ windows }) => [...builds.keys()].some((name) => name.includes('.exe') === windows));
-  const warnings = routes
-    .filter(({ script }) => !script && request.preInstall)
-    .map(
-      ({ windows }) =>
-        `install.${windows ? 'ps1' : 'sh'} has no pre-install script. Add one: --pre-install FILE.${windows ? 'ps1' : 'sh'}`,
-    );
+  const warnings = routes.flatMap(({ windows }) =>
+    scriptSteps
+      .filter((step) => cargo.files[scriptName(step, !windows)] && !cargo.files[scriptName(step, windows)])
+      .map(
+        (step) =>
+          `install.${windows ? 'ps1' : 'sh'} has no ${step} script. Add one: --${step} FILE.${windows ? 'ps1' : 'sh'}`,
+      ),
+  );
   if (missing.length > 0) warnings.push(`There is no build for ${missing.join(', ')}. --from takes a full release.`);
   return { out, files, commands: routes.map(({ line }) => line), warnings };
 }
@@ -76,7 +82,9 @@ function ownBuild({ self }: Host): Map<string, Buffer> {
 /** Each build is checked first: new checksums would vouch for a damaged one. */
 function releasedBuilds(from: string): Map<string, Buffer> {
   const sums = readBytes(path.join(from, 'SHA256SUMS'), MiB)?.toString();
-  const names = targets.map(buildName).filter((name) => exists(path.join(from, name)));
+  const names = targets
+    .flatMap((target) => [buildName(target), buildName(target, 'xz')])
+    .filter((name) => exists(path.join(from, name)));
   if (sums === undefined || names.length === 0) {
     throw usageFailure(
       `${from} is not a mcprig release: it needs SHA256SUMS and at least one mcprig-*.gz.`,

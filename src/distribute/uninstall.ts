@@ -3,11 +3,13 @@ import path from 'node:path';
 import { unique } from '../formats/value.ts';
 import { type Diagnostic, note, type Staged, staged } from '../host/diagnostic.ts';
 import { folders } from '../host/folders.ts';
-import { type Host, tilde, variable } from '../host/host.ts';
+import { type Host, tilde, variable, within } from '../host/host.ts';
 import { exists, namesIn, realPath } from '../host/read.ts';
 import { removeEmptyFolders } from '../host/write.ts';
 import type { Context } from '../inventory/context.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
+import { storedFiles } from './pack-file.ts';
+import { INSTALLED_FROM } from './self-update.ts';
 
 /** The end of each line that install.sh adds to a shell's start-up file. */
 const PATH_MARK = ' # added by mcprig';
@@ -19,15 +21,23 @@ export interface Uninstallation {
   perform: () => Staged<string>;
 }
 
-/** mcprig's own files. Only `purge` takes the memories and secrets too. */
+/** mcprig's own files. Only `purge` takes the secrets, the memories and the servers' data too. */
 export function uninstallation(host: Host, purge: boolean): Uninstallation {
   const { state, config, data } = folders(host);
   // By name, since a folder that a variable chose may hold other things too.
-  const lasting = [path.join(config, 'secrets'), path.join(data, 'memory')];
+  const lasting = [
+    path.join(config, 'secrets'),
+    path.join(config, 'disabled'),
+    ...['memory', 'servers', 'packs'].map((name) => path.join(data, name)),
+  ];
+  // What a server or a script has put beside a pack's own files is data.
+  const packs = namesIn(path.join(data, 'packs')).map((name) => path.join(data, 'packs', name));
+  const packed = packs.flatMap((folder) => storedFiles(host, folder).map((file) => path.join(folder, file)));
   const own = [
-    ...['receipts.json', 'journal', 'backups', 'lock'].map((name) => path.join(state, name)),
+    ...['receipts.json', 'journal', 'backups', 'lock', INSTALLED_FROM].map((name) => path.join(state, name)),
     path.join(data, 'bin'),
-    path.join(data, 'packs'),
+    path.join(config, 'locks'),
+    ...(purge ? [] : packed),
   ];
   const binary = host.self.script ? undefined : realPath(host.self.executable);
   const doomed = [...own, ...(purge ? lasting : [])];
@@ -37,6 +47,7 @@ export function uninstallation(host: Host, purge: boolean): Uninstallation {
 
   const perform = (): Staged<string> => {
     for (const each of doomed) fs.rmSync(each, { recursive: true, force: true });
+    for (const file of packed) removeEmptyFolders(foldersBetween(data, file));
     for (const folder of [state, config, data])
       removeEmptyFolders([folder, ...(host.platform === 'win32' ? [path.dirname(folder)] : [])]);
     const kept = lasting.filter((folder) => namesIn(folder).length > 0).map((folder) => tilde(host, folder));
@@ -52,6 +63,11 @@ export function uninstallation(host: Host, purge: boolean): Uninstallation {
     return { value: 'mcprig is uninstalled.', diagnostics };
   };
   return { paths, perform };
+}
+
+function foldersBetween(top: string, file: string): string[] {
+  const folder = path.dirname(file);
+  return within(top, folder) ? [folder, ...foldersBetween(top, folder)] : [];
 }
 
 /** The claims that take the installer's line out of the shells' start-up files. */

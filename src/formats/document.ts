@@ -1,3 +1,4 @@
+import type { OldBlock } from './plain.ts';
 import type { Span, Splice } from './syntax.ts';
 import type { Json, Key } from './value.ts';
 
@@ -34,10 +35,10 @@ export interface Document extends Tree {
 
 export type Parser = (text: string) => Document;
 
-export type Format = 'json' | 'toml' | 'yaml' | 'blocks' | 'lines' | 'whole';
+export type Format = 'json' | 'toml' | 'yaml' | 'blocks' | 'lines' | 'whole' | 'bytes';
 
 /** Loaded on demand: most runs need no TOML or YAML parser. */
-export async function parserFor(format: Format): Promise<Parser> {
+export async function parserFor(format: Format, oldBlocks?: OldBlock[]): Promise<Parser> {
   switch (format) {
     case 'json':
       return (await import('./json.ts')).parseJson;
@@ -45,11 +46,14 @@ export async function parserFor(format: Format): Promise<Parser> {
       return (await import('./toml.ts')).parseToml;
     case 'yaml':
       return (await import('./yaml.ts')).parseYaml;
-    case 'blocks':
-      return (await import('./plain.ts')).parseBlocks;
+    case 'blocks': {
+      const { parseBlocks } = await import('./plain.ts');
+      return (text) => parseBlocks(text, oldBlocks);
+    }
     case 'lines':
       return (await import('./plain.ts')).parseLines;
     case 'whole':
+    case 'bytes':
       return (await import('./plain.ts')).parseWhole;
   }
 }

@@ -16,12 +16,25 @@ export function blockBody(rules: string): string {
   return rules.replaceAll('\r\n', '\n').trim().replaceAll('<!-- mcprig:', '<!-- mcprig&#58;');
 }
 
-/** Markdown as a map from the name of each marked block to its text. */
-export function parseBlocks(text: string): Document {
+/** The lines with which another installer's block begins and ends. */
+export interface OldBlock {
+  begin: string;
+  end: string;
+}
+
+export function oldBlockKey({ begin }: OldBlock): string {
+  return `\n${begin}`;
+}
+
+/** Markdown as a map from the name of each marked block to its text. An old block's text has its own first and last line in it. */
+export function parseBlocks(text: string, oldBlocks: OldBlock[] = []): Document {
+  const old = new Map(
+    oldBlocks.flatMap((each) => findOld(text, each).map((block) => [oldBlockKey(each), block] as const)),
+  );
   const markers = groupBy([...text.matchAll(marker)], (match) => match[2] as string);
   const find = (name: Key | undefined): Block | undefined => {
     const [begin, end, extra] = markers.get(String(name)) ?? [];
-    if (!begin) return undefined;
+    if (!begin) return old.get(String(name));
     if (begin[1] !== 'begin' || end?.[1] !== 'end' || extra) {
       throw new TextError(
         `the markers of the block "${name}" are not one begin followed by one end`,
@@ -37,15 +50,14 @@ export function parseBlocks(text: string): Document {
     return block && text.slice(block.bodyStart, block.bodyEnd).replaceAll('\r\n', '\n').trim();
   };
   const lines = (value: Json): string[] => String(value).split('\n');
-  return flat(text, () => [...markers.keys()], body, {
+  return flat(text, () => [...markers.keys(), ...old.keys()], body, {
     offsetOf: ([name]) => find(name)?.start,
     insert(_, added) {
-      const blocks = added.flatMap(([name, value]) => [
-        '',
-        `<!-- mcprig:begin ${name} -->`,
-        ...lines(value),
-        `<!-- mcprig:end ${name} -->`,
-      ]);
+      const blocks = added.flatMap(([name, value]) =>
+        String(name).startsWith('\n')
+          ? ['', ...lines(value)]
+          : ['', `<!-- mcprig:begin ${name} -->`, ...lines(value), `<!-- mcprig:end ${name} -->`],
+      );
       return [appendLines(text, blocks.slice(1), true)];
     },
     replace([name], value) {
@@ -57,6 +69,24 @@ export function parseBlocks(text: string): Document {
       return [removeLines(text, start, end, true)];
     },
   });
+}
+
+/** A line need only start with its marker, since installers put their version there. None inside one of our blocks counts. */
+function findOld(text: string, { begin, end }: OldBlock): Block[] {
+  const lines = [...text.matchAll(/^.+$/gm)];
+  const isOurs = (offset: number): boolean =>
+    text.lastIndexOf('<!-- mcprig:begin', offset) > text.lastIndexOf('<!-- mcprig:end', offset);
+  const first = lines.find((line) => line[0].trimStart().startsWith(begin) && !isOurs(line.index));
+  if (!first) return [];
+  const last = lines.find((line) => line.index > first.index && line[0].trimStart().startsWith(end));
+  if (!last)
+    throw new TextError(
+      `the block that begins with ${begin} has no ${end}`,
+      { text, offset: first.index },
+      'Add that line, or delete the block.',
+    );
+  const stop = last.index + last[0].length;
+  return [{ start: first.index, bodyStart: first.index, bodyEnd: stop, end: stop }];
 }
 
 /** A list of lines, such as a git exclude file, as a map from each line to true. */

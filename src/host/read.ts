@@ -96,3 +96,8 @@ export function readHead(file: string, length: number): string {
     return '';
   }
 }
+
+/** Windows has no such bit. */
+export function isExecutable({ platform }: { platform: NodeJS.Platform }, file: string): boolean {
+  return platform !== 'win32' && ((statOf(file)?.mode ?? 0) & 0o100) !== 0;
+}

@@ -6,6 +6,8 @@ import { exists, namesIn, readBytes, statOf } from './read.ts';
 export interface WriteOptions {
   /** The mode of a new file. An existing file keeps its own mode and owner. */
   mode?: number;
+  /** Sets or clears its executable bits. */
+  executable?: boolean;
   /** Write only if the file still holds these bytes (undefined: is still absent). */
   expect?: { bytes: Buffer | undefined };
   /** Called right before the rename. It throws to stop the write. */
@@ -16,7 +18,9 @@ export interface WriteOptions {
 export async function writeAtomically(file: string, bytes: Buffer, options: WriteOptions = {}): Promise<boolean> {
   const { default: writeFileAtomic } = await import('write-file-atomic');
   const old = statOf(file);
-  const mode = old ? old.mode & 0o7777 : options.mode;
+  const kept = old ? old.mode & 0o7777 : options.mode;
+  const readable = (kept ?? 0o644) & 0o666;
+  const mode = options.executable === undefined ? kept : readable | (options.executable ? (readable & 0o444) >> 2 : 0);
   const chown = old && process.getuid ? { uid: old.uid, gid: old.gid } : undefined;
   // The slow part goes to a staged file, so that the comparison stands right before the rename.
   const staged = stagingPath(file);

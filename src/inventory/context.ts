@@ -46,7 +46,7 @@ export function contextOf(host: Host, options: Options, state: State = loadState
       await refuseTrackedLink(host, place.file, real(place.file));
       return readSnapshot(host, place, { real: real(place.file) });
     },
-    ({ format, file }) => `${format}:${file}`,
+    ({ format, file, oldBlocks }) => `${format}:${file}${oldBlocks ? JSON.stringify(oldBlocks) : ''}`,
   );
   return {
     host,

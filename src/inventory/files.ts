@@ -1,10 +1,11 @@
+import { contentOf } from '../formats/content.ts';
 import { type Document, type Format, type Parser, parserFor } from '../formats/document.ts';
 import { decode, type Encoding } from '../formats/encoding.ts';
 import { TextError } from '../formats/syntax.ts';
 import { asFailure, Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { sleep } from '../host/lock.ts';
-import { MiB, readBytes, realPath, statOf } from '../host/read.ts';
+import { isExecutable, MiB, readBytes, realPath, statOf } from '../host/read.ts';
 import type { ConfigFile } from '../store/state.ts';
 
 /** A file as it was when read. */
@@ -32,11 +33,15 @@ export async function readSnapshot(
   place: ConfigFile,
   { known, real = realPath(place.file) }: { known?: Snapshot; real?: string } = {},
 ): Promise<Snapshot> {
-  const parse = await parserFor(place.format);
+  const parse = await parserFor(place.format, place.oldBlocks);
   for (let attempt = 1; ; attempt++) {
     const bytes = readBytes(real, sizeLimit(place.format), tilde(host, place.file));
     if (known?.real === real && (bytes && known.bytes ? bytes.equals(known.bytes) : bytes === known.bytes))
       return known;
+    if (place.format === 'bytes') {
+      const text = bytes ? contentOf(bytes, isExecutable(host, real)) : '';
+      return { place, real, bytes, encoding: 'utf8', parse, document: parse(text) };
+    }
     // A client that writes in place shows an empty or cut-off file for a moment.
     const mayBeMidWrite = (): boolean =>
       attempt <= 3 && Math.abs(Date.now() - (statOf(real)?.mtimeMs ?? 0)) < JUST_WRITTEN_MS;

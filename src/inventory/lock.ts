@@ -1,6 +1,8 @@
 import path from 'node:path';
 import type { Client } from '../clients/client.ts';
 import { clients } from '../clients/registry.ts';
+import { settingsFile } from '../clients/settings.ts';
+import { skillFolders } from '../clients/skills.ts';
 import type { Format } from '../formats/document.ts';
 import { decode } from '../formats/encoding.ts';
 import { parseJson } from '../formats/json.ts';
@@ -43,7 +45,7 @@ export const lockedReceipts: (context: Context, setup: Setup) => Receipt[] = mem
     if (!file || !context.exists(file)) return [];
     const { owned } = readLock(context, setup, file);
     return Object.entries(owned).flatMap(([label, list]) => {
-      const [, kind, name = ''] = /^(server|hook|rules|permission) (.*)$/s.exec(label) ?? [];
+      const [, kind, name = ''] = /^(server|hook|rules|permission|skill|setting) (.*)$/s.exec(label) ?? [];
       return list.flatMap(({ file: relative, clients: ids, path: keys, tag, value, group, off }): Receipt[] => {
         const target = path.resolve(setup.project as string, relative);
         const known = clients.filter(({ id }) => ids.includes(id));
@@ -116,6 +118,9 @@ function formatOf(
     client.allow?.files,
     client.rules?.files,
   ].map((table) => forScope(table, 'project', at));
+  if (kind === 'skill')
+    return skillFolders(client, 'project', at).some((folder) => within(folder, file)) ? 'bytes' : undefined;
+  if (kind === 'setting') return file === settingsFile(client, 'project', at) ? (client.format ?? 'json') : undefined;
   if (kind === 'hook') return file === hooks ? 'json' : undefined;
   if (kind === 'permission' && file === allowed) return client.allow?.format ?? 'json';
   if (kind !== 'rules') return kind && file === servers ? (client.format ?? 'json') : undefined;

@@ -15,6 +15,8 @@ import type { Edit, Step } from '../store/step.ts';
 export interface Target extends Omit<Receipt, 'owners' | 'adopted' | 'run'> {
   /** Texts that mark older forms of the value, which it replaces. */
   replaces?: string[];
+  /** For a file that is copied whole, whose value is only its digest. */
+  content?: string;
 }
 
 /** A set-up wants a value in one client. Everything that a manifest asks for becomes claims. */
@@ -35,7 +37,7 @@ export interface Claim extends Target {
   isOff?: boolean;
   /** It only keeps its receipt: the entry is left as it is, or is not in its file at all. */
   isHeld?: true;
-  /** The edits that switch the server off or on, as its manifest asks. */
+  /** Edits that come first, such as switching the server off or on as its manifest asks. */
   switching?: DirectClaim[];
   /** The remote server that it reaches through the bridge. */
   bridged?: RemoteLaunch;
@@ -109,6 +111,8 @@ export interface Kind {
   marked?: true;
   /** Once the user has changed one it is theirs, and removal leaves it without a word. */
   yieldsToUser?: true;
+  /** Each is one file of a tree, named by its path. Reports speak of the whole tree. */
+  isTree?: true;
   /** It only serves the other claims, so it is not reported by itself. */
   auxiliary?: true;
 }

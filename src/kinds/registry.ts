@@ -1,4 +1,5 @@
 import { equal, type Json, unique } from '../formats/value.ts';
+import { plural } from '../formats/words.ts';
 import type { KindName } from '../store/state.ts';
 import { excludeKind } from './exclude.ts';
 import { hookKind } from './hook.ts';
@@ -7,6 +8,8 @@ import { permissionKind } from './permission.ts';
 import { rulesKind } from './rules.ts';
 import { secretKind } from './secret.ts';
 import { serverKind } from './server.ts';
+import { settingKind } from './setting.ts';
+import { skillKind } from './skill.ts';
 
 /** Every kind, in the order in which a client's claims are made. */
 export const kinds: Record<KindName, Kind> = {
@@ -14,11 +17,14 @@ export const kinds: Record<KindName, Kind> = {
   permission: permissionKind,
   hook: hookKind,
   rules: rulesKind,
+  skill: skillKind,
+  setting: settingKind,
   exclude: excludeKind,
   secret: secretKind,
   switch: { label: (names) => `the off switch for ${unique(names).join(', ')}` },
   copy: { label: (names) => `a private copy of ${unique(names).join(', ')}` },
   file: { label: (names) => unique(names).join(', ') },
+  pack: { label: (names) => `the pack ${names[0]?.split('/')[0]} (${plural(names.length, 'file')})`, isTree: true },
   line: { label: () => 'the PATH line' },
 };
 

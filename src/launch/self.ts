@@ -12,6 +12,9 @@ import { isCachePath, stableAlias } from './stable.ts';
 /** How an entry starts mcprig. Run from a cache or a temporary folder, that is a copy: see `keepCopy`. */
 export function selfLauncher(host: Host): Launcher {
   const { executable, script } = host.self;
+  // An installer that only previews runs its download where it unpacked it.
+  const installed = /[\\/]\.mcprig-install\.\w+[\\/]/.test(executable) && variable(host, 'MCPRIG_INSTALL_DIR');
+  if (installed) return { command: path.join(realPath(installed), path.basename(executable)), args: [], path: [] };
   const own = realPath(script ?? executable);
   const onPath = findProgram(
     host,

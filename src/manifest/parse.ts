@@ -1,6 +1,6 @@
 import type { core } from 'zod/mini';
 import { nearest } from '../formats/nearest.ts';
-import { type Json, type JsonMap, type Key, valueAt } from '../formats/value.ts';
+import { type Json, type JsonMap, type Key, leaves, valueAt } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
 import { type Manifest, manifestSchema, validKeys } from './schema.ts';
 
@@ -123,8 +123,20 @@ function contradictions(manifest: Manifest): Problem[] {
       message: `the check "${check.name}" needs one of: http, tcp, command, file.`,
     });
   }
-  if (!manifest.mcpServers && !manifest.hooks && !manifest.rules) {
-    problems.push({ path: [], message: 'there is nothing to set up: no "mcpServers", "hooks" or "rules".' });
+  const { rules, settings = {} } = manifest;
+  if (
+    typeof rules === 'object' &&
+    (rules.file === undefined) === (rules.text === undefined) &&
+    (rules.file || !rules.clients)
+  )
+    problems.push({ path: ['rules'], message: 'rules needs either "file" or "text".' });
+  for (const path of leaves(settings, ['settings']).filter((each) => valueAt(manifest as Json, each) === null))
+    problems.push({ path, message: `${path.join('.')} is null, which not every client's file can hold.` });
+  if (!manifest.mcpServers && !manifest.hooks && !manifest.rules && !manifest.skills && !manifest.settings) {
+    problems.push({
+      path: [],
+      message: 'there is nothing to set up: no "mcpServers", "hooks", "rules", "skills" or "settings".',
+    });
   }
   return problems;
 }

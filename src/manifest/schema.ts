@@ -51,7 +51,7 @@ const overrideOrNone = z.union(
 
 const server = z.strictObject({
   command: optional(command, 'A name, a path relative to the manifest, or a list: the first found wins.'),
-  args: optional(z.array(text), 'Arguments. May use ${project}, ${home} and ${manifestDir}.'),
+  args: optional(z.array(text), 'Arguments. May use ${project}, ${home}, ${manifestDir} and ${dataDir}.'),
   env: optional(z.record(variableName, text), 'Variables. Any other ${NAME} in a value names a secret.'),
   secrets: optional(z.array(variableName), "Variables that must reach the server and never go into a client's file."),
   envFile: optional(filled, 'A dotenv file, used only if it exists.'),
@@ -142,6 +142,23 @@ const check = z.strictObject({
   fix: optional(text, 'What the user should do when the check fails.'),
 });
 
+const rulesParts = {
+  file: optional(filled, 'A Markdown file.'),
+  text: optional(filled, 'The Markdown itself.'),
+};
+const rulesText = z.union([filled, z.strictObject(rulesParts)]);
+const rules = z.strictObject({
+  ...rulesParts,
+  clients: optional(
+    z.record(filled, z.union([z.literal(false), rulesText])),
+    'Other rules by client id; false for none.',
+  ),
+  replaces: optional(
+    z.array(z.strictObject({ begin: filled, end: filled })),
+    'The first and last lines of a block that an older installer wrote, which is taken out.',
+  ),
+});
+
 export const manifestSchema = z.strictObject({
   $schema: z.optional(text),
   name: optional(name, 'The name of the set-up and of its rules block.'),
@@ -151,8 +168,13 @@ export const manifestSchema = z.strictObject({
   mcpServers: optional(z.record(name, server), 'The servers, by name.'),
   hooks: optional(z.array(hook), 'Commands that clients run on their events.'),
   rules: optional(
-    z.union([filled, z.strictObject({ text: filled })], 'must be a file or {text}'),
-    "Markdown for the clients' instruction files: a file, or {text}. May hold ${snippet}.",
+    z.union([filled, rules], 'must be a file, or {file or text, clients, replaces}'),
+    "Markdown for the clients' instruction files. May hold ${snippet} and ${input:NAME}.",
+  ),
+  skills: optional(z.array(filled), 'Folders that hold a SKILL.md.'),
+  settings: optional(
+    z.record(filled, z.record(z.string(), z.any())),
+    "Other keys of a client's own settings, by client id.",
   ),
   allowTools: optional(z.record(name, z.array(filled)), 'Tools to pre-approve, by server.'),
   denyTools: optional(z.record(name, z.array(filled)), 'Tools that clients must not offer, by server.'),
@@ -178,5 +200,6 @@ export const validKeys: Record<string, string[]> = {
 export type Manifest = z.infer<typeof manifestSchema>;
 export type Server = z.infer<typeof server>;
 export type Input = z.infer<typeof input>;
+export type RulesText = z.infer<typeof rulesText>;
 export type Hook = z.infer<typeof hook>;
 export type Check = z.infer<typeof check>;

@@ -1,5 +1,8 @@
+import { slug } from '../formats/ids.ts';
 import { type Json, valueAt } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
+import { folders } from '../host/folders.ts';
+import { type Host, pathsOf } from '../host/host.ts';
 import type { Input, Manifest } from './schema.ts';
 
 /** What the path variables stand for. One that is undefined cannot be used. */
@@ -7,15 +10,17 @@ export interface Variables {
   project: string | undefined;
   home: string | undefined;
   manifestDir: string | undefined;
+  dataDir?: string;
 }
 
 // READMEs written for VS Code and Cursor carry the second spelling of each.
-const pathVariable = /\$\{(project|workspaceFolder|home|userHome|manifestDir)\}/g;
+const pathVariable = /\$\{(project|workspaceFolder|home|userHome|manifestDir|dataDir)\}/g;
 const aliases: Record<string, keyof Variables> = { workspaceFolder: 'project', userHome: 'home' };
 
 const unavailable: Record<keyof Variables, [string, string]> = {
   project: ['there is no project here: the home folder is never one', "Run the command in the project's folder."],
   home: ['project scope writes no path of one machine', 'Use ${project}, or --scope local.'],
+  dataDir: ["that is a server's folder", 'Name a file beside the manifest.'],
   manifestDir: [
     'the manifest has no folder that this scope can name',
     'Keep the manifest in the project, or use --scope local.',
@@ -41,13 +46,18 @@ export interface Place {
 
 /** The same for a manifest on this machine, with its plain inputs filled in too. In one pass, so that an answer stays text. */
 export function expandFor(
-  { home }: { home: string },
+  host: Pick<Host, 'home' | 'env' | 'platform'>,
   place: Place,
   text: string,
   quote: (answer: string, offset: number) => string = String,
 ): string {
   if (!text.includes('${')) return text;
-  const variables = { project: place.project, home, manifestDir: place.folder };
+  const variables = {
+    project: place.project,
+    home: host.home,
+    manifestDir: place.folder,
+    dataDir: dataFolder(host, place.manifest ?? {}),
+  };
   return text.replaceAll(/\$\{(?:input:([^}]+)|\w+)\}/g, (whole, name: string | undefined, offset: number) => {
     if (name === undefined) return expandPaths(whole, variables);
     const input = valueAt(place.manifest?.inputs as Json, [name]) as Input | undefined;
@@ -56,6 +66,11 @@ export function expandFor(
       (input?.default && expandPaths(input.default, variables));
     return !input || input.secret || answer === undefined ? whole : quote(answer, offset);
   });
+}
+
+/** Where a manifest's servers keep their data. It outlasts updates, `remove` and, without `--purge`, the uninstall. */
+export function dataFolder(host: Pick<Host, 'home' | 'env' | 'platform'>, { name, mcpServers = {} }: Manifest): string {
+  return pathsOf(host).join(folders(host).data, 'servers', slug(name ?? Object.keys(mcpServers)[0] ?? ''));
 }
 
 /** Finds a folder's path in a text, but not as a piece of a longer name. */
@@ -67,7 +82,7 @@ export function usesProject(value: Manifest | string): boolean {
   return /\$\{(?:project|workspaceFolder)\}/.test(JSON.stringify(value));
 }
 
-const secretReference = /\$\{(?!(?:project|workspaceFolder|home|userHome|manifestDir)\})([A-Za-z_]\w*)\}/g;
+const secretReference = /\$\{(?!(?:project|workspaceFolder|home|userHome|manifestDir|dataDir)\})([A-Za-z_]\w*)\}/g;
 
 /** The secrets that a value of `env` or `headers` names. */
 export function secretsNamedIn(template: string): string[] {

@@ -1,10 +1,11 @@
+import path from 'node:path';
 import type { Tree } from '../formats/document.ts';
 import { type Editor, editorOf, type Made } from '../formats/editor.ts';
 import type { Encoding } from '../formats/encoding.ts';
 import { locate, type Path, read } from '../formats/path.ts';
 import { type Patch, patchOf, rewrite, unchanged, unpatch } from '../formats/rewrite.ts';
 import { TextError } from '../formats/syntax.ts';
-import { equal, groupBy, isEmpty, startsWith } from '../formats/value.ts';
+import { equal, groupBy, isEmpty, startsWith, unique } from '../formats/value.ts';
 import { type Edited, writeEdits } from '../formats/write-edits.ts';
 import { attempt } from '../host/failure.ts';
 import { memoize } from '../host/memo.ts';
@@ -77,7 +78,7 @@ export const render: (draft: Draft) => Rendered = memoize((draft: Draft) => {
   const edited = exact ?? writeEdits(snapshot.parse, draft.editor);
   const result = removal ? withOriginalEmpties(draft, edited, removal) : edited;
   const encoding = steps.reduce((now, { reencode }) => (reencode?.from === now ? reencode.to : now), snapshot.encoding);
-  const isOurs = created.file === true || snapshot.place.format === 'whole';
+  const isOurs = created.file === true || ['whole', 'bytes'].includes(snapshot.place.format);
   const deleted = steps.length > 0 && isOurs && result.text.trim() === '';
   if (result.text.length > Math.max(sizeLimit(snapshot.place.format), snapshot.document.text.length))
     throw new TextError(
@@ -134,12 +135,25 @@ function noteEmptyContainer({ editor, created, snapshot: { document } }: Draft, 
 /** Notes what has to be created for a first value, and lays the scaffold that the client needs. */
 function prepare({ snapshot, created, editor, performed }: Draft, step: Step, { set }: Writer): void {
   if (performed.size === 0 && !snapshot.bytes)
-    Object.assign(created, { file: true, folders: missingFolders(snapshot.real) });
+    Object.assign(created, {
+      file: true,
+      folders: unique([...ownFolders(snapshot, step), ...missingFolders(snapshot.real)]),
+    });
   else if (performed.size === 0 && !created.file && !/\S/.test(editor.text))
     Object.assign(created, { blank: true, empties: [{ path: [], text: editor.text }] });
   if (!step.scaffold || !isEmpty(editor.peek([]))) return;
   created.scaffold = step.scaffold;
   for (const [key, value] of Object.entries(step.scaffold)) set([key], value);
+}
+
+/** The folders of a file tree go with its last file, whichever of its files made them. Its steps are named by their paths in it. */
+function ownFolders({ real, place }: Snapshot, { name }: Step): string[] {
+  return place.format === 'bytes'
+    ? name
+        .split('/')
+        .slice(1)
+        .map((_, up) => path.resolve(real, '../'.repeat(up + 1)))
+    : [];
 }
 
 /** Records where in its list each item stands, so that undoing a removal puts it back there. */

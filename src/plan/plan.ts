@@ -1,7 +1,7 @@
 import type { Client } from '../clients/client.ts';
 import { clientById } from '../clients/registry.ts';
 import type { Tree } from '../formats/document.ts';
-import { unique, uniqueBy } from '../formats/value.ts';
+import { groupBy, unique, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, errorOf, failedIn, isError, note } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
@@ -27,6 +27,8 @@ export interface Plan {
   setups: SetupChange[];
   /** The run that this one takes off the undo stack. */
   undoes?: string;
+  /** The run just before, which `undo` takes back together with this one. For an `undo`: that other run. */
+  joins?: string;
   /** Migration steps to silence, each with the hash of its entry. */
   ignores?: Record<string, string>;
   /** Runs whose journals are lost, and that are to be forgotten. */
@@ -82,12 +84,19 @@ async function decideAll(context: Context, label: string, pending: Pending[]): P
     plan.diagnostics.push(...unique(clients).map((client) => ({ ...errorOf(failure, { client }), snippet })));
   };
 
-  for (const { place, clients, decide } of pending) {
+  // A file has one draft, which must know the old blocks of all who edit it.
+  const withOldBlocks = groupBy(
+    pending.filter(({ place }) => place.oldBlocks),
+    ({ place }) => context.real(place.file),
+  );
+  for (const { place: own, clients, decide } of pending) {
+    const oldBlocks = withOldBlocks.get(context.real(own.file))?.flatMap((each) => each.place.oldBlocks ?? []);
+    const place = oldBlocks ? { ...own, oldBlocks } : own;
     try {
       const snapshot = await context.open(place);
       const draft = plan.drafts.get(snapshot.real) ?? startDraft(snapshot, context.state.created[snapshot.real]);
       plan.drafts.set(snapshot.real, draft);
-      const step = withEncoding({ ...decide(draft.editor), clients }, snapshot);
+      const step = withEncoding({ ...decide(draft.editor), clients, ...(oldBlocks && { place }) }, snapshot);
       perform(draft, step);
       plan.steps.push(step);
       if (!stepsIn.get(draft)?.push(step)) stepsIn.set(draft, [step]);

@@ -1,9 +1,13 @@
+import { isUtf8 } from 'node:buffer';
 import path from 'node:path';
+import { structuredPatch } from 'diff';
 import { showText } from '../clients/references.ts';
 import type { Launch, ServerSpec } from '../clients/spec.ts';
+import { fileOfContent, type WholeFile } from '../formats/content.ts';
 import { diffLines, shownParts } from '../formats/diff.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { unique } from '../formats/value.ts';
+import { plural } from '../formats/words.ts';
 import { attempt } from '../host/failure.ts';
 import { tilde, within } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
@@ -14,6 +18,7 @@ import type { ServerSecrets } from '../resolve/secrets.ts';
 import { hiddenWords, masked } from '../secrets/mask.ts';
 import { embeddedSecrets, isSecretName, looksSecret, secretsIn } from '../secrets/recognise.ts';
 import { type Finder, finderOf, hide, redact, spansOf } from '../secrets/redact.ts';
+import type { Step } from '../store/step.ts';
 import { type Rendered, render } from './draft.ts';
 import type { Plan } from './plan.ts';
 
@@ -23,11 +28,16 @@ const SMALL_FILE = 256 * 1024;
 export function diffOf(context: Context, { drafts }: Pick<Plan, 'drafts'>, secrets: string[]): string[] {
   const { host } = context;
   const known = finderOf(secrets);
+  const seen = new Set<string>();
   return [...drafts.values()].flatMap((draft) => {
     const rendered = draft.performed.size > 0 ? render(draft) : undefined;
     if (!rendered || rendered.text === rendered.original) return [];
     const { snapshot, deleted, performed } = rendered;
-    const { file, secret } = snapshot.place;
+    const { file, secret, format } = snapshot.place;
+    const [{ kind, name }] = [...performed.keys()] as [Step];
+    // A pack's manifest, skills and scripts are shown by what they do.
+    if (kind === 'pack')
+      return name.endsWith('/.pack.json') ? [] : [`# ${deleted ? 'deletes' : 'stores'} ${tilde(host, file)}`];
     const shown = tilde(host, file);
     const inHome = within(host.home, file);
     const isLinked = snapshot.real !== (inHome === undefined ? file : path.join(context.real(host.home), inHome));
@@ -37,9 +47,31 @@ export function diffOf(context: Context, { drafts }: Pick<Plan, 'drafts'>, secre
       ...(isLinked ? [`# through a link: the real file is ${tilde(host, snapshot.real)}`] : []),
       ...(secret
         ? [...performed.keys()].map(({ kind, name }) => `# ${kinds[kind].label([name])}; values are not shown`)
-        : maskedDiff(rendered, known)),
+        : format === 'bytes'
+          ? contentDiff(rendered, known, seen)
+          : maskedDiff(rendered, known)),
     ];
   });
+}
+
+/** A file that is copied whole. One that goes into several folders is shown once. */
+function contentDiff({ original, text }: Rendered, known: Finder, seen: Set<string>): string[] {
+  if (text === '') return [];
+  if (seen.has(`${original} ${text}`)) return ['# the same as above'];
+  seen.add(`${original} ${text}`);
+  const [was, now] = [original, text].map(fileOfContent) as [WholeFile, WholeFile];
+  const mode = now.executable === was.executable ? [] : [`# ${now.executable ? 'executable' : 'no longer executable'}`];
+  if (![was, now].every(({ bytes }) => isUtf8(bytes) && !bytes.includes(0)))
+    return [...mode, `# binary, ${plural(now.bytes.length, 'byte')}`];
+  // What is there now may be the user's, and hold a secret.
+  const { hunks } = structuredPatch('', '', redact(was.bytes.toString(), known), now.bytes.toString());
+  return [
+    ...mode,
+    ...hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+      `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+      ...lines.map((line) => line.replace(/\r$/, '')),
+    ]),
+  ];
 }
 
 function maskedDiff(rendered: Rendered, known: Finder): string[] {

@@ -1,5 +1,6 @@
 import type { Client } from '../clients/client.ts';
 import { clientById, clients } from '../clients/registry.ts';
+import { settingsFile } from '../clients/settings.ts';
 import { unique } from '../formats/value.ts';
 import { errorOf, note, type Staged } from '../host/diagnostic.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
@@ -50,6 +51,7 @@ export async function detectClients(context: Context, request: SetupRequest, ask
   const listed = request.setup.manifest.clients?.map((id) => clientById(id).id);
   const { hooks = [], mcpServers = {} } = request.setup.manifest;
   for (const each of [...hooks, ...Object.values(mcpServers)]) Object.keys(each.clients ?? {}).forEach(clientById);
+  Object.keys({ ...request.setup.manifest.settings, ...request.setup.clientRules }).forEach(clientById);
   const flagged = withFlags(request.setup, options);
   const takenFrom = takeOver(context, flagged);
   const picked =
@@ -174,6 +176,10 @@ type Placement = Pick<Setup, 'scope' | 'project'> & Partial<Setup>;
 function projectFiles(context: Context, setup: Setup, client: Client): string[] {
   const at = pathsIn(context, setup.project);
   const tables = [client.localKeys ? undefined : client.files, client.hooks?.files, client.allow?.files];
-  const files = [...tables.map((table) => forScope(table, 'local', at)), setup.rules && rulesFile(client, setup, at)];
+  const files = [
+    ...tables.map((table) => forScope(table, 'local', at)),
+    (setup.rules ?? setup.clientRules) && rulesFile(client, setup, at),
+    setup.manifest?.settings && settingsFile(client, 'local', at),
+  ];
   return files.filter((file): file is string => Boolean(file));
 }

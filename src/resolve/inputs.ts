@@ -8,7 +8,7 @@ import type { Input } from '../manifest/schema.ts';
 import { withoutLiterals } from '../secrets/literals.ts';
 import { looksSecret } from '../secrets/recognise.ts';
 import { withSecretInputs } from '../sources/declare-inputs.ts';
-import { serverNames } from '../store/setups.ts';
+import { packFolderOf, serverNames } from '../store/setups.ts';
 import type { Ask } from './clients.ts';
 import type { SetupRequest } from './requests.ts';
 import { activeServers } from './servers.ts';
@@ -31,9 +31,26 @@ export async function answerInputs(
   const { manifest } = setup;
   if (!manifest.inputs)
     return { request: { ...request, setup: { ...setup, answers: undefined, omitted: undefined } }, missing: [] };
-  const used = inputsIn(manifest, [activeServers({ ...setup, omitted: [] }), manifest.hooks, manifest.checks]);
+  // A pack's scripts get every plain input.
+  const used = packFolderOf(host, setup)
+    ? Object.keys(manifest.inputs)
+    : inputsIn(manifest, [
+        activeServers({ ...setup, omitted: [] }),
+        manifest.hooks,
+        manifest.checks,
+        manifest.settings,
+        setup.rules,
+        setup.clientRules,
+      ]);
   const answers: Record<string, string> = {};
   const [missing, omitted]: [MissingInput[], string[]] = [[], []];
+  const isOpen = (name: string): boolean => {
+    const { secret, required, default: fallback } = inputOf(manifest, name) as Input;
+    return !secret && (required === false || fallback !== undefined) && options.inputs?.[name] === undefined;
+  };
+  const optional = request.before || options.yes ? 0 : used.filter(isOpen).length;
+  const skipsOptional =
+    optional > 3 && (await ask?.confirm(`It has ${optional} optional settings. Go through them?`)) === false;
   for (const name of used) {
     const input = inputOf(manifest, name) as Input;
     if (input.secret) continue;
@@ -51,7 +68,7 @@ export async function answerInputs(
     const canDoWithout = input.default !== undefined || input.required === false;
     const isAsked =
       known === undefined &&
-      !(canDoWithout && (options.yes || (request.before && inputOf(request.before.manifest, name))));
+      !(canDoWithout && (options.yes || skipsOptional || (request.before && inputOf(request.before.manifest, name))));
     const isCleared = given === '' && input.required === false;
     const answer = isAsked ? (await ask?.input(name, input)) || undefined : isCleared ? undefined : known;
     if (answer !== undefined && !(isAsked && answer === input.default))

@@ -1,13 +1,15 @@
 import { equal } from '../formats/value.ts';
 import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
+import { Failure } from '../host/failure.ts';
 import { projectRoot } from '../host/git.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { programName } from '../launch/resolve.ts';
 import { scopes } from '../manifest/schema.ts';
+import { secretNames } from '../secrets/literals.ts';
 import type { Loaded } from '../sources/load.ts';
 import type { SetupChange } from '../store/journal.ts';
-import { ownedBy, rivalsOf, serverIn, serverNames, setupLabel, setupsAt } from '../store/setups.ts';
+import { hasMoreThanServers, ownedBy, rivalsOf, serverIn, serverNames, setupLabel, setupsAt } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { SetupRequest } from './requests.ts';
 
@@ -16,7 +18,7 @@ export function takeOver({ host, state, options }: Context, setup: Setup): Setup
   return rivalsOf(state, setup).map(({ rival, names }) => {
     if (!options.force) throw ownedBy(host, rival, `The server "${names[0]}"`);
     const after = { ...rival, excluded: [...rival.excluded, ...names.map((server) => ({ server }))] };
-    const isSpent = serverNames(after).length === 0 && !rival.manifest.hooks && !rival.manifest.rules;
+    const isSpent = serverNames(after).length === 0 && !hasMoreThanServers(rival);
     return { id: rival.id, before: rival, after: isSpent ? undefined : after };
   });
 }
@@ -83,5 +85,17 @@ export function alreadyServed({ host, state, options }: Context, setup: Setup): 
     'info',
     'already-served',
     `${name} stays with the set-up "${setupLabel(host, owner)}", which chooses its own clients.`,
+  );
+}
+
+/** Many publishers have a `notes`. Another's must not take the place of the one that is set up, and get its secrets. */
+export function refuseOtherPublisher({ options }: Context, { record }: Loaded, before: Setup | undefined): void {
+  if (!record || !before || before.record?.name === record.name || options.force) return;
+  const hasSecrets = Object.values(before.manifest.mcpServers ?? {}).some((server) => secretNames(server).length > 0);
+  if (!before.record && !hasSecrets) return;
+  throw new Failure(
+    'name-taken',
+    `There is a server "${before.name}" already${before.record ? `, from ${before.record.name}` : ''}.`,
+    'Give this one another name with --name, or replace that one with --force.',
   );
 }

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { PROJECT } from '../clients/references.ts';
 import { note, type Staged } from '../host/diagnostic.ts';
-import { type Failure, usageFailure } from '../host/failure.ts';
+import { exit, Failure, usageFailure } from '../host/failure.ts';
 import { absolutePath, type Host, tilde, within } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import type { Context } from '../inventory/context.ts';
@@ -94,4 +94,22 @@ function notPortable(host: Host, text: string): Failure {
     'Use a bare command name or a path inside the project, or use --scope local.',
     'not-portable',
   );
+}
+
+/** The same, but a program that this machine lacks stays as it was written. `advice` follows the warning; with none, it is no fault. */
+export function forgivingLauncher(advice?: string): typeof launcherFor {
+  return (context, setup, command) => {
+    try {
+      return launcherFor(context, setup, command);
+    } catch (error) {
+      if (!(error instanceof Failure) || error.exitCode !== exit.failed) throw error;
+      const written = expandFor(context.host, setup, [command].flat()[0] as string);
+      const value = {
+        command: isPath(written) ? absolutePath(context.host, setup.folder, written) : written,
+        args: [],
+        path: [],
+      };
+      return { value, diagnostics: advice ? [note('warn', error.code, `${error.message} ${advice}`)] : [] };
+    }
+  };
 }

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import type { FileTree } from '../formats/content.ts';
 import { shortId } from '../formats/ids.ts';
 import { compact, equal, isEmpty, type Json, type JsonMap } from '../formats/value.ts';
 import { type Diagnostic, type Staged, staged } from '../host/diagnostic.ts';
@@ -15,7 +16,7 @@ import { type Loaded, loadManifestFile, personalOf } from '../sources/load.ts';
 import { isPersonal, localFileOf, locallyDisabled, withOverrides } from '../sources/overrides.ts';
 import { areSiblings, setupsAt, setupsById } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
-import { alreadyServed, withWarnings } from './other-setups.ts';
+import { alreadyServed, refuseOtherPublisher, withWarnings } from './other-setups.ts';
 
 /** A set-up as this run wants it, beside its record from before. */
 export interface SetupRequest {
@@ -24,6 +25,8 @@ export interface SetupRequest {
   /** What the set-up's record must not hold: the credentials in the manifest's text, and its checks as written. */
   literals: Literal[];
   checks: Check[];
+  /** A pack's files, by their paths from the manifest's folder, while they are not stored yet. Its launchers may be missing too. */
+  carried?: FileTree;
   /** By server: the secrets to go by, in place of those in its file. */
   stored?: Record<string, SecretFile>;
   /** What interpreting the manifest's texts had to say. */
@@ -46,7 +49,7 @@ export function requestsFor(context: Context, loaded: Loaded): Staged<SetupReque
       'One with only hooks or rules needs a "name".',
       'invalid-manifest',
     );
-  const { hooks, rules, checks, ...shared } = written;
+  const { hooks, rules, checks, skills, settings, ...shared } = written;
   // An export has the rules of this machine's set-ups in it.
   const hasRulesElsewhere = (name: string): boolean =>
     context.state.setups.some(
@@ -61,7 +64,7 @@ export function requestsFor(context: Context, loaded: Loaded): Staged<SetupReque
       allowTools: byServer(written.allowTools),
       denyTools: byServer(written.denyTools),
       onlyTools: byServer(written.onlyTools),
-      ...(at === 0 && { hooks, rules, checks }),
+      ...(at === 0 && { hooks, rules, checks, skills, settings }),
     });
     return requestFor(
       context,
@@ -69,7 +72,7 @@ export function requestsFor(context: Context, loaded: Loaded): Staged<SetupReque
         ...loaded,
         ...interpret(part as Manifest, loaded),
         written: part as Manifest,
-        rules: at === 0 && !hasRulesElsewhere(name) ? loaded.rules : undefined,
+        ...(at === 0 && !hasRulesElsewhere(name) ? {} : { rules: undefined, clientRules: undefined }),
       },
       name,
       place,
@@ -103,6 +106,7 @@ export async function requestAgain(context: Context, before: Setup, builtin?: Lo
     ...before,
     manifest: withoutCheckSecrets(manifest),
     rules,
+    clientRules: loaded.clientRules,
     name: manifest.name,
     origin: loaded.origin,
     idle: idleIn(loaded, before.scope),
@@ -140,6 +144,7 @@ export function requestFor(
   }
   const project = scope !== 'user' || needsProject ? root : undefined;
   const before = known.find((other) => other.scope === scope);
+  refuseOtherPublisher(context, loaded, before);
   const { manifest, literals, diagnostics } = interpretFor(
     context,
     loaded,
@@ -158,12 +163,16 @@ export function requestFor(
   const setup: Setup = {
     ...fresh,
     ...(before ?? { edition: 2, ...fromSibling(state, placed) }),
+    ...{ record: loaded.record, clientRules: loaded.clientRules },
     ...{ repository, idle: idleIn(loaded, scope) },
     ...{ id, name, source, scope, project, folder, rules, piped, origin },
     configFile: options.configFile,
     manifest: withoutCheckSecrets(manifest),
     // `export | setup -` spreads a server that `add` gave to one client.
     ...(piped && before && !before.piped && options.clients.length === 0 && { follows: true }),
+    ...(before?.record &&
+      before.record.name !== loaded.record?.name &&
+      loaded.record && { secretsKey: shortId(id, loaded.record.name), answers: undefined }),
     // Another source's name does not bring its secrets along.
     ...(origin && before && before.source !== source && { secretsKey: shortId(id, source), answers: undefined }),
   };
@@ -233,7 +242,7 @@ async function reload(
   const load = (): Promise<Loaded> =>
     loadManifestFile({ ...context.host, cwd: project ?? context.host.cwd }, source, origin, context.state);
   const first = firstLoads(context).get(source);
-  if (first) return usesProject(String((await first).manifest.rules)) ? load() : first;
+  if (first) return usesProject(JSON.stringify((await first).manifest.rules ?? '')) ? load() : first;
   firstLoads(context).set(source, load());
   return firstLoads(context).get(source) as Promise<Loaded>;
 }

@@ -6,6 +6,8 @@ import type { Context } from '../inventory/context.ts';
 import { secretFilesOf } from '../launch/remote.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { exposedSecrets, withoutCheckSecrets } from '../secrets/literals.ts';
+import { isPlaceholder } from '../secrets/placeholders.ts';
+import { secretsIn } from '../secrets/recognise.ts';
 import { redact } from '../secrets/redact.ts';
 import { serverFor } from '../sources/overrides.ts';
 import { receiptsOf } from '../store/setups.ts';
@@ -17,7 +19,12 @@ import type { SetupRequest } from './requests.ts';
 /** Whether the manifest is the user's own, or this content from this source has had their consent before. */
 export function isAgreed({ state }: Context, { setup, before }: Pick<SetupRequest, 'setup' | 'before'>): boolean {
   if (!setup.origin) return true;
-  if (!before || before.source !== setup.source || before.rules !== setup.rules) return false;
+  if (
+    !before ||
+    before.source !== setup.source ||
+    !equal([before.rules, before.clientRules], [setup.rules, setup.clientRules])
+  )
+    return false;
   // A record with no origin may have been made with no consent. One that has written something had it.
   const hadConsent = before.origin !== undefined || receiptsOf(state, before.id).some(({ run }) => run);
   return hadConsent && equal(withoutCheckSecrets(before.manifest), setup.manifest);
@@ -60,6 +67,15 @@ export function trustLines({ host }: Context, request: SetupRequest): string[] {
  * unless the user insists; and, from someone else, a launch that loads a secret file.
  */
 export function refuseUnsafe({ options }: Context, { setup, before }: SetupRequest): void {
+  const [inSettings] = secretsIn(setup.manifest.settings, false).filter(
+    (value) => !options.plain?.length && !isPlaceholder(value),
+  );
+  if (inSettings)
+    throw usageFailure(
+      "The manifest's settings hold what looks like a secret, which would stand in a client's file.",
+      'Take it out. If it is none, add --plain NAME.',
+      'exposed-secret',
+    );
   const accepted = before ? launchesOf(before.manifest).flatMap(([, launch]) => exposedSecrets(launch)) : [];
   for (const [what, server] of launchesOf(setup.manifest)) {
     if (setup.origin && namesSecretFile(server))

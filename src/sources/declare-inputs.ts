@@ -93,10 +93,12 @@ export function withSecretInputs(manifest: Manifest): Manifest {
   });
   const [inHook] = secretIn(manifest.hooks);
   if (inHook) throw cannotDeliver(inHook, 'a hook');
+  const [inSetting] = secretIn(manifest.settings);
+  if (inSetting) throw cannotDeliver(inSetting, "a client's settings");
   return manifest.mcpServers ? { ...manifest, mcpServers: servers } : manifest;
 }
 
-function cannotDeliver(name: string, where: string): Failure {
+export function cannotDeliver(name: string, where: string): Failure {
   return usageFailure(
     `The secret input ${name} stands in ${where}, where it would have to be written into a client's file.`,
     `If it is no secret, add --plain ${name}. Otherwise let the program read it from its environment.`,

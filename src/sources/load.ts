@@ -1,13 +1,13 @@
 import path from 'node:path';
 import { decode } from '../formats/encoding.ts';
 import { TextError } from '../formats/syntax.ts';
-import { equal, type JsonMap } from '../formats/value.ts';
+import { equal, type JsonMap, mapValues } from '../formats/value.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
 import { asFailure, usageFailure } from '../host/failure.ts';
 import { gitRoot, isProjectFile, projectRoot, refuseTrackedLink } from '../host/git.ts';
 import { type Host, tilde, within } from '../host/host.ts';
 import { exists, MiB, readBytes, realPath, statOf } from '../host/read.ts';
-import type { Manifest } from '../manifest/schema.ts';
+import type { Manifest, RulesText } from '../manifest/schema.ts';
 import { expandPaths } from '../manifest/variables.ts';
 import { receiptsOf } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
@@ -31,6 +31,8 @@ export interface Loaded extends Interpreted {
   origin?: string;
   /** What the mcprig.local.json beside it holds. */
   local?: JsonMap;
+  record?: Setup['record'];
+  clientRules?: Setup['clientRules'];
   /** Where its relative paths start. */
   folder: string;
 }
@@ -38,7 +40,8 @@ export interface Loaded extends Interpreted {
 /** `project` is given for a manifest that the user did not name: it is that project's, even with no git. */
 export async function loadManifestFile(host: Host, file: string, project?: string, state?: State): Promise<Loaded> {
   const named = path.resolve(host.cwd, file);
-  const given = statOf(named)?.isDirectory() ? path.join(named, 'mcprig.json') : named;
+  const inFolder = ['mcprig.json', 'plugin.json'].map((name) => path.join(named, name));
+  const given = statOf(named)?.isDirectory() ? (inFolder.find(exists) ?? (inFolder[0] as string)) : named;
   const folder = realPath(path.dirname(given));
   const source = path.join(folder, path.basename(given));
   if (isPersonal({ source })) return personalOf(host, await loadManifestFile(host, folder, project, state));
@@ -48,7 +51,10 @@ export async function loadManifestFile(host: Host, file: string, project?: strin
       `There is no manifest at ${tilde(host, source)}.`,
       'Check the path, or use: mcprig add NAME -- COMMAND',
     );
-  const written = await readPaste(text, tilde(host, source));
+  const written =
+    path.basename(source) === 'plugin.json'
+      ? (await import('./plugin.ts')).readPlugin(host, source)
+      : await readPaste(text, tilde(host, source));
   const hasRules = ({ id, source: own, manifest }: Setup): boolean =>
     own === source &&
     equal(manifest.rules, written.manifest.rules) &&
@@ -96,9 +102,24 @@ export function loadedFrom(
   isInUse = false,
 ): Loaded {
   const loaded = { ...interpret(manifest, { style }), written: manifest, style, notices: diagnostics, folder, origin };
-  if (typeof manifest.rules !== 'string') return { ...loaded, rules: manifest.rules?.text };
+  if (!manifest.rules) return loaded;
+  const textOfRules = (part: RulesText): string | undefined => {
+    const { file, text } = typeof part === 'string' ? { file: part, text: undefined } : part;
+    return file === undefined ? text : rulesIn(host, file, { folder, origin }, isInUse);
+  };
+  const byClient = typeof manifest.rules === 'string' ? undefined : manifest.rules.clients;
+  const clientRules = byClient && mapValues(byClient, (part) => part && (textOfRules(part) ?? ''));
+  return { ...loaded, rules: textOfRules(manifest.rules), clientRules };
+}
+
+function rulesIn(
+  host: Host,
+  written: string,
+  { folder, origin }: Pick<Loaded, 'folder' | 'origin'>,
+  isInUse: boolean,
+): string {
   const variables = { home: host.home, manifestDir: folder, project: projectRoot(host, host.cwd) };
-  const file = path.resolve(folder, expandPaths(manifest.rules, variables));
+  const file = path.resolve(folder, expandPaths(written, variables));
   // A path that is written as one of the project's own may have been made a link since.
   const isAgreed = origin && isInUse && within(origin, file) === undefined;
   if (origin && !isAgreed && !(path.isAbsolute(origin) && isProjectFile(origin, realPath(file)))) {
@@ -115,7 +136,7 @@ export function loadedFrom(
       'Create it, or correct "rules" in the manifest.',
       'invalid-manifest',
     );
-  return { ...loaded, rules };
+  return rules;
 }
 
 /** The nearest mcprig.json from the current folder up to the project's root, if there is one. */
@@ -132,7 +153,7 @@ export async function loadNearestManifest(host: Host, state?: State): Promise<Lo
   }
 }
 
-function readSmallText(host: Host, file: string): string | undefined {
+export function readSmallText(host: Host, file: string): string | undefined {
   let bytes: Buffer | undefined;
   try {
     bytes = readBytes(file, MiB, tilde(host, file));

@@ -28,13 +28,30 @@ export interface PastedConfig extends Pasted {
 }
 
 /** Keys that only a manifest written for mcprig has. */
-const manifestKeys = ['scope', 'clients', 'hooks', 'rules', 'checks', 'allowTools', 'denyTools', 'onlyTools'];
+const manifestKeys = [
+  'scope',
+  'clients',
+  'hooks',
+  'rules',
+  'checks',
+  'allowTools',
+  'denyTools',
+  'onlyTools',
+  'skills',
+  'settings',
+];
+
+/** A client's settings may have these keys too, in another shape. */
+const hasOwnShape: Record<string, (value: Json | undefined) => boolean> = {
+  hooks: (value) => !isMap(value),
+  skills: Array.isArray,
+  settings: (value) => isMap(value) && Object.values(value).every(isMap),
+};
 
 /** A client's config, a block of one, a map of servers or one entry. Undefined if it holds no server. */
 export function readConfig(config: JsonMap, format: Format): PastedConfig | undefined {
   const { mcpServers, hooks, inputs, name } = config;
-  // A client's settings may have hooks too, but as a map.
-  const isOwn = (key: string): boolean => key in config && !(key === 'hooks' && isMap(hooks));
+  const isOwn = (key: string): boolean => key in config && (hasOwnShape[key]?.(config[key]) ?? true);
   const isManifest =
     !Array.isArray(mcpServers) &&
     !isEntry(config) &&

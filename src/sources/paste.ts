@@ -1,6 +1,6 @@
 import { type Document, type Format, parserFor } from '../formats/document.ts';
 import { placeOf, TextError } from '../formats/syntax.ts';
-import type { Json, JsonMap, Key } from '../formats/value.ts';
+import { type Json, type JsonMap, type Key, valueAt } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import { validateManifest } from '../manifest/parse.ts';
@@ -33,6 +33,15 @@ export async function readPaste(source: string, label: string): Promise<WrittenM
   }
 }
 
+/** Whether a value is a `server.json`, or the registry's answer that holds one. */
+export function isServerRecord(value: Json | undefined): boolean {
+  const record = valueAt(value, ['server']) ?? value;
+  const has = (key: string): boolean => valueAt(record, [key]) !== undefined;
+  return (
+    String(valueAt(record, ['name'])).includes('/') && has('version') && !['mcpServers', 'command', 'url'].some(has)
+  );
+}
+
 interface Read {
   pasted: Pasted;
   /** Where one of the manifest's keys stands in the text. */
@@ -43,6 +52,12 @@ async function readAny(text: string): Promise<Read> {
   if (text.trim() === '') throw new TextError('the manifest is empty', undefined, 'Give it an "mcpServers" block.');
   if (looksLikeJson(text)) {
     const { value, document } = parsePastedJson(text);
+    if (isServerRecord(value))
+      throw new TextError(
+        "this is a registry's server.json",
+        undefined,
+        'Save it as a file, then run: mcprig setup FILE',
+      );
     return fromDocument(value, document, 'json');
   }
   const [{ hasAddLine, mergePastes, readAddLines }, { linksIn, readLink }] = await Promise.all([

@@ -48,3 +48,8 @@ export function isRunner(program: string): boolean {
     path.win32.basename(program),
   );
 }
+
+/** Whether a word names a package or a registry record, and so is no server's own name. */
+export function isPackageSource(word: string): boolean {
+  return /^(?:npm|pypi):|^@[^/\s]+\/\S+$|^[a-z\d-]+(?:\.[a-z\d-]+)+\/[\w.-]+(?:@\S+)?$/i.test(word);
+}

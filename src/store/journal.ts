@@ -18,6 +18,8 @@ export interface Journal {
   id: string;
   /** The command, for `undo` to name. */
   label: string;
+  /** The run just before it, with which it is taken back. */
+  joins?: string;
   steps: JournalStep[];
   setups: SetupChange[];
   /** By file: what the run had to create, for when it is interrupted before the receipts say so. */

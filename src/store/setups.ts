@@ -1,8 +1,11 @@
+import path from 'node:path';
 import { shortId, slug } from '../formats/ids.ts';
 import { groupBy, unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
+import { folders } from '../host/folders.ts';
 import { type Host, tilde, within } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
+import { realPath } from '../host/read.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { PROJECT_PREFIX } from '../secrets/file.ts';
 import { clientsOf, type Receipt, type Setup, type State } from './state.ts';
@@ -102,4 +105,23 @@ export function areSiblings(a: Setup, b: Setup): boolean {
     a.name === b.name &&
     (inProject(a) ?? a.source) === (inProject(b) ?? b.source)
   );
+}
+
+export function hasMoreThanServers({ manifest: { hooks, rules, skills, settings } }: Setup): boolean {
+  return (hooks ?? rules ?? skills ?? settings) !== undefined;
+}
+
+/** Where the pack of this name is stored. A name that a folder cannot have on every platform is changed. */
+export function packFolder(host: Host, name: string): string {
+  const plain = name.replaceAll(/[^\w-]+/g, '-').slice(0, 60);
+  const digest = (): string =>
+    (require('node:crypto') as typeof import('node:crypto')).createHash('sha256').update(name).digest('hex');
+  return path.join(realPath(folders(host).data), 'packs', plain === name ? name : `${plain}-${digest().slice(0, 8)}`);
+}
+
+/** The stored pack that a set-up was made from, if it was. */
+export function packFolderOf(host: Host, { source, folder }: Setup): string | undefined {
+  return source && path.basename(path.dirname(folder)) === 'packs' && folder === packFolder(host, path.basename(folder))
+    ? folder
+    : undefined;
 }

@@ -2,6 +2,7 @@ import path from 'node:path';
 import type { Format } from '../formats/document.ts';
 import type { Made } from '../formats/editor.ts';
 import type { Path } from '../formats/path.ts';
+import type { OldBlock } from '../formats/plain.ts';
 import { isMap, type Json, type JsonMap, unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
@@ -66,6 +67,10 @@ export interface Setup {
   projectId?: string;
   /** The main checkout, if its project is a linked git worktree. */
   repository?: string;
+  /** The registry's record that it was made from, and the way in which it runs that server. */
+  record?: { name: string; version: string; way: string };
+  /** By client id: rules in place of `rules`, or false for none. */
+  clientRules?: Record<string, string | false>;
   /** At project scope: the servers that mcprig.local.json switches off for this user. */
   idle?: string[];
   /** It was made by a mcprig that serves clients which earlier ones skipped, by the bridge or by deny rules. */
@@ -84,7 +89,19 @@ export interface Move {
 }
 
 export type KindName =
-  'server' | 'hook' | 'rules' | 'permission' | 'exclude' | 'secret' | 'line' | 'switch' | 'copy' | 'file';
+  | 'server'
+  | 'hook'
+  | 'rules'
+  | 'permission'
+  | 'exclude'
+  | 'secret'
+  | 'line'
+  | 'switch'
+  | 'copy'
+  | 'file'
+  | 'skill'
+  | 'setting'
+  | 'pack';
 
 export interface Owner {
   setup: string;
@@ -101,6 +118,8 @@ export interface ConfigFile {
   shared?: true;
   /** It holds secrets: never shown, and its folders are 0700. */
   secret?: true;
+  /** The first and last lines of blocks in it that another installer wrote. */
+  oldBlocks?: OldBlock[];
 }
 
 /** What mcprig last wrote for one claim. */

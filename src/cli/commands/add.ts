@@ -2,15 +2,17 @@ import { writingContext } from '../../api/operation.ts';
 import { setupOperation } from '../../api/setup.ts';
 import { loadManifest, withServerName } from '../../api/sources.ts';
 import { linkOwner } from '../../clients/add-command.ts';
-import { compact, isEmpty } from '../../formats/value.ts';
+import { compact, isEmpty, type JsonMap, mapValues } from '../../formats/value.ts';
 import { note } from '../../host/diagnostic.ts';
 import { usageFailure } from '../../host/failure.ts';
+import type { Context } from '../../inventory/context.ts';
 import { referenceTo } from '../../manifest/inputs.ts';
 import { validateManifest } from '../../manifest/parse.ts';
 import { requestsFor } from '../../resolve/requests.ts';
 import { type Loaded, loadedFrom } from '../../sources/load.ts';
+import { isPackageSource } from '../../sources/pasted.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf, pairs, pastedText } from '../options.ts';
+import { choosingOf, optionsOf, pairs, pastedText } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 
 interface AddFlags {
@@ -27,35 +29,78 @@ interface AddFlags {
   web?: boolean;
 }
 
-/** `setup` of one server: from the command line, from a link, or from a paste. */
+/** `setup` of one server: from the command line, a package, the registry, a link or a paste. */
 export async function add(
   invocation: Invocation<AddFlags>,
   first: string | undefined,
   words: string[],
 ): Promise<number> {
   const { host, flags } = invocation;
-  const isSource = first === undefined || first === '-' || linkOwner(first) !== undefined;
-  const link = isSource ? (first ?? '-') : words.length === 1 && linkOwner(words[0] as string) ? words[0] : undefined;
-  const loaded = link
-    ? await fromSource(invocation, link, flags.name ?? (isSource ? undefined : first))
-    : fromFlags(invocation, first as string, words);
   const { value: context, diagnostics } = await writingContext(host, optionsOf(invocation));
+  const [only] = words.length === 1 ? words : [];
+  const isNamed = words.length === 0 && first !== undefined && flags.url === undefined && isPackageSource(first);
+  const isSource = first === undefined || first === '-' || linkOwner(first) !== undefined || isNamed;
+  const source = isSource
+    ? (first ?? '-')
+    : only && (linkOwner(only) || /^(?:npm|pypi):/.test(only))
+      ? only
+      : undefined;
+  const loaded = source
+    ? await fromSource(invocation, context, source, flags.name ?? (isSource ? undefined : first))
+    : fromFlags(invocation, first as string, words);
   const requests = requestsFor(context, loaded);
   const start = { value: context, diagnostics: [...diagnostics, ...requests.diagnostics] };
   const label = ['add', ...Object.keys(loaded.manifest.mcpServers ?? {})].join(' ');
   return runPipeline(invocation, start, setupOperation(context, requests.value, label));
 }
 
-async function fromSource(invocation: Invocation<AddFlags>, source: string, name: string | undefined): Promise<Loaded> {
+async function fromSource(
+  invocation: Invocation<AddFlags>,
+  context: Context,
+  source: string,
+  name: string | undefined,
+): Promise<Loaded> {
   const { host, terminal, flags } = invocation;
   const { env, secret, envFile, url, transport, header } = flags;
   const usage = 'Use: mcprig add NAME -- COMMAND [ARG...]';
-  if (env ?? secret ?? envFile ?? url ?? transport ?? header)
+  const isPackage = isPackageSource(source) && !linkOwner(source);
+  if ((isPackage ? undefined : (env ?? secret ?? envFile)) ?? url ?? transport ?? header)
     throw usageFailure("A server's flags need its name, and a command or a URL.", usage);
   if (source === '-' && !terminal.interactive && process.stdin.isTTY)
     throw usageFailure('There is no terminal to ask for a paste in.', `Pipe the snippet in. Or: ${usage}`);
-  const loaded = (await loadManifest(host, source, () => pastedText(invocation))) as Loaded;
+  const choosing = choosingOf(invocation, context);
+  const loaded = isPackage
+    ? withVariableFlags(
+        invocation,
+        await (await import('../../sources/registry/load.ts')).loadPackageSource(host, source, choosing),
+      )
+    : ((await loadManifest(host, source, () => pastedText(invocation), undefined, choosing)) as Loaded);
   return name === undefined ? loaded : withServerName(host, loaded, name);
+}
+
+/** A package says nothing of the variables that it needs, so the flags for those apply to it too. */
+function withVariableFlags({ host, flags }: Invocation<AddFlags>, loaded: Loaded): Loaded {
+  const { env, secret, envFile } = flags;
+  if (!(env ?? secret ?? envFile)) return loaded;
+  const { written, style, notices, folder, record } = loaded;
+  const mcpServers = mapValues(written.mcpServers ?? {}, (server) =>
+    compact({
+      ...(server as JsonMap),
+      env: { ...server.env, ...pairs(env, '--env') },
+      secrets: secretNamesOf(flags),
+      envFile,
+    }),
+  );
+  const manifest = validateManifest({ ...(written as JsonMap), mcpServers }, () => 'mcprig add');
+  return { ...loadedFrom(host, { manifest, style, diagnostics: notices }, folder), record };
+}
+
+function secretNamesOf({ secret }: AddFlags): string[] | undefined {
+  if (!secret?.some((key) => key.includes('='))) return secret;
+  throw usageFailure(
+    '--secret takes a name only, so that no value stands on a command line.',
+    'Export the variable, or let mcprig ask for it.',
+  );
 }
 
 function fromFlags({ host, flags }: Invocation<AddFlags>, name: string, words: string[]): Loaded {
@@ -65,18 +110,13 @@ function fromFlags({ host, flags }: Invocation<AddFlags>, name: string, words: s
     const form = /^https?:/.test(name) ? 'mcprig add NAME URL' : 'mcprig add NAME -- COMMAND [ARG...]';
     throw usageFailure('A server needs a name, and either a command or a URL.', `Use: ${form}`);
   }
-  if (flags.secret?.some((key) => key.includes('='))) {
-    throw usageFailure(
-      '--secret takes a name only, so that no value stands on a command line.',
-      'Export the variable, or let mcprig ask for it.',
-    );
-  }
+  const secrets = secretNamesOf(flags);
   const login = compact({ clientId: flags.clientId, callbackPort: flags.callbackPort && Number(flags.callbackPort) });
   const server = compact({
     command,
     args: command === undefined ? undefined : args,
     env: pairs(flags.env, '--env'),
-    secrets: url ? undefined : flags.secret,
+    secrets: url ? undefined : secrets,
     envFile: flags.envFile,
     url,
     type: flags.transport,

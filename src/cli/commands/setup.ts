@@ -2,7 +2,7 @@ import { writingContext } from '../../api/operation.ts';
 import { setupOperation } from '../../api/setup.ts';
 import { note } from '../../host/diagnostic.ts';
 import { lostJournals, lostRuns } from '../../store/journal.ts';
-import { setupLabel } from '../../store/setups.ts';
+import { packFolderOf, setupLabel } from '../../store/setups.ts';
 import type { Invocation } from '../flags.ts';
 import { optionsOf } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
@@ -20,10 +20,26 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
     ? { ...optionsOf(invocation, 'check'), probe: flags.probeMcp ?? false }
     : optionsOf(invocation);
   const { value: context, diagnostics } = await writingContext(host, options);
+  if (manifest?.endsWith('mcprig.pack.json')) {
+    const { installOperation } = await import('../../api/pack-install.ts');
+    return runPipeline(invocation, { value: context, diagnostics }, installOperation(context, manifest));
+  }
   const requests = await findRequests(invocation, context, manifest);
   const label = ['setup', ...requests.value.map(({ setup }) => setupLabel(host, setup))].join(' ');
   const lost = flags.all && options.mode === 'apply' ? lostRuns(host, context.state) : [];
   if (lost.length > 0) diagnostics.push(note('warn', 'lost-journal', `This is the last notice: ${lostJournals(lost)}`));
   const start = { value: context, diagnostics: [...diagnostics, ...requests.diagnostics] };
-  return runPipeline(invocation, start, setupOperation(context, requests.value, label, { lostRuns: lost }));
+  const work = setupOperation(context, requests.value, label, { lostRuns: lost });
+  const fresh = requests.value.filter(({ setup, before }) => !before && packFolderOf(host, setup));
+  return runPipeline(
+    invocation,
+    start,
+    fresh.length > 0
+      ? (await import('../../api/pack-scripts.ts')).withPostInstall(
+          context,
+          work,
+          fresh.map(({ setup }) => setup),
+        )
+      : work,
+  );
 }

@@ -15,6 +15,9 @@ export function addOthers(program: Command, act: Act, host: Host): void {
     .requiredOption('--out <folder>', 'the folder to write')
     .option('--from <folder>', 'a mcprig release; default: only the running binary')
     .option('--pre-install <file>', 'your script that installs the server; repeat it for a .ps1', collect)
+    .option('--post-install <file>', 'your script that runs after each set-up', collect)
+    .option('--on-remove <file>', 'your script that runs when it is removed', collect)
+    .option('--include <path>', 'another file or folder beside the manifest', collect)
     .addHelpText('after', examples('mcprig pack mcprig.json --base-url https://notes.example/get --out upload'))
     .action(act(async () => (await import('../commands/pack.ts')).pack));
 
@@ -50,11 +53,17 @@ export function addOthers(program: Command, act: Act, host: Host): void {
 
   const self = program
     .command('self')
-    .description('Uninstall mcprig')
-    .addHelpText('after', examples('mcprig self uninstall'));
+    .description('Update or uninstall mcprig')
+    .addHelpText('after', examples('mcprig self update', 'mcprig self uninstall'));
+  withFlags(self.command('update'), ['yes', 'dryRun'])
+    .description('Replace the binary from the address that it was installed from')
+    .option('--check', 'only look; exit 3 if there is a newer one')
+    .option('--force', 'also take an older version, or one over plain HTTP')
+    .addHelpText('after', examples('mcprig self update --check', 'mcprig self update'))
+    .action(act(async () => (await import('../commands/self-update.ts')).selfUpdate));
   withFlags(self.command('uninstall'), writing, ['probe', 'hostCli', 'timeout'])
     .description('Take out all that mcprig set up, then its binary, its PATH line and its state')
-    .option('--purge', 'also delete the memories and secrets')
+    .option('--purge', "also delete the secrets, memories and servers' data")
     .addHelpText('after', examples('mcprig self uninstall', 'mcprig self uninstall --purge --yes'))
     .action(act(async () => (await import('../commands/uninstall.ts')).uninstall));
 

@@ -4,12 +4,12 @@ import type { Act } from '../program.ts';
 
 export function addChanging(program: Command, act: Act): void {
   program.commandsGroup('Set up:');
-  withFlags(program.command('setup'), [...selecting, 'configFile', 'input', 'plain', 'via', ...writing])
+  withFlags(program.command('setup'), [...selecting, 'configFile', 'input', 'plain', 'use', 'via', ...writing])
     .summary('Make this machine match a manifest, or check that it does')
     .description('Makes this machine match a manifest: installs, updates, and takes out what it dropped.')
     .argument(
       '[manifest]',
-      'a path, a URL, a link, - for standard input, or builtin:memory; default: the nearest mcprig.json',
+      "a file, a plugin's folder, a URL, a pack's name, - for standard input, or builtin:memory; default: the nearest mcprig.json",
     )
     .option('--check', 'only compare; exit 3 if something differs')
     .option('--probe-mcp', 'with --check: also start the servers')
@@ -20,14 +20,14 @@ export function addChanging(program: Command, act: Act): void {
     )
     .action(act(async () => (await import('../commands/setup.ts')).setup));
 
-  withFlags(program.command('add'), [...selecting, 'configFile', 'input', 'plain', 'via', ...writing])
+  withFlags(program.command('add'), [...selecting, 'configFile', 'input', 'plain', 'use', 'via', ...writing])
     .description('Set up one server, or what you paste from its README')
     .usage(
-      '[options]\n       mcprig add [NAME] [options] LINK\n       mcprig add NAME [options] URL\n       mcprig add NAME [options] -- COMMAND [ARG...]',
+      '[options]\n       mcprig add [options] SOURCE\n       mcprig add NAME [options] URL\n       mcprig add NAME [options] -- COMMAND [ARG...]',
     )
-    .argument('[name]', "the server's name")
+    .argument('[name]', "the server's name; or a link, a registry name, npm:PACKAGE or pypi:PACKAGE")
     .argument('[command...]', 'a URL, or the program and its arguments after --')
-    .option('--name <name>', 'the name for the server of a link or a paste')
+    .option('--name <name>', 'the name for the server of a source or a paste')
     .option('-e, --env <NAME=VALUE>', 'a variable for the server', collect)
     .option('--secret <NAME>', 'a variable to keep in a private file', collect)
     .option('--env-file <file>', 'a dotenv file for the server, used if it exists')
@@ -42,12 +42,30 @@ export function addChanging(program: Command, act: Act): void {
       'after',
       examples(
         'mcprig add',
+        'mcprig add io.github.acme/notes',
+        'mcprig add pypi:mcp-server-time',
         'mcprig add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes',
         'mcprig add notes --secret NOTES_API_KEY -- notes serve',
         "mcprig add wiki https://wiki.example/mcp -H 'X-Api-Key=${WIKI_KEY}'",
       ),
     )
     .action(act(async () => (await import('../commands/add.ts')).add));
+
+  withFlags(program.command('search'), [])
+    .description('Find servers in the MCP registry')
+    .argument('<text...>', 'part of a name')
+    .addHelpText('after', examples('mcprig search postgres'))
+    .action(act(async () => (await import('../commands/registry.ts')).search));
+
+  withFlags(program.command('update'), ['scope', 'input', ...writing], ['hostCli'])
+    .summary('Move pinned servers and packs to their newest versions')
+    .description(
+      'Moves pinned servers and packs to their newest versions. One that does not start is left at the old version.',
+    )
+    .argument('[names...]', 'only these servers or packs')
+    .option('--check', 'only look; exit 3 if something is newer')
+    .addHelpText('after', examples('mcprig update --check', 'mcprig update notes'))
+    .action(act(async () => (await import('../commands/registry.ts')).update));
 
   withFlags(program.command('init'), ['from', 'client', 'skipClient', ...writing], ['probe', 'hostCli', 'timeout'])
     .description("Write a team's mcprig.json from the project's client files")

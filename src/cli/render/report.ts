@@ -96,9 +96,12 @@ function clientLines(
 }
 
 function changeLines({ host, terminal }: Invocation, mode: Result['mode'], changes: Change[]): string[] {
+  const byTree = changes.map((change) =>
+    kinds[change.kind].isTree && !change.left ? { ...change, file: treeRoot(change), route: undefined } : change,
+  );
   return [
     ...groupBy(
-      changes,
+      byTree,
       ({ action, file, route, left }) => `${action} ${file} ${route} ${JSON.stringify(left)}`,
     ).values(),
   ].map((group) => {
@@ -112,6 +115,10 @@ function changeLines({ host, terminal }: Invocation, mode: Result['mode'], chang
     const how = [route, terminal.verbose && backup && `backup: ${tilde(host, backup)}`].filter(Boolean).join('; ');
     return `${verbs[mode][action]} ${what}${how && terminal.paint('dim', ` (${how})`)}`;
   });
+}
+
+function treeRoot({ file, name }: Change): string {
+  return file.slice(0, -name.length - 1);
 }
 
 function whyLeft(left: Change['left']): string {

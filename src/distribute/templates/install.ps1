@@ -41,12 +41,18 @@ function Install-Build($stage, $exe) {
   $version = try { & $staged --version } catch { $null }
   if (-not $version -or $LASTEXITCODE) { throw 'The build does not run here. Install mcprig with npm instead; it runs on Node 20 or later.' }
 
+  if (Test-Preview) { return }
+  if (Test-Newer $version) { return Say "Kept $exe, which is newer than $version." }
   # Windows lets a running program be renamed, but not replaced or deleted. A later run deletes what is left.
   $old = "$exe.old-$([Guid]::NewGuid().ToString('N'))"
   if ([IO.File]::Exists($exe)) { [IO.File]::Move($exe, $old) }
   try { [IO.File]::Move($staged, $exe) }
   catch { if ([IO.File]::Exists($old)) { [IO.File]::Move($old, $exe) }; throw }
   foreach ($file in [IO.Directory]::GetFiles($dir, 'mcprig.exe.old-*')) { try { [IO.File]::Delete($file) } catch {} }
+  # For `mcprig self update`.
+  $local = if ($env:LOCALAPPDATA) { $env:LOCALAPPDATA } else { [IO.Path]::Combine($userHome, 'AppData', 'Local') }
+  $state = if ([IO.Path]::IsPathRooted("$env:MCPRIG_STATE_DIR")) { $env:MCPRIG_STATE_DIR } else { [IO.Path]::Combine($local, 'mcprig', 'state') }
+  if ($env:OS -eq 'Windows_NT') { [IO.File]::WriteAllText((Join-Path ([IO.Directory]::CreateDirectory($state).FullName) 'installed-from'), "$baseUrl`n$wanted`n") }
   Say "Installed mcprig $version as $exe"
 }
 
@@ -66,6 +72,8 @@ function Add-ToPath {
 }
 
 # begin: after the install
+function Test-Preview { $false }
+function Test-Newer { $false }
 function Invoke-Next {
   if ($rest) { & $exe @rest } else { Say 'Next: mcprig --help' }
 }
@@ -90,9 +98,14 @@ try {
 } catch {
   Say "error: $($_.Exception.Message)`n  mcprig was not installed or changed."
   $global:LASTEXITCODE = 1
-} finally { Remove-Item -LiteralPath $stage -Recurse -Force -ErrorAction SilentlyContinue }
+}
 
-if (-not $global:LASTEXITCODE) { Add-ToPath; Invoke-Next }
+try {
+  if (-not $global:LASTEXITCODE) {
+    if (-not (Test-Preview)) { Add-ToPath }
+    Invoke-Next
+  }
+} finally { Remove-Item -LiteralPath $stage -Recurse -Force -ErrorAction SilentlyContinue }
 # Outside a file, `exit` would close the user's terminal.
 if ($asFile) { exit $global:LASTEXITCODE }
 if ($global:LASTEXITCODE) { throw "The mcprig installer ended with exit code $global:LASTEXITCODE." }

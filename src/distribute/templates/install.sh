@@ -32,13 +32,17 @@ main() {
   fi
   base_url=${MCPRIG_BASE_URL:-$base_url}
   [ -n "$base_url" ] || fail 'This script was built without a download address.' 'Set MCPRIG_BASE_URL.'
+  case $base_url in *://* | /*) ;; *) base_url=$PWD/$base_url ;; esac
   dir=${MCPRIG_INSTALL_DIR:-$HOME/.local/bin}
   case $dir in /*) ;; \~/*) dir=$HOME/${dir#??} ;; *) dir=$PWD/$dir ;; esac
   dir=${dir%/}
 
   pick_build
-  install_build
-  put_on_path
+  fetch_build
+  if ! is_preview; then
+    install_build
+    put_on_path
+  fi
   go_on "$@"
 }
 
@@ -63,14 +67,16 @@ pick_build() {
 }
 
 # Staged beside the target: the temporary folder may forbid running, and a rename replaces even a running binary.
-install_build() {
+fetch_build() {
   if has sha256sum; then hasher=sha256sum
   elif has shasum; then hasher='shasum -a 256'
   elif has openssl; then hasher='openssl dgst -r -sha256'
   else fail 'The download cannot be verified without sha256sum, shasum or openssl.' 'Install one of them.'
   fi
   [ ! -d "$dir/mcprig" ] || fail "$dir/mcprig is a folder." 'Move it away.'
-  { mkdir -p "$dir" && stage=$(mktemp -d "$dir/.mcprig-install.XXXXXX"); } ||
+  beside=$dir
+  if is_preview && [ ! -d "$dir" ]; then beside=$HOME; fi
+  { mkdir -p "$beside" && stage=$(mktemp -d "$beside/.mcprig-install.XXXXXX"); } ||
     fail "Cannot write to $dir." 'Set MCPRIG_INSTALL_DIR to a folder of yours.'
   trap 'rm -rf "$stage"' EXIT
   trap 'exit 130' HUP INT TERM
@@ -78,19 +84,39 @@ install_build() {
   fetch SHA256SUMS
   wanted=$(sed -n "s/ [ *]$build\$//p" "$stage/SHA256SUMS")
   [ -n "$wanted" ] || fail "The SHA256SUMS at $base_url lists no $build." 'Ask its publisher for that build.'
+  listed=$wanted unpacker=gzip
+  smaller=$(sed -n "s/ [ *]${build%.gz}.xz\$//p" "$stage/SHA256SUMS")
+  if [ -n "$smaller" ] && has xz; then build=${build%.gz}.xz wanted=$smaller unpacker=xz; fi
   say "Downloading ${base_url%/}/$build"
   fetch "$build"
   found=$($hasher <"$stage/$build")
   [ "${found%% *}" = "$wanted" ] ||
     fail "The checksum of $build is ${found%% *}, not $wanted." 'Run this again; if it stays so, tell the publisher.'
-  { gzip -dc <"$stage/$build" >"$stage/mcprig" && chmod 755 "$stage/mcprig"; } ||
-    fail "Cannot unpack $build in $dir." 'Check that gzip is installed and that 200 MB are free.'
-  version=$("$stage/mcprig" --version </dev/null) ||
-    fail "The build does not run here. On Linux it needs glibc 2.28, and $dir must not be mounted noexec." "$instead"
-  mv -f "$stage/mcprig" "$dir/mcprig" || fail "Cannot replace $dir/mcprig." 'Check its owner.'
-  rm -rf "$stage"
-  trap - EXIT HUP INT TERM
-  say "Installed mcprig $version as $dir/mcprig"
+  { "$unpacker" -dc <"$stage/$build" >"$stage/mcprig" && chmod 755 "$stage/mcprig"; } ||
+    fail "Cannot unpack $build in $dir." "Check that $unpacker is installed and that 200 MB are free."
+  case $build in
+    *darwin-x64*) needs='Node does not support single executables on Intel Macs.' ;;
+    *) needs="On Linux it needs glibc 2.28, and $dir must not be mounted noexec." ;;
+  esac
+  version=$("$stage/mcprig" --version </dev/null) || fail "The build does not run here. $needs" "$instead"
+}
+
+install_build() {
+  if keeps_installed; then
+    say "Kept $dir/mcprig, which is newer than $version."
+  else
+    mv -f "$stage/mcprig" "$dir/mcprig" || fail "Cannot replace $dir/mcprig." 'Check its owner.'
+    note_source 2>/dev/null || say 'Note: the address could not be stored, so "mcprig self update" will need MCPRIG_BASE_URL.'
+    say "Installed mcprig $version as $dir/mcprig"
+  fi
+  rm -f "$stage/$build"
+}
+
+# For `mcprig self update`.
+note_source() {
+  case ${XDG_STATE_HOME:-} in /*) state=$XDG_STATE_HOME/mcprig ;; *) state=$HOME/.local/state/mcprig ;; esac
+  case ${MCPRIG_STATE_DIR:-} in /*) state=$MCPRIG_STATE_DIR ;; esac
+  (umask 077 && mkdir -p "$state" && printf '%s\n%s\n' "$base_url" "$listed" >"$state/installed-from")
 }
 
 fetch() {
@@ -159,7 +185,11 @@ check_arguments() {
   case ${1:-} in -*) fail "$1 is not an option of this script." 'Options for mcprig go after a command: setup --yes' 2 ;; esac
 }
 
+is_preview() { false; }
+keeps_installed() { false; }
+
 go_on() {
+  rm -rf "$stage"
   if [ $# = 0 ]; then say 'Next: mcprig --help'; else attended "$dir/mcprig" "$@"; fi
 }
 # end: after the install

@@ -1,0 +1,109 @@
+import path from 'node:path';
+import {
+  PACK_FILE,
+  PACK_RECORD,
+  type Pack,
+  type PackRecord,
+  parsePack,
+  readPackRecord,
+  storedFiles,
+} from '../distribute/pack-file.ts';
+import { openPublished } from '../distribute/published.ts';
+import { asStoredOn, contentOf, digestOf, fileOfContent } from '../formats/content.ts';
+import { equal, mapValues } from '../formats/value.ts';
+import { type Diagnostic, note } from '../host/diagnostic.ts';
+import { Failure, usageFailure } from '../host/failure.ts';
+import { type Host, variable } from '../host/host.ts';
+import { MiB, namesIn, readBytes } from '../host/read.ts';
+import type { Context } from '../inventory/context.ts';
+import type { DirectClaim } from '../kinds/kind.ts';
+import { redact } from '../secrets/redact.ts';
+import { type Loaded, loadedFrom } from '../sources/load.ts';
+import { readPaste } from '../sources/paste.ts';
+import { packFolder, packFolderOf, serverNames } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
+/** A pack on this machine, with the set-ups that were made from it. */
+export interface StoredPack {
+  name: string;
+  folder: string;
+  record?: PackRecord;
+  setups: Setup[];
+}
+
+const PACK_LIMIT = 32 * MiB;
+
+export function storedPacks({ host, state, exists }: Context): StoredPack[] {
+  const packs = path.dirname(packFolder(host, 'any'));
+  return namesIn(packs)
+    .map((name) => path.join(packs, name))
+    .filter((folder) => exists(path.join(folder, 'mcprig.json')))
+    .map((folder) => {
+      const record = readPackRecord(host, folder);
+      const setups = state.setups.filter(
+        (setup) => packFolderOf(host, setup) === folder && exists(setup.project ?? host.home),
+      );
+      return { name: record?.name ?? path.basename(folder), folder, record, setups };
+    });
+}
+
+export function isPackOf({ name: own, setups }: StoredPack, name: string): boolean {
+  return own === name || setups.some((setup) => serverNames(setup).includes(name));
+}
+
+/** The pack that an installer has brought. It is remembered with the address that the installer used. */
+export function readPackFile(host: Host, file: string): Pack {
+  const bytes = readBytes(path.resolve(host.cwd, file), PACK_LIMIT);
+  if (!bytes) throw usageFailure(`There is no pack at ${file}.`, 'Check the path.');
+  const pack = parsePack(bytes, file);
+  return { ...pack, url: variable(host, 'MCPRIG_BASE_URL') ?? pack.url };
+}
+
+/** What a pack's address has now, if that is not what is stored. */
+export async function newerPack(
+  { host, options }: Context,
+  { name, record }: StoredPack,
+): Promise<(Pack | Diagnostic)[]> {
+  if (!record)
+    return [
+      note(
+        'warn',
+        'not-pinned',
+        `It is not known where ${name} came from. Run its installer once more, and it will be.`,
+      ),
+    ];
+  const { verified } = await openPublished(host, record.url, options.force);
+  const pack = parsePack(await verified(PACK_FILE, PACK_LIMIT), `The pack at ${redact(record.url)}`);
+  if (pack.name !== name)
+    throw new Failure(
+      'source-changed',
+      `${redact(record.url)} now has another pack, "${pack.name}".`,
+      'If you want that, run its installer.',
+    );
+  return equal(mapValues(pack.files, digestOf), record.files) ? [] : [{ ...pack, url: record.url }];
+}
+
+/** A pack's manifest as it will read once it is stored. */
+export async function loadPack(host: Host, { name, files }: Pack): Promise<Loaded> {
+  const folder = packFolder(host, name);
+  const written = await readPaste(
+    fileOfContent(files['mcprig.json'] as string).bytes.toString(),
+    `The manifest of ${name}`,
+  );
+  return { ...loadedFrom(host, written, folder), source: path.join(folder, 'mcprig.json') };
+}
+
+/** Stores a pack's files, and takes out those that it no longer has. All else in its folder is the server's. */
+export function packClaims({ host }: Context, pack: Pack): DirectClaim[] {
+  const folder = packFolder(host, pack.name);
+  const record: PackRecord = { version: 1, ...pack, files: mapValues(pack.files, digestOf) };
+  const files: Record<string, string | undefined> = {
+    ...Object.fromEntries(storedFiles(host, folder).map((file) => [file, undefined])),
+    ...pack.files,
+    [PACK_RECORD]: contentOf(Buffer.from(`${JSON.stringify(record, null, 2)}\n`)),
+  };
+  return Object.entries(files).map(([file, content]) => ({
+    ...{ kind: 'pack', name: `${path.basename(folder)}/${file}`, clients: [], path: ['text'] },
+    place: { file: path.join(folder, file), format: 'bytes' },
+    value: content && asStoredOn(host.platform, content),
+  }));
+}

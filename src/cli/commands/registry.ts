@@ -1,0 +1,88 @@
+import { forOutput, hiderOf, writingContext } from '../../api/operation.ts';
+import { findUpdates } from '../../api/update.ts';
+import { quotePosix } from '../../formats/shell.ts';
+import { isError } from '../../host/diagnostic.ts';
+import { exit, usageFailure } from '../../host/failure.ts';
+import { searchRegistry } from '../../sources/registry/client.ts';
+import { plainText, type ServerRecord } from '../../sources/registry/record.ts';
+import type { Invocation } from '../flags.ts';
+import { optionsOf } from '../options.ts';
+import { runPipeline } from '../pipeline.ts';
+import { choose } from '../prompts.ts';
+import { tableLines } from '../render/checks.ts';
+import { failureLines, jsonError, printNotes } from '../render/diagnostics.ts';
+import { oneLine, printDocument } from '../render/terminal.ts';
+import { add } from './add.ts';
+
+const SHOWN = 30;
+
+export async function search(invocation: Invocation, words: string[]): Promise<number> {
+  const { host, terminal } = invocation;
+  const text = words.join(' ').trim();
+  if (text === '') throw usageFailure('There is nothing to search for.', 'Use: mcprig search TEXT');
+  const { records, hasMore } = await searchRegistry(host, text);
+  const own = (name: string): string => name.slice(name.indexOf('/') + 1).toLowerCase();
+  // The registry does not rank. A short name that has the text is more likely to be what is meant.
+  const rank = ({ name }: ServerRecord): number => (own(name).includes(text.toLowerCase()) ? own(name).length : 1000);
+  const servers = records
+    .toSorted((a, b) => rank(a) - rank(b))
+    .map(({ name, version, description, status }) => ({
+      ...{ name: plainText(name), version: plainText(version), description: plainText(description) },
+      ...(status === 'deprecated' && { status }),
+    }));
+  if (terminal.json) printDocument(terminal, exit.ok, { servers, hasMore });
+  if (servers.length === 0) terminal.say(`The registry has no server with "${oneLine(text)}" in its name.`);
+  if (terminal.json || servers.length === 0) return exit.ok;
+
+  const shown = terminal.interactive ? servers.slice(0, SHOWN) : servers;
+  const rows = shown.map(({ name, version, description, status }) => [
+    name,
+    version,
+    status ? `(${status}) ${description}` : description,
+  ]);
+  const table = tableLines(terminal, ['NAME', 'VERSION', 'DESCRIPTION'], rows);
+  // A name is never cut, since it says who published the server.
+  if (table.every((line) => line.length <= terminal.columns)) terminal.say(table);
+  else
+    terminal.say(
+      rows.flatMap(([name = '', version, description]) => [
+        `${terminal.paint('bold', name)}  ${version}`,
+        `  ${description}`,
+      ]),
+    );
+  terminal.say(
+    '',
+    hasMore || shown.length < servers.length ? ['There are more. To narrow it down, search for a longer text.'] : [],
+  );
+  if (!terminal.interactive) {
+    terminal.say('To install one, run: mcprig add NAME');
+    return exit.ok;
+  }
+  const chosen = shown[(await choose(host, 'Install one?', ['No', ...shown.map(({ name }) => name)])) - 1];
+  return chosen ? add(invocation, chosen.name, []) : exit.ok;
+}
+
+export async function update(invocation: Invocation<{ check?: boolean }>, names: string[]): Promise<number> {
+  const { host, terminal, flags } = invocation;
+  const { value: context, diagnostics: earlier } = await writingContext(
+    host,
+    optionsOf(invocation, flags.check ? 'check' : undefined),
+  );
+  const { value: found, diagnostics } = await findUpdates(context, names);
+  const { updates } = found;
+  if (!flags.check && updates.length > 0)
+    return runPipeline(invocation, { value: context, diagnostics: [...earlier, ...diagnostics] }, found.preparation());
+
+  const errors = forOutput(diagnostics.filter(isError), hiderOf(host));
+  const exitCode = errors.length > 0 ? exit.failed : updates.length > 0 ? exit.differs : exit.ok;
+  const rows = updates.map(({ name, source, current = '', latest = 'a new pack' }) => [name, current, latest, source]);
+  terminal.say(rows.length > 0 ? tableLines(terminal, ['SERVER', 'CURRENT', 'LATEST', 'FROM'], rows) : []);
+  const notes = printNotes(invocation, [...earlier, ...diagnostics.filter((each) => !isError(each))]);
+  terminal.complain(errors.flatMap((error) => failureLines(terminal, error)));
+  if (terminal.json)
+    printDocument(terminal, exitCode, { changed: false, updates, notes, errors: errors.map(jsonError) });
+  if (updates.length > 0)
+    terminal.say('', `To update, run: mcprig update ${names.map(quotePosix).join(' ')}`.trimEnd());
+  else if (errors.length === 0) terminal.say('Nothing newer was found.');
+  return exitCode;
+}

@@ -1,0 +1,45 @@
+import { version } from '../../../package.json';
+import { findOffer } from '../../distribute/self-update.ts';
+import { exit, usageFailure } from '../../host/failure.ts';
+import type { Invocation } from '../flags.ts';
+import { printDocument } from '../render/terminal.ts';
+
+export async function selfUpdate(invocation: Invocation<{ check?: boolean }>): Promise<number> {
+  const { host, terminal, flags } = invocation;
+  const end = (exitCode: number, text: string, fields: object = {}): number => {
+    if (terminal.json) printDocument(terminal, exitCode, { changed: false, current: version, ...fields });
+    terminal.say(text);
+    return exitCode;
+  };
+  const { address, isInstalled, stage } = await findOffer(host, flags.force ?? false);
+  if (isInstalled) return end(exit.ok, `mcprig ${version} is what ${address} has.`, { latest: version });
+  if (flags.dryRun) return end(exit.ok, `${address} has another build. Dry run: it was not downloaded.`);
+
+  const build = await stage();
+  const latest = build.version;
+  try {
+    if (!build.isNewer && (flags.check || !flags.force))
+      return end(
+        exit.ok,
+        `${address} has ${latest}, which is not newer than ${version}. To take it all the same, add --force.`,
+        { latest },
+      );
+    if (flags.check)
+      return end(exit.differs, `mcprig ${latest} is out, and this is ${version}. To update, run: mcprig self update`, {
+        latest,
+      });
+    const question = `Replace mcprig ${version} with ${latest}, from ${address}?`;
+    if (!flags.yes && !terminal.interactive)
+      throw usageFailure(
+        `${question} That needs your consent.`,
+        'Nothing was changed. Pass --yes to agree.',
+        'needs-consent',
+      );
+    if (!flags.yes && !(await (await import('../tasks.ts')).confirm(host, question, true)))
+      return end(exit.failed, 'Nothing was changed.');
+    await build.install();
+    return end(exit.ok, `mcprig is now ${latest}.`, { changed: true, latest });
+  } finally {
+    build.discard();
+  }
+}

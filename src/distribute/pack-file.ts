@@ -1,0 +1,88 @@
+import { isUtf8 } from 'node:buffer';
+import path from 'node:path';
+import { contentOf, type FileTree, fileOfContent } from '../formats/content.ts';
+import { isMap, type Json, type JsonMap, mapValues } from '../formats/value.ts';
+import { attempt, Failure } from '../host/failure.ts';
+import type { Host } from '../host/host.ts';
+import { treePath } from '../sources/tree.ts';
+import { readStored } from '../store/state.ts';
+export const PACK_FILE = 'mcprig.pack.json';
+/** In a stored pack's folder. A pack that an earlier mcprig stored has none. */
+export const PACK_RECORD = '.pack.json';
+
+export const scriptSteps = ['pre-install', 'post-install', 'on-remove'] as const;
+export type ScriptStep = (typeof scriptSteps)[number];
+
+/** All that an author's installer carries. Its files include `mcprig.json`, and its scripts by their steps' names. */
+export interface Pack {
+  name: string;
+  /** The address or folder that it is published at. */
+  url: string;
+  files: FileTree;
+}
+
+/** What is remembered of a stored pack: where it came from, and the digest of each of its files. */
+export interface PackRecord extends Pack {
+  version: 1;
+}
+
+export function scriptName(step: ScriptStep, forWindows: boolean): string {
+  return forWindows ? `${step}.ps1` : step;
+}
+
+/** Text stays readable, so that anyone can see in an installer what it carries. */
+export function packText({ name, url, files }: Pack): string {
+  const readable = mapValues(files, (content) => {
+    const { bytes, executable } = fileOfContent(content);
+    const data =
+      isUtf8(bytes) && !bytes.includes(0) ? { text: bytes.toString() } : { base64: bytes.toString('base64') };
+    return { ...data, ...(executable && { executable }) };
+  });
+  return `${JSON.stringify({ version: 1, name, url, files: readable }, null, 2)}\n`;
+}
+
+/** `shown` names it in errors. */
+export function parsePack(bytes: Buffer, shown: string): Pack {
+  const value = attempt(() => JSON.parse(bytes.toString()) as Json);
+  const { version, name, url, files } = isMap(value) ? value : ({} as JsonMap);
+  if (Number(version) > 1)
+    throw new Failure('newer-format', `${shown} was made by a newer mcprig.`, 'Run: mcprig self update');
+  const isOwnPath = (file: string): boolean =>
+    file === treePath(file) && !/^(?:\.\.?(?:\/|$)|\/)|:/.test(file) && file !== PACK_RECORD;
+  const damaged = (): Failure =>
+    new Failure('damaged-release', `${shown} is not a pack, or is damaged.`, 'Tell its publisher.');
+  if (
+    version !== 1 ||
+    typeof name !== 'string' ||
+    !name ||
+    typeof url !== 'string' ||
+    !isMap(files) ||
+    !files['mcprig.json']
+  )
+    throw damaged();
+  const contents = mapValues(files, (file, key) => {
+    const { text, base64, executable } = isMap(file) ? file : ({} as JsonMap);
+    if (!isOwnPath(key) || typeof (text ?? base64) !== 'string') throw damaged();
+    return contentOf(
+      text === undefined ? Buffer.from(String(base64), 'base64') : Buffer.from(String(text)),
+      executable === true,
+    );
+  });
+  return { name, url, files: contents };
+}
+
+export function readPackRecord(host: Host, folder: string): PackRecord | undefined {
+  return readStored<PackRecord>(
+    host,
+    path.join(folder, PACK_RECORD),
+    ({ name, url, files }) => typeof name === 'string' && typeof url === 'string' && isMap(files),
+  );
+}
+
+/** The files in a stored pack's folder that came with the pack. */
+export function storedFiles(host: Host, folder: string): string[] {
+  const record = attempt(() => readPackRecord(host, folder));
+  return record
+    ? [...Object.keys(record.files), PACK_RECORD]
+    : ['mcprig.json', 'rules.md', 'pre-install', 'pre-install.ps1'];
+}

@@ -1,0 +1,106 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { version } from '../../package.json';
+import { isNewer } from '../formats/versions.ts';
+import { Failure } from '../host/failure.ts';
+import { type Host, tilde, variable } from '../host/host.ts';
+import { runProgram } from '../host/process.ts';
+import { MiB, readHead, realPath, statOf } from '../host/read.ts';
+import { assertWritable, discard, removeLeftovers, stagingPath, writeAtomically, writePrivate } from '../host/write.ts';
+import { findProgram, pathFolders } from '../launch/search.ts';
+import { redact } from '../secrets/redact.ts';
+import { statePath } from '../store/state.ts';
+import { buildName, nativeTarget } from './pack-layout.ts';
+import { openPublished } from './published.ts';
+
+/** In the state folder. The installers write the address into it, and on a second line the build's checksum. */
+export const INSTALLED_FROM = 'installed-from';
+
+/** The build that the address of this install has now. */
+export interface Offer {
+  address: string;
+  /** It is the very build that is installed. */
+  isInstalled: boolean;
+  /** Downloads and verifies it, and starts it once to learn its version. */
+  stage: () => Promise<StagedBuild>;
+}
+
+export interface StagedBuild {
+  version: string;
+  isNewer: boolean;
+  install: () => Promise<void>;
+  discard: () => void;
+}
+
+const BUILD_LIMIT = 512 * MiB;
+
+export async function findOffer(host: Host, force: boolean): Promise<Offer> {
+  const record = statePath(host, INSTALLED_FROM);
+  const [recorded, installedSum] = readHead(record, 4096).split(/\r?\n/);
+  const address = variable(host, 'MCPRIG_BASE_URL') ?? recorded;
+  if (host.self.script || !nativeTarget)
+    throw new Failure(
+      'unsupported',
+      'This mcprig was installed by npm, which also updates it.',
+      'Run: npm install --global mcprig@latest',
+    );
+  if (!address)
+    throw new Failure(
+      'unsupported',
+      'It is not known where this mcprig was installed from.',
+      'Set MCPRIG_BASE_URL to the address of a release, or run its installer again.',
+    );
+  const [gz, xz] = [buildName(nativeTarget), buildName(nativeTarget, 'xz')];
+  const { sums, verified } = await openPublished(host, address, force);
+
+  const stage = async (): Promise<StagedBuild> => {
+    const binary = realPath(host.self.executable);
+    assertWritable(binary, tilde(host, binary));
+    const unpacker = sums.has(xz) ? findProgram(host, 'xz', pathFolders(host)) : undefined;
+    const packed = await verified(unpacker ? xz : gz, BUILD_LIMIT);
+    const { execa } = await import('execa');
+    const bytes = unpacker
+      ? (
+          await execa(unpacker, ['-dc'], {
+            input: packed,
+            encoding: 'buffer',
+            maxBuffer: BUILD_LIMIT,
+            stripFinalNewline: false,
+          })
+        ).stdout
+      : gunzipSync(packed, { maxOutputLength: BUILD_LIMIT });
+    // Beside the binary: the temporary folder may forbid running, and a rename replaces even a running program.
+    const staged = stagingPath(binary) + path.extname(binary);
+    removeLeftovers(binary);
+    await writeAtomically(staged, Buffer.from(bytes), { mode: (statOf(binary)?.mode ?? 0o755) & 0o777 });
+    const { ok, stdout } = await runProgram(host, [staged, '--version'], { cwd: host.home, timeoutMs: 60_000 });
+    const offered = ok ? /^v?(\d[\w.+-]*)$/.exec(stdout.trim())?.[1] : undefined;
+    if (!offered) {
+      discard(staged);
+      throw new Failure(
+        'damaged-release',
+        `The build at ${redact(address)} does not run here.`,
+        'Nothing was changed. Tell its publisher.',
+      );
+    }
+    const install = async (): Promise<void> => {
+      replace(host, staged, binary);
+      await writePrivate(record, `${address}\n${sums.get(gz) ?? ''}\n`);
+    };
+    return { version: offered, isNewer: isNewer(offered, version), install, discard: () => discard(staged) };
+  };
+  return { address: redact(address), isInstalled: Boolean(installedSum) && sums.get(gz) === installedSum, stage };
+}
+
+/** Windows lets a running program be renamed, but not replaced. The next update deletes what is left. */
+function replace(host: Host, staged: string, binary: string): void {
+  const aside = host.platform === 'win32' ? `${stagingPath(binary)}.old` : undefined;
+  if (aside) fs.renameSync(binary, aside);
+  try {
+    fs.renameSync(staged, binary);
+  } catch (error) {
+    if (aside) fs.renameSync(aside, binary);
+    throw error;
+  }
+}

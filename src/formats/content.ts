@@ -1,0 +1,28 @@
+// A file that is copied whole goes through the planner as a text: a sign for its executable bit, then its bytes in base64.
+
+export interface WholeFile {
+  bytes: Buffer;
+  executable: boolean;
+}
+
+/** Such texts, by each file's path from the tree's root, with forward slashes. */
+export type FileTree = Record<string, string>;
+
+export function contentOf(bytes: Buffer, executable = false): string {
+  return (executable ? 'x' : '-') + bytes.toString('base64');
+}
+
+export function fileOfContent(content: string): WholeFile {
+  return { bytes: Buffer.from(content.slice(1), 'base64'), executable: content.startsWith('x') };
+}
+
+/** Stands for the content in a receipt. */
+export function digestOf(content: string): string {
+  const { createHash } = require('node:crypto') as typeof import('node:crypto');
+  return createHash('sha256').update(content).digest('hex');
+}
+
+/** Windows has no executable bit, so there a file is read back without one. */
+export function asStoredOn(platform: NodeJS.Platform, content: string): string {
+  return platform === 'win32' ? `-${content.slice(1)}` : content;
+}

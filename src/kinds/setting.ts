@@ -1,0 +1,61 @@
+import { PROJECT } from '../clients/references.ts';
+import { settingsFile } from '../clients/settings.ts';
+import { equal, isMap, type Json, leaves, mapValues, startsWith, valueAt } from '../formats/value.ts';
+import { note } from '../host/diagnostic.ts';
+import { usageFailure } from '../host/failure.ts';
+import { pathsIn, serverFile } from '../inventory/config-files.ts';
+import { receiptsByKey } from '../inventory/context.ts';
+import { inputsIn } from '../manifest/inputs.ts';
+import { ownedBy, setupsById } from '../store/setups.ts';
+import { type ConfigFile, keyOf } from '../store/state.ts';
+import { type Claim, countedLabel, type Kind } from './kind.ts';
+
+/** One key of a client's own settings. What it held before comes back on removal. */
+export const settingKind: Kind = {
+  label: countedLabel('setting'),
+  claims({ context, resolved: { setup, paths }, client }) {
+    const settings = valueAt(setup.manifest.settings, [client.id]);
+    if (!settings || setup.configFile) return [];
+    const file = settingsFile(client, setup.scope, pathsIn(context, setup.project));
+    if (!file)
+      return [note('skip', 'unsupported', `settings: it has no such file at ${setup.scope} scope.`, client.id)];
+    const servers = serverFile(context, client, setup)?.place;
+    const place: ConfigFile =
+      servers?.file === file ? servers : { file, format: 'json', ...(setup.scope === 'project' && { shared: true }) };
+    const filled = (value: Json): Json =>
+      typeof value === 'string'
+        ? paths.text(value).replaceAll(PROJECT, '.')
+        : Array.isArray(value)
+          ? value.map(filled)
+          : isMap(value)
+            ? mapValues(value, filled)
+            : value;
+    const isAnswered = (keys: string[]): boolean =>
+      !inputsIn(setup.manifest, valueAt(settings, keys)).some((name) => setup.omitted?.includes(name));
+
+    return leaves(settings)
+      .filter(isAnswered)
+      .map((path): Claim => {
+        const name = path.join('.');
+        const [container = ['mcpServers']] = client.containers?.slice(-1) ?? [];
+        if (
+          (place === servers && startsWith(path, container)) ||
+          (path[0] === 'hooks' && Array.isArray(valueAt(settings, path)))
+        )
+          throw usageFailure(
+            `The setting ${name} is where ${client.name} has its servers or hooks.`,
+            'Use "mcpServers" or "hooks" for that.',
+            'invalid-manifest',
+          );
+        const value = filled(valueAt(settings, path) as Json);
+        // Set-ups that want the same value share it.
+        const receipt = receiptsByKey(context).get(keyOf(context, { place, path }));
+        const rival = setupsById(context.state).get(
+          receipt?.owners.find((owner) => owner.setup !== setup.id)?.setup ?? '',
+        );
+        if (rival && !equal(receipt?.value, value) && !context.options.force)
+          throw ownedBy(context.host, rival, `The setting ${name}`);
+        return { kind: 'setting', name, owner: { setup: setup.id, client: client.id }, setup, place, path, value };
+      });
+  },
+};

@@ -1,0 +1,93 @@
+import { isMap, type Json, uniqueBy, valueAt } from '../../formats/value.ts';
+import { download } from '../../host/download.ts';
+import { attempt, Failure, usageFailure } from '../../host/failure.ts';
+import { type Host, variable } from '../../host/host.ts';
+import { isPrivateChannel } from '../../host/network.ts';
+import { MiB } from '../../host/read.ts';
+import { redact } from '../../secrets/redact.ts';
+import { plainText, readRecord, type ServerRecord } from './record.ts';
+
+const OFFICIAL = 'https://registry.modelcontextprotocol.io';
+const PAGES = 5;
+
+/** The latest records whose name has the text's longest word, and whose name or description has the others. */
+export async function searchRegistry(host: Host, text: string): Promise<{ records: ServerRecord[]; hasMore: boolean }> {
+  const [search = '', ...others] = text
+    .toLowerCase()
+    .split(/\s+/)
+    .sort((a, b) => b.length - a.length);
+  const found: ServerRecord[] = [];
+  let cursor: string | undefined;
+  for (let page = 0; page === 0 || (cursor && page < PAGES); page++) {
+    const query = new URLSearchParams({ search, version: 'latest', limit: '100', ...(cursor && { cursor }) });
+    const answer = await get(host, `servers?${query}`);
+    const [servers = [], next] = [
+      valueAt(answer, ['servers']) ?? undefined,
+      valueAt(answer, ['metadata', 'nextCursor']),
+    ];
+    if (!isMap(answer) || !('servers' in answer) || !Array.isArray(servers)) throw notARegistry(host);
+    found.push(...servers.map(readRecord).filter((each) => typeof each !== 'string'));
+    cursor = typeof next === 'string' && next !== cursor ? next : undefined;
+  }
+  const matches = ({ name, description, status }: ServerRecord): boolean =>
+    status !== 'deleted' && others.every((word) => `${name} ${description}`.toLowerCase().includes(word));
+  return { records: uniqueBy(found.filter(matches), ({ name }) => name), hasMore: Boolean(cursor) };
+}
+
+export async function fetchRecord(host: Host, name: string, version = 'latest'): Promise<ServerRecord> {
+  // With the deleted ones, so that the user can be told that it was deleted.
+  const answer = await get(
+    host,
+    `servers/${encodeURIComponent(name)}/versions/${encodeURIComponent(version)}?include_deleted=true`,
+  );
+  if (answer === undefined) {
+    const which = version === 'latest' ? 'server' : `version ${version} of`;
+    throw new Failure(
+      'unknown-server',
+      `The registry has no ${which} ${name}.`,
+      `To look for it, run: mcprig search ${name.split('/')[1]}`,
+    );
+  }
+  const record = readRecord(answer);
+  if (typeof record !== 'string' && record.name.toLowerCase() === name.toLowerCase()) return record;
+  const cause = typeof record === 'string' ? record : 'it is of another server';
+  throw new Failure(
+    'invalid-manifest',
+    `The registry's record of ${name} cannot be used: ${cause}.`,
+    "Paste the block from the server's README into: mcprig add",
+  );
+}
+
+function baseOf(host: Host): string {
+  const base = (variable(host, 'MCPRIG_REGISTRY_URL') ?? OFFICIAL).trim().replace(/\/*(?:\/v0(?:\.1)?)?\/*$/, '');
+  if (URL.canParse(base) && isPrivateChannel(base)) return base;
+  throw usageFailure(
+    'MCPRIG_REGISTRY_URL must be an https address, since its records say what is run.',
+    'Correct it, or unset it.',
+  );
+}
+
+/** Undefined if there is no such thing. */
+async function get(host: Host, route: string): Promise<Json | undefined> {
+  const what = `The registry at ${redact(baseOf(host))}`;
+  const { status, bytes } = await download(host, `${baseOf(host)}/v0.1/${route}`, {
+    what,
+    limit: 16 * MiB,
+    seconds: 20,
+  });
+  const answer = attempt(() => JSON.parse(bytes.toString()) as Json);
+  if (status === 404) return undefined;
+  if (status === 200 && answer === undefined) throw notARegistry(host);
+  if (status === 200) return answer;
+  const detail = plainText(String(valueAt(answer, ['detail']) ?? valueAt(answer, ['error']) ?? '')).slice(0, 200);
+  const fix = status === 422 ? 'Search for at least three letters.' : 'Try again later.';
+  throw new Failure('download-failed', `${what} answered with HTTP ${status}${detail && `: ${detail}`}.`, fix);
+}
+
+function notARegistry(host: Host): Failure {
+  return new Failure(
+    'download-failed',
+    `${redact(baseOf(host))} did not answer as a registry does.`,
+    'Check MCPRIG_REGISTRY_URL, and whether your network wants a login first.',
+  );
+}
