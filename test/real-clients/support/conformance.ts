@@ -78,7 +78,7 @@ async function start({ id, box, servers, limits, cell }, expected) {
     return limits.stopsEarly ? greeted() || opened?.() : greeted() && listed();
   };
   const isDone = () => expected.every(isReached);
-  const seen = await visit(box, id, { env: clientVariables, names: Object.keys(servers), isDone });
+  const seen = await visit(box, id, { env: clientVariables, names: Object.keys(servers), expected, isDone });
   const missing = expected.filter((name) => !isReached(name));
   const refusals = missing.flatMap((name) => servers[name].refused?.() ?? []);
   cell(`did not reach ${missing}\n${refusals.join('\n')}\n${seen.output.slice(-1500)}\n`, missing).toEqual([]);
@@ -162,7 +162,7 @@ function toolFilters({ manifest, local, limits, cell }) {
     ['only', 'onlyTools', 'only_read'],
   ].filter(([, key]) => !limits.toolsUnseen && !limits.lacks?.includes(key));
   for (const [name, key, tool] of filters) {
-    manifest.mcpServers[name] = { ...local(name).server(), env: { WITNESS_TOOLS: `${name}_read,${name}_erase` } };
+    manifest.mcpServers[name] = local(name).server('--tools', `${name}_read,${name}_erase`);
     manifest[key] = { [name]: [tool] };
   }
   return {

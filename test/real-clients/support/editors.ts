@@ -51,7 +51,7 @@ export async function openZed(box, { env, isDone }) {
 }
 
 /** VS Code, as code-server in a browser. It starts no server by itself, so each listed one is started by hand. */
-export async function openCode(box, { env, isDone, names }) {
+export async function openCode(box, { env, isDone, names, expected }) {
   const folder = path.join(tools, 'code-server');
   const entry = [path.join(folder, 'bin/node'), path.join(folder, 'share/code-server/out/node/entry.js')];
   const quiet = ['--disable-telemetry', '--disable-update-check', '--disable-workspace-trust'];
@@ -84,16 +84,16 @@ export async function openCode(box, { env, isDone, names }) {
     await choose('>MCP: List Servers', 'MCP: List Servers');
     await row(/Add Server/).waitFor({ timeout: 3000 });
   };
-  // The list fills some seconds after the window opens, and the window may take the keyboard meanwhile.
+  // The list fills, file by file, some seconds after the window opens, and the window may take the keyboard meanwhile.
   const retrying = (step) => until(() => step().catch(() => false), 40_000);
-  await retrying(async () => {
-    await listServers();
-    return (await row(/, Stopped/).count()) > 0;
-  });
-  for (const name of names) {
+  for (const name of new Set([...expected, ...names])) {
     await retrying(async () => {
       await listServers();
       await input.fill(name);
+      if (expected.includes(name))
+        await row(new RegExp(`^${name},`))
+          .first()
+          .waitFor({ timeout: 3000 });
       const stopped = row(new RegExp(`^${name}, Stopped`));
       if ((await stopped.count()) === 0) return true;
       await stopped.first().click({ timeout: 3000 });

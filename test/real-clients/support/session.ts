@@ -18,11 +18,12 @@ export async function session(box, id, { call, request, ready, cwd, env, flags =
 
 /**
  * Starts a client once, in the project, so that it starts its servers. `shown` is what it told its model, or else its
- * user. It stays open until `isDone()`, or for a limited time. `names` are the servers to start by hand in an editor.
+ * user. It stays open until `isDone()`, or for a limited time. `names` are the servers to start by hand in an editor,
+ * which must list those that are `expected`.
  */
-export async function visit(box, id, { env, isDone, names }) {
+export async function visit(box, id, { env, isDone, names, expected }) {
   const { ask, open, showTools } = rows[id];
-  if (open) return { output: await open(box, { env, isDone, names }) };
+  if (open) return { output: await open(box, { env, isDone, names, expected }) };
   // Some clients do not wait for their servers, so the model keeps the session open.
   const ready = () => until(isDone, 20_000);
   const ended = await (ask ? box.client(id, ask, { env }) : session(box, id, { env, ready, ...showTools }));

@@ -1,5 +1,5 @@
 // Appends how it was started to the file LOG. As `serve` it then is an MCP server; as `hook` it exits.
-// Usage: [WITNESS_TOOLS=A,B] node witness.mjs serve|hook LOG [ARG...]
+// Usage: node witness.mjs serve|hook LOG [--tools A,B | ARG...]
 import { appendFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { responder } from './witness-protocol.mjs';
@@ -9,7 +9,7 @@ const record = (event) => appendFileSync(log, `${JSON.stringify(event)}\n`);
 
 record({ args, env: process.env, cwd: process.cwd() });
 if (role === 'serve') {
-  const respond = responder(record, process.env.WITNESS_TOOLS?.split(','));
+  const respond = responder(record, args[0] === '--tools' ? args[1].split(',') : undefined);
   for await (const line of createInterface({ input: process.stdin })) {
     const answer = respond(JSON.parse(line));
     if (answer) console.log(answer);
