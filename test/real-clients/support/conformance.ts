@@ -162,7 +162,7 @@ function toolFilters({ manifest, local, limits, cell }) {
     ['only', 'onlyTools', 'only_read'],
   ].filter(([, key]) => !limits.toolsUnseen && !limits.lacks?.includes(key));
   for (const [name, key, tool] of filters) {
-    manifest.mcpServers[name] = local(name).server('--tools', `${name}_read,${name}_erase`);
+    manifest.mcpServers[name] = local(name).server('--prefix', name);
     manifest[key] = { [name]: [tool] };
   }
   return {
