@@ -132,10 +132,8 @@ async function probeGroup(
     started = await start(context, group[0] as Trial, unsaved);
   } catch (error) {
     const isMissing = error instanceof Failure && error.code === 'missing-launcher';
-    return [
-      { ...base, status: 'failed', detail: errorOf(error).message },
-      ...group.map(({ target }) => errorOf((isMissing && target.blame?.(error)) || error, subjectOf(target))),
-    ];
+    const each = group.map(({ target }) => errorOf((isMissing && target.blame?.(error)) || error, subjectOf(target)));
+    return [{ ...base, status: 'failed', detail: errorOf(error).message }, ...each];
   }
   const { value: probed, diagnostics } = started;
   const verdicts = group.map((trial) => ({
@@ -222,9 +220,7 @@ async function start({ host, options }: Context, trial: Trial, unsaved: Launches
   const second = await probe(host, commandFor(host, trial, shell, unsaved), settings);
   if (second.status !== 'ok') return first;
   const isBare = !target.portable && !isPath(decodeLaunch(launch).argv[0] ?? '');
-  const fix = isBare
-    ? 'To give its command a full path, run: mcprig migrate apply'
-    : 'Give it those that it needs with --env or --secret.';
+  const fix = isBare ? 'Run: mcprig migrate apply' : 'Give it those that it needs with --env or --secret.';
   const message = `${target.name} starts only with this shell's variables, which a desktop app does not have. ${fix}`;
   return { value: second, diagnostics: [note('warn', 'needs-shell-variables', message)] };
 }
