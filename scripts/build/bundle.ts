@@ -1,4 +1,5 @@
-import { chmodSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 import { plugins } from './plugins.ts';
@@ -6,19 +7,38 @@ import { plugins } from './plugins.ts';
 export const root: string = join(import.meta.dirname, '..', '..');
 export const bundlePath: string = join(root, 'dist', 'mcprig.cjs');
 
-/** Writes the one CommonJS file that the npm package ships. */
+/** Writes the npm package's command, as one CommonJS file. */
 export async function bundle(): Promise<void> {
   await build({
     ...bundling,
     outfile: bundlePath,
-    format: 'cjs',
-    target: 'node20',
-    supported: { 'dynamic-import': false },
+    ...forNode20,
     // `--` keeps Node from acting on an `--env-file` argument that is meant for us.
     banner: { js: '#!/usr/bin/env -S node --' },
   });
   chmodSync(bundlePath, 0o755);
 }
+
+/** Writes the npm package's library, which `import` and `require` both load, and its types. */
+export async function bundleLibrary(): Promise<void> {
+  const entry = join(root, 'src', 'api', 'library.ts');
+  await build({ ...bundling, ...forNode20, entryPoints: [entry], outfile: join(root, 'dist', 'library.cjs') });
+  // The entry file declares all of its public types itself.
+  const tsc = join(root, 'node_modules', 'typescript', 'bin', 'tsc');
+  const flags = [
+    '--ignoreConfig',
+    '--declaration',
+    '--emitDeclarationOnly',
+    '--noCheck',
+    '--noResolve',
+    '--outDir',
+    join(root, 'dist'),
+  ];
+  execFileSync(process.execPath, [tsc, ...flags, entry], { stdio: ['ignore', 2, 2] });
+  renameSync(join(root, 'dist', 'library.d.ts'), join(root, 'dist', 'library.d.cts'));
+}
+
+const forNode20 = { format: 'cjs', target: 'node20', supported: { 'dynamic-import': false } } satisfies BuildOptions;
 
 /** Shared by the npm bundle and the binary's chunks, so that both are the same program. */
 export const bundling = {

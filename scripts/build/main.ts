@@ -1,10 +1,10 @@
-// Builds dist/mcprig for this machine. With --bundle, stops at dist/mcprig.cjs.
+// Builds dist/mcprig for this machine. With --bundle, stops at the npm package's files.
 import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildBinary } from './binary.ts';
-import { bundle, bundlePath, root } from './bundle.ts';
+import { bundle, bundleLibrary, bundlePath, root } from './bundle.ts';
 
-await bundle();
+await Promise.all([bundle(), bundleLibrary()]);
 
 if (!process.argv.includes('--bundle')) {
   const platform = process.platform === 'win32' ? 'win' : process.platform === 'darwin' ? 'macos' : 'linux';

@@ -33,7 +33,7 @@ interface Trial {
 }
 
 /** Whether an entry is someone else's code: it stands in a project's file, and not as mcprig wrote it with consent. */
-export function needsConsent({ inProject, receipt, scope, value }: Entry): boolean {
+function isForeign({ inProject, receipt, scope, value }: Entry): boolean {
   return (
     inProject &&
     !(
@@ -48,7 +48,7 @@ export function needsConsent({ inProject, receipt, scope, value }: Entry): boole
 /** What the user is asked about before those entries are started. */
 export function consentLines(entries: Entry[]): string[] {
   const blocks = entries
-    .filter(needsConsent)
+    .filter(isForeign)
     .flatMap(({ name, spec }) => (spec ? [launchLines({ name, spec, own: spec.launch, secrets: new Map() })] : []));
   return uniqueBy(blocks, (lines) => lines.join('\n')).flat();
 }
@@ -65,7 +65,7 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
     };
     if (entry.project && !context.exists(entry.project)) return [];
     if (entry.spec?.disabled) return skip('switched-off', 'it is switched off.');
-    if (needsConsent(entry) && !consented)
+    if (isForeign(entry) && !consented)
       return skip(
         'needs-consent',
         "its command comes from the project's own files, so starting it needs your consent.",

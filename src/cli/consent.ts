@@ -1,14 +1,14 @@
 import { forOutput, hiderOf, type Operation } from '../api/operation.ts';
+import { allOf, needsConsent, type Progress } from '../api/pipeline.ts';
 import { unique } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
 import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import { writes } from '../store/step.ts';
 import type { Invocation } from './flags.ts';
-import { allOf, type Progress } from './pipeline.ts';
+import { confirm } from './questions.ts';
 import { caveatLines } from './render/report.ts';
 import { printDiff } from './render/terminal.ts';
-import { confirm } from './tasks.ts';
 
 /** Shows what would be done, and asks. Returns false if the user declines. */
 export async function previewAndAsk(invocation: Invocation, context: Context, progress: Progress): Promise<boolean> {
@@ -17,14 +17,13 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
   const operation = progress.operation as Operation;
   const { consent, afterCommit, launches } = operation;
   const files = new Set(progress.plan.steps.filter(writes).map((step) => step.place.file));
-  const needsConsent =
-    files.size > 0 || (afterCommit ?? operation.continuation) !== undefined || consent?.required === true;
+  const isNeeded = needsConsent(progress);
   const isOffered = consent !== undefined && (terminal.interactive || progress.consented || mode === 'dry-run');
 
   const names = unique(progress.detected.flatMap(({ clients }) => clients.map(({ name }) => name)));
   if (mode === 'apply' && names.length > 0 && !invocation.isPreviewed) terminal.say(`Clients: ${names.join(', ')}`, '');
   let summary: string[] | undefined;
-  if ((needsConsent || isOffered || operation.afterConsent) && (mode !== 'check' || terminal.verbose)) {
+  if ((isNeeded || isOffered || operation.afterConsent) && (mode !== 'check' || terminal.verbose)) {
     const { previewOf, summaryOf } = await import('../api/preview.ts');
     summary =
       mode === 'apply' && !terminal.verbose ? summaryOf(context, operation, progress.plan, allOf(progress)) : undefined;
@@ -33,7 +32,7 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
   }
   if (!invocation.isPreviewed) printDiff(terminal, summary ?? progress.preview, summary !== undefined);
   progress.consented ||= operation.isConsented === true;
-  if (mode !== 'apply' || progress.consented || !(needsConsent || isOffered)) return true;
+  if (mode !== 'apply' || progress.consented || !(isNeeded || isOffered)) return true;
   if (!terminal.interactive) {
     const fix = 'Nothing was changed. Pass --yes to agree, or --dry-run to only look.';
     throw usageFailure(

@@ -30,7 +30,7 @@ export interface Invocation<Own = object> {
   terminal: Terminal;
   flags: Flags & Own;
   /** The user has seen and agreed to this run's plan already. */
-  isPreviewed?: true;
+  isPreviewed?: boolean;
 }
 
 export function collect(value: string, earlier: string[] = []): string[] {

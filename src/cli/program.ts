@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
+import { jsonError } from '../api/document.ts';
 import { forOutput, hiderOf } from '../api/operation.ts';
 import { addOptionOf, linkOwner, repeatedValue } from '../clients/add-command.ts';
 import { diagnosticOf } from '../host/diagnostic.ts';
@@ -11,7 +12,7 @@ import { addAdjusting } from './help/adjusting.ts';
 import { addInspecting } from './help/looking.ts';
 import { addOthers } from './help/others.ts';
 import { addChanging } from './help/setting-up.ts';
-import { failureLines, jsonError } from './render/diagnostics.ts';
+import { failureLines } from './render/diagnostics.ts';
 import { printDocument, type Terminal, terminalFor } from './render/terminal.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: commander hands over the arguments and flags that each command declares.

@@ -1,8 +1,29 @@
+import type { Wrapper } from '../api/tasks.ts';
+import { oneLine } from '../formats/words.ts';
+import type { Host } from '../host/host.ts';
 import type { Input } from '../manifest/schema.ts';
 import type { Ask } from '../resolve/clients.ts';
 import type { Question } from './prompts.ts';
-import { oneLine } from './render/terminal.ts';
-import type { Asker } from './tasks.ts';
+
+export type Asker = <Answer>(question: Question) => Promise<Answer>;
+
+/** Asks below the running task. */
+export function askerIn<State>(host: Host, task: Wrapper<State>): Asker {
+  return async (question) => {
+    const [{ prompt }, { ListrEnquirerPromptAdapter }] = await Promise.all([
+      import('./prompts.ts'),
+      import('@listr2/prompt-adapter-enquirer'),
+    ]);
+    return prompt(host, question, (options, enquirer) =>
+      task.prompt(ListrEnquirerPromptAdapter).run(options as never, { enquirer } as never),
+    );
+  };
+}
+
+/** Asks between task lists. */
+export async function confirm(host: Host, message: string, initial: boolean): Promise<boolean> {
+  return (await import('./prompts.ts')).prompt<boolean>(host, { type: 'confirm', initial, message });
+}
 
 /** The questions of a set-up, as prompts. */
 export function questionsBy(ask: Asker): Ask {

@@ -1,3 +1,8 @@
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** A name or a message with its line breaks spelled out, so that it cannot forge a line of output. */
+export function oneLine(text: string): string {
+  return text.replaceAll(/\r?\n|\r/g, '\\n');
+}

@@ -14,8 +14,8 @@ export interface Host {
   signal: AbortSignal;
 }
 
-export function currentHost(signal: AbortSignal): Host {
-  const { env, platform, execPath, argv } = process;
+export function currentHost(signal: AbortSignal, env: Env = process.env): Host {
+  const { platform, execPath, argv } = process;
   const home = (platform === 'win32' ? env.USERPROFILE : env.HOME)?.trim() || accountHome();
   // A single executable reports itself as the script too.
   const standalone = process.getBuiltinModule?.('node:sea')?.isSea() ?? false;

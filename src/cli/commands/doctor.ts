@@ -9,6 +9,7 @@ import type { Context } from '../../inventory/context.ts';
 import { type Entry, secretsInEntries } from '../../inventory/scan.ts';
 import type { Invocation } from '../flags.ts';
 import { optionsOf } from '../options.ts';
+import { confirm } from '../questions.ts';
 import { printDiff, printDocument } from '../render/terminal.ts';
 import { diagnosisLines } from '../render/verdicts.ts';
 
@@ -48,15 +49,15 @@ export async function doctor(
 }
 
 async function probeAll({ host, terminal }: Invocation, context: Context, entries: Entry[]): Promise<CheckLine[]> {
-  const [{ consentLines, probeEntries }, { confirm, runTasks, subtasks }] = await Promise.all([
+  const [{ consentLines, probeEntries }, { runTasks, subtasks }] = await Promise.all([
     import('../../api/doctor-probes.ts'),
-    import('../tasks.ts'),
+    import('../../api/tasks.ts'),
   ]);
   const foreign = terminal.interactive && !context.options.yes ? consentLines(entries) : [];
   if (foreign.length > 0) printDiff(terminal, ["These come from a project's own files:", ...foreign]);
   const consented = foreign.length > 0 ? await confirm(host, 'Start them too?', false) : context.options.yes;
   const results: Promise<Staged<CheckLine[]>>[] = [];
-  await runTasks(terminal, {}, [
+  await runTasks(terminal.interactive, {}, [
     {
       title: 'Starting servers',
       task: (_, task) => subtasks(task, probeEntries(context, entries, consented), results, 4),

@@ -1,8 +1,9 @@
+import { jsonNote } from '../../api/document.ts';
 import { ignoreFinding, migrateOperation, migrationFindings, repairDiff } from '../../api/migrate.ts';
 import { forOutput, hiderOf, readingContext, writingContext } from '../../api/operation.ts';
 import { readPlan, stillPlanned } from '../../api/saved-plan.ts';
 import { loadManifest } from '../../api/sources.ts';
-import { plural } from '../../formats/words.ts';
+import { oneLine, plural } from '../../formats/words.ts';
 import type { Code } from '../../host/codes.ts';
 import { type Diagnostic, note, type Staged, staged } from '../../host/diagnostic.ts';
 import { exit, usageFailure } from '../../host/failure.ts';
@@ -14,9 +15,9 @@ import { secretsIn } from '../../secrets/recognise.ts';
 import type { Invocation } from '../flags.ts';
 import { optionsOf, pastedText } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
-import { jsonNote, noteLine } from '../render/diagnostics.ts';
-import { oneLine, printDiff, printDocument } from '../render/terminal.ts';
-import { confirm } from '../tasks.ts';
+import { confirm } from '../questions.ts';
+import { noteLine } from '../render/diagnostics.ts';
+import { printDiff, printDocument } from '../render/terminal.ts';
 
 export function status(invocation: Invocation, manifest: string | undefined): Promise<number> {
   return tell(invocation, manifest, false);

@@ -1,6 +1,8 @@
+import { jsonError } from '../../api/document.ts';
 import { forOutput, hiderOf, writingContext } from '../../api/operation.ts';
 import { findUpdates } from '../../api/update.ts';
 import { quotePosix } from '../../formats/shell.ts';
+import { oneLine } from '../../formats/words.ts';
 import { isError } from '../../host/diagnostic.ts';
 import { exit, usageFailure } from '../../host/failure.ts';
 import { searchRegistry } from '../../sources/registry/client.ts';
@@ -10,8 +12,8 @@ import { optionsOf } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 import { choose } from '../prompts.ts';
 import { tableLines } from '../render/checks.ts';
-import { failureLines, jsonError, printNotes } from '../render/diagnostics.ts';
-import { oneLine, printDocument } from '../render/terminal.ts';
+import { failureLines, printNotes } from '../render/diagnostics.ts';
+import { printDocument } from '../render/terminal.ts';
 import { add } from './add.ts';
 
 const SHOWN = 30;

@@ -2,6 +2,7 @@ import { version } from '../../../package.json';
 import { findOffer } from '../../distribute/self-update.ts';
 import { exit, usageFailure } from '../../host/failure.ts';
 import type { Invocation } from '../flags.ts';
+import { confirm } from '../questions.ts';
 import { printDocument } from '../render/terminal.ts';
 
 export async function selfUpdate(invocation: Invocation<{ check?: boolean }>): Promise<number> {
@@ -35,8 +36,7 @@ export async function selfUpdate(invocation: Invocation<{ check?: boolean }>): P
         'Nothing was changed. Pass --yes to agree.',
         'needs-consent',
       );
-    if (!flags.yes && !(await (await import('../tasks.ts')).confirm(host, question, true)))
-      return end(exit.failed, 'Nothing was changed.');
+    if (!flags.yes && !(await confirm(host, question, true))) return end(exit.failed, 'Nothing was changed.');
     await build.install();
     return end(exit.ok, `mcprig is now ${latest}.`, { changed: true, latest });
   } finally {

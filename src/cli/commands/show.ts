@@ -2,14 +2,14 @@ import { pastRuns } from '../../api/history.ts';
 import { inspectingContext, readingContext } from '../../api/operation.ts';
 import { showServer } from '../../api/show.ts';
 import { quotePosix } from '../../formats/shell.ts';
-import { plural } from '../../formats/words.ts';
+import { oneLine, plural } from '../../formats/words.ts';
 import { exit } from '../../host/failure.ts';
 import { tilde } from '../../host/host.ts';
 import type { Invocation } from '../flags.ts';
 import { optionsOf } from '../options.ts';
 import { tableLines } from '../render/checks.ts';
 import { printNotes } from '../render/diagnostics.ts';
-import { oneLine, printDocument } from '../render/terminal.ts';
+import { printDocument } from '../render/terminal.ts';
 
 export async function show(invocation: Invocation, name: string): Promise<number> {
   const { host, terminal } = invocation;

@@ -1,5 +1,6 @@
 import type { CheckLine } from '../../api/check.ts';
-import { oneLine, type Terminal } from './terminal.ts';
+import { oneLine } from '../../formats/words.ts';
+import type { Terminal } from './terminal.ts';
 
 export function checkLines(terminal: Terminal, { name, status, detail, fix }: CheckLine): string[] {
   const signs = {

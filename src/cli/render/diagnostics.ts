@@ -1,7 +1,9 @@
+import { jsonNote } from '../../api/document.ts';
 import { forOutput, hiderOf } from '../../api/operation.ts';
+import { oneLine } from '../../formats/words.ts';
 import { type Diagnostic, isError, note } from '../../host/diagnostic.ts';
 import type { Invocation } from '../flags.ts';
-import { oneLine, type Terminal } from './terminal.ts';
+import type { Terminal } from './terminal.ts';
 
 export function noteLine(terminal: Terminal, { level, message }: Pick<Diagnostic, 'level' | 'message'>): string {
   const signs = {
@@ -19,14 +21,6 @@ export function failureLines(terminal: Terminal, { message, fix, stack }: Diagno
     `${terminal.paint('red', '✖')} ${about ? `${about}: ` : ''}${message.replaceAll(/\n(?! )/g, '\n  ')}`,
     ...[fix ?? [], (terminal.verbose && stack) || []].flat().map((line) => `  ${line}`),
   ];
-}
-
-export function jsonNote({ code, level, message, subject }: Diagnostic): object {
-  return { code, level, text: message, client: subject.client };
-}
-
-export function jsonError({ code, subject, message, fix, snippet, details }: Diagnostic): object {
-  return { code, client: subject.client, message, fix, snippet, ...details };
 }
 
 /** The notes of a command that prints a document: in that document with `--json`, else on standard error. */

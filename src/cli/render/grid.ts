@@ -1,6 +1,7 @@
 import type { Cell, Grid } from '../../api/list.ts';
 import { quotePosix } from '../../formats/shell.ts';
-import { type Colour, oneLine, type Terminal } from './terminal.ts';
+import { oneLine } from '../../formats/words.ts';
+import type { Colour, Terminal } from './terminal.ts';
 
 const signs: Record<Cell, [sign: string, colour: Colour]> = {
   ok: ['✔', 'green'],

@@ -1,16 +1,17 @@
+import { resultDocument } from '../../api/document.ts';
 import type { ProbeResult } from '../../api/probe.ts';
 import type { Change, ClientResult, Result } from '../../api/result.ts';
 import { clientById } from '../../clients/registry.ts';
 import { groupBy, unique } from '../../formats/value.ts';
-import { plural } from '../../formats/words.ts';
+import { oneLine, plural } from '../../formats/words.ts';
 import { type Diagnostic, isError } from '../../host/diagnostic.ts';
 import { exit } from '../../host/failure.ts';
 import { tilde } from '../../host/host.ts';
 import { kinds } from '../../kinds/registry.ts';
 import type { Action } from '../../store/step.ts';
 import type { Invocation } from '../flags.ts';
-import { failureLines, jsonError, jsonNote, noteLine } from './diagnostics.ts';
-import { oneLine, printDocument, type Terminal } from './terminal.ts';
+import { failureLines, noteLine } from './diagnostics.ts';
+import { printDocument, type Terminal } from './terminal.ts';
 
 const verbs: Record<Result['mode'], Partial<Record<Action, string>>> = {
   apply: { add: 'added', update: 'updated', adopt: 'merged', remove: 'removed', restore: 'put back' },
@@ -35,16 +36,7 @@ export function report(invocation: Invocation, result: Result): number {
   const { terminal } = invocation;
   const { mode, exitCode, clients, changes, notes, errors, probes } = result;
   if (terminal.json) {
-    printDocument(terminal, exitCode, {
-      mode,
-      changed: result.filesWritten > 0,
-      clients: clients.map((client) => ({ ...client, notes: client.notes.map(jsonNote) })),
-      changes,
-      probes,
-      notes: notes.map(jsonNote),
-      errors: errors.map(jsonError),
-      diff: result.preview.join('\n'),
-    });
+    printDocument(terminal, exitCode, resultDocument(result));
     return exitCode;
   }
 

@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { oneLine } from '../../formats/words.ts';
 import { attempt, errorCode } from '../../host/failure.ts';
 import { type Host, isInCi, variable } from '../../host/host.ts';
 
@@ -85,11 +86,6 @@ export function printDiff(terminal: Terminal, lines: string[], wraps = false): v
   });
   if (wraps) terminal.say(painted, '');
   else if (!terminal.json && lines.length > 0) terminal.print(`${painted.join('\n')}\n\n`);
-}
-
-/** A name or a message with its line breaks spelled out, so that it cannot forge a line of output. */
-export function oneLine(text: string): string {
-  return text.replaceAll(/\r?\n|\r/g, '\\n');
 }
 
 /** Text from a file or a manifest must not move the cursor, or it could hide part of a preview. */

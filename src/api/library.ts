@@ -1,0 +1,119 @@
+import { clients } from '../clients/registry.ts';
+import { isInstalled } from '../inventory/config-files.ts';
+import { isSelected } from '../inventory/context.ts';
+import { libraryContext, runForCaller, setupOf } from './library-run.ts';
+import { listServers } from './list.ts';
+import { removeOperation } from './remove.ts';
+
+// The npm package's library. What this file exports is a promise to its callers, so it declares its own types.
+
+export type Scope = 'user' | 'local' | 'project';
+
+/** A manifest itself, or what `mcprig setup` takes: a path, a URL or `builtin:memory`. */
+export type Source = string | object;
+
+export interface Options {
+  /** Default: the process's own. The home folder is the environment's. */
+  cwd?: string;
+  env?: Record<string, string | undefined>;
+  /** Only these clients, by id. Default: all that are found. */
+  clients?: string[];
+  scope?: Scope;
+  /** Ends the call, with every file whole. It then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+export interface RunOptions extends Options {
+  /** Answers to the manifest's plain inputs. A secret comes from the variable of its name in `env`. */
+  inputs?: Record<string, string>;
+  /** Whether servers are started. Default: true for `apply`, false for `check`. */
+  probe?: boolean;
+  /** Overwrites hand edits, and takes a name over from another set-up. */
+  force?: boolean;
+  onProgress?: (event: { stage: string }) => void;
+}
+
+export interface WriteOptions extends RunOptions {
+  /** Asked with the plan, before anything is written or started. `true` agrees beforehand. */
+  consent: true | ((plan: Result) => boolean | Promise<boolean>);
+}
+
+/** What `--json` prints. A failure is a result too, with `errors`. */
+export interface Result {
+  ok: boolean;
+  /** 0: done. 1: failed or declined. 2: wrong input. 3: something differs. */
+  exitCode: number;
+  changed: boolean;
+  /** All that would be written and started, with no secret in it. */
+  diff: string;
+  clients: {
+    id: string;
+    name: string;
+    status: 'changed' | 'unchanged' | 'differs' | 'skipped' | 'failed';
+    changes: { action: string; kind: string; name: string; file: string }[];
+    notes: Note[];
+  }[];
+  probes: { server: string; clients: string[]; status: 'verified' | 'unverified' | 'failed'; detail: string }[];
+  notes: Note[];
+  errors: {
+    code: string;
+    message: string;
+    fix?: string;
+    client?: string;
+    /** For the code `missing-input`. */
+    inputs?: { name: string; secret: boolean; description: string }[];
+  }[];
+}
+
+export interface Note {
+  code: string;
+  level: string;
+  text: string;
+}
+
+export interface ListedServer {
+  name: string;
+  client: string;
+  scope: Scope;
+  project?: string;
+  file: string;
+  managed: boolean;
+  /** `ok`, `off`, or its worst fault in words. */
+  state: string;
+}
+
+/** The clients that are installed. */
+export async function detectClients(options: Options = {}): Promise<{ id: string; name: string }[]> {
+  const context = libraryContext(options);
+  return clients
+    .filter((client) => isSelected(context.options, client.id) && isInstalled(context, client))
+    .map(({ id, name }) => ({ id, name }));
+}
+
+/** Every server in every client, whoever installed it. */
+export async function list(options: Options = {}): Promise<ListedServer[]> {
+  return (await listServers(libraryContext(options))).value.servers;
+}
+
+/** What `apply` would do. Writes and starts nothing. */
+export function plan(source: Source, options: RunOptions = {}): Promise<Result> {
+  return runForCaller('dry-run', options, (context) => setupOf(context, source));
+}
+
+/** Makes the machine match a manifest, and proves that its servers start. `mcprig undo` takes it back. */
+export function apply(source: Source, options: WriteOptions): Promise<Result> {
+  return runForCaller('apply', options, (context) => setupOf(context, source));
+}
+
+/** Compares the machine with a manifest. The exit code is 3 if they differ. */
+export function check(source: Source, options: RunOptions = {}): Promise<Result> {
+  return runForCaller('check', options, (context) => setupOf(context, source));
+}
+
+/** Takes set-ups or servers out, by name. */
+export function remove(names: string[], options: WriteOptions): Promise<Result> {
+  return runForCaller('apply', options, async (context) => ({
+    value: removeOperation(context, names, `remove ${names.join(' ')}`),
+    diagnostics: [],
+  }));
+}
