@@ -1,20 +1,10 @@
 // `npm start`: shows the main job for real, in a throw-away home folder. With arguments, runs the binary with them.
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
-
-const binary = join(import.meta.dirname, '..', 'dist', process.platform === 'win32' ? 'mcprig.exe' : 'mcprig');
-
-const samples: Record<string, string> = {
-  '.claude.json': '{\n  "numStartups": 41,\n  "mcpServers": {}\n}\n',
-  '.codex/config.toml': '# My settings\nmodel = "small" # the cheap one\n',
-  '.cursor/mcp.json':
-    '{\n\t"mcpServers": {\n\t\t// the team\'s wiki\n\t\t"wiki": { "command": "wiki-mcp", "env": { "WIKI_TOKEN": "sample-token" } }\n\t}\n}\n',
-};
+import { delimiter } from 'node:path';
+import { binary, type Demo, story, withDemo } from './demo.ts';
 
 const given = process.argv.slice(2);
-process.exitCode = given.length > 0 ? passThrough(given) : demonstrate();
+process.exitCode = given.length > 0 ? passThrough(given) : await withDemo(demonstrate);
 
 /** In the folder where the user typed `npm start`, and without the folders that npm puts on PATH. */
 function passThrough(args: string[]): number {
@@ -25,25 +15,17 @@ function passThrough(args: string[]): number {
   );
 }
 
-function demonstrate(): number {
-  const home = realpathSync(mkdtempSync(join(tmpdir(), 'mcprig-demo-')));
-  for (const [name, text] of Object.entries(samples)) {
-    mkdirSync(dirname(join(home, name)), { recursive: true });
-    writeFileSync(join(home, name), text);
+function demonstrate({ home, mcprig, env }: Demo): number {
+  console.log('\nA throw-away home folder with five clients, and a few hand-made entries.');
+  for (const { command, paste, asks, exitCode } of story) {
+    const line = `mcprig ${command}${asks ? ' --yes' : ''}`;
+    console.log(`\n$ ${paste ? `echo '${paste}' |\n  ` : ''}${line}`);
+    const { status } = spawnSync(mcprig, line.split(' ').slice(1), {
+      ...{ cwd: home, env, input: paste },
+      stdio: [paste ? 'pipe' : 'inherit', 'inherit', 'inherit'],
+    });
+    if (status !== exitCode) return 1;
   }
-  // An empty PATH, so that no client of this machine is found or called.
-  const { TERM, NO_COLOR, CI, SystemRoot } = process.env;
-  const env = { HOME: home, USERPROFILE: home, PATH: join(home, 'bin'), TERM, NO_COLOR, CI, SystemRoot };
-  console.log(`\nA throw-away home folder with sample files of three clients: ${home}`);
-  try {
-    for (const command of ['setup builtin:memory --yes', 'setup --check']) {
-      console.log(`\n$ mcprig ${command}`);
-      const { status } = spawnSync(binary, command.split(' '), { stdio: 'inherit', cwd: home, env });
-      if (status !== 0) return status ?? 1;
-    }
-    console.log('\nYour own files were not touched. To use it for real: npm run install:local');
-    return 0;
-  } finally {
-    rmSync(home, { recursive: true, force: true });
-  }
+  console.log('\nYour own files were not touched. To use it for real: npm run install:local');
+  return 0;
 }

@@ -34,24 +34,44 @@ jobs:
       - if: runner.os != 'Linux'
         run: npm test -- test/formats test/manifest test/clients
 
+  # A code cache fits only the platform that made it, so each binary is built on its own.
   build:
+    strategy:
+      matrix:
+        include:
+          - { os: ubuntu-latest, target: linux-x64 }
+          - { os: ubuntu-24.04-arm, target: linux-arm64 }
+          - { os: macos-latest, target: darwin-arm64 }
+          - { os: macos-15-intel, target: darwin-x64 }
+          - { os: windows-latest, target: windows-x64 }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 20, cache: npm }
+      - run: npm run release -- --target ${{ matrix.target }}
+      - uses: actions/upload-artifact@v4
+        with: { name: "build-${{ matrix.target }}", path: dist/release/mcprig-*, retention-days: 1 }
+
+  release:
+    needs: build
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with: { node-version: 20, cache: npm }
-      # For the macOS signer.
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/download-artifact@v4
+        with: { pattern: build-*, path: builds, merge-multiple: true }
       - name: Check that the tag names this version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"
-      - run: npm run release -- --base-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
+      - run: npm run release -- --from builds --base-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
       - uses: actions/upload-artifact@v4
         with: { name: release, path: dist/release, retention-days: 7 }
 
   # Every build is installed by its own script, and sets up a server, before anything is published.
   install:
-    needs: build
+    needs: release
     strategy:
       fail-fast: false
       matrix:

@@ -1,6 +1,6 @@
-// Writes dist/release: [--base-url URL] [--target ID]... [--out DIR] [--no-xz]
+// Writes dist/release: [--base-url URL] [--target ID]... [--from DIR] [--out DIR] [--no-xz]
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -33,24 +33,42 @@ async function release(): Promise<void> {
     options: {
       'base-url': { type: 'string', default: process.env.MCPRIG_BASE_URL },
       target: { type: 'string', multiple: true },
+      from: { type: 'string' },
       'no-xz': { type: 'boolean', default: false },
       out: { type: 'string', default: join(root, 'dist', 'release') },
     },
   });
   const baseUrl = values['base-url'] ? parseBaseUrl(values['base-url']) : '';
   const chosen = values.target?.map(targetOf) ?? targets;
-  if (chosen.some(({ platform }) => platform === 'darwin')) provideSigner();
+  const builds = values.from === undefined ? await buildAll(chosen, !values['no-xz']) : gather(chosen, values.from);
+  console.log(`Wrote ${writeRelease(values.out, builds, readInstallers(), baseUrl).join(', ')} to ${values.out}`);
+  if (!baseUrl) console.log('No --base-url was given, so these installers need MCPRIG_BASE_URL when they run.');
+}
 
+async function buildAll(chosen: Target[], withXz: boolean): Promise<Map<string, Buffer>> {
+  if (chosen.some(({ platform }) => platform === 'darwin')) provideSigner();
   await bundle();
   const builds = new Map<string, Buffer>();
   for (const target of chosen) {
     const binary = await build(target);
     builds.set(buildName(target), gzipSync(binary));
     // Windows has no xz to unpack it with.
-    if (!values['no-xz'] && target.platform !== 'win32') builds.set(buildName(target, 'xz'), xz(binary));
+    if (withXz && target.platform !== 'win32') builds.set(buildName(target, 'xz'), xz(binary));
   }
-  console.log(`Wrote ${writeRelease(values.out, builds, readInstallers(), baseUrl).join(', ')} to ${values.out}`);
-  if (!baseUrl) console.log('No --base-url was given, so these installers need MCPRIG_BASE_URL when they run.');
+  return builds;
+}
+
+/** Builds that were each made on their own platform, and so have a code cache. */
+function gather(chosen: Target[], folder: string): Map<string, Buffer> {
+  const isThere = (name: string): boolean => existsSync(join(folder, name));
+  const missing = chosen.find((target) => !isThere(buildName(target)));
+  if (missing)
+    throw usageFailure(
+      `${folder} has no ${buildName(missing)}.`,
+      `Build it with --target ${missing.id}, and copy it there.`,
+    );
+  const names = chosen.flatMap((target) => [buildName(target), buildName(target, 'xz')]).filter(isThere);
+  return new Map(names.map((name) => [name, readFileSync(join(folder, name))]));
 }
 
 function xz(input: Buffer): Buffer {

@@ -1,24 +1,7 @@
 // From a tarball of the built bundle, on the system's Node. test/platforms covers `prepare` and git URLs.
 import fs from 'node:fs';
-import path from 'node:path';
 import { expect, test } from 'vitest';
-import packageJson from '../../package.json';
-import { root } from '../support/sandbox.ts';
-import { expectSetUp, npmMachine } from './npm.ts';
-
-async function withTarball() {
-  const box = npmMachine({ npm_config_offline: 'true' });
-  // Without `prepare`, which would build again.
-  box.write('source/package.json', { ...packageJson, scripts: {} });
-  for (const file of packageJson.files.filter((file) => fs.existsSync(path.join(root, file)))) {
-    fs.cpSync(path.join(root, file), box.at(`source/${file}`));
-  }
-  expect((await box.sh('npm pack ./source')).code).toBe(0);
-  fs.rmSync(box.at('source'), { recursive: true });
-  return box;
-}
-
-const tarball = `./mcprig-${packageJson.version}.tgz`;
+import { expectSetUp, tarball, withTarball } from './npm.ts';
 
 test.each([
   ['globally', `npm install -g ${tarball} && mcprig`],

@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
 import which from 'which';
-import { binary, sandbox } from '../support/sandbox.ts';
+import packageJson from '../../package.json';
+import { binary, root, sandbox } from '../support/sandbox.ts';
 
 /** A sandbox with the system's own Node and npm, not the pinned Node, and a global folder of its own. */
 export function npmMachine(env = {}) {
@@ -14,6 +15,19 @@ export function npmMachine(env = {}) {
   box.env.npm_config_prefix = box.at('global');
   box.env.PATH += `:${box.at('global/bin')}`;
   return { ...box, sh: (line, options?) => box.start('sh', ['-c', line], options).done };
+}
+
+export const tarball = `./mcprig-${packageJson.version}.tgz`;
+
+/** The same, offline, with the packed build in its home folder. */
+export async function withTarball() {
+  const box = npmMachine({ npm_config_offline: 'true' });
+  // Without `prepare`, which would build again.
+  box.write('source/package.json', { ...packageJson, scripts: {} });
+  for (const file of packageJson.files) fs.cpSync(path.join(root, file), box.at(`source/${file}`));
+  expect((await box.sh('npm pack ./source')).code).toBe(0);
+  fs.rmSync(box.at('source'), { recursive: true });
+  return box;
 }
 
 /** Sets up a server that needs a secret, so that its entry has to name this mcprig. Returns that entry. */

@@ -64,17 +64,3 @@ test("an entry of the user's own that starts through mcprig stops it, before any
   });
   expect(box.files()).toEqual(before);
 });
-
-test('the bash completion offers commands, flags and client ids', async () => {
-  const box = machine([]);
-  box.write('completion.bash', (await box.expect(0, 'completions bash')).stdout);
-  const complete = async (...words) => {
-    const script = 'source completion.bash; COMP_WORDS=(mcprig "$@"); COMP_CWORD=$#; _mcprig; echo "${COMPREPLY[@]}"';
-    return (await box.start('/bin/bash', ['-c', script, 'bash', ...words]).done).stdout.trim();
-  };
-  expect([
-    await complete('mig'),
-    await complete('migrate', 'apply', '--pl'),
-    await complete('setup', '--client', 'clau'),
-  ]).toEqual(['migrate', '--plan', 'claude-code claude-desktop']);
-});

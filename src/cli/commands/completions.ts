@@ -1,15 +1,23 @@
 import type { Command, Option } from 'commander';
+import { inspectingContext } from '../../api/operation.ts';
 import { clients } from '../../clients/registry.ts';
 import { quotePosix } from '../../formats/shell.ts';
+import { unique } from '../../formats/value.ts';
 import { exit } from '../../host/failure.ts';
+import { scan } from '../../inventory/scan.ts';
 import type { Invocation } from '../flags.ts';
+import { optionsOf } from '../options.ts';
 
 /** A command by its words after `mcprig`, with what may follow it. */
 interface Level {
   path: string;
   words: string[];
   options: readonly Option[];
+  /** Whether its arguments are the names of servers. */
+  takesServers: boolean;
 }
+
+const listServers = 'mcprig server-names 2>/dev/null';
 
 /** Scripts made from the command definitions, so that they cannot fall behind. */
 export function completionsOf(
@@ -22,13 +30,26 @@ export function completionsOf(
   };
 }
 
+/** What the scripts call. A name may come from a cloned repository, so one that a shell could expand is left out. */
+export async function serverNames(invocation: Invocation): Promise<number> {
+  const { entries } = await scan(inspectingContext(invocation.host, optionsOf(invocation, 'check')).value);
+  const names = unique(entries.map(({ name }) => name)).filter((name) => /^\w[\w.@/+-]*$/.test(name));
+  invocation.terminal.print(names.map((name) => `${name}\n`).join(''));
+  return exit.ok;
+}
+
 function levelsOf(command: Command, names: string[]): Level[] {
   const choices = command.registeredArguments.flatMap(
     (argument) => argument.argChoices ?? (argument.name() === 'manifest' ? ['builtin:memory'] : []),
   );
-  const words = [...command.commands.map((each) => each.name()), ...choices];
-  const own = { path: names.join(' '), words, options: command.options.filter((option) => !option.hidden) };
-  return [...command.commands.flatMap((each) => levelsOf(each, [...names, each.name()])), own];
+  const commands = command.commands.filter((each) => each.description() !== '');
+  const own = {
+    path: names.join(' '),
+    words: [...commands.map((each) => each.name()), ...choices],
+    options: command.options.filter((option) => !option.hidden),
+    takesServers: names[0] !== 'add' && /^(?:names?|server)$/.test(command.registeredArguments[0]?.name() ?? ''),
+  };
+  return [...commands.flatMap((each) => levelsOf(each, [...names, each.name()])), own];
 }
 
 function valuesOf(option: Option): string[] | undefined {
@@ -52,9 +73,9 @@ function posix(levels: Level[], shell: 'bash' | 'zsh'): string[] {
     '_mcprig() {',
     '  local offered',
     `  case "${line} " in`,
-    ...levels.map(({ path, words, options }) => {
+    ...levels.map(({ path, words, options, takesServers }) => {
       const offered = [...words, ...options.map((option) => option.long), '--help'].join(' ');
-      return `    ${path ? `'${path} '` : ''}*) offered='${offered}' ;;`;
+      return `    ${path ? `'${path} '` : ''}*) offered="${takesServers ? `$(${listServers}) ` : ''}${offered}" ;;`;
     }),
     '  esac',
     `  case "${previous}" in`,
@@ -74,7 +95,7 @@ function posix(levels: Level[], shell: 'bash' | 'zsh'): string[] {
 }
 
 function fish(levels: Level[]): string[] {
-  return levels.flatMap(({ path, words, options }) => {
+  return levels.flatMap(({ path, words, options, takesServers }) => {
     const seen = path
       ? path.split(' ').map((word) => `__fish_seen_subcommand_from ${word}`)
       : ['__fish_use_subcommand'];
@@ -84,6 +105,7 @@ function fish(levels: Level[]): string[] {
       ...(words.length > 0
         ? [`${complete([...seen, ...unseen])}${words.includes('builtin:memory') ? '' : ' -f'} -a '${words.join(' ')}'`]
         : []),
+      ...(takesServers ? [`${complete(seen)} -f -a '(${listServers})'`] : []),
       ...options.map((option) => {
         const value = valuesOf(option) ? ` -x -a '${valuesOf(option)?.join(' ')}'` : option.required ? ' -r' : '';
         return `${complete(seen)} -l ${option.long?.slice(2)}${value} -d ${quotePosix(option.description)}`;

@@ -77,4 +77,7 @@ export function addOthers(program: Command, act: Act, host: Host): void {
       examples('source <(mcprig completions bash)', 'mcprig completions fish > ~/.config/fish/completions/mcprig.fish'),
     )
     .action(act(async () => (await import('../commands/completions.ts')).completionsOf(program)));
+  program
+    .command('server-names', { hidden: true })
+    .action(act(async () => (await import('../commands/completions.ts')).serverNames));
 }
