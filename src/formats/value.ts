@@ -19,12 +19,17 @@ export function equal(a: unknown, b: unknown): boolean {
   return keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && equal(a[key], b[key]));
 }
 
-/** Whether `value` has all that `pattern` has. A null in the pattern also matches an absent key. */
+/**
+ * Whether `value` has all that `pattern` has. A null in the pattern also matches an absent key. A map with a `length`
+ * matches a list by position.
+ */
 export function contains(value: Json | undefined, pattern: Json): boolean {
   if (Array.isArray(pattern)) {
     return Array.isArray(value) && pattern.every((part) => value.some((item) => contains(item, part)));
   }
   if (!isMap(pattern)) return (value ?? null) === pattern;
+  if (Array.isArray(value) && 'length' in pattern)
+    return equal({ ...(value as object), length: value.length }, pattern);
   if (!isMap(value)) return false;
   for (const key in pattern) {
     if (!contains(Object.hasOwn(value, key) ? value[key] : undefined, pattern[key] as Json)) return false;
