@@ -26,22 +26,42 @@ export async function writeAtomically(file: string, bytes: Buffer, options: Writ
   const staged = stagingPath(file);
   try {
     // Only the sync is worth a trip to another thread, where the syncs of several files overlap.
-    writeFileAtomic.sync(staged, bytes, { mode, chown, fsync: false });
+    whileBusy(() => writeFileAtomic.sync(staged, bytes, { mode, chown, fsync: false }));
     await sync(staged);
     // A nearly full disk takes part of a write and reports no error.
     if (fs.statSync(staged).size !== bytes.length) throw Object.assign(new Error('short write'), { code: 'ENOSPC' });
-    if (options.expect && !holds(file, options.expect.bytes)) {
+    const isWritten = whileBusy(() => {
+      if (options.expect && !holds(file, options.expect.bytes)) return false;
+      options.guard?.();
+      fs.renameSync(staged, file);
+      return true;
+    });
+    if (!isWritten) {
       fs.unlinkSync(staged);
       return false;
     }
-    options.guard?.();
-    fs.renameSync(staged, file);
   } catch (error) {
     removeLeftovers(file);
     throw error;
   }
   await syncFolder(path.dirname(file));
   return true;
+}
+
+const BUSY_WAITS_MS = [10, 20, 40, 80, 150, 300, 600, 800];
+
+/** Tries a change again for two seconds: on Windows' drives, a virus scanner or any reader blocks it for a moment. */
+export function whileBusy<Result>(change: () => Result): Result {
+  const busy = ['EPERM', 'EBUSY', ...(process.platform === 'win32' ? ['EACCES'] : [])];
+  for (const wait of BUSY_WAITS_MS) {
+    try {
+      return change();
+    } catch (error) {
+      if (!busy.includes(errorCode(error) ?? '')) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, wait);
+    }
+  }
+  return change();
 }
 
 /** Writes one of mcprig's own files: folders 0700, the file 0600. */
@@ -52,9 +72,11 @@ export async function writePrivate(file: string, content: Buffer | string, guard
 
 /** Deletes a file unless its bytes changed meanwhile. */
 export function removeIfUnchanged(file: string, bytes: Buffer | undefined): boolean {
-  if (!holds(file, bytes)) return false;
-  fs.rmSync(file, { force: true });
-  return true;
+  return whileBusy(() => {
+    if (!holds(file, bytes)) return false;
+    fs.rmSync(file, { force: true });
+    return true;
+  });
 }
 
 /** Refuses a file that its owner made read-only: a rename would replace it all the same. */

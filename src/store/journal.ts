@@ -6,7 +6,7 @@ import { plural } from '../formats/words.ts';
 import { Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { namesIn } from '../host/read.ts';
-import { discard, stagingMark } from '../host/write.ts';
+import { discard, stagingMark, whileBusy } from '../host/write.ts';
 import { newestBackup, pruneBackups } from './backups.ts';
 import { movedJournal } from './moves.ts';
 import { type Created, readStored, type Setup, type State, statePath } from './state.ts';
@@ -89,7 +89,8 @@ export function lostRuns(host: Host, state: State): string[] {
 /** Files the pending journal of a committed run, and drops what nothing needs any more. Callers hold the lock. */
 export function tidy(host: Host, state: State): void {
   const pending = journalPath(host, 'pending');
-  if (state.lastRun && fs.existsSync(pending)) fs.renameSync(pending, journalPath(host, state.lastRun));
+  const { lastRun } = state;
+  if (lastRun && fs.existsSync(pending)) whileBusy(() => fs.renameSync(pending, journalPath(host, lastRun)));
 
   const needed = new Set(state.history.flatMap((run) => [run.id, ...run.needs]));
   for (const receipt of state.receipts) if (receipt.run) needed.add(receipt.run);
