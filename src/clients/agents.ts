@@ -1,3 +1,5 @@
+import { quotePosix } from '../formats/shell.ts';
+import { valueAt } from '../formats/value.ts';
 import type { Client } from './client.ts';
 import { expansions } from './expansion.ts';
 import { agentsFile, typedRemote, untypedRemote } from './parts.ts';
@@ -6,19 +8,21 @@ import type { PathContext } from './paths.ts';
 export const droid: Client = {
   id: 'droid',
   name: 'Factory Droid',
-  evidence: 'docs',
+  evidence: 'run',
   detect: { commands: ['droid'] },
   files: { user: (at) => at.home('.factory/mcp.json'), project: (at) => at.root('.factory/mcp.json') },
   dialect: {
     expansion: expansions.braces,
     stdioType: 'stdio',
-    timeout: { key: 'timeoutMs', unit: 'milliseconds' },
+    timeout: { key: 'timeout', unit: 'milliseconds' },
+    startupTimeout: { key: 'connectTimeout', unit: 'milliseconds' },
+    otherKeys: ['timeoutMs'],
     denyToolsKey: 'disabledTools',
     onlyToolsKey: 'enabledTools',
     switchKey: 'disabled',
     ...typedRemote,
   },
-  precedence: ['user', 'local', 'project'],
+  firstRelease: { dialect: { timeout: { key: 'timeoutMs', unit: 'milliseconds' }, startupTimeout: undefined } },
   advice: 'Droid reloads the file.',
   rules: agentsFile((at) => at.home('.factory')),
 };
@@ -26,14 +30,15 @@ export const droid: Client = {
 export const augment: Client = {
   id: 'augment',
   name: 'Augment (auggie)',
-  evidence: 'docs',
+  evidence: 'run',
   detect: { commands: ['auggie'] },
   files: {
     user: (at) => at.home('.augment/settings.json'),
     local: (at) => at.root('.augment/settings.local.json'),
     project: (at) => at.root('.augment/settings.json'),
   },
-  dialect: { expansion: expansions.unknown, ...typedRemote },
+  dialect: { expansion: expansions.unknown, shell: 'sh', cwdKey: 'cwd', switchKey: 'disabled', ...typedRemote },
+  firstRelease: { dialect: { cwdKey: undefined } },
   rules: {
     files: { user: (at) => at.home('.augment/rules'), project: (at) => at.root('.augment/rules') },
     own: { suffix: '.md', frontMatter: 'type: always_apply' },
@@ -56,7 +61,8 @@ export const goose: Client = {
   dialect: {
     expansion: expansions.braces,
     named: true,
-    seed: { enabled: true },
+    // Older versions skip a remote entry that has no description.
+    seed: { enabled: true, description: '' },
     stdioType: 'stdio',
     explicit: true,
     commandKey: 'cmd',
@@ -131,7 +137,7 @@ export const amp: Client = {
   },
   containers: [['amp.mcpServers']],
   dialect: { expansion: expansions.braces, ...untypedRemote },
-  trust: async (_, __, { name }) => `If you have not yet, approve "${name}" with: amp mcp approve`,
+  trust: async (_, __, { name }) => `If you have not yet, approve "${name}" with: amp mcp approve ${quotePosix(name)}`,
   rules: agentsFile((at) => at.home('.config/amp')),
 };
 
@@ -140,7 +146,10 @@ const crushFolder = (at: PathContext): string => at.env('CRUSH_GLOBAL_CONFIG') ?
 export const crush: Client = {
   id: 'crush',
   name: 'Crush',
-  evidence: 'docs',
+  evidence: 'run',
+  detect: { commands: ['crush'] },
+  firstRelease: { paths: (at) => [crushFolder(at)] },
+  mergesScopes: true,
   files: {
     user: (at) => at.join(crushFolder(at), 'crush.json'),
     project: (at) => at.pick([at.root('.crush.json')], at.root('crush.json')),
@@ -151,7 +160,8 @@ export const crush: Client = {
     stdioType: 'stdio',
     explicit: true,
     denyToolsKey: 'disabled_tools',
-    onlyToolsKey: 'enabled_tools',
+    // Some versions ignore this list, so a restriction is never written as one.
+    otherKeys: ['enabled_tools'],
     switchKey: 'disabled',
     ...typedRemote,
   },
@@ -181,7 +191,7 @@ const vibeFolder = (at: PathContext): string => at.moved('VIBE_HOME', '.vibe');
 export const vibe: Client = {
   id: 'vibe',
   name: 'Mistral Vibe',
-  evidence: 'docs',
+  evidence: 'run',
   files: {
     user: (at) => at.join(vibeFolder(at), 'config.toml'),
     // A new project file may hide the user's whole configuration, so only an existing one is used.
@@ -216,7 +226,7 @@ const kimiFolder = (at: PathContext): string =>
 export const kimi: Client = {
   id: 'kimi',
   name: 'Kimi Code',
-  evidence: 'docs',
+  evidence: 'run',
   files: { user: (at) => at.join(kimiFolder(at), 'mcp.json'), project: (at) => at.root('.kimi-code/mcp.json') },
   dialect: {
     expansion: expansions.none,
@@ -232,6 +242,12 @@ export const kimi: Client = {
     bearerPath: ['bearerTokenEnvVar'],
   },
   rejects: ['comment', 'trailingComma', 'bom'],
+  async trust(at, look) {
+    const folder = at.join(kimiFolder(at), 'workspace-trust');
+    const records = await Promise.all(at.namesIn(folder).map((name) => look(at.join(folder, name), 'json', [])));
+    const isTrusted = records.some((record) => valueAt(record, ['root']) === at.root());
+    return isTrusted ? undefined : 'Start kimi in this project and trust the folder.';
+  },
   rules: agentsFile(kimiFolder),
 };
 

@@ -1,4 +1,5 @@
-import { isEmpty, valueAt } from '../formats/value.ts';
+import { isEmpty, unique, valueAt } from '../formats/value.ts';
+import { pluginServers } from './claude-plugins.ts';
 import type { ByScope, Client } from './client.ts';
 import { expansions } from './expansion.ts';
 import { claudeEvents, claudeHandler, deniedByPermissions, listedAt, mcpJsonDialect, nameListedAt } from './parts.ts';
@@ -22,6 +23,17 @@ const projectKeys = (root: string): string[] => [
   /^[A-Za-z]:\\/.test(root) ? root.replaceAll('\\', '/') : root,
 ];
 
+/** On Windows it keys a project as `C:/...` when started from a terminal, and as `c:/...` from VS Code. */
+function spellings(at: PathContext, checkout: string): string[] {
+  if (!/^[A-Za-z]:\\/.test(checkout)) return [checkout];
+  const [drive, rest] = [checkout.slice(0, 1), checkout.slice(1)];
+  const all = unique([drive, drive.toUpperCase(), drive.toLowerCase()]).map((each) => each + rest);
+  const present = all.filter((each) => at.peek(userFile(at), projectKeys(each)) !== undefined);
+  return present.length > 0 ? present : [checkout];
+}
+
+const keysInUse = (at: PathContext, checkout: string): string[] => projectKeys(spellings(at, checkout)[0] as string);
+
 const toolRule = (server: string, tool: string): string => `mcp__${server.replaceAll(/[^\w-]/g, '_')}__${tool}`;
 
 export const claudeCode: Client = {
@@ -31,6 +43,10 @@ export const claudeCode: Client = {
   detect: { commands: ['claude'], paths: (at) => [userFile(at), folder(at)] },
   files: { user: userFile, local: userFile, project: (at) => at.root('.mcp.json') },
   localKeys: projectKeys,
+  spellings,
+  neverReads: settings,
+  plugins: (at, look) => pluginServers(at, look, folder(at, 'plugins'), settings),
+  startSeconds: 30,
   dialect: {
     ...mcpJsonDialect,
     expansion: expansions.braces,
@@ -43,7 +59,7 @@ export const claudeCode: Client = {
   locks: 'empty',
   advice: 'Start a new Claude Code session.',
   async trust(at, look, { scope, name }) {
-    const project = await look(userFile(at), 'json', projectKeys(at.root()));
+    const project = await look(userFile(at), 'json', keysInUse(at, at.root()));
     if (valueAt(project, ['hasTrustDialogAccepted']) !== true)
       return 'Start claude in this project and trust the folder.';
     if (scope === 'local') return undefined;
@@ -58,11 +74,20 @@ export const claudeCode: Client = {
     );
     return approved ? undefined : `Start claude in this project and approve "${name}" from .mcp.json.`;
   },
+  async obstacle(at, look, { name, scope, checkout }) {
+    const keys = scope === 'local' && checkout ? spellings(at, checkout).map(projectKeys) : [];
+    for (const each of keys.length > 1 ? keys : []) {
+      if ((await look(userFile(at), 'json', [...each, 'mcpServers', name])) !== undefined) continue;
+      const message = `Claude Code also keeps this project as ${each[1]}, and there it lacks "${name}".`;
+      return { level: 'warn', code: 'other-spelling', message, fix: 'Set it up again: mcprig then writes both.' };
+    }
+    return undefined;
+  },
   switches: (at, { name, scope, checkout }) => [
-    nameListedAt(userFile(at), [...projectKeys(checkout), 'disabledMcpServers'], name, 'project'),
+    nameListedAt(userFile(at), [...keysInUse(at, checkout), 'disabledMcpServers'], name, 'project'),
     ...(scope === 'project'
       ? [
-          nameListedAt(userFile(at), [...projectKeys(checkout), 'disabledMcpjsonServers'], name),
+          nameListedAt(userFile(at), [...keysInUse(at, checkout), 'disabledMcpjsonServers'], name),
           nameListedAt(settings.local(at), ['disabledMcpjsonServers'], name),
         ]
       : []),
@@ -84,8 +109,8 @@ export const claudeCode: Client = {
     files: settings,
     events: claudeEvents,
     grouped: true,
-    handler: claudeHandler,
-    windowsShell: 'bash',
+    handler: (hook) => ({ ...claudeHandler(hook), shell: hook.powershell ? 'powershell' : undefined }),
+    takesArgs: true,
     projectRoot: '"${CLAUDE_PROJECT_DIR:-.}"',
   },
   rules: {
@@ -109,12 +134,14 @@ function survivesRewrite(text: string): boolean {
   }
 }
 
-function desktopFolder(at: PathContext): string {
-  const local = at.env('LOCALAPPDATA') ?? at.home('AppData/Local');
-  const packages = ['Claude_pzs8sxrjxfjjc', 'AnthropicPBC.Claude_fnn82j28hfe8t'];
-  // The Microsoft Store build keeps its own copy of the folder, and can ignore the classic one.
-  const store = at.platform === 'win32' && packages.map((name) => at.join(local, 'Packages', name)).find(at.exists);
-  return at.env('CLAUDE_USER_DATA_DIR') ?? (store ? at.join(store, 'LocalCache/Roaming/Claude') : at.app('Claude'));
+/** The Microsoft Store build reads its own copy of the file if there is one, and else the classic one. */
+function desktopFile(at: PathContext): string {
+  const name = 'claude_desktop_config.json';
+  const moved = at.env('CLAUDE_USER_DATA_DIR');
+  if (moved) return at.join(moved, name);
+  const packages = at.platform === 'win32' ? ['Claude_pzs8sxrjxfjjc', 'AnthropicPBC.Claude_fnn82j28hfe8t'] : [];
+  const store = packages.map((each) => at.localApp('Packages', each)).filter(at.exists);
+  return at.pick([...store.map((each) => at.join(each, 'LocalCache/Roaming/Claude', name)), at.app('Claude', name)]);
 }
 
 export const claudeDesktop: Client = {
@@ -125,9 +152,9 @@ export const claudeDesktop: Client = {
   notInWsl: true,
   detect: {
     commands: ['claude-desktop'],
-    paths: (at) => [desktopFolder(at), ...(at.platform === 'darwin' ? ['/Applications/Claude.app'] : [])],
+    paths: (at) => [at.join(desktopFile(at), '..'), ...(at.platform === 'darwin' ? ['/Applications/Claude.app'] : [])],
   },
-  files: { user: (at) => at.join(desktopFolder(at), 'claude_desktop_config.json') },
+  files: { user: desktopFile },
   dialect: { expansion: expansions.none },
   rejects: ['comment', 'trailingComma', 'bom'],
   inherits: /^(?:HOME|LOGNAME|SHELL|TERM|USER)$/,

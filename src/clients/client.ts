@@ -1,6 +1,7 @@
 import type { Format } from '../formats/document.ts';
 import type { Path } from '../formats/path.ts';
 import type { Json, JsonMap } from '../formats/value.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
 import type { HookEvent, Scope } from '../manifest/schema.ts';
 import type { Dialect } from './dialect.ts';
 import type { PathContext } from './paths.ts';
@@ -20,6 +21,19 @@ export interface Client {
   dialect: Dialect;
   /** More files of the same shape that it reads. They are scanned, and never get a new entry. */
   alsoReads?: ByScope<string[]>;
+  /** More user files that each get every entry, because a window reads only one: other builds' and profiles'. */
+  alsoWrites?: (at: PathContext) => string[];
+  /** Files that look like its own for servers, and from which it loads none. */
+  neverReads?: ByScope;
+  /** The servers that its plugins bring. They are listed, and never changed. */
+  plugins?: (at: PathContext, look: Look) => Promise<PluginServer[]>;
+  /** What the first release knew otherwise, so that an upgrade finds nothing amiss on an untouched machine. */
+  firstRelease?: {
+    /** The spelling that it wrote, where such entries work. */
+    dialect?: Partial<Dialect>;
+    /** The only paths by which it found the client. */
+    paths?: (at: PathContext) => string[];
+  };
   /** Where a project's file takes another shape than the user's. */
   projectDialect?: Dialect;
   /** Default: JSON. */
@@ -38,12 +52,24 @@ export interface Client {
   locks?: 'empty' | 'owned';
   /** Local scope lives in the user file, under these keys. */
   localKeys?: (mainCheckout: string) => string[];
+  /** The spellings of a project's path that its user file has; at least one. */
+  spellings?: (at: PathContext, mainCheckout: string) => string[];
   /** Which scope's entry wins, first to last. Default: local, project, user. */
   precedence?: Scope[];
+  /** No scope wins: it merges the entries of one name, and joins their lists. */
+  mergesScopes?: true;
+  /** Seconds that it waits for a server's start, unless the entry says otherwise. Default: the SDK's 60. */
+  startSeconds?: number;
+  /** Where it starts a user-scope server. Default: the root for a desktop app, else where it was started. */
+  startsIn?: (at: PathContext) => string;
   /** It speaks only the `initialize` handshake. */
   oldHandshakeOnly?: true;
   /** A desktop app: it may start servers with the system's PATH, not the shell's. */
   desktop?: true;
+  /** Though a desktop app, it asks the login shell for its PATH. */
+  loadsShellPath?: true;
+  /** An entry's PATH goes after its own, not in its place. */
+  appendsPath?: true;
   /** Seen from WSL, it is a Windows app unless it is installed there. */
   notInWsl?: true;
   /** While open, it may save an old copy of its file, so its advice holds after a removal too. */
@@ -56,6 +82,8 @@ export interface Client {
   advice?: string;
   /** The approval still owed for an entry in a project. */
   trust?: (at: PathContext, look: Look, entry: { scope: Scope; name: string }) => Promise<string | undefined>;
+  /** What else keeps an entry from being used. One of level `info` is told only when it is set up. */
+  obstacle?: (at: PathContext, look: Look, entry: Standing) => Promise<Obstacle | undefined>;
   /** The off switches that it keeps outside a server's entry. `checkout` is the project's main checkout. */
   switches?: (at: PathContext, entry: { name: string; scope: Scope; checkout: string }) => Switch[];
   deny?: Deny;
@@ -67,6 +95,25 @@ export interface Client {
 
 /** Reads a value from a file; undefined if either is missing or unreadable. */
 export type Look = (file: string, format: Format, path: string[]) => Promise<Json | undefined>;
+
+/** Where an entry stands. `checkout` is the main checkout of its project, or of the current one. */
+export interface Standing {
+  name: string;
+  scope: Scope;
+  file: string;
+  checkout?: string;
+}
+
+export type Obstacle = Pick<Diagnostic, 'code' | 'message'> & { level: 'warn' | 'info'; fix: string };
+
+export interface PluginServer {
+  name: string;
+  plugin: string;
+  scope: Scope;
+  file: string;
+  value: Json;
+  isOn: boolean;
+}
 
 /** A server is off while this JSON file holds this value. */
 export interface Switch {
@@ -84,6 +131,8 @@ export interface Deny {
   read: (get: (keys: string[]) => Json | undefined, server: string) => string[];
   /** How to write a rule, if the real client has been seen to obey it. */
   place?: Allow['place'];
+  /** Exceptions that follow a rule for `*`, and so leave only those tools. */
+  except?: { read: Deny['read']; place: Allow['place'] };
 }
 
 export interface HostCli {
@@ -107,9 +156,15 @@ export interface Hooks {
     timeout?: number;
     async?: boolean;
     powershell: boolean;
+    /** With these, `command` is a program, and no shell runs it. */
+    args?: string[];
+    /** In a team's file: the same command for PowerShell. */
+    onWindows?: string;
   }) => Record<string, Json | undefined>;
-  /** The shell that runs a hook on Windows. Default: PowerShell. */
-  windowsShell?: 'bash';
+  /** It takes a program with `args`. On Windows it gives a plain command to Git Bash, or without that to PowerShell. */
+  takesArgs?: true;
+  /** The events whose matcher is exact text, not a pattern. */
+  exactMatchers?: string[];
   /** The project's root in a shell command. Default: the current folder. */
   projectRoot?: string;
   /** It expands `$NAME` in the command before the shell sees the quotes. */
@@ -117,8 +172,8 @@ export interface Hooks {
   /** It trusts hooks by position, so taking ours out must not move the ones after it. */
   positional?: true;
   scaffold?: JsonMap;
-  /** Another client whose hooks it runs too, and at which scopes. */
-  alsoRuns?: { client: string; scopes: Scope[] };
+  /** Another client whose hooks it runs too, at which scopes, and the setting that this needs. */
+  alsoRuns?: { client: string; scopes: Scope[]; needs?: string };
   advice?: string;
 }
 

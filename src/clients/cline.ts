@@ -3,6 +3,7 @@ import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
 import { listedAt } from './parts.ts';
 import type { PathContext } from './paths.ts';
+import { otherStorageFolders } from './vscode.ts';
 
 const clineFolder = (at: PathContext, ...parts: string[]): string => at.moved('CLINE_DIR', '.cline', ...parts);
 
@@ -52,8 +53,13 @@ export const cline: Client = {
   allow: { place: listedAt(['autoApprove']) },
 };
 
+const rooIds = ['rooveterinaryinc.roo-cline', 'zoocodeorganization.zoo-code'];
+const desktopRooFolders = (at: PathContext): string[] => rooIds.flatMap((id) => extensionFolders(at, id));
 const rooFolder = (at: PathContext): string =>
-  at.pick(['rooveterinaryinc.roo-cline', 'zoocodeorganization.zoo-code'].flatMap((name) => extensionFolders(at, name)));
+  at.pick([
+    ...desktopRooFolders(at),
+    ...otherStorageFolders(at).flatMap((folder) => rooIds.map((id) => at.join(folder, id))),
+  ]);
 
 export const roo: Client = {
   id: 'roo',
@@ -61,6 +67,7 @@ export const roo: Client = {
   evidence: 'docs',
   desktop: true,
   detect: { paths: (at) => [rooFolder(at)] },
+  firstRelease: { paths: desktopRooFolders },
   files: {
     user: (at) => at.join(rooFolder(at), 'settings/mcp_settings.json'),
     project: (at) => at.root('.roo/mcp.json'),

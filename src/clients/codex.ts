@@ -45,6 +45,7 @@ export const codex: Client = {
   rejects: ['malformedEntry'],
   safeName: (name) => name.replaceAll(/[^\w:@/.-]+/g, '_'),
   inherits: /^(?:HOME|LANG|LC_ALL|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER)$/,
+  startSeconds: 30,
   advice: 'Start a new Codex session.',
   async trust(at, look) {
     const level = await look(folder(at, 'config.toml'), 'toml', ['projects', at.root(), 'trust_level']);
@@ -69,5 +70,10 @@ export const codex: Client = {
     advice: 'Codex runs a hook only once you trust it: review it with /hooks.',
   },
   rules: { files: { user: (at) => instructions(at, folder(at)), project: (at) => instructions(at, at.root()) } },
-  allow: { place: (_, tool) => ({ path: ['tools', tool, 'approval_mode'], value: 'approve' }) },
+  allow: {
+    place: (_, tool) => ({
+      path: tool === '*' ? ['default_tools_approval_mode'] : ['tools', tool, 'approval_mode'],
+      value: 'approve',
+    }),
+  },
 };

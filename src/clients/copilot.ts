@@ -1,6 +1,7 @@
 import type { Client, Rules } from './client.ts';
+import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
-import { mcpJsonDialect, nameListedAt, typedRemote } from './parts.ts';
+import { addedLater, mcpJsonDialect, nameListedAt, typedRemote } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 /** VS Code and Copilot CLI read the same instruction files. */
@@ -59,13 +60,58 @@ export const copilot: Client = {
       stop: 'agentStop',
     },
     grouped: false,
-    handler: ({ command, timeout, powershell }) => ({
+    handler: ({ command, timeout, powershell, onWindows }) => ({
       type: 'command',
-      [powershell ? 'powershell' : 'bash']: command,
+      ...(powershell ? { powershell: command } : { bash: command, powershell: onWindows }),
       timeoutSec: timeout,
     }),
     scaffold: { version: 1 },
     alsoRuns: { client: 'claude-code', scopes: ['local', 'project'] },
   },
   rules: copilotRules,
+};
+
+const plugin: Dialect = {
+  expansion: expansions.unknown,
+  stdioType: 'stdio',
+  http: {},
+  headersPath: ['requestInit', 'headers'],
+};
+
+/** What Copilot's plugins for other IDEs have in common. */
+const inIde = {
+  desktop: true,
+  containers: [['servers']],
+  dialect: plugin,
+  firstRelease: addedLater,
+} satisfies Partial<Client>;
+
+export const copilotJetBrains: Client = {
+  ...inIde,
+  id: 'copilot-jetbrains',
+  name: 'Copilot for JetBrains',
+  evidence: 'reports',
+  files: { user: (at) => (at.platform === 'win32' ? at.localApp : at.xdg)('github-copilot/intellij/mcp.json') },
+};
+
+export const copilotXcode: Client = {
+  ...inIde,
+  id: 'copilot-xcode',
+  name: 'Copilot for Xcode',
+  evidence: 'reports',
+  files: { user: (at) => (at.platform === 'darwin' ? at.home('.config/github-copilot/xcode/mcp.json') : '') },
+};
+
+export const visualStudio: Client = {
+  ...inIde,
+  id: 'visual-studio',
+  name: 'Visual Studio',
+  evidence: 'docs',
+  dialect: { expansion: expansions.unknown, stdioType: 'stdio', ...typedRemote },
+  // Claude Code takes this file for a project's, so it is made only when this client is named.
+  detect: {
+    paths: (at) =>
+      at.platform === 'win32' && at.peek(at.home('.mcp.json'), ['servers']) ? [at.home('.mcp.json')] : [],
+  },
+  files: { user: (at) => (at.platform === 'win32' ? at.home('.mcp.json') : '') },
 };

@@ -12,6 +12,12 @@ export interface Dialect {
   commandKey?: string;
   /** The command and its arguments are one list. */
   commandList?: true;
+  /** It joins the command and its arguments with spaces, and gives that line to this shell. */
+  shell?: 'sh' | 'cmd';
+  /** It splits a command at spaces when there are no arguments. */
+  splitsCommand?: true;
+  /** It expands a leading `~/` in the command, an argument or the folder. */
+  expandsTilde?: true;
   envKey?: string;
   /** Variables that it drops from an entry. */
   dropsEnv?: RegExp;
@@ -22,6 +28,8 @@ export interface Dialect {
   startupTimeout?: Duration;
   denyToolsKey?: string;
   onlyToolsKey?: string;
+  /** The map in which those two keys stand. Default: the entry. */
+  toolsUnder?: string;
   /** Where each login setting stands. */
   login?: Partial<Record<keyof Login, string[]>>;
   /** The key that switches an entry off. */
@@ -39,6 +47,8 @@ export interface Dialect {
   http?: { type?: string; urlKey?: string };
   sse?: { type?: string; urlKey?: string };
   untypedIsSse?: true;
+  /** It tries both transports for either type, and saves `sse` as `http`. */
+  savesSseAsHttp?: true;
   headersPath?: string[];
   /** Keys that go with any headers. */
   withHeaders?: JsonMap;
@@ -65,6 +75,22 @@ export interface Duration {
 /** The keys from an entry down to its launch. */
 export function launchKeys(dialect: Dialect, entry: Json | undefined): string[] {
   return dialect.nestedKey && isMap(valueAt(entry, [dialect.nestedKey])) ? [dialect.nestedKey] : [];
+}
+
+/** The keys from an entry down to one of its lists of tools. */
+export function toolsPath({ toolsUnder }: Dialect, key: string | undefined): string[] | undefined {
+  return key === undefined ? undefined : [...(toolsUnder ? [toolsUnder] : []), key];
+}
+
+/** An entry with the type that was written, if its client has since saved that as another of the same meaning. */
+export function withWrittenType(
+  dialect: Dialect,
+  found: Json | undefined,
+  written: Json | undefined,
+): Json | undefined {
+  const isRetyped =
+    dialect.savesSseAsHttp && isMap(found) && found.type === 'http' && valueAt(written, ['type']) === 'sse';
+  return isRetyped ? { ...found, type: 'sse' } : found;
 }
 
 /** The keys that belong to one transport: those of its launch, and those of its other settings. */

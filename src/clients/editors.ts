@@ -3,11 +3,13 @@ import { expansions } from './expansion.ts';
 import { listedAt, typedRemote, untypedRemote } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
-function zedFolder(at: PathContext): string {
-  if (at.platform === 'win32') return at.app('Zed');
-  if (at.platform === 'darwin') return at.home('.config/zed');
-  return at.join(at.env('FLATPAK_XDG_CONFIG_HOME') ?? at.xdg(), 'zed');
+function zedFolders(at: PathContext): string[] {
+  if (at.platform === 'win32') return [at.app('Zed')];
+  if (at.platform === 'darwin') return [at.home('.config/zed')];
+  return [at.join(at.env('FLATPAK_XDG_CONFIG_HOME') ?? at.xdg(), 'zed'), at.flatpak('dev.zed.Zed', 'zed')];
 }
+
+const zedFolder = (at: PathContext): string => at.pick(zedFolders(at));
 
 const zedRules = (at: PathContext): string[] =>
   [
@@ -25,9 +27,11 @@ const zedRules = (at: PathContext): string[] =>
 export const zed: Client = {
   id: 'zed',
   name: 'Zed',
-  evidence: 'docs',
+  evidence: 'run',
   desktop: true,
   files: { user: (at) => at.join(zedFolder(at), 'settings.json'), project: (at) => at.root('.zed/settings.json') },
+  alsoWrites: (at) => zedFolders(at).flatMap((folder) => (at.exists(folder) ? [at.join(folder, 'settings.json')] : [])),
+  firstRelease: { paths: (at) => zedFolders(at).slice(0, 1) },
   containers: [['context_servers']],
   dialect: {
     expansion: expansions.unknown,
@@ -56,11 +60,12 @@ const yamlFilesIn = (at: PathContext, folder: string): string[] =>
 export const continueDev: Client = {
   id: 'continue',
   name: 'Continue',
-  evidence: 'docs',
+  evidence: 'run',
   desktop: true,
   detect: { paths: (at) => [continueFolder(at)] },
   files: {
-    user: (at) => at.pick([continueFolder(at, 'mcpServers/mcprig.yaml'), continueFolder(at, 'config.yaml')]),
+    // A new config.yaml would hide an older config.json, and would have no model.
+    user: (at) => at.pick([continueFolder(at, 'config.yaml')], continueFolder(at, 'mcpServers/mcprig.yaml')),
     project: (at) => at.root('.continue/mcpServers/mcprig.yaml'),
   },
   alsoReads: {
@@ -70,6 +75,15 @@ export const continueDev: Client = {
   format: 'yaml',
   listed: true,
   variablesAt: 'in ~/.continue/.env',
+  async obstacle(at, _, { file, scope }) {
+    if (file === continueFolder(at, 'config.yaml')) return undefined;
+    const message = "Only Continue's editor extension reads the mcpServers folder; its CLI (cn) reads config.yaml.";
+    const fix =
+      scope === 'user'
+        ? 'For the CLI, once that file exists, run: mcprig setup --all --force'
+        : 'For the CLI, use --scope user.';
+    return { level: 'info', code: 'unread-file', message, fix };
+  },
   scaffold: { name: 'mcprig', version: '1.0.0', schema: 'v1' },
   dialect: {
     expansion: expansions.continue,
@@ -89,7 +103,7 @@ export const continueDev: Client = {
 export const windsurf: Client = {
   id: 'windsurf',
   name: 'Windsurf (legacy)',
-  evidence: 'reports',
+  evidence: 'docs',
   desktop: true,
   files: {
     user: (at) =>
@@ -98,7 +112,8 @@ export const windsurf: Client = {
         'mcp_config.json',
       ),
   },
-  dialect: { expansion: expansions.unknown, http: { urlKey: 'serverUrl' }, sse: { urlKey: 'serverUrl' } },
+  dialect: { expansion: expansions.envPrefixed, http: { urlKey: 'serverUrl' }, sse: { urlKey: 'serverUrl' } },
+  firstRelease: { dialect: { expansion: expansions.unknown } },
 };
 
 const devinFolder = (at: PathContext): string => (at.platform === 'win32' ? at.app('devin') : at.xdg('devin'));
@@ -133,11 +148,18 @@ const kiroFolder = (at: PathContext, ...parts: string[]): string => at.moved('KI
 export const kiro: Client = {
   id: 'kiro',
   name: 'Kiro',
-  evidence: 'reports',
+  evidence: 'docs',
   desktop: true,
   detect: { commands: ['kiro', 'kiro-cli'], paths: (at) => [kiroFolder(at)] },
   files: { user: (at) => kiroFolder(at, 'settings/mcp.json'), project: (at) => at.root('.kiro/settings/mcp.json') },
-  dialect: { expansion: expansions.braces, denyToolsKey: 'disabledTools', switchKey: 'disabled', ...untypedRemote },
+  dialect: {
+    // Its docs give `${NAME}` for both programs, but some versions of its CLI expand only `${env:NAME}` in a header.
+    expansion: { ...expansions.braces, reference: /\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g },
+    denyToolsKey: 'disabledTools',
+    switchKey: 'disabled',
+    ...untypedRemote,
+  },
+  variablesAt: "in your login environment, and approve that in Kiro's IDE. If its CLI gets a 401, use --via bridge",
   advice: 'Kiro reloads the file.',
   rules: {
     files: { user: (at) => kiroFolder(at, 'steering'), project: (at) => at.root('.kiro/steering') },

@@ -1,3 +1,4 @@
+import { quotePosix } from '../formats/shell.ts';
 import { isMap } from '../formats/value.ts';
 import type { ByScope, Client } from './client.ts';
 import type { Dialect } from './dialect.ts';
@@ -14,6 +15,20 @@ const family: Dialect = {
   onlyToolsKey: 'includeTools',
   login: { clientId: ['oauth', 'clientId'], scopes: ['oauth', 'scopes'] },
 };
+
+/** With `mcp.allowed`, it starts no other server. The project's list replaces the user's. */
+function allowList(settings: ByScope): Client['obstacle'] {
+  return async (at, look, { name, checkout }) => {
+    for (const file of [checkout && settings.project?.(at), settings.user?.(at)]) {
+      const allowed = file ? await look(file, 'json', ['mcp', 'allowed']) : undefined;
+      if (!Array.isArray(allowed)) continue;
+      if (allowed.length === 0 || allowed.includes(name)) return undefined;
+      const message = `"${name}" is blocked: the setting mcp.allowed does not list it.`;
+      return { level: 'warn', code: 'not-allowed', message, fix: `Add it to that list in ${file}.` };
+    }
+    return undefined;
+  };
+}
 
 const folder = (at: PathContext, ...parts: string[]): string => at.moved('GEMINI_CLI_HOME', '', '.gemini', ...parts);
 const geminiSettings: ByScope = {
@@ -46,6 +61,7 @@ export const gemini: Client = {
     );
     return trusted ? undefined : 'Start gemini in this project and trust the folder.';
   },
+  obstacle: allowList(geminiSettings),
   switches: (at, { name }) => [
     {
       file: folder(at, 'mcp-server-enablement.json'),
@@ -67,6 +83,7 @@ export const gemini: Client = {
     },
     grouped: true,
     handler: ({ command, timeout }) => ({ type: 'command', command, timeout: timeout && Math.ceil(timeout * 1000) }),
+    exactMatchers: ['SessionStart', 'SessionEnd', 'PreCompress'],
     expands: true,
   },
   rules: { files: { user: (at) => folder(at, 'GEMINI.md'), project: (at) => at.root('GEMINI.md') } },
@@ -95,8 +112,10 @@ export const qwen: Client = {
   dialect: { ...family, http: { urlKey: 'httpUrl' }, sse: {} },
   rejects: ['trailingComma', 'empty'],
   oldHandshakeOnly: true,
-  trust: async (_, __, { name }) => `If qwen shows "${name}" as pending, approve it with: qwen mcp approve`,
+  trust: async (_, __, { name }) =>
+    `If qwen shows "${name}" as pending, approve it with: qwen mcp approve ${quotePosix(name)}`,
   switches: (at, { name }) => [nameListedAt(qwenSettings.user?.(at) as string, ['mcp', 'excluded'], name, 'user')],
+  obstacle: allowList(qwenSettings),
   deny: { files: qwenSettings, read: deniedByPermissions },
   hooks: {
     files: qwenSettings,

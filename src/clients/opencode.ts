@@ -35,10 +35,22 @@ const deniedTools: Deny['read'] = (get, server) =>
     }),
   );
 
-const denyTool: Allow['place'] = (server, tool) => ({
-  path: ['tools', `${server}_${tool}`.replaceAll(/[^\w*-]/g, '_')],
-  value: false,
-});
+/** The last rule that matches wins, so these are the tools that are switched on after all were switched off. */
+const sparedTools: Deny['read'] = (get, server) =>
+  ['tools', 'permission'].flatMap((key) => {
+    const rules = Object.entries(get([key]) ?? {});
+    const all = rules.findIndex(([pattern]) => pattern === `${server}_*`);
+    return rules
+      .slice(all === -1 ? rules.length : all + 1)
+      .filter(([pattern, setting]) => pattern.startsWith(`${server}_`) && setting !== false && setting !== 'deny')
+      .map(([pattern]) => pattern.slice(server.length + 1));
+  });
+
+const toolRule =
+  (value: boolean): Allow['place'] =>
+  (server, tool) => ({ path: ['tools', `${server}_${tool}`.replaceAll(/[^\w*-]/g, '_')], value });
+
+const toolRules = { read: deniedTools, place: toolRule(false), except: { read: sparedTools, place: toolRule(true) } };
 
 const opencodeFiles: ByScope = {
   user: (at) => opencodeFile(at, at.xdg('opencode')),
@@ -51,7 +63,7 @@ export const opencode: Client = {
   evidence: 'run',
   detect: { commands: ['opencode'] },
   files: opencodeFiles,
-  deny: { files: opencodeFiles, read: deniedTools, place: denyTool },
+  deny: { files: opencodeFiles, ...toolRules },
   alsoReads: { user: (at) => [at.xdg('opencode/opencode.jsonc')], project: (at) => [at.root('opencode.jsonc')] },
   containers: [['mcp', 'servers'], ['mcp']],
   rejects: ['malformedEntry'],
@@ -71,16 +83,19 @@ const kiloFiles: ByScope = {
     at.pick(['.kilo/kilo.json', '.kilo/kilo.jsonc', 'kilo.json', 'kilo.jsonc'].map((name) => at.root(name))),
 };
 
+// Kilo ignores an entry's `cwd`.
+const kiloDialect: Dialect = { ...opencodeDialect, cwdKey: undefined };
+
 export const kilo: Client = {
   id: 'kilo',
   name: 'Kilo Code',
-  evidence: 'docs',
+  evidence: 'run',
   detect: { commands: ['kilo'] },
   files: kiloFiles,
-  deny: { files: kiloFiles, read: deniedTools, place: denyTool },
+  deny: { files: kiloFiles, ...toolRules },
   containers: [['mcp']],
-  dialect: opencodeDialect,
+  dialect: kiloDialect,
   // A `{env:}` reference in a project's file is a configuration error to Kilo.
-  projectDialect: { ...opencodeDialect, expansion: { touches: expansions.opencode.touches } },
+  projectDialect: { ...kiloDialect, expansion: { touches: expansions.opencode.touches } },
   rules: agentsFile(kiloFolder),
 };

@@ -1,4 +1,4 @@
-import type { Allow, Deny, Hooks, Rules, Switch } from './client.ts';
+import type { Allow, Client, Deny, Hooks, Rules, Switch } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
 import type { PathContext } from './paths.ts';
@@ -27,9 +27,13 @@ export const claudeEvents: Hooks['events'] = {
   stop: 'Stop',
 };
 
-export const claudeHandler: Hooks['handler'] = ({ command, timeout, async }) => ({
+/** For a client that the first release did not have. */
+export const addedLater: Client['firstRelease'] = { paths: () => [] };
+
+export const claudeHandler: Hooks['handler'] = ({ command, args, timeout, async }) => ({
   type: 'command',
   command,
+  args,
   timeout,
   async,
 });

@@ -1,3 +1,4 @@
+import type { Json } from '../formats/value.ts';
 import { type Host, pathsOf, variable } from '../host/host.ts';
 
 /** The little that a client's description may ask of the disk. The inventory supplies it. */
@@ -5,6 +6,8 @@ export interface Disk {
   exists: (file: string) => boolean;
   namesIn: (folder: string) => string[];
   firstLine: (file: string) => string;
+  /** A JSON file's value at these keys; undefined if either is missing or unreadable. */
+  peek: (file: string, keys: string[]) => Json | undefined;
 }
 
 /** Builds a client's paths for one machine and project. Parts may hold `/` on any platform. */
@@ -18,6 +21,10 @@ export interface PathContext extends Disk {
   xdg: (...parts: string[]) => string;
   /** Below the platform's folder for application settings. */
   app: (...parts: string[]) => string;
+  /** Below Windows' `%LOCALAPPDATA%`. */
+  localApp: (...parts: string[]) => string;
+  /** Below the config folder of the Flatpak with this id. */
+  flatpak: (id: string, ...parts: string[]) => string;
   /** Below the project's root. */
   root: (...parts: string[]) => string;
   /** Below the folder that a variable names, else below `fallback` in the home folder. */
@@ -53,6 +60,8 @@ export function pathContext(
     home: below(host.home),
     xdg: below(xdg),
     app: below(apps[host.platform] ?? xdg),
+    localApp: below(env('LOCALAPPDATA') ?? join(host.home, 'AppData/Local')),
+    flatpak: (id, ...parts) => join(host.home, '.var/app', id, 'config', ...parts),
     root: below(project),
     moved: (name, fallback, ...parts) => join(env(name) ?? join(host.home, fallback), ...parts),
     pick: (files, fallback) => files.find(disk.exists) ?? fallback ?? (files[0] as string),

@@ -1,8 +1,9 @@
 import { compact, isEmpty, isMap, type Json, mapValues, valueAt } from '../formats/value.ts';
-import { type Dialect, type Duration, launchKeys, urlKeys } from './dialect.ts';
+import { type Dialect, type Duration, launchKeys, toolsPath, urlKeys } from './dialect.ts';
 import { readText } from './expansion.ts';
 import { mark } from './references.ts';
-import { guessTransport, mapTexts, type RemoteLaunch, type ServerSpec, type StdioLaunch } from './spec.ts';
+import { wordsRun } from './shell-line.ts';
+import { guessTransport, type RemoteLaunch, type ServerSpec, type StdioLaunch } from './spec.ts';
 
 /** The server that an entry describes; undefined if it has no command and no URL, as with a built-in extension. */
 export function readEntry(dialect: Dialect, stored: Json | undefined): ServerSpec | undefined {
@@ -16,14 +17,17 @@ export function readEntry(dialect: Dialect, stored: Json | undefined): ServerSpe
   };
   const isStdio = launch.transport === 'stdio';
   const envFile = isStdio && at(dialect.envFileKey);
-  const onlyTools = strings(at(dialect.onlyToolsKey));
+  const [denyTools, onlyTools] = [dialect.denyToolsKey, dialect.onlyToolsKey].map((key) => {
+    const path = toolsPath(dialect, key);
+    return path && strings(valueAt(stored, path));
+  });
   const login = compact(mapValues(dialect.login ?? {}, (path) => valueAt(stored, path)));
   const settings = compact({
     envFile: envFile && typeof envFile === 'string' ? readText(dialect.expansion, envFile) : undefined,
     passEnv: isStdio ? strings(at(dialect.passEnvKey)) : undefined,
     timeout: seconds(dialect.timeout),
     startupTimeout: seconds(dialect.startupTimeout),
-    denyTools: strings(at(dialect.denyToolsKey)),
+    denyTools,
     onlyTools: onlyTools?.includes('*') ? undefined : onlyTools,
     login: isStdio || isEmpty(login) ? undefined : login,
     headersCommand: isStdio ? undefined : strings([at(dialect.headersCommandKey) ?? null])?.[0],
@@ -34,14 +38,15 @@ export function readEntry(dialect: Dialect, stored: Json | undefined): ServerSpe
 
 function readStdio(dialect: Dialect, entry: Json | undefined): StdioLaunch | undefined {
   const command = valueAt(entry, [dialect.commandKey ?? 'command']);
-  const [first, ...args] = [command ?? [], valueAt(entry, ['args']) ?? []].flat();
-  if (!command || typeof first !== 'string') return undefined;
+  const stored = [command ?? [], valueAt(entry, ['args']) ?? []].flat();
+  if (!command || typeof stored[0] !== 'string') return undefined;
+  const read = (text: string): string => readText(dialect.expansion, text);
+  const readWord = (text: string): string =>
+    dialect.expandsTilde && text.startsWith('~/') ? mark({ kind: 'home', name: '' }) + read(text.slice(1)) : read(text);
+  const [first = '', ...args] = wordsRun(dialect, stored.map(String)).map(readWord);
   const cwd = dialect.cwdKey === undefined ? undefined : valueAt(entry, [dialect.cwdKey]);
-  const env = stringMap(valueAt(entry, [dialect.envKey ?? 'env']));
-  return mapTexts(
-    { transport: 'stdio', command: first, args: args.map(String), env, ...(typeof cwd === 'string' && { cwd }) },
-    (text) => readText(dialect.expansion, text),
-  );
+  const env = mapValues(stringMap(valueAt(entry, [dialect.envKey ?? 'env'])), (text) => read(text));
+  return { transport: 'stdio', command: first, args, env, ...(typeof cwd === 'string' && { cwd: readWord(cwd) }) };
 }
 
 function readRemote(dialect: Dialect, entry: Json | undefined): RemoteLaunch | undefined {
@@ -56,6 +61,7 @@ function readRemote(dialect: Dialect, entry: Json | undefined): RemoteLaunch | u
   const isSse =
     type === 'sse' ||
     (type === undefined && dialect.untypedIsSse) ||
+    (dialect.savesSseAsHttp && guessTransport(url) === 'sse') ||
     (spells('sse') && (!spells('http') || guessTransport(url) === 'sse'));
 
   const { expansion, bearerPath, headerVariablesKey, headersPath = ['headers'] } = dialect;

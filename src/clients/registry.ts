@@ -5,7 +5,7 @@ import { claudeCode, claudeDesktop } from './claude.ts';
 import type { Client } from './client.ts';
 import { cline, roo } from './cline.ts';
 import { codex } from './codex.ts';
-import { copilot } from './copilot.ts';
+import { copilot, copilotJetBrains, copilotXcode, visualStudio } from './copilot.ts';
 import * as editors from './editors.ts';
 import { gemini, qwen } from './gemini.ts';
 import { kilo, opencode } from './opencode.ts';
@@ -46,6 +46,9 @@ export const clients: Client[] = [
   qoder,
   openclaw,
   mcporter,
+  copilotJetBrains,
+  copilotXcode,
+  visualStudio,
   vscodeInsiders,
   vscodium,
 ];

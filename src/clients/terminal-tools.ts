@@ -1,6 +1,6 @@
 import type { Client } from './client.ts';
 import { expansions } from './expansion.ts';
-import { mcpJsonDialect, untypedRemote } from './parts.ts';
+import { addedLater, mcpJsonDialect, untypedRemote } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 export const qoder: Client = {
@@ -8,6 +8,7 @@ export const qoder: Client = {
   name: 'Qoder CLI',
   evidence: 'run',
   detect: { commands: ['qodercli'] },
+  firstRelease: addedLater,
   files: {
     user: (at) => at.moved('QODER_CONFIG_DIR', '.qoder', 'settings.json'),
     local: (at) => at.root('.qoder/settings.local.json'),
@@ -31,6 +32,7 @@ export const openclaw: Client = {
   name: 'OpenClaw',
   evidence: 'run',
   detect: { commands: ['openclaw'] },
+  firstRelease: addedLater,
   files: { user: (at) => at.env('OPENCLAW_CONFIG_PATH') ?? at.join(openclawFolder(at), 'openclaw.json') },
   containers: [['mcp', 'servers']],
   dialect: {
@@ -42,7 +44,10 @@ export const openclaw: Client = {
     timeout: { key: 'requestTimeoutMs', unit: 'milliseconds' },
     startupTimeout: { key: 'connectionTimeoutMs', unit: 'milliseconds' },
     switchKey: 'enabled',
-    otherKeys: ['toolFilter', 'supportsParallelToolCalls', 'codex'],
+    toolsUnder: 'toolFilter',
+    denyToolsKey: 'exclude',
+    onlyToolsKey: 'include',
+    otherKeys: ['supportsParallelToolCalls', 'codex'],
     http: { type: 'streamable-http' },
     sse: { type: 'sse' },
     untypedIsSse: true,
@@ -62,6 +67,7 @@ export const mcporter: Client = {
   name: 'mcporter',
   evidence: 'run',
   detect: { commands: ['mcporter'] },
+  firstRelease: addedLater,
   files: { user: mcporterFile, project: (at) => at.root('config/mcporter.json') },
   dialect: {
     expansion: { ...expansions.braces, touches: /\$\{|^\$env:/ },
@@ -72,5 +78,6 @@ export const mcporter: Client = {
     otherKeys: ['lifecycle'],
     ...untypedRemote,
   },
+  startsIn: (at) => at.join(mcporterFile(at), '..'),
   advice: 'mcporter reads the file at each command.',
 };

@@ -1,3 +1,4 @@
+import { valueAt } from '../formats/value.ts';
 import type { Client } from './client.ts';
 import { copilotRules } from './copilot.ts';
 import type { Dialect } from './dialect.ts';
@@ -16,9 +17,15 @@ export const cursor: Client = {
   name: 'Cursor',
   evidence: 'docs',
   desktop: true,
+  loadsShellPath: true,
   detect: { commands: ['cursor', 'cursor-agent'] },
   files: { user: (at) => at.home('.cursor/mcp.json'), project: (at) => at.root('.cursor/mcp.json') },
-  dialect: { ...editor, ...untypedRemote, login: { clientId: ['auth', 'CLIENT_ID'], scopes: ['auth', 'scopes'] } },
+  dialect: {
+    ...editor,
+    ...untypedRemote,
+    splitsCommand: true,
+    login: { clientId: ['auth', 'CLIENT_ID'], scopes: ['auth', 'scopes'] },
+  },
   hooks: {
     files: { user: (at) => at.home('.cursor/hooks.json'), project: (at) => at.root('.cursor/hooks.json') },
     events: {
@@ -33,7 +40,11 @@ export const cursor: Client = {
     grouped: false,
     handler: ({ command, timeout }) => ({ command, timeout }),
     scaffold: { version: 1 },
-    alsoRuns: { client: 'claude-code', scopes: ['user', 'local', 'project'] },
+    alsoRuns: {
+      client: 'claude-code',
+      scopes: ['user', 'local', 'project'],
+      needs: 'the setting "Include third-party Plugins, Skills, and other configs"',
+    },
   },
   rules: {
     files: { project: (at) => at.root('.cursor/rules') },
@@ -41,43 +52,93 @@ export const cursor: Client = {
   },
 };
 
-function userFolder(at: PathContext, product: string): string {
-  const portable = at.env('VSCODE_PORTABLE');
-  return portable
-    ? at.join(portable, 'user-data/User')
-    : at.join(at.env('VSCODE_APPDATA') ?? at.app(), product, 'User');
+/** The names by which one build is known. */
+interface Build {
+  product: string;
+  command: string;
+  /** Its folder in the home on the far side of SSH, WSL or a container. */
+  server: string;
+  flatpak: string;
 }
 
-function vscodeBuild(id: string, name: string, product: string, command: string): Client {
+const builds = {
+  stable: { product: 'Code', command: 'code', server: '.vscode-server', flatpak: 'com.visualstudio.code' },
+  insiders: {
+    product: 'Code - Insiders',
+    command: 'code-insiders',
+    server: '.vscode-server-insiders',
+    flatpak: 'com.visualstudio.code.insiders',
+  },
+  codium: { product: 'VSCodium', command: 'codium', server: '.vscodium-server', flatpak: 'com.vscodium.codium' },
+} satisfies Record<string, Build>;
+
+/** The folders that may hold a build's `User` folder, the desktop's first. */
+function dataFolders(at: PathContext, { product, server, flatpak }: Build): string[] {
+  const portable = at.env('VSCODE_PORTABLE');
+  if (portable) return [at.join(portable, 'user-data')];
+  const desktop = at.join(at.env('VSCODE_APPDATA') ?? at.app(), product);
+  return [desktop, at.flatpak(flatpak, product), at.home(server, 'data')];
+}
+
+/** Where the Flatpak and remote installations keep their extensions' data. */
+export function otherStorageFolders(at: PathContext): string[] {
+  return Object.values(builds).flatMap(({ product, server, flatpak }) => [
+    at.flatpak(flatpak, product, 'User/globalStorage'),
+    at.home(server, 'data/User/globalStorage'),
+  ]);
+}
+
+/** The default profile's file, and that of each profile that does not share it. */
+function profileFiles(at: PathContext, folder: string): string[] {
+  const profiles = [at.peek(at.join(folder, 'User/globalStorage/storage.json'), ['userDataProfiles'])].flat();
+  const own = profiles.flatMap((profile) => {
+    const location = valueAt(profile, ['location']);
+    const isOwn =
+      typeof location === 'string' && /^[\w-]+$/.test(location) && !valueAt(profile, ['useDefaultFlags', 'mcp']);
+    return isOwn ? [at.join(folder, 'User/profiles', location)] : [];
+  });
+  return [at.join(folder, 'User'), ...own.filter(at.exists)].map((each) => at.join(each, 'mcp.json'));
+}
+
+function vscodeBuild(id: string, name: string, build: Build): Client {
+  const foldersOf = (at: PathContext): string[] => dataFolders(at, build);
   return {
     id,
     name,
-    evidence: id === 'vscode' ? 'docs' : 'reports',
+    evidence: build === builds.stable ? 'run' : 'reports',
     desktop: true,
+    loadsShellPath: true,
+    appendsPath: true,
+    startsIn: (at) => at.home(),
     // A portable folder belongs to one build, and nothing tells which.
     detect: {
-      commands: [command],
-      paths: (at) => (at.env('VSCODE_PORTABLE') && id !== 'vscode' ? [] : [at.join(userFolder(at, product), '..')]),
+      commands: [build.command],
+      paths: (at) => (at.env('VSCODE_PORTABLE') && build !== builds.stable ? [] : foldersOf(at)),
     },
-    files: { user: (at) => at.join(userFolder(at, product), 'mcp.json'), project: (at) => at.root('.vscode/mcp.json') },
+    files: {
+      user: (at) => at.join(at.pick(foldersOf(at)), 'User/mcp.json'),
+      project: (at) => at.root('.vscode/mcp.json'),
+    },
+    alsoWrites: (at) =>
+      foldersOf(at)
+        .filter(at.exists)
+        .flatMap((folder) => profileFiles(at, folder)),
     containers: [['servers']],
     dialect: {
       ...editor,
       ...typedRemote,
+      savesSseAsHttp: true,
+      expandsTilde: true,
       cwdKey: 'cwd',
       addsKeys: ['gallery', 'version'],
       otherKeys: ['dev', 'sandboxEnabled', 'sandbox'],
     },
+    firstRelease: { dialect: { expandsTilde: undefined }, paths: (at) => foldersOf(at).slice(0, 1) },
     advice: `${name} reloads the file, and asks you to trust a new server.`,
     rules: copilotRules,
   };
 }
 
-export const vscode: Client = vscodeBuild('vscode', 'VS Code', 'Code', 'code');
-export const vscodeInsiders: Client = vscodeBuild(
-  'vscode-insiders',
-  'VS Code Insiders',
-  'Code - Insiders',
-  'code-insiders',
-);
-export const vscodium: Client = vscodeBuild('vscodium', 'VSCodium', 'VSCodium', 'codium');
+export const vscode: Client = vscodeBuild('vscode', 'VS Code', builds.stable);
+export const vscodeInsiders: Client = vscodeBuild('vscode-insiders', 'VS Code Insiders', builds.insiders);
+export const vscodium: Client = vscodeBuild('vscodium', 'VSCodium', builds.codium);

@@ -1,7 +1,8 @@
-import { compact, isEmpty, type Json, type JsonMap, valueAt, withValue } from '../formats/value.ts';
-import { type Dialect, type Duration, launchKeys, transportKeys, urlKeys } from './dialect.ts';
+import { compact, equal, isEmpty, type Json, type JsonMap, valueAt, withValue } from '../formats/value.ts';
+import { type Dialect, type Duration, launchKeys, toolsPath, transportKeys, urlKeys } from './dialect.ts';
 import { writeText } from './expansion.ts';
 import { literalPart, mark, PROJECT, referencesIn } from './references.ts';
+import { wordsRun, wordsStored } from './shell-line.ts';
 import { type Login, mapTexts, type RemoteLaunch, type ServerSpec, type StdioLaunch, textsOf } from './spec.ts';
 
 /** An entry's fields, and how they merge into an entry that is already there. */
@@ -32,7 +33,7 @@ const essential: (keyof ServerSpec)[] = ['launch', 'denyTools', 'onlyTools', 'he
 /** A server in a client's spelling. `found` is the entry that it has now, whose form is kept. */
 export function writeEntry(dialect: Dialect, name: string, spec: ServerSpec, found?: Json): WrittenEntry {
   const { launch } = spec;
-  const own = launch.transport === 'stdio' ? stdioFields(dialect, launch) : remoteFields(dialect, launch);
+  const own = launch.transport === 'stdio' ? stdioFields(dialect, launch, found) : remoteFields(dialect, launch);
   if (typeof own === 'string') return { misfits: [{ part: 'launch', reason: own }] };
   const keys = launchKeys(dialect, found);
   let value = withValue({}, keys, { ...(dialect.named && { name }), ...own }) as JsonMap;
@@ -80,8 +81,8 @@ function settingsOf(dialect: Dialect, spec: ServerSpec): Setting[] {
     ['passEnv', 'a list of variables to pass on', [dialect.passEnvKey], spec.passEnv],
     ['timeout', 'a timeout', [timeout?.key], inUnit(timeout, spec.timeout)],
     ['startupTimeout', 'a start-up timeout', [startupTimeout?.key], inUnit(startupTimeout, spec.startupTimeout)],
-    ['denyTools', 'a list of denied tools', [dialect.denyToolsKey], spec.denyTools],
-    ['onlyTools', 'a list of the only tools to offer', [dialect.onlyToolsKey], spec.onlyTools],
+    ['denyTools', 'a list of denied tools', toolsPath(dialect, dialect.denyToolsKey), spec.denyTools],
+    ['onlyTools', 'a list of the only tools to offer', toolsPath(dialect, dialect.onlyToolsKey), spec.onlyTools],
     ['headersCommand', 'headers from a command', [dialect.headersCommandKey], spec.headersCommand],
     ['disabled', 'an entry that is switched off', [switchKey], switchKey === 'disabled'],
     ...Object.entries(spec.login ?? {}).map(
@@ -91,10 +92,10 @@ function settingsOf(dialect: Dialect, spec: ServerSpec): Setting[] {
   return all.filter(([part]) => spec[part] !== undefined);
 }
 
-function stdioFields(dialect: Dialect, launch: StdioLaunch): JsonMap | string {
+function stdioFields(dialect: Dialect, launch: StdioLaunch, found: Json | undefined): JsonMap | string {
   if (launch.cwd !== undefined && !dialect.cwdKey) return 'it cannot start a server in a given folder';
   let fits = true;
-  const { command, args, env, cwd } = mapTexts(launch, (text) => {
+  const { env, cwd, ...line } = mapTexts(launch, (text) => {
     const written = writeText(dialect.expansion, text);
     fits &&= written !== undefined;
     return written ?? '';
@@ -102,6 +103,15 @@ function stdioFields(dialect: Dialect, launch: StdioLaunch): JsonMap | string {
   if (!fits && textsOf(launch).some((text) => text.includes(PROJECT)))
     return 'it has no variable for the open project. Set the server up in each project, with --scope local';
   if (!fits) return 'it expands variables in another way';
+  const words = [line.command, ...line.args];
+  if (dialect.expandsTilde && [...words, cwd].some((word) => word?.startsWith('~/')))
+    return 'it would expand a leading ~/';
+  // Words that its shell already reads rightly keep their quoting.
+  const present = [valueAt(found, ['command']) ?? [], valueAt(found, ['args']) ?? []].flat().map(String);
+  const isKept = dialect.shell && equal(wordsRun(dialect, present), words);
+  const [command, ...args] = (isKept ? present : wordsStored(dialect, words)) ?? [];
+  if (command === undefined)
+    return "it gives the command to cmd.exe, which would split it at a space or a sign in mcprig's path";
   return compact({
     [dialect.typeKey ?? 'type']: dialect.stdioType,
     [dialect.commandKey ?? 'command']: dialect.commandList ? [command, ...args] : command,

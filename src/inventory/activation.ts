@@ -1,4 +1,4 @@
-import type { Client, Look } from '../clients/client.ts';
+import type { Client } from '../clients/client.ts';
 import { clientById, clients } from '../clients/registry.ts';
 import { read } from '../formats/path.ts';
 import { equal } from '../formats/value.ts';
@@ -9,7 +9,7 @@ import { memoize } from '../host/memo.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { receiptsOf, setupsById } from '../store/setups.ts';
 import { type KindName, keyOf, loadState, sameOwner } from '../store/state.ts';
-import { containerIn, entryPath, pathsIn, serverFile } from './config-files.ts';
+import { containerIn, entryName, entryPath, lookIn, mainCheckoutOf, pathsIn, serverFile } from './config-files.ts';
 import { type Context, receiptsByKey } from './context.ts';
 
 // An entry can be right and still do nothing: its folder is not trusted, or another scope's entry wins.
@@ -27,12 +27,29 @@ export async function pendingApproval(
   entry: Registered,
 ): Promise<string | undefined> {
   if (entry.scope === 'user') return undefined;
-  const look: Look = (file, format, path) =>
-    context
-      .open({ file, format })
-      .then(({ document }) => read(document, path))
-      .catch(() => undefined);
-  return client.trust?.(pathsIn(context, entry.project), look, entry);
+  return client.trust?.(pathsIn(context, entry.project), lookIn(context), entry);
+}
+
+/** What else in the client's own settings keeps it from using the entry in this file. */
+export async function obstacleTo(
+  context: Context,
+  client: Client,
+  entry: Registered,
+  file: string,
+): Promise<Diagnostic | undefined> {
+  if (!client.obstacle) return undefined;
+  const project = entry.scope === 'user' ? context.project : entry.project;
+  const checkout = project && mainCheckoutOf(context, project);
+  const standing = { name: entryName(client, entry.name), scope: entry.scope, file, checkout };
+  const found = await client.obstacle(pathsIn(context, project), lookIn(context), standing);
+  return found && { ...found, subject: {} };
+}
+
+/** What becomes of an entry beside the one that `shadowedBy` found. */
+export function shadowing(client: Client, name: string, other: Scope): string {
+  return client.mergesScopes
+    ? `In this project ${client.name} merges it with the ${other}-scope entry "${name}", and joins their arguments.`
+    : `In this project the ${other}-scope entry "${name}" wins over this one.`;
 }
 
 /** The scope whose entry of the same name wins over this one, in its project or else the current one. */
@@ -50,11 +67,11 @@ export async function shadowedBy(context: Context, client: Client, entry: Regist
   return undefined;
 }
 
-/** The files that a client prefers to the one for this scope. */
+/** The files that a client prefers to the one for this scope, or merges with it. */
 const strongerFiles = memoize(
   async (context: Context, client: Client, weaker: Scope, project: string) => {
     const order = client.precedence ?? ['local', 'project', 'user'];
-    const files = order.slice(0, order.indexOf(weaker)).map(async (scope) => {
+    const files = (client.mergesScopes ? order : order.slice(0, order.indexOf(weaker))).map(async (scope) => {
       const [at, own] = [scope, weaker].map((each) => serverFile(context, client, { scope: each, project }));
       const isSame = at?.place.file === own?.place.file && equal(at?.prefix, own?.prefix);
       if (!at || isSame || (scope === 'local' && !client.files.local) || !context.exists(at.place.file)) return [];

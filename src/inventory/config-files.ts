@@ -1,22 +1,23 @@
 import path from 'node:path';
-import type { ByScope, Client } from '../clients/client.ts';
+import type { ByScope, Client, Look } from '../clients/client.ts';
 import { type Dialect, malformation } from '../clients/dialect.ts';
 import { type PathContext, pathContext } from '../clients/paths.ts';
 import type { Document, Tree } from '../formats/document.ts';
-import type { Path } from '../formats/path.ts';
+import { parseJson } from '../formats/json.ts';
+import { type Path, read } from '../formats/path.ts';
 import { placeOf } from '../formats/syntax.ts';
-import { isMap, type JsonMap } from '../formats/value.ts';
-import { Failure } from '../host/failure.ts';
+import { equal, isMap, type Json, type JsonMap } from '../formats/value.ts';
+import { attempt, Failure } from '../host/failure.ts';
 import { mainCheckout } from '../host/git.ts';
 import { type Host, tilde } from '../host/host.ts';
-import { memoize } from '../host/memo.ts';
-import { namesIn, readHead } from '../host/read.ts';
+import { cached, memoize } from '../host/memo.ts';
+import { namesIn, readBytes, readHead } from '../host/read.ts';
 import { findProgram, pathFolders } from '../launch/search.ts';
 import { isOnWindowsDrive } from '../launch/windows.ts';
 import type { Scope } from '../manifest/schema.ts';
 import type { ConfigFile } from '../store/state.ts';
 import type { Context } from './context.ts';
-import type { Snapshot } from './files.ts';
+import { type Snapshot, sizeLimit } from './files.ts';
 
 /** Where one client keeps its servers at one scope. */
 export interface ServerFile {
@@ -24,19 +25,41 @@ export interface ServerFile {
   dialect: Dialect;
   /** The keys above the client's container. */
   prefix: string[];
+  /** It is not where the client's own CLI would write, nor the only place that the first release knew. */
+  isAlternative?: true;
+}
+
+interface Target {
+  scope: Scope;
+  project?: string;
+  configFile?: string;
 }
 
 export const pathsIn: (context: Context, project?: string) => PathContext = memoize(
   (context: Context, project?: string) => {
     const firstLine = (file: string): string => readHead(file, 4096).split('\n')[0]?.trim() ?? '';
-    return pathContext(context.host, { exists: context.exists, namesIn, firstLine }, project);
+    const peek = (file: string, keys: string[]): Json | undefined => attempt(() => jsonFiles(context)(file).get(keys));
+    return pathContext(context.host, { exists: context.exists, namesIn, firstLine, peek }, project);
   },
 );
+
+const jsonFiles = memoize((_: Context) =>
+  cached((file) => parseJson(readBytes(file, sizeLimit('json'))?.toString() ?? '')),
+);
+
+export function lookIn(context: Context): Look {
+  return (file, format, keys) =>
+    context
+      .open({ file, format })
+      .then(({ document }) => read(document, keys))
+      .catch(() => undefined);
+}
 
 export const isInstalled: (context: Context, client: Client) => boolean = memoize(
   (context: Context, client: Client) => {
     const at = pathsIn(context);
-    const paths = client.detect?.paths?.(at) ?? [path.dirname(client.files.user?.(at) as string)];
+    const paths =
+      client.detect?.paths?.(at) ?? [client.files.user?.(at)].flatMap((file) => (file ? [path.dirname(file)] : []));
     return (
       paths.some(context.exists) || (client.detect?.commands ?? []).some((name) => clientProgram(context.host, name))
     );
@@ -65,16 +88,11 @@ export function forScope<Result>(
   return (byScope?.[scope] ?? (scope === 'local' ? byScope?.project : undefined))?.(at) || undefined;
 }
 
-export function serverFile(
-  context: Context,
-  client: Client,
-  target: { scope: Scope; project?: string; configFile?: string },
-): ServerFile | undefined {
+export function serverFile(context: Context, client: Client, target: Target): ServerFile | undefined {
   const { scope, project, configFile } = target;
   const file = configFile ?? forScope(client.files, scope, pathsIn(context, project));
   if (!file) return undefined;
-  const prefix =
-    scope === 'local' && project && client.localKeys ? client.localKeys(mainCheckoutOf(context, project)) : [];
+  const [{ prefix, isAlternative } = { prefix: [] }] = prefixesOf(context, client, target);
   const isUserFile = scope === 'user' || prefix.length > 0;
   const place: ConfigFile = {
     file,
@@ -82,7 +100,49 @@ export function serverFile(
     ...(client.locks && isUserFile && { locked: true }),
     ...(scope === 'project' && { shared: true }),
   };
-  return { place, prefix, dialect: (isUserFile ? undefined : client.projectDialect) ?? client.dialect };
+  const dialect = (isUserFile ? undefined : client.projectDialect) ?? client.dialect;
+  const isCmd = dialect.shell && context.host.platform === 'win32' && scope !== 'project';
+  return {
+    place,
+    prefix,
+    dialect: isCmd ? { ...dialect, shell: 'cmd' } : dialect,
+    ...(isAlternative && { isAlternative }),
+  };
+}
+
+/** Every place that gets a set-up's entries: `serverFile`, then other profiles' files and other spellings of the project. */
+export function serverFiles(context: Context, client: Client, target: Target): ServerFile[] {
+  const main = serverFile(context, client, target);
+  if (!main || target.configFile) return main ? [main] : [];
+  const files = (target.scope === 'user' && client.alsoWrites?.(pathsIn(context))) || [];
+  const others = [
+    ...files.map((file) => ({ ...main, place: { ...main.place, file } })),
+    ...prefixesOf(context, client, target).map(({ prefix }) => ({ ...main, prefix })),
+  ];
+  const all: ServerFile[] = [main, ...others.map((each) => ({ ...each, isAlternative: true as const }))];
+  return all.filter(
+    (each, at) =>
+      !all
+        .slice(0, at)
+        .some(
+          (other) =>
+            context.real(other.place.file) === context.real(each.place.file) && equal(other.prefix, each.prefix),
+        ),
+  );
+}
+
+function prefixesOf(
+  context: Context,
+  client: Client,
+  { scope, project }: Target,
+): Pick<ServerFile, 'prefix' | 'isAlternative'>[] {
+  const { localKeys, spellings } = client;
+  if (scope !== 'local' || !project || !localKeys) return [];
+  const checkout = mainCheckoutOf(context, project);
+  return (spellings?.(pathsIn(context, project), checkout) ?? [checkout]).map((each) => ({
+    prefix: localKeys(each),
+    isAlternative: each !== checkout || undefined,
+  }));
 }
 
 /** The keys under which this file keeps its servers. */

@@ -8,10 +8,11 @@ import { type Expanded, expandEntry } from '../launch/as-client.ts';
 import { decodeLaunch, needsProjectRoot } from '../launch/encode.ts';
 import { deliveryOf } from '../launch/remote.ts';
 import { programName } from '../launch/resolve.ts';
+import { cachedArguments } from '../launch/stable.ts';
 import { readEnvFile, unwrap } from '../launch/wrapper.ts';
 import type { Server } from '../manifest/schema.ts';
 import type { Step } from '../store/step.ts';
-import { pendingApproval, shadowedBy } from './activation.ts';
+import { obstacleTo, pendingApproval, shadowedBy, shadowing } from './activation.ts';
 import { bridgeFaults } from './bridge-faults.ts';
 import type { Context } from './context.ts';
 import { fault, launcherFault } from './launcher-faults.ts';
@@ -64,13 +65,17 @@ export async function faultsOf(context: Context, entry: Entry, { declared, step 
     faults.push(fault('warn', 'edited', 'it was edited by hand after mcprig wrote it.', 'See: mcprig migrate plan'));
   const winner = await shadowedBy(context, entry.client, entry);
   if (winner) {
-    const message = `it is shadowed: the ${winner}-scope entry of the same name wins in this project.`;
+    const message = entry.client.mergesScopes
+      ? shadowing(entry.client, entry.name, winner)
+      : `it is shadowed: the ${winner}-scope entry of the same name wins in this project.`;
     faults.push(
       fault('warn', 'shadowed', message, `To use this one, run: mcprig remove ${entry.name} --scope ${winner}`),
     );
   }
   const approval = await pendingApproval(context, entry.client, entry);
   if (approval) faults.push(fault('warn', 'needs-trust', 'it starts only once you have approved it.', approval));
+  const obstacle = await obstacleTo(context, entry.client, entry, entry.at.place.file);
+  if (obstacle?.level === 'warn') faults.push(obstacle);
   // An entry that is switched off harms nothing until it is switched on.
   return entry.spec?.disabled ? faults.filter(({ code }) => code === 'plain-secret') : faults;
 }
@@ -99,12 +104,21 @@ function startFaults(context: Context, entry: Entry, { launch, envFile }: Expand
     fault('error', code, `its ${what} ${tilde(host, file)} does not exist.`, fix);
   if (!exists(folder)) faults.push(gone('missing-folder', 'folder', folder, 'Create it, or correct the entry.'));
   const isInterpreter = /^(?:node|bun|tsx|python[\d.]*)$/.test(programName(command));
-  const script = [...self.slice(1), firstArgument].find(
-    (word) =>
-      /^[^-@].*\.(?:[cm]?[jt]s|py|jar)$/.test(word) &&
-      (path.isAbsolute(word) || isInterpreter) &&
-      !exists(path.resolve(folder, word)),
-  );
+  const [cached] = cachedArguments(process.argv.slice(1));
+  if (cached && exists(cached)) {
+    const message = `its script ${tilde(host, cached)} lies in a cache that may be emptied at any time.`;
+    faults.push(
+      fault('warn', 'temporary-path', message, 'Install the server, or start it through its package runner.'),
+    );
+  }
+  const script =
+    (cached && !exists(cached) ? cached : undefined) ??
+    [...self.slice(1), firstArgument].find(
+      (word) =>
+        /^[^-@].*\.(?:[cm]?[jt]s|py|jar)$/.test(word) &&
+        (path.isAbsolute(word) || isInterpreter) &&
+        !exists(path.resolve(folder, word)),
+    );
   if (script) {
     const fix = path.isAbsolute(script)
       ? `Reinstall it, or correct its path${entry.setup ? ' and run: mcprig setup' : '.'}`

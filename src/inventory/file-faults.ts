@@ -1,13 +1,13 @@
 import path from 'node:path';
-import type { Client } from '../clients/client.ts';
-import { unique } from '../formats/value.ts';
+import type { ByScope, Client } from '../clients/client.ts';
+import { isMap, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
 import { type Host, tilde } from '../host/host.ts';
-import { scopes } from '../manifest/schema.ts';
-import { forScope, pathsIn, rejection } from './config-files.ts';
+import { systemFolders } from '../launch/search.ts';
+import { forScope, lookIn, pathsIn, rejection } from './config-files.ts';
 import type { Context } from './context.ts';
 import { fileFailure } from './files.ts';
-import { handlersAt, hookWords } from './hooks.ts';
+import { type Handler, handlersAt, hookWords } from './hooks.ts';
 import { fault, launcherFault } from './launcher-faults.ts';
 import { knownProjects, type ScannedFile } from './scan.ts';
 
@@ -36,13 +36,8 @@ export function fileFault(host: Host, { client, file, snapshot, failure }: Scann
 /** A hook whose program is gone can block every tool call, whoever installed it. Each fault comes with what it is about. */
 export async function hookFaults(context: Context, client: Client): Promise<[string, Diagnostic][]> {
   const { host } = context;
-  const files = scopes.flatMap((scope) =>
-    (scope === 'user' ? [undefined] : knownProjects(context)).flatMap(
-      (project) => forScope(client.hooks?.files, scope, pathsIn(context, project)) ?? [],
-    ),
-  );
   const faults: [string, Diagnostic][] = [];
-  for (const file of unique(files).filter(context.exists)) {
+  for (const { file, project } of filesOf(context, client.hooks?.files)) {
     try {
       const snapshot = await context.open({ file, format: 'json' });
       const refusal = rejection(host, client, snapshot);
@@ -50,7 +45,7 @@ export async function hookFaults(context: Context, client: Client): Promise<[str
       const fix = `Reinstall it and run \`mcprig setup --all\`, or take the hook out of ${tilde(host, file)}.`;
       for (const [event, list] of Object.entries(snapshot.document.get(['hooks']) ?? {})) {
         const handlers = Array.isArray(list) ? handlersAt(snapshot.document, ['hooks', event]) : [];
-        for (const each of handlers.flatMap(({ command }) => commandFaults(context, client, command)))
+        for (const each of handlers.flatMap((handler) => commandFaults(context, client, handler, project)))
           faults.push([`${event} hook in ${client.name}`, { ...each, level: 'error', fix }]);
       }
     } catch (error) {
@@ -60,20 +55,68 @@ export async function hookFaults(context: Context, client: Client): Promise<[str
   return faults;
 }
 
-function commandFaults(context: Context, client: Client, command: string): Diagnostic[] {
+/** The shell's own words, which are no programs. */
+const builtIn =
+  /^(?:alias|builtin|case|cd|command|declare|echo|eval|exec|exit|export|false|for|function|hash|if|kill|let|local|printf|pushd|pwd|read|return|set|shift|source|test|time|trap|true|type|ulimit|umask|unset|until|wait|while)$/;
+
+function commandFaults(context: Context, client: Client, { command, value }: Handler, project?: string): Diagnostic[] {
   const { host } = context;
-  const [program = '', script = ''] = hookWords(command).map((word) => word.replace(/^~(?=\/)/, () => host.home));
+  const isWindows = host.platform === 'win32';
+  const isForWindows = value.shell === 'powershell' || (value.command ?? value.bash) === undefined;
+  if (isForWindows && !isWindows) return [];
+  const [program = '', script = ''] = hookWords(command).map((word) =>
+    word
+      .replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/)/, () => host.home)
+      .replace(/^(?:\.|\$\w+_PROJECT_DIR|\$\{\w+_PROJECT_DIR(?::-\.)?\})(?=\/)/, (written) => project ?? written),
+  );
   const isPlain = (word: string): boolean => path.isAbsolute(word) && !/[$`*;|&]/.test(word);
-  // Its shell has PATH, and the command may add to it, so only what it names by path can be judged.
-  const ownPath = [/^PATH=['"]?([^'"]+)/.exec(command)?.[1], host.env.PATH].join(path.delimiter);
-  const launcher = isPlain(program)
-    ? launcherFault(context, program, { client, scope: 'user', folder: host.home, ownPath })
-    : undefined;
-  const isScriptGone = isPlain(script) && /\.(?:[cm]?[jt]s|py|sh)$/.test(script) && !context.exists(script);
+  // A name may also be a cmdlet, or a program that the line allows to be missing.
+  const isName =
+    /^\w[\w.+-]*$/.test(program) &&
+    !builtIn.test(program) &&
+    !isWindows &&
+    !/\|\||\(\)|PATH=.*\$(?!\{?PATH)/.test(command);
+  const ownPath = [/^PATH=['"]?([^'"]+)/.exec(command)?.[1], host.env.PATH, ...systemFolders(host)].join(
+    path.delimiter,
+  );
+  const launcher =
+    isPlain(program) || isName
+      ? launcherFault(context, program, { client, scope: 'user', folder: host.home, ownPath })
+      : undefined;
+  const isScriptGone =
+    isPlain(script) &&
+    /\.(?:[cm]?[jt]s|py|sh)$/.test(script) &&
+    !context.exists(script) &&
+    !/^(?:test|\[\[?|echo)$/.test(program);
   return [
     ...(launcher ? [launcher] : []),
     ...(isScriptGone
       ? [fault('error', 'missing-script', `its script ${tilde(host, script)} does not exist.`, '')]
       : []),
   ];
+}
+
+/** Servers that were put into a settings file from which the client loads none. */
+export async function unreadServers(context: Context, client: Client): Promise<[string, Diagnostic][]> {
+  const faults: [string, Diagnostic][] = [];
+  for (const { file } of filesOf(context, client.neverReads)) {
+    const servers = await lookIn(context)(file, 'json', ['mcpServers']);
+    const names = Object.keys(isMap(servers) ? servers : {}).join(', ');
+    const shown = tilde(context.host, file);
+    const message = `${client.name} never reads "mcpServers" in ${shown}, so it does not start ${names} from there.`;
+    const fix = `Paste that block into \`mcprig setup - --client ${client.id}\`, then delete it from the file.`;
+    if (names) faults.push([`${client.name} settings`, fault('warn', 'unread-file', message, fix)]);
+  }
+  return faults;
+}
+
+/** Those of these files that exist, for the user and in each known project. */
+function filesOf(context: Context, byScope: ByScope | undefined): { file: string; project?: string }[] {
+  const files = (['user', 'local', 'project'] as const).flatMap((scope) =>
+    (scope === 'user' ? [undefined] : knownProjects(context)).flatMap((project) => {
+      const file = forScope(byScope, scope, pathsIn(context, project));
+      return file && context.exists(file) ? [{ file, project }] : [];
+    }),
+  );
+  return uniqueBy(files, ({ file }) => file);
 }

@@ -1,6 +1,6 @@
 import type { Tree } from '../formats/document.ts';
 import { locate, type Path, read } from '../formats/path.ts';
-import { splitWords } from '../formats/shell.ts';
+import { quotePosix, splitWords } from '../formats/shell.ts';
 import { isMap, type Json, type JsonMap, valueAt } from '../formats/value.ts';
 
 /** One hook command in a client's file. */
@@ -13,8 +13,13 @@ export interface Handler {
 
 export const commandKeys: string[] = ['command', 'bash', 'powershell'];
 
+/** A handler's command line. A program with `args` is given as the line that does the same. */
 export function commandOf(handler: Json | undefined): string | undefined {
-  return commandKeys.map((key) => valueAt(handler, [key])).find((value) => typeof value === 'string');
+  const command = commandKeys.map((key) => valueAt(handler, [key])).find((value) => typeof value === 'string');
+  const args = valueAt(handler, ['args']);
+  return command !== undefined && Array.isArray(args)
+    ? [command, ...args].map((word) => quotePosix(String(word))).join(' ')
+    : command;
 }
 
 export function handlersAt(document: Tree, event: Path): Handler[] {

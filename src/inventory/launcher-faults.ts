@@ -35,7 +35,7 @@ export function launcherFault(context: Context, program: string, start: Start): 
   const found = inspect(context, { program, named, ownPath: start.ownPath, before: start.before });
   if (typeof found !== 'string') return found;
   // A client that was started from this shell does find it. Windows gives every app the user's PATH.
-  if (context.host.platform === 'win32') return undefined;
+  if (context.host.platform === 'win32' || start.client.loadsShellPath) return undefined;
   return fault(
     start.client.desktop && start.scope !== 'project' ? 'error' : 'warn',
     'needs-shell-path',

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { Client, Switch } from '../clients/client.ts';
+import { withWrittenType } from '../clients/dialect.ts';
 import { readEntry } from '../clients/read-entry.ts';
 import { clients } from '../clients/registry.ts';
 import type { Document } from '../formats/document.ts';
@@ -27,7 +28,7 @@ import {
 import { type Context, isSelected, receiptsByKey } from './context.ts';
 import { fileFailure, type Snapshot } from './files.ts';
 import { type Parked, parkedEntries } from './parked.ts';
-import { deniedTools, switchesSet } from './switches.ts';
+import { switchesSet, toolRules } from './switches.ts';
 
 /** A server in a client's file, whoever put it there. */
 export interface Entry extends ClientEntry {
@@ -106,8 +107,10 @@ export function isVisibleHere(context: Context, entry: Entry): boolean {
   );
 }
 
-export function entryLabel({ host }: Context, { name, client, scope, project }: Entry): string {
-  return `${name} in ${client.name} (${scope}${project ? `, ${tilde(host, project)}` : ''})`;
+export function entryLabel(context: Context, { name, client, scope, project, at }: Entry): string {
+  const isOther = scope === 'user' && client.alsoWrites && at.place.file !== client.files.user?.(pathsIn(context));
+  const place = isOther ? at.place.file : project;
+  return `${name} in ${client.name} (${scope}${place ? `, ${tilde(context.host, place)}` : ''})`;
 }
 
 /** The credentials that stand in these entries, for output to hide. */
@@ -152,7 +155,9 @@ function containersOf(context: Context, client: Client): Container[] {
     if (!at) return [];
     const { scope } = target;
     const project = scope === 'user' ? undefined : target.project;
-    const files = [at.place.file, ...(client.alsoReads?.[scope]?.(pathsIn(context, project)) ?? [])];
+    const paths = pathsIn(context, project);
+    const profiles = (scope === 'user' && client.alsoWrites?.(paths)) || [];
+    const files = [at.place.file, ...profiles, ...(client.alsoReads?.[scope]?.(paths) ?? [])];
     return files.filter(isOccupied).map((file) => ({ scope, project, at: { ...at, place: { ...at.place, file } } }));
   });
   // Copilot reads Claude Code's .mcp.json; that file alone does not show that either is in use.
@@ -171,7 +176,11 @@ function projectsIn(document: Document, client: Client, container: Container): C
   const projects = document.peek(above);
   return Object.keys(isMap(projects) ? projects : {})
     .filter((key) => isMap(document.peek([...above, key])))
-    .map((key) => ({ scope: 'local', project: path.normalize(key), at: { ...container.at, prefix: [...above, key] } }));
+    .map((key) => ({
+      scope: 'local',
+      project: path.normalize(key).replace(/^[a-z]:/, (drive) => drive.toUpperCase()),
+      at: { ...container.at, prefix: [...above, key] },
+    }));
 }
 
 function entriesIn(context: Context, client: Client, { scope, at, project }: Container, document: Document): Entry[] {
@@ -204,20 +213,23 @@ function entryOf(context: Context, found: Omit<Entry, 'key' | 'inProject'>): Ent
   const receipt = receiptsByKey(context).get(key);
   const setup = setupsById(context.state).get(receipt?.owners[0]?.setup ?? '');
   const inProject = scope !== 'user' && at.prefix.length === 0;
-  return { ...found, name: receipt?.name ?? name, scope: setup?.scope ?? scope, key, inProject, receipt, setup };
+  const written = withWrittenType(at.dialect, found.value, receipt?.value);
+  const spec = written === found.value ? found.spec : readEntry(at.dialect, written);
+  return { ...found, spec, name: receipt?.name ?? name, scope: setup?.scope ?? scope, key, inProject, receipt, setup };
 }
 
 /** The entry with what its client says of it elsewhere. */
 async function withSettings(context: Context, entry: Entry): Promise<Entry> {
   const { client, spec, parked } = entry;
   if (!spec || !(client.switches ?? client.deny ?? parked)) return entry;
-  const [switches, denied] = [await switchesSet(context, entry), await deniedTools(context, entry)];
+  const [switches, { denied, only }] = [await switchesSet(context, entry), await toolRules(context, entry)];
   return {
     ...entry,
     switches,
     spec: {
       ...spec,
       ...((parked ?? switches[0]) && { disabled: true }),
+      ...(only && { onlyTools: only }),
       ...(denied.length > 0 && { denyTools: unique([...(spec.denyTools ?? []), ...denied]) }),
     },
   };

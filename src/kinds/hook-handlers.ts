@@ -101,7 +101,9 @@ function hookKey(holder: Json, handler: Json): string {
 function handlerPath(event: Path, group: Group | undefined, found: Handler | undefined, next: Json | undefined): Path {
   const pattern = (handler: Json | undefined): JsonMap[] => {
     const key = commandKeys.find((each) => typeof valueAt(handler, [each]) === 'string');
-    return key ? [{ [key]: commandOf(handler) as string }] : [];
+    const args = valueAt(handler, ['args']);
+    const exact = Array.isArray(args) && { args: { ...(args as object), length: args.length } };
+    return key ? [{ [key]: valueAt(handler, [key]) as string, ...exact }] : [];
   };
   const own = [...pattern(found?.value), ...pattern(next)];
   const holder = found?.holder ?? group?.fields ?? next;

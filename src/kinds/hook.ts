@@ -1,22 +1,19 @@
 import type { Hooks } from '../clients/client.ts';
-import { PROJECT } from '../clients/references.ts';
 import { clientById } from '../clients/registry.ts';
 import { shortId } from '../formats/ids.ts';
-import { quotePosix, quotePowerShell } from '../formats/shell.ts';
-import { compact, equal, groupBy, type Json, valueAt } from '../formats/value.ts';
+import { compact, equal, groupBy, type Json, unique, valueAt } from '../formats/value.ts';
 import { type Diagnostic, note, staged } from '../host/diagnostic.ts';
+import { attempt } from '../host/failure.ts';
 import { memoize } from '../host/memo.ts';
 import { forScope, pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
-import { commandOf } from '../inventory/hooks.ts';
-import { argvOf } from '../launch/encode.ts';
+import { commandOf, handlersAt } from '../inventory/hooks.ts';
 import { programName } from '../launch/resolve.ts';
-import { isBatchFile, survivesCmd } from '../launch/windows.ts';
-import { wrapperArguments } from '../launch/wrapper.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import { receiptsOf } from '../store/setups.ts';
-import { type Receipt, type State, sameOwner } from '../store/state.ts';
+import { type ConfigFile, type Receipt, type State, sameOwner } from '../store/state.ts';
 import { findHook, signatureOf, writeHook } from './hook-handlers.ts';
+import { type HookLine, hookLines } from './hook-lines.ts';
 import { type Claim, type ClaimInput, countedLabel, type Kind, type Target } from './kind.ts';
 
 /** A command that a client runs on one of its events. */
@@ -28,7 +25,8 @@ export const hookKind: Kind = {
   advice: (client) => client.hooks?.advice,
 };
 
-function hookClaims({ context, resolved, client }: ClaimInput): (Claim | Diagnostic)[] {
+async function hookClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
+  const { context, resolved, client } = input;
   const { setup } = resolved;
   const wanted = resolved.hooks.filter(({ hook }) => hook.clients?.[client.id] !== false);
   if (wanted.length === 0 || setup.configFile) return [];
@@ -41,48 +39,57 @@ function hookClaims({ context, resolved, client }: ClaimInput): (Claim | Diagnos
     hooks.alsoRuns?.scopes.includes(setup.scope) && getsHooks(context, resolved, hooks.alsoRuns.client)
       ? clientById(hooks.alsoRuns.client)
       : undefined;
-  const portable = setup.scope === 'project';
+  const place: ConfigFile = { file, format: 'json', ...(setup.scope === 'project' && { shared: true }) };
+  const snapshot = context.options.force ? undefined : await context.open(place).catch(() => undefined);
   const { value: claims, diagnostics } = staged<Claim>(
     wanted.flatMap(({ hook, launcher }): (Claim | Diagnostic)[] => {
       const override = hook.clients?.[client.id] || undefined;
       const isShared = other && hook.clients?.[other.id] !== false;
-      if (isShared && !override)
-        return [note('info', 'hooks-shared', `It runs ${other.name}'s hooks, so they are not added twice.`, client.id)];
+      if (isShared && !override) {
+        const needs = hooks.alsoRuns?.needs;
+        const message = `It runs ${other.name}'s hooks, so they are not added twice.${needs ? ` For that, keep ${needs} on.` : ''}`;
+        return [note('info', 'hooks-shared', message, client.id)];
+      }
       const event = override?.event ?? hooks.events[hook.event];
-      const matcher = override?.matcher ?? hook.matcher;
-      const powershell = context.host.platform === 'win32' && !portable && hooks.windowsShell !== 'bash';
-      const argv = [
-        ...argvOf(launcher),
-        ...(override?.args ?? hook.args ?? []).map((arg) =>
-          resolved.paths.text(setup.scope === 'user' ? arg.replaceAll('${workspaceFolder}', '${project}') : arg),
-        ),
-      ];
-      const usesSelf = context.host.platform === 'win32' && !portable && isAtRisk(argv, hooks, powershell);
-      const words = usesSelf
-        ? [...argvOf(resolved.self), ...wrapperArguments({ secrets: [], env: {}, percent: true, argv })]
-        : argv;
-      const command = powershell
-        ? `& ${words.map(quotePowerShell).join(' ')}`
-        : posixLine(words, hooks, context.host.platform === 'win32' ? [] : launcher.path);
-      const handler = hooks.handler({ command, timeout: hook.timeout, async: hook.async, powershell });
-      const claim: Claim = {
-        kind: 'hook',
-        name: `${event} ${programName([hook.command].flat()[0] as string)}`,
-        owner: { setup: setup.id, client: client.id },
-        setup,
-        place: { file, format: 'json', ...(portable && { shared: true }) },
-        path: ['hooks', event],
-        value: compact({ ...handler, ...(!hooks.grouped && { matcher }) }),
-        scaffold: hooks.scaffold,
-        group: hooks.grouped ? { fields: compact({ matcher }), positional: hooks.positional } : undefined,
-        replaces: hook.replaces,
-        usesSelf,
-      };
+      const args = (override?.args ?? hook.args ?? []).map((arg) =>
+        resolved.paths.text(setup.scope === 'user' ? arg.replaceAll('${workspaceFolder}', '${project}') : arg),
+      );
+      const [line, olderLine] = hookLines(input, launcher, args);
+      const present = (snapshot && attempt(() => handlersAt(snapshot.document, ['hooks', event]))) ?? [];
+      const own = matchersFor(hooks, event, override?.matcher ?? hook.matcher).map((matcher): Claim => {
+        const claimOf = ({ usesSelf, ...form }: HookLine): Claim => ({
+          kind: 'hook',
+          name: `${event} ${programName([hook.command].flat()[0] as string)}`,
+          owner: { setup: setup.id, client: client.id },
+          setup,
+          place,
+          path: ['hooks', event],
+          value: compact({
+            ...hooks.handler({ ...form, timeout: hook.timeout, async: hook.async }),
+            ...(!hooks.grouped && { matcher }),
+          }),
+          scaffold: hooks.scaffold,
+          group: hooks.grouped ? { fields: compact({ matcher }), positional: hooks.positional } : undefined,
+          replaces: hook.replaces,
+          usesSelf,
+        });
+        const [claim, older] = [claimOf(line), olderLine && claimOf(olderLine)];
+        const isKept =
+          older && !equal(older.value, claim.value) && present.some(({ value }) => equal(value, older.value));
+        return isKept ? { ...older, renewed: claim } : claim;
+      });
       const twice = `It also runs ${other?.name}'s ${hook.event} hook, besides its own override.`;
-      return isShared ? [claim, note('warn', 'hook-doubled', twice, client.id)] : [claim];
+      return isShared ? [...own, note('warn', 'hook-doubled', twice, client.id)] : own;
     }),
   );
   return [...withTags(claims, receiptsByFile(context.state).get(file) ?? []), ...diagnostics];
+}
+
+/** Where a matcher is exact text, `startup|resume` takes one hook for each value. */
+function matchersFor({ exactMatchers }: Hooks, event: string, matcher: string | undefined): (string | undefined)[] {
+  if (matcher === undefined || !exactMatchers?.includes(event)) return [matcher];
+  if (matcher === '.*') return [undefined];
+  return unique(/^\^?(?:\((?:\?:)?)?([\w|-]+)\)?\$?$/.exec(matcher)?.[1]?.split('|') ?? [matcher]);
 }
 
 /** Whether a client has this set-up's hooks after the run. */
@@ -133,30 +140,4 @@ function withTags(claims: Claim[], receipts: Receipt[]): Claim[] {
         ),
     };
   });
-}
-
-/**
- * Whether Windows would change one of these words on the way. PowerShell drops double quotes and empty arguments, and
- * lets a last backslash escape the quote that it adds. cmd.exe acts on its own signs.
- */
-function isAtRisk(argv: string[], hooks: Hooks, powershell: boolean): boolean {
-  return (
-    (isBatchFile(argv[0] as string) && !survivesCmd(argv)) ||
-    (powershell && argv.some((word) => /"|^$|\s.*\\$/s.test(word) || (hooks.expands && word.includes('$'))))
-  );
-}
-
-/** A shell command that hands the program each argument as exact text. `folders` go before the shell's PATH. */
-function posixLine(words: string[], hooks: Hooks, folders: string[]): string {
-  const quote = (word: string): string =>
-    quotePosix(word).replaceAll(/\$(?=[\w{])/g, () => (hooks.expands ? "$''" : '$'));
-  const rooted = (word: string): string =>
-    word.includes(PROJECT)
-      ? word
-          .split(PROJECT)
-          .map((part) => part && quote(part))
-          .join(hooks.projectRoot ?? '.')
-      : quote(word);
-  const path = folders.length > 0 ? [`PATH=${quote(folders.join(':'))}:"$PATH"`] : [];
-  return [...path, ...words.map(rooted)].join(' ');
 }

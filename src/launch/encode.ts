@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { Dialect } from '../clients/dialect.ts';
 import { literalPart, PROJECT } from '../clients/references.ts';
+import { cmdSigns } from '../clients/shell-line.ts';
 import { mapTexts, type StdioLaunch } from '../clients/spec.ts';
 import { unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
@@ -9,7 +10,7 @@ import type { Host } from '../host/host.ts';
 import type { Launcher } from './resolve.ts';
 import { systemFolders } from './search.ts';
 import { isBatchFile, survivesCmd } from './windows.ts';
-import { type ProcessSpec, unwrap, wrapperArguments } from './wrapper.ts';
+import { type ProcessSpec, percentEncoded, unwrap, wrapperArguments } from './wrapper.ts';
 
 export interface Encoder {
   dialect: Dialect;
@@ -31,7 +32,13 @@ export function encodeLaunch(host: Host, wanted: ProcessSpec, { dialect, portabl
     wanted.envFile ?? '',
     wanted.cwd ?? '',
   ];
-  const percent = texts.some(isExpanded);
+  const sign = dialect.shell === 'cmd' ? cmdSigns : dialect.expandsTilde ? /^~(?=\/)/g : /(?!)/g;
+  const isAltered = (word: string): boolean =>
+    word.search(sign) !== -1 || (dialect.shell === 'cmd' && /^$|%/.test(word));
+  const { argv: words, path: folders = [], envFile, cwd: folder } = wanted;
+  const percent =
+    texts.some(isExpanded) ||
+    [...words, ...folders, envFile ?? '-', dialect.shell ? '-' : (folder ?? '-')].some(isAltered);
   const ownCwd = dialect.cwdKey !== undefined && !percent && !wanted.inProject;
   const isBatch = !portable && host.platform === 'win32' && isBatchFile(wanted.argv[0] ?? '');
   const needsWrapper =
@@ -40,6 +47,7 @@ export function encodeLaunch(host: Host, wanted: ProcessSpec, { dialect, portabl
     wanted.envFile !== undefined ||
     wanted.path !== undefined ||
     wanted.inProject ||
+    (dialect.splitsCommand && words.length === 1 && /\s/.test(words[0] as string) && !isBatch) ||
     (wanted.cwd !== undefined && !ownCwd) ||
     (isBatch && !survivesCmd(wanted.argv));
 
@@ -54,7 +62,8 @@ export function encodeLaunch(host: Host, wanted: ProcessSpec, { dialect, portabl
       );
     }
     const cwd = ownCwd ? undefined : wanted.cwd;
-    argv = [...mcprig, ...wrapperArguments({ ...wanted, env: Object.fromEntries(moved), cwd, percent })];
+    const own = wrapperArguments({ ...wanted, env: Object.fromEntries(moved), cwd, percent });
+    argv = [...mcprig, ...(percent ? own.map((word) => word.replaceAll(sign, percentEncoded)) : own)];
     if (!portable && wanted.secrets.length > 0) Object.assign(env, folderVariables(host, 'config'));
   }
 

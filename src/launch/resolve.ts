@@ -6,7 +6,7 @@ import { absolutePath, type Host, tilde } from '../host/host.ts';
 import { exists, readHead, realPath, statOf } from '../host/read.ts';
 import { interpretersOf } from './interpreter.ts';
 import { executable, findProgram, pathFolders, systemFolders, usualFolders } from './search.ts';
-import { isCachePath, stableAlias } from './stable.ts';
+import { behindShim, isCachePath, stableAlias } from './stable.ts';
 import { isBatchFile, isOnWindowsDrive, scriptOfShim } from './windows.ts';
 
 /** A command that starts without the shell's help. */
@@ -28,24 +28,26 @@ export interface Lookup {
 /** The first of the candidates, names or paths, that exists on this machine. */
 export function resolveLauncher(host: Host, candidates: string[], lookup: Lookup): Launcher {
   const asPath = (candidate: string): string => absolutePath(host, lookup.folder, candidate);
+  const real = (file: string | undefined): string | undefined =>
+    file && behindShim(host, file, lookup.project ?? host.cwd);
   const find = (name: string, first: string[] = []): string | undefined =>
-    findProgram(host, name, [...first, ...lastingPath(host)]) ??
-    findProgram(host, name, [...besideInterpreters(host), ...usualFolders(host, lookup.project)]);
+    real(
+      findProgram(host, name, [...first, ...lastingPath(host)]) ??
+        findProgram(host, name, [...besideInterpreters(host), ...usualFolders(host, lookup.project)]),
+    );
 
   for (const candidate of candidates) {
-    const found = isPath(candidate) ? executable(host, asPath(candidate)) : find(candidate);
+    const found = isPath(candidate) ? real(executable(host, asPath(candidate))) : find(candidate);
     if (!found) continue;
-    if (isCachePath(found)) {
-      const fix = 'Install the server, or start it through its package runner (npx, uvx).';
-      throw new Failure(
-        'temporary-path',
-        `${tilde(host, found)} lies in a cache that may be emptied at any time.`,
-        fix,
-      );
-    }
+    if (isCachePath(found)) throw inCache(host, found);
     return launcherAt(host, stableAlias(host, found), find);
   }
   throw notFound(host, candidates, candidates.filter(isPath).map(asPath));
+}
+
+export function inCache(host: Host, file: string): Failure {
+  const fix = 'Install the server, or start it through its package runner (npx, uvx).';
+  return new Failure('temporary-path', `${tilde(host, file)} lies in a cache that may be emptied at any time.`, fix);
 }
 
 /** Whether a launcher that was recorded earlier can still start. */

@@ -20,7 +20,19 @@ export function findProgram(host: Machine, name: string, folders: string[]): str
 export function executable(host: Machine, file: string): string | undefined {
   if (host.platform !== 'win32' && !fs.existsSync(file)) return undefined;
   const pathExt = (variable(host, 'PATHEXT') ?? '.COM;.EXE;.BAT;.CMD').toLowerCase();
-  return which.sync(file, { nothrow: true, pathExt }) ?? undefined;
+  return which.sync(file, { nothrow: true, pathExt }) ?? (host.platform === 'win32' ? appAlias(file) : undefined);
+}
+
+/** A Store app's App Execution Alias starts like a program, but is a link that `stat` cannot follow. */
+function appAlias(file: string): string | undefined {
+  const folder = path.dirname(file);
+  if (!/[\\/]Microsoft[\\/]WindowsApps(?:$|[\\/])/i.test(folder)) return undefined;
+  const wanted = path
+    .basename(file)
+    .toLowerCase()
+    .replace(/(?:\.exe)?$/, '.exe');
+  const name = namesIn(folder).find((each) => each.toLowerCase() === wanted);
+  return name && path.join(folder, name);
 }
 
 /** The absolute folders on PATH. A relative one would mean something else wherever a client starts. */

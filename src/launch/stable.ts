@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { type Host, variable } from '../host/host.ts';
-import { exists, namesIn, realPath } from '../host/read.ts';
+import { exists, namesIn, readHead, realPath } from '../host/read.ts';
 
 const cache = /[\\/](?:_npx|dlx(?:-\d+)?|bunx-[^\\/]*|archive-v\d+)[\\/]/;
 const versioned =
@@ -10,6 +10,37 @@ const versioned =
 /** Whether a package runner may delete this path at any time. */
 export function isCachePath(file: string): boolean {
   return cache.test(file);
+}
+
+/** The files in a package runner's cache that these arguments name. */
+export function cachedArguments(args: string[]): string[] {
+  const files = args.map((arg) => arg.replace(/^--[\w-]+=/, ''));
+  return files.filter(
+    (file) =>
+      path.isAbsolute(file) && isCachePath(file) && /[\\/](?:_npx|node_modules|bin|site-packages)[\\/]/.test(file),
+  );
+}
+
+/**
+ * The program behind an asdf shim whose version is chosen only in `folder` or above it. The shim itself fails wherever
+ * else a client starts it. Any other file is returned as it is.
+ */
+export function behindShim(host: Host, file: string, folder: string): string {
+  if (path.basename(path.dirname(file)) !== 'shims') return file;
+  const offered = [...readHead(file, 8192).matchAll(/^# asdf-plugin: (\S+) (\S+)$/gm)];
+  const chosenIn = (each: string): string[][] =>
+    readHead(path.join(each, '.tool-versions'), 8192)
+      .split('\n')
+      .map((line) => line.trim().split(/\s+/))
+      .filter(([tool]) => offered.some(([, plugin]) => plugin === tool));
+  if (offered.length === 0 || chosenIn(host.home).length > 0) return file;
+  const chosen = folder.split(path.sep).flatMap((_, up) => chosenIn(path.resolve(folder, '../'.repeat(up))));
+  const programs = chosen.flatMap(([tool = '', ...versions]) =>
+    versions
+      .filter((version) => offered.some(([, plugin, has]) => plugin === tool && has === version))
+      .map((version) => path.join(file, '../../installs', tool, version, 'bin', path.basename(file))),
+  );
+  return programs.find(exists) ?? file;
 }
 
 /** Whether this path goes away with the shell, or with the next upgrade. */

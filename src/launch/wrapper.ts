@@ -35,9 +35,7 @@ export function wrapperArguments(wrapped: ProcessSpec): string[] {
   // No argument can hold a NUL, so %00 is free to stand for an empty one. A marked reference is left for the client.
   const encode = (text: string): string =>
     wrapped.percent
-      ? text.replaceAll(/\0[^\0]*\0|[%$`{"]|\\$/g, (sign) =>
-          sign.length > 1 ? sign : `%${sign.charCodeAt(0).toString(16).toUpperCase()}`,
-        ) || '%00'
+      ? text.replaceAll(/\0[^\0]*\0|[%$`{"]|\\$/g, (sign) => (sign.length > 1 ? sign : percentEncoded(sign))) || '%00'
       : text;
   const option = (flag: string, value: string | undefined): string[] =>
     value === undefined ? [] : [flag, encode(value)];
@@ -54,6 +52,10 @@ export function wrapperArguments(wrapped: ProcessSpec): string[] {
     '--',
     ...wrapped.argv.map(encode),
   ];
+}
+
+export function percentEncoded(sign: string): string {
+  return `%${sign.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
 }
 
 /** Reads the arguments after `run`. By hand, because this is on the start-up path of every wrapped server. */

@@ -1,0 +1,92 @@
+import type { Hooks } from '../clients/client.ts';
+import { PROJECT } from '../clients/references.ts';
+import { clients } from '../clients/registry.ts';
+import { quotePosix, quotePowerShell } from '../formats/shell.ts';
+import { isInstalled } from '../inventory/config-files.ts';
+import { argvOf } from '../launch/encode.ts';
+import type { Launcher } from '../launch/resolve.ts';
+import { findProgram, pathFolders } from '../launch/search.ts';
+import { isBatchFile, survivesCmd } from '../launch/windows.ts';
+import { wrapperArguments } from '../launch/wrapper.ts';
+import type { ClaimInput } from './kind.ts';
+
+/** A hook's command, for the shell that will run it. */
+export type HookLine = Pick<Parameters<Hooks['handler']>[0], 'command' | 'args' | 'powershell' | 'onWindows'> & {
+  usesSelf?: boolean;
+};
+
+/** A hook's command in today's form; then in the first release's, if that may differ and works here. */
+export function hookLines(
+  { context, resolved, client }: ClaimInput,
+  launcher: Launcher,
+  args: string[],
+): [HookLine, HookLine?] {
+  const { host } = context;
+  const { scope } = resolved.setup;
+  const hooks = client.hooks as Hooks;
+  const argv = [...argvOf(launcher), ...args];
+  if (scope === 'project') {
+    const posix = { command: posixLine(argv, hooks, []), powershell: false };
+    return [{ ...posix, onWindows: powerShellLine(argv.map((word) => word.replaceAll(PROJECT, '.'))) }, posix];
+  }
+  if (host.platform !== 'win32') return [{ command: posixLine(argv, hooks, launcher.path), powershell: false }];
+
+  const guarded = (usesSelf: boolean, spell: (words: string[]) => HookLine): HookLine => ({
+    ...spell(
+      usesSelf ? [...argvOf(resolved.self), ...wrapperArguments({ secrets: [], env: {}, percent: true, argv })] : argv,
+    ),
+    usesSelf,
+  });
+  const inPowerShell = guarded(isAtRisk(argv, hooks, true), (words) => ({
+    command: powerShellLine(words),
+    powershell: true,
+  }));
+  if (!hooks.takesArgs) return [inPowerShell];
+
+  // A client that runs this one's hooks too gives `command` to PowerShell, and is not known to read `args`.
+  const isBorrowed = clients.some(
+    (other) =>
+      other.hooks?.alsoRuns?.client === client.id &&
+      other.hooks.alsoRuns.scopes.includes(scope) &&
+      (resolved.clients.includes(other) || isInstalled(context, other)),
+  );
+  // With no shell a batch file cannot start, and the client still expands `${NAME}`.
+  const needsWrapper = isBatchFile(argv[0] as string) || argv.some((word) => word.includes('${'));
+  const shellFree = guarded(needsWrapper, ([command = '', ...rest]) => ({ command, args: rest, powershell: false }));
+  const inGitBash = guarded(isAtRisk(argv, hooks, false), (words) => ({
+    command: posixLine(words, hooks, []),
+    powershell: false,
+  }));
+  const hasGitBash = findProgram(host, 'git', pathFolders(host)) !== undefined;
+  return [isBorrowed ? inPowerShell : shellFree, hasGitBash ? inGitBash : undefined];
+}
+
+function powerShellLine(words: string[]): string {
+  return `& ${words.map(quotePowerShell).join(' ')}`;
+}
+
+/**
+ * Whether Windows would change one of these words on the way. PowerShell drops double quotes and empty arguments, and
+ * lets a last backslash escape the quote that it adds. cmd.exe acts on its own signs.
+ */
+function isAtRisk(argv: string[], hooks: Hooks, powershell: boolean): boolean {
+  return (
+    (isBatchFile(argv[0] as string) && !survivesCmd(argv)) ||
+    (powershell && argv.some((word) => /"|^$|\s.*\\$/s.test(word) || (hooks.expands && word.includes('$'))))
+  );
+}
+
+/** A shell command that hands the program each argument as exact text. `folders` go before the shell's PATH. */
+function posixLine(words: string[], hooks: Hooks, folders: string[]): string {
+  const quote = (word: string): string =>
+    quotePosix(word).replaceAll(/\$(?=[\w{])/g, () => (hooks.expands ? "$''" : '$'));
+  const rooted = (word: string): string =>
+    word.includes(PROJECT)
+      ? word
+          .split(PROJECT)
+          .map((part) => part && quote(part))
+          .join(hooks.projectRoot ?? '.')
+      : quote(word);
+  const path = folders.length > 0 ? [`PATH=${quote(folders.join(':'))}:"$PATH"`] : [];
+  return [...path, ...words.map(rooted)].join(' ');
+}
