@@ -1,5 +1,5 @@
 import { isEmpty, type Json, leaves, startsWith, unique, valueAt } from '../formats/value.ts';
-import { type Dialect, transportKeys } from './dialect.ts';
+import { type Dialect, toolsPath, transportKeys } from './dialect.ts';
 
 /** These say nothing about how a server runs, or only spare the user a question; a copy does without them. */
 const idleKeys =
@@ -13,6 +13,7 @@ export function uncarriedKeys(dialect: Dialect, entry: Json): { vital: string[];
     headersPath,
     dialect.bearerPath ?? [],
     ...leaves(dialect.withHeaders),
+    ...[dialect.denyToolsKey, dialect.onlyToolsKey].map((key) => toolsPath(dialect, key) ?? []),
   ];
   const own = [true, false].flatMap((isStdio) => Object.values(transportKeys(dialect, isStdio)).flat());
   const read = [...own, timeout?.key, startupTimeout?.key, dialect.denyToolsKey, dialect.onlyToolsKey, ...addsKeys];

@@ -47,7 +47,8 @@ export function readPastedEntry(name: string, written: JsonMap, likely: Client[]
     keys.filter((key) => keysOf(dialect).includes(key)).length + (isOwnType(dialect, entry) ? 0.5 : 0);
   const ranked = [likely, clients].flatMap((group) => group.toSorted((a, b) => score(b) - score(a)));
   const readings = ranked.flatMap((client) => {
-    const spec = readEntry(client.dialect, entry);
+    // A README's words are meant as they stand, even where one client would give them to a shell.
+    const spec = readEntry({ ...client.dialect, shell: undefined }, entry);
     return spec && !malformation({ ...client.dialect, strictTransports: undefined }, entry) ? [{ client, spec }] : [];
   });
   const [best] = readings;
@@ -160,8 +161,8 @@ const keysOf = memoize((dialect: Dialect) => {
     typeKey,
     timeout?.key,
     startupTimeout?.key,
-    denyToolsKey,
-    onlyToolsKey,
+    dialect.toolsUnder ?? denyToolsKey,
+    dialect.toolsUnder ?? onlyToolsKey,
     switchKey,
     nestedKey,
     ...addsKeys,
