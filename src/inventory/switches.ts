@@ -32,17 +32,25 @@ export async function switchesSet(context: Context, entry: Placed): Promise<Swit
   return set;
 }
 
-/** The tools that its deny rules hide, in any settings file that holds for this entry here. */
-export async function deniedTools(context: Context, { client, name, scope, project }: Placed): Promise<string[]> {
+/** The tools that its rules hide, or the only ones that they leave, in any settings file that holds for this entry here. */
+export async function toolRules(
+  context: Context,
+  { client, name, scope, project }: Placed,
+): Promise<{ denied: string[]; only?: string[] }> {
   const { deny } = client;
-  if (!deny) return [];
+  if (!deny) return { denied: [] };
   const root = scope === 'user' ? context.project : project;
   const denied: string[] = [];
+  const spared: string[] = [];
   for (const each of root ? scopes : (['user'] as const)) {
     const document = await settingsIn(context, deny.files[each]?.(pathsIn(context, root)));
-    if (document) denied.push(...(attempt(() => deny.read(document.get, entryName(client, name))) ?? []));
+    if (!document) continue;
+    denied.push(...(attempt(() => deny.read(document.get, entryName(client, name))) ?? []));
+    spared.push(...(attempt(() => deny.except?.read(document.get, entryName(client, name))) ?? []));
   }
-  return denied;
+  return spared.length > 0 && denied.includes('*')
+    ? { denied: denied.filter((tool) => tool !== '*'), only: spared }
+    : { denied };
 }
 
 /** A file that cannot be read switches nothing off, since its client cannot read it either. */

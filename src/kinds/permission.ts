@@ -1,4 +1,4 @@
-import type { Allow, Client } from '../clients/client.ts';
+import type { Allow, Client, Deny } from '../clients/client.ts';
 import { note } from '../host/diagnostic.ts';
 import { entryName, forScope, pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
@@ -15,10 +15,9 @@ export const permissionKind: Kind = {
     const { context, resolved, client } = input;
     const { setup, tracked } = resolved;
     const { allow, deny } = client;
-    const denyFile = resolved.setup.manifest.denyTools && denyRulesFile(context, client, setup, tracked);
-    const denials = denyFile
-      ? toolClaims(input, { place: deny?.place as Allow['place'] }, denyFile, ({ settings }) => settings.denyTools)
-      : [];
+    const denyFile =
+      (setup.manifest.denyTools ?? setup.manifest.onlyTools) && denyRulesFile(context, client, setup, tracked);
+    const denials = deny && denyFile ? ruleClaims(input, deny, denyFile) : [];
     if (!resolved.servers.some(({ allowTools }) => allowTools.length > 0) || input.earlier.length === 0) return denials;
     const file =
       allow?.files && !setup.configFile
@@ -42,6 +41,18 @@ export function denyRulesFile(
   if (!client.deny?.place || client.dialect.denyToolsKey || configFile || isReadByOthers) return undefined;
   const file = forScope(client.deny.files, scope, pathsIn(context, project));
   return file && !tracked?.has(file) ? file : undefined;
+}
+
+/** The last rule wins, so the order matters: all tools off, then the only ones on, then the denied ones off. */
+function ruleClaims(input: ClaimInput, { place, except }: Deny, file: string): Claim[] {
+  const off = { place: place as Allow['place'] };
+  const only = except && [
+    ...toolClaims(input, off, file, ({ settings }) => settings.onlyTools && ['*']),
+    ...toolClaims(input, except, file, ({ settings }) =>
+      settings.onlyTools?.filter((tool) => !settings.denyTools?.includes(tool)),
+    ),
+  ];
+  return [...(only ?? []), ...toolClaims(input, off, file, ({ settings }) => settings.denyTools)];
 }
 
 /** With no `file`, the list stands in the server's entry. */
