@@ -39,6 +39,8 @@ export interface Claim extends Target {
   isHeld?: true;
   /** Edits that come first, such as switching the server off or on as its manifest asks. */
   switching?: DirectClaim[];
+  /** It keeps the form that an earlier mcprig wrote. This is today's, which `--force` writes and `migrate` offers. */
+  renewed?: Claim;
   /** The remote server that it reaches through the bridge. */
   bridged?: RemoteLaunch;
 }

@@ -1,13 +1,15 @@
 import type { Client } from '../clients/client.ts';
-import type { Dialect } from '../clients/dialect.ts';
+import { type Dialect, withWrittenType } from '../clients/dialect.ts';
 import { readEntry } from '../clients/read-entry.ts';
+import { clientById } from '../clients/registry.ts';
 import { mapTexts, type RemoteLaunch, type ServerSpec } from '../clients/spec.ts';
 import { type Fields, type WrittenEntry, writeEntry } from '../clients/write-entry.ts';
+import type { Tree } from '../formats/document.ts';
 import { read } from '../formats/path.ts';
 import { equal, groupBy, isEmpty, isMap, type Json, type JsonMap, unique, valueAt } from '../formats/value.ts';
 import { type Diagnostic, isDiagnostic, note } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
-import { containerIn, entryName, entryPath, type ServerFile, serverFile } from '../inventory/config-files.ts';
+import { containerIn, entryName, entryPath, pathsIn, type ServerFile, serverFiles } from '../inventory/config-files.ts';
 import { type Context, receiptsByKey } from '../inventory/context.ts';
 import { fileFailure } from '../inventory/files.ts';
 import { lockPath } from '../inventory/lock.ts';
@@ -18,10 +20,10 @@ import { deliveryOf } from '../launch/remote.ts';
 import { pathPattern } from '../manifest/variables.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import type { ResolvedServer } from '../resolve/servers.ts';
-import { areSiblings, isExcluded, serverIn, serverNames } from '../store/setups.ts';
-import { keyOf, type Setup } from '../store/state.ts';
-import type { Claim, ClaimInput, Kind } from './kind.ts';
-import { clientKeys } from './merge.ts';
+import { areSiblings, isExcluded, receiptsOf, serverIn, serverNames } from '../store/setups.ts';
+import { keyOf, type Receipt, type Setup } from '../store/state.ts';
+import type { Claim, ClaimInput, Found, Kind, Target } from './kind.ts';
+import { changedKeys, clientKeys, editsBetween } from './merge.ts';
 import { denyRulesFile } from './permission.ts';
 import { specFor } from './server-spec.ts';
 import { disabledClaim, withSwitches } from './server-switching.ts';
@@ -33,9 +35,27 @@ export const serverKind: Kind = {
   exclusive: true,
   clientKeys: (client) => [...clientKeys, ...(client.dialect.addsKeys ?? [])],
   // Clients add and drop an entry's empty `args`, `env` and the like as they please.
-  same: (a, b) => (isMap(a) && isMap(b) ? equal(withoutEmpties(a), withoutEmpties(b)) : equal(a, b)),
+  same: (a, b) => (isMap(a) && isMap(b) ? equal(essentials(a), essentials(b)) : equal(a, b)),
   claims: serverClaims,
+  find: findEntry,
 };
+
+function essentials(entry: JsonMap): JsonMap {
+  return withoutEmpties(entry.type === 'sse' ? { ...entry, type: 'http' } : entry);
+}
+
+/** An entry whose type its client has saved in another way counts as unchanged, and keeps that type. */
+function findEntry(tree: Tree, target: Target): Found {
+  const { path } = target;
+  const stored = read(tree, path);
+  const owner = (target as Claim).owner ?? (target as Receipt).owners[0];
+  const value = owner ? withWrittenType(clientById(owner.client).dialect, stored, target.value) : stored;
+  const set = (after: Json | undefined): ReturnType<Found['set']> => {
+    const keepsType = value !== stored && isMap(after) && after.type === 'sse';
+    return { path, edits: editsBetween(path, stored, keepsType ? { ...after, type: 'http' } : after) };
+  };
+  return { value, set, restore: set };
+}
 
 /** Where an entry stands or would stand, and its value now. */
 export type Slot = Pick<Entry, 'client' | 'at' | 'path' | 'parked'> & { value: Json | undefined };
@@ -57,15 +77,37 @@ async function serverClaims({ context, resolved, client }: ClaimInput): Promise<
       'Rename one of them.',
     );
 
-  const slotOf = await slotsIn(context, client, serverFile(context, client, setup) as ServerFile);
   const made: (Claim | Diagnostic)[] = [];
-  for (const server of servers) {
-    const slot = slotOf(server.name);
-    for (const item of serverClaim(context, resolved, server, slot))
-      made.push(...(isDiagnostic(item) ? [item] : await withSwitches(context, resolved, item, slot)));
+  for (const at of serverFiles(context, client, setup)) {
+    const slotOf = await settledSlots(context, setup, client, at);
+    for (const server of servers) {
+      const slot = slotOf(server.name);
+      for (const item of serverClaim(context, resolved, server, slot))
+        made.push(...(isDiagnostic(item) ? [item] : await withSwitches(context, resolved, item, slot)));
+    }
+    for (const name of disabled) made.push(...(await disabledClaim(context, setup, name, slotOf(name))));
   }
-  for (const name of disabled) made.push(...(await disabledClaim(context, setup, name, slotOf(name))));
   return made;
+}
+
+/** Like `slotsIn`, but until `--force` an entry stays in the file that it was written to, if the client still reads that. */
+async function settledSlots(
+  context: Context,
+  setup: Setup,
+  client: Client,
+  at: ServerFile,
+): ReturnType<typeof slotsIn> {
+  const usual = await slotsIn(context, client, at);
+  const others =
+    (!context.options.force &&
+      !setup.configFile &&
+      client.alsoReads?.[setup.scope]?.(pathsIn(context, setup.project))) ||
+    [];
+  const settled = new Map<string, typeof usual>();
+  for (const { kind, name, place } of others.length > 0 ? receiptsOf(context.state, setup.id) : [])
+    if (kind === 'server' && place.file !== at.place.file && others.includes(place.file) && context.exists(place.file))
+      settled.set(name, await slotsIn(context, client, { ...at, place }));
+  return (name) => (settled.get(name) ?? usual)(name);
 }
 
 /** Finds each server's place in one of a client's files. */
@@ -92,10 +134,34 @@ export async function slotsIn(context: Context, client: Client, at: ServerFile):
 /** The claim on a server's entry in one client, if it can have one, and what there is to say about it. */
 export function serverClaim(
   context: Context,
-  resolved: Pick<Resolved, 'setup' | 'self'> & Partial<Pick<Resolved, 'before' | 'tracked'>>,
+  resolved: Sender,
   server: ResolvedServer,
   slot: Slot,
 ): (Claim | Diagnostic)[] {
+  const { client, at, value: found } = slot;
+  const made = claimIn(context, resolved, server, slot);
+  const [claim] = made;
+  const changes = client.firstRelease?.dialect;
+  if (!changes || !claim || isDiagnostic(claim) || context.options.force) return made;
+  const differs = ({ value }: Claim): boolean =>
+    found === undefined || changedKeys(found, value, value, claim.fields?.implied).length > 0;
+  if (found === undefined ? !wasSkippedBefore(context, resolved, slot) : !differs(claim)) return made;
+  const [older, ...notes] = claimIn(context, resolved, server, {
+    ...slot,
+    at: { ...at, dialect: { ...at.dialect, ...changes } },
+  });
+  if (!older || isDiagnostic(older) || older.bridged)
+    return found === undefined ? [leftOut(client, server.name)] : made;
+  return differs(older) ? made : [{ ...older, dialect: at.dialect, renewed: claim }, ...notes];
+}
+
+type Sender = Pick<Resolved, 'setup' | 'self'> & Partial<Pick<Resolved, 'before' | 'tracked'>>;
+
+function leftOut({ id }: Client, name: string): Diagnostic {
+  return note('skip', 'unsupported', `${name}: an earlier mcprig left it out here. To add it, run: mcprig setup`, id);
+}
+
+function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slot: Slot): (Claim | Diagnostic)[] {
   const { setup, self, tracked } = resolved;
   const { client, at, path, value: found } = slot;
   const { name } = server;
@@ -103,25 +169,19 @@ export function serverClaim(
   const existing = readEntry(at.dialect, found);
   const receiver = { dialect: at.dialect, client, existing, renews: context.options.force };
   const spec = forFirstWorktree(context, setup, slot, specFor(context.host, resolved, server, receiver));
-  const byRule = spec.denyTools && denyRulesFile(context, client, setup, tracked);
-  const { fields, misfits } = writeEntry(at.dialect, name, byRule ? { ...spec, denyTools: undefined } : spec, found);
+  const byRule = (spec.denyTools ?? spec.onlyTools) && denyRulesFile(context, client, setup, tracked);
+  const ruled = byRule && { denyTools: undefined, ...(client.deny?.except && { onlyTools: undefined }) };
+  const { fields, misfits } = writeEntry(at.dialect, name, { ...spec, ...ruled }, found);
   const diagnostics = misfitNotes(client, name, { fields, misfits });
   if (!fields) return diagnostics;
 
   const delivery = deliveryOf(spec);
   if (
     found === undefined &&
-    (delivery?.via === 'bridge' || spec.denyTools) &&
+    (delivery?.via === 'bridge' || spec.denyTools || spec.onlyTools || at.isAlternative) &&
     wasSkippedBefore(context, resolved, slot)
   )
-    return [
-      note(
-        'skip',
-        'unsupported',
-        `${name}: an earlier mcprig left it out here. To add it, run: mcprig setup`,
-        client.id,
-      ),
-    ];
+    return [leftOut(client, name)];
   if (isRenamed) {
     const message = `It does not accept the name "${name}", so it has that server as "${entryName(client, name)}".`;
     diagnostics.push(note('info', 'renamed', message, client.id));
@@ -143,7 +203,9 @@ export function serverClaim(
     scaffold: client.scaffold,
     dialect: at.dialect,
     viaCli:
-      setup.configFile || isRenamed || spec.headersCommand ? undefined : { scope: setup.scope, project: setup.project },
+      setup.configFile || at.isAlternative || isRenamed || spec.headersCommand
+        ? undefined
+        : { scope: setup.scope, project: setup.project },
     usesSelf: delivery?.via === 'helper' || (spec.launch.transport === 'stdio' && spec.launch.command === self.command),
     bridged: delivery?.via === 'bridge' ? delivery.remote : undefined,
   };

@@ -1,5 +1,7 @@
+import { clientById } from '../clients/registry.ts';
 import { groupBy } from '../formats/value.ts';
 import { memoize } from '../host/memo.ts';
+import { pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Claim, Target } from '../kinds/kind.ts';
 import { serverOf } from '../kinds/registry.ts';
@@ -31,7 +33,8 @@ export function ownerAfterSetup(context: Context, claimants: Claimant[]): NonNul
     if (claimant?.dropped.includes(owner.client)) return undefined;
     if (!claimant?.clients.some(({ id }) => id === owner.client)) return owner;
     // CLAUDE_CONFIG_DIR and its kin choose a profile: what another profile's file holds is not this run's to take out.
-    const isRelocatable = claimant.setup.scope === 'user' || receipt.place.locked;
+    const isStillRead = clientById(owner.client).alsoReads?.user?.(pathsIn(context)).includes(receipt.place.file);
+    const isRelocatable = (claimant.setup.scope === 'user' || receipt.place.locked) && !isStillRead;
     const movedTo = isRelocatable && claimsByName(claimant).get(nameKey(receipt, owner));
     return movedTo && context.real(movedTo.place.file) !== context.real(receipt.place.file) ? owner : undefined;
   };

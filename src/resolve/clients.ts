@@ -82,7 +82,7 @@ export async function detectClients(context: Context, request: SetupRequest, ask
       isProjectScope ||
       options.clients.includes(client.id) ||
       served.includes(client.id) ||
-      isInstalled(context, client),
+      (isInstalled(context, client) && !isNewlyFound(context, before, client)),
   );
   const diagnostics = wanted
     .filter((client) => !present.includes(client) && isNamed(client.id))
@@ -119,6 +119,12 @@ export async function detectClients(context: Context, request: SetupRequest, ask
   return { value: { ...request, setup, clients: usable, dropped, tracked, takenFrom }, diagnostics };
 }
 
+/** After an upgrade, a check does not ask for a client that the release which made the set-up could not find. */
+function isNewlyFound(context: Context, before: Setup | undefined, { firstRelease }: Client): boolean {
+  const isOld = context.options.mode === 'check' && before !== undefined && !before.edition;
+  return isOld && firstRelease?.paths?.(pathsIn(context)).some(context.exists) === false;
+}
+
 function withFlags(setup: Setup, { clients: named, skipClients, force }: Options): Setup {
   return {
     ...setup,
@@ -147,7 +153,11 @@ function unusable(context: Context, setup: Setup, client: Client, tracked: Set<s
   const { host } = context;
   const file = serverFile(context, client, setup)?.place.file;
   if (!file)
-    return new Failure('unsupported', `it has no file for ${setup.scope} scope.`, 'Use --scope user for this client.');
+    return new Failure(
+      'unsupported',
+      setup.scope === 'user' ? 'it does not run on this system.' : `it has no file for ${setup.scope} scope.`,
+      setup.scope === 'user' ? 'Name another client.' : 'Use --scope user for this client.',
+    );
   if (isPersonal(setup) && !client.files.local)
     return new Failure('shared-file', `${LOCAL_FILE}: it reads only the team's file here, so it gets no override.`);
   if (tracked.has(file)) {

@@ -16,6 +16,7 @@ import { secretsIn } from '../../secrets/recognise.ts';
 import { redactValue } from '../../secrets/redact.ts';
 import type { Receipt } from '../../store/state.ts';
 import { driftLabel, driftOf, isHandEdited } from '../drift.ts';
+import { inTodaysForm, olderForm, renewalOf } from './older-forms.ts';
 import { type Repair, repairOf, withOptionalRepairs } from './rules.ts';
 import { type ManifestAtHand, wantedFor } from './wanted.ts';
 
@@ -63,11 +64,13 @@ export async function findAll(
       return undefined;
     });
     const repair = await repairOf(context, entry, wanted, drifts.get(key));
-    const optional = withOptionalRepairs(context, entry, repair, wanted) ?? {
-      issues: [],
-      value: entry.value,
-      secrets: [],
-    };
+    const renewed = await inTodaysForm(context, repair, drifts.get(key));
+    const optional = withOptionalRepairs(context, entry, renewed ?? repair, wanted) ??
+      renewed ?? {
+        issues: [],
+        value: entry.value,
+        secrets: [],
+      };
     const [id, manifest] = [shortId(key), wanted?.request.setup.source];
     made.push(
       { ...findingOf(context, sharers, repair), id, manifest },
@@ -75,19 +78,23 @@ export async function findAll(
     );
   }
   for (const [key, drift] of drifts) {
-    const { receipt, step, claim } = drift;
-    if (serverOf(receipt) === receipt.name || !isHandEdited(drift)) continue;
+    const { receipt } = drift;
+    if (serverOf(receipt) === receipt.name) continue;
+    const renewal = await renewalOf(context, drift);
+    if (!renewal && !isHandEdited(drift)) continue;
+    const { step, claim } = renewal ?? drift;
     made.push({
       ...{
-        id: shortId(key),
+        id: renewal ? shortId(key, 'form') : shortId(key),
         label: driftLabel(drift),
         before: step.before,
         after: step.after,
-        clients: step.clients,
+        clients: drift.step.clients,
         claim,
       },
       pointer: pointerOf(locate((await context.open(step.place)).document, step.path)),
-      issues: [note('warn', 'hand-edited', 'it changed after mcprig wrote it.')],
+      issues: [renewal ? olderForm : note('warn', 'hand-edited', 'it changed after mcprig wrote it.')],
+      ...(renewal && { extends: shortId(key) }),
       entries: [],
       secrets: [],
     });
