@@ -5,7 +5,7 @@ import { contains, groupBy, isMap, type Json, unique, uniqueBy } from '../format
 import { plural } from '../formats/words.ts';
 import type { Code } from '../host/codes.ts';
 import { type Diagnostic, errorOf, note } from '../host/diagnostic.ts';
-import type { Host } from '../host/host.ts';
+import { pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import { fault } from '../inventory/launcher-faults.ts';
 import { type Entry, entryLabel } from '../inventory/scan.ts';
@@ -72,7 +72,7 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
         'Read the entry, then add --yes.',
       );
     try {
-      return trialOf(host, entry);
+      return trialOf(context, entry);
     } catch (error) {
       const found = errorOf(error);
       if (found.code !== 'secret-command-failed') return skip('bad-env-file', 'its env file cannot be read.');
@@ -88,6 +88,7 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
       const [bridged] = bridgedRemote(entry.spec);
       const probed = await probe(bridged ? withNetworkSettings(host, bridged) : host, endpoint, {
         seconds: options.seconds,
+        startSeconds: Math.min(...group.map(({ expanded }) => expanded.startSeconds)),
         both: true,
         secrets,
       });
@@ -102,12 +103,16 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
     : jobs;
 }
 
-function trialOf(host: Host, entry: Entry): Trial[] {
+function trialOf(context: Context, entry: Entry): Trial[] {
+  const { host } = context;
   const expanded = expandEntry(host, entry, host.env, secretsReader(host, entry, new Map()));
   if (!expanded) return [];
   const { launch } = expanded;
   if (launch.transport !== 'stdio') return [{ entry, expanded, endpoint: { ...launch, loginUrl: expanded.loginUrl } }];
-  const start = entry.project ?? (entry.client.desktop ? path.parse(host.home).root : host.cwd);
+  const start =
+    entry.project ??
+    entry.client.startsIn?.(pathsIn(context)) ??
+    (entry.client.desktop ? path.parse(host.home).root : host.cwd);
   const env = serverEnvironment(host, inheritedFrom(host, entry.client), { ...expanded, launch });
   return [
     {

@@ -126,7 +126,7 @@ async function probeGroup(
   const { server } = base;
   let started: Staged<Probed>;
   try {
-    started = await start(context, group[0] as Trial, unsaved);
+    started = await start(context, group, unsaved);
   } catch (error) {
     return [
       { ...base, status: 'failed', detail: errorOf(error).message },
@@ -193,11 +193,17 @@ function detailOf(verdict: Verdict, { milliseconds, tools }: Probed, group: Tria
     : `${answered}, but the client must supply ${variables}`;
 }
 
-async function start({ host, options }: Context, trial: Trial, unsaved: Launches['unsaved']): Promise<Staged<Probed>> {
+async function start(
+  { host, options }: Context,
+  group: Trial[],
+  unsaved: Launches['unsaved'],
+): Promise<Staged<Probed>> {
+  const trial = group[0] as Trial;
   const { probe } = await import('../launch/probe.ts');
   const { target, expanded } = trial;
   const settings = {
     seconds: options.seconds,
+    startSeconds: Math.min(...group.map((each) => each.expanded.startSeconds)),
     secrets: [
       ...valuesToHide(host, target.entry, expanded, unsaved),
       ...Object.values(target.variables ?? {}).map(String),

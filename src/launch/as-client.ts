@@ -4,7 +4,7 @@ import { fillReferences, type Reference, referencesIn, showReference, showText }
 import { type Launch, mapTexts, type ServerSpec, type StdioLaunch, textsOf } from '../clients/spec.ts';
 import { type Json, mapValues, unique } from '../formats/value.ts';
 import { attempt } from '../host/failure.ts';
-import type { Env, Host } from '../host/host.ts';
+import { type Env, type Host, variable } from '../host/host.ts';
 import { withCommandValues } from '../secrets/command.ts';
 import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretPath, valuesIn } from '../secrets/file.ts';
 import { readLogin } from '../secrets/login.ts';
@@ -14,6 +14,9 @@ import { decodeLaunch } from './encode.ts';
 import { deliveryOf, secretFilesOf } from './remote.ts';
 import { thinEnvironment } from './search.ts';
 import { layered, readEnvFile } from './wrapper.ts';
+
+/** The MCP SDK's limit for a request, which holds in a client that sets none of its own. */
+const SDK_START_SECONDS = 60;
 
 /** A server as one client has it. */
 export interface ClientEntry {
@@ -29,6 +32,8 @@ export interface Expanded<Kind extends Launch = Launch> {
   /** The variables that the client must supply, and those of them that `lookup` did not have. */
   needs: string[];
   unset: string[];
+  /** How long the client waits for the start. */
+  startSeconds: number;
   /** The dotenv file that the client itself reads. */
   envFile?: string;
   /** For a remote server that is reached through the bridge: the URL under which its login is stored. */
@@ -67,7 +72,8 @@ export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: R
   const isSpare = secretFilesOf(spec).secrets.some((id) => id.startsWith(PROJECT_PREFIX));
   const wanted = [...[...textsOf(launch), envFile ?? ''].flatMap(needed), ...(isSpare ? [] : passEnv)];
   const needs = unique(wanted).filter((name) => !stored[name]);
-  const known = { needs, unset: needs.filter((name) => !lookup[name]) };
+  const startSeconds = spec.startupTimeout ?? entry.client.startSeconds ?? SDK_START_SECONDS;
+  const known = { needs, unset: needs.filter((name) => !lookup[name]), startSeconds };
   if (launch.transport !== 'stdio') {
     const headers = Object.entries(launch.headers).filter(([, text]) => needed(text).every((name) => lookup[name]));
     const remote = { ...launch, headers: Object.fromEntries(headers) };
@@ -77,9 +83,18 @@ export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: R
   const passed = Object.fromEntries(passEnv.flatMap((name) => (lookup[name] ? [[name, lookup[name]]] : [])));
   return {
     ...known,
-    launch: mapTexts({ ...launch, env: { ...passed, ...launch.env } }, fill),
+    launch: asStarted(host, entry.client, mapTexts({ ...launch, env: { ...passed, ...launch.env } }, fill)),
     envFile: envFile && path.resolve(project ?? host.cwd, fill(envFile)),
   };
+}
+
+/** A launch with what its client does to it besides filling in references. */
+function asStarted(host: Host, { dialect, appendsPath }: Client, launch: StdioLaunch): StdioLaunch {
+  const env = Object.fromEntries(Object.entries(launch.env).filter(([name]) => !dialect.dropsEnv?.test(name)));
+  if (appendsPath && env.PATH) env.PATH = [variable(host, 'PATH') ?? [], env.PATH].flat().join(path.delimiter);
+  const isSplit = dialect.splitsCommand && launch.args.length === 0;
+  const [command = '', ...args] = isSplit ? launch.command.trim().split(/\s+/) : [launch.command, ...launch.args];
+  return { ...launch, command, args, env };
 }
 
 /** `unsaved` holds secrets that are not in their files yet. With it, the server is about to be started, so commands are run. */
@@ -128,5 +143,5 @@ function envFileValues(host: Host, { launch, envFile }: Expanded, folder: string
 export function inheritedFrom(host: Host, client: Client): Env {
   const passed = Object.entries(host.env).filter(([name]) => client.inherits?.test(name) ?? true);
   const thin = thinEnvironment(host);
-  return layered(host, thin, Object.fromEntries(passed), client.desktop ? thin : {});
+  return layered(host, thin, Object.fromEntries(passed), client.desktop && !client.loadsShellPath ? thin : {});
 }

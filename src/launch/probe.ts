@@ -21,6 +21,8 @@ export type Endpoint = Command | RemoteEndpoint;
 
 export interface ProbeOptions {
   seconds?: number;
+  /** The shortest wait of the clients. A start that takes longer is timed once more, with warm caches. */
+  startSeconds?: number;
   /** Also try the newer revision of a server that answered the older one. */
   both?: boolean;
   /** Values to keep out of what is quoted. */
@@ -50,7 +52,9 @@ export async function probe(host: Host, target: Endpoint, options: ProbeOptions)
   // A package runner may have to download first, and one that is killed leaves a broken cache.
   const downloads = 'argv' in target && target.argv.some((word) => packageRunners.test(programName(word)));
   const seconds = options.seconds ?? (downloads ? 180 : 30);
-  const old = await attempt(host, target, false, seconds);
+  const cold = await attempt(host, target, false, seconds);
+  const isSlow = cold.status === 'ok' && cold.milliseconds > (options.startSeconds ?? seconds) * 1000;
+  const old = isSlow ? await attempt(host, target, false, seconds) : cold;
   const tryNew = old.status === 'ok' ? options.both : old.status === 'failed' && old.answered;
   // An older server may never answer the newer request.
   const limit = old.status === 'ok' ? Math.min(seconds, 1 + old.milliseconds / 250) : seconds;

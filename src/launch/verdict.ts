@@ -14,7 +14,7 @@ export type Verdict =
 export function verdictOf(
   name: string,
   probed: Probed,
-  { launch, needs, unset, loginUrl }: Expanded,
+  { launch, needs, unset, loginUrl, startSeconds }: Expanded,
   client: Client,
 ): Verdict {
   if (probed.status === 'login') return { status: 'unverified', why: 'login', variables: unset };
@@ -33,6 +33,13 @@ export function verdictOf(
         ? 'Leave the client out with --skip-client, or ask the author to answer `initialize` too.'
         : 'Add --via bridge, which translates.';
     return { status: 'failed', failure: new Failure('incompatible-protocol', message, fix) };
+  }
+  if (probed.milliseconds > startSeconds * 1000) {
+    const message = `${name} needs ${(probed.milliseconds / 1000).toFixed(1)} s to start, also the second time, and ${client.name} waits ${startSeconds} s.`;
+    const fix = client.dialect.startupTimeout
+      ? 'Give it a longer "startupTimeout" in its manifest.'
+      : 'Make it answer sooner, or leave the client out with --skip-client. If you have raised that limit, add --no-probe.';
+    return { status: 'failed', failure: new Failure('probe-timeout', message, fix) };
   }
   return needs.length === 0
     ? { status: 'verified' }

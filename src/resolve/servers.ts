@@ -10,7 +10,8 @@ import { type Host, tilde } from '../host/host.ts';
 import { statOf } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import { argvOf } from '../launch/encode.ts';
-import { type Launcher, programName } from '../launch/resolve.ts';
+import { inCache, type Launcher, programName } from '../launch/resolve.ts';
+import { cachedArguments } from '../launch/stable.ts';
 import { asText, type ProcessSpec } from '../launch/wrapper.ts';
 import { inputOf, inputReference, inputsIn, referenceTo, withoutInputs } from '../manifest/inputs.ts';
 import { isWebAddress } from '../manifest/parse.ts';
@@ -19,7 +20,7 @@ import { expandFor, fillSecrets, secretsNamedIn } from '../manifest/variables.ts
 import { secretNames } from '../secrets/literals.ts';
 import { redact } from '../secrets/redact.ts';
 import { LOCAL_FILE, localFileOf } from '../sources/overrides.ts';
-import { secretsId, serverIn, serverNames } from '../store/setups.ts';
+import { receiptsOf, secretsId, serverIn, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { pathsFor } from './paths.ts';
 
@@ -130,6 +131,14 @@ export function processOf(
     expandFor(host, setup, arg, (answer) => asText(`an input of ${name}`, answer, isInScript));
     return paths.text(fill.reduce((text, secret) => text.replaceAll(referenceTo(secret), `{{${secret}}}`), arg));
   });
+
+  // Like a launcher, a script in a cache is refused, unless the set-up has it already; `doctor` then warns.
+  const isKnown = (script: string): boolean =>
+    receiptsOf(context.state, setup.id).some(({ value }) =>
+      JSON.stringify(value).includes(JSON.stringify(script).slice(1, -1)),
+    );
+  const cached = cachedArguments(args).find((script) => !isKnown(script));
+  if (cached) throw inCache(host, cached);
 
   // A team's entry cannot depend on what this machine has, so there the wrapper looks for the file at each start.
   const file = server.envFile === undefined ? undefined : paths.path(server.envFile);
