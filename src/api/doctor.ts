@@ -12,7 +12,7 @@ import { realPath, statOf } from '../host/read.ts';
 import { isInstalled } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { faultsOf } from '../inventory/faults.ts';
-import { fileFault, hookFaults } from '../inventory/file-faults.ts';
+import { fileFault, hookFaults, unreadServers } from '../inventory/file-faults.ts';
 import { fault } from '../inventory/launcher-faults.ts';
 import { type Entry, entryLabel, type Inventory, isVisibleHere, scan } from '../inventory/scan.ts';
 import { kinds, serverOf } from '../kinds/registry.ts';
@@ -135,7 +135,9 @@ async function receiptChecks(context: Context, isAsked: (name: string | undefine
 async function machineChecks(context: Context, { entries }: Inventory): Promise<CheckLine[]> {
   const installed = clients.filter((client) => isSelected(context.options, client.id) && isInstalled(context, client));
   const found = unique([...installed, ...entries.map(({ client }) => client)]).map(({ name }) => name);
-  const hooks = await Promise.all(installed.map((client) => hookFaults(context, client)));
+  const hooks = await Promise.all(
+    installed.flatMap((client) => [hookFaults(context, client), unreadServers(context, client)]),
+  );
   return [
     ...ownChecks(context),
     found.length > 0

@@ -1,11 +1,12 @@
 import { writeText } from '../clients/expansion.ts';
+import { readEntry } from '../clients/read-entry.ts';
 import { showText } from '../clients/references.ts';
 import { clients } from '../clients/registry.ts';
 import type { Launch } from '../clients/spec.ts';
 import { groupBy, unique } from '../formats/value.ts';
 import { isError, type Staged } from '../host/diagnostic.ts';
 import { cached } from '../host/memo.ts';
-import { isInstalled } from '../inventory/config-files.ts';
+import { isInstalled, lookIn, pathsIn } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { faultsOf } from '../inventory/faults.ts';
 import { byMeaning, winners } from '../inventory/meaning.ts';
@@ -25,6 +26,8 @@ export interface Listed {
   file: string;
   managed: boolean;
   setup?: string;
+  /** The client's plugin that brings it. mcprig never changes such a server. */
+  plugin?: string;
   /** `ok`, `off`, or the code of its worst fault in words. */
   state: string;
   transport?: Launch['transport'];
@@ -50,9 +53,22 @@ export async function listServers(context: Context): Promise<Staged<{ servers: L
   for (const entry of inventory.entries) rows.set(entry, await listedEntry(context, entry, hidden));
   const grid = (): Grid => gridOf(context, inventory.entries, (entry) => rows.get(entry)?.cell as Cell);
   return {
-    value: { servers: [...rows.values()].map(({ listed }) => listed), grid },
+    value: { servers: [...[...rows.values()].map(({ listed }) => listed), ...(await fromPlugins(context))], grid },
     diagnostics: passedOver(inventory),
   };
+}
+
+async function fromPlugins(context: Context): Promise<Listed[]> {
+  const { options, project } = context;
+  const listed: Listed[] = [];
+  for (const { id, dialect, plugins } of clients.filter((each) => isSelected(options, each.id))) {
+    for (const { value, isOn, ...server } of (await plugins?.(pathsIn(context, project), lookIn(context))) ?? []) {
+      const transport = readEntry(dialect, value)?.launch.transport;
+      if ((options.scope ?? server.scope) === server.scope)
+        listed.push({ ...server, client: id, managed: false, state: isOn ? 'ok' : 'off', transport });
+    }
+  }
+  return listed;
 }
 
 export async function listedEntry(

@@ -1,6 +1,6 @@
 import { clientById } from '../clients/registry.ts';
 import { type Diagnostic, type HasFailed, note } from '../host/diagnostic.ts';
-import { hookGaps, pendingApproval, shadowedBy } from '../inventory/activation.ts';
+import { hookGaps, obstacleTo, pendingApproval, shadowedBy, shadowing } from '../inventory/activation.ts';
 import type { Context } from '../inventory/context.ts';
 import { kinds } from '../kinds/registry.ts';
 import type { Plan } from '../plan/plan.ts';
@@ -22,17 +22,20 @@ export async function nextSteps(
     claims,
     setup: { scope, project },
   } of live) {
-    for (const { name, owner } of claims.filter((claim) => claim.dialect && !hasFailed(claim.owner))) {
+    for (const { name, owner, place } of claims.filter((claim) => claim.dialect && !hasFailed(claim.owner))) {
       const client = clientById(owner.client);
       const approval = await pendingApproval(context, client, { name, scope, project });
       if (approval) diagnostics.push(note('todo', 'needs-trust', approval, client.id));
       const winner = await shadowedBy(context, client, { name, scope, project });
-      if (winner)
+      if (winner) diagnostics.push(note('warn', 'shadowed', shadowing(client, name, winner), client.id));
+      const obstacle = await obstacleTo(context, client, { name, scope, project }, place.file);
+      // The set-up has just written every spelling, which the files as they were read do not show.
+      if (obstacle && obstacle.code !== 'other-spelling')
         diagnostics.push(
           note(
-            'warn',
-            'shadowed',
-            `In this project the ${winner}-scope entry "${name}" wins over this one.`,
+            obstacle.level === 'warn' ? 'warn' : 'info',
+            obstacle.code,
+            `${obstacle.message} ${obstacle.fix}`,
             client.id,
           ),
         );

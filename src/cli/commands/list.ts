@@ -18,6 +18,8 @@ export async function list(invocation: Invocation): Promise<number> {
   if (grid?.rows.length) {
     terminal.print(`${gridLines(terminal, grid).join('\n')}\n`);
     terminal.say(gridHints(grid).length > 0 ? ['', ...gridHints(grid)] : []);
+    const plugged = servers.filter(({ plugin, state }) => plugin && state === 'ok').map(({ name }) => name);
+    if (plugged.length > 0) terminal.say('', `From plugins, read-only: ${plugged.join(', ')}`);
   } else printRows(invocation, servers);
   const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
   if (terminal.json) printDocument(terminal, exit.ok, { servers, notes });
@@ -33,11 +35,11 @@ function printRows({ host, terminal }: Invocation, servers: Listed[]): void {
     'STATE',
     ...(servers.some(({ project }) => project) ? ['PROJECT'] : []),
   ];
-  const rows = servers.map(({ client, name, scope, managed, state, project }) => [
+  const rows = servers.map(({ client, name, scope, managed, state, project, plugin }) => [
     client,
     name,
     scope,
-    managed ? 'yes' : 'no',
+    managed ? 'yes' : plugin ? 'plugin' : 'no',
     state,
     project ? tilde(host, project) : '',
   ]);
