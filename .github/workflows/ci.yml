@@ -30,9 +30,13 @@ jobs:
       - run: npm run lint && npm run typecheck
       - if: runner.os == 'Linux'
         run: npm test && npm run test:released
-      # The scenarios expect Linux paths. Elsewhere, the `install` job is the only run of the binary.
       - if: runner.os != 'Linux'
         run: npm test -- test/formats test/manifest test/clients
+      # These have never run on either system, so a failure does not hold up a release. Drop that once they pass.
+      - if: runner.os != 'Linux'
+        name: Scenarios
+        continue-on-error: true
+        run: npm test -- test/scenarios
 
   build:
     runs-on: ubuntu-latest
@@ -57,6 +61,8 @@ jobs:
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.os }}
+    # Node does not support single executables on Intel Macs.
+    continue-on-error: ${{ matrix.os == 'macos-15-intel' }}
     env:
       MCPRIG_BASE_URL: release
     steps:

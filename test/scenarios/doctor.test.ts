@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { machine, realServer } from '../support/machine.ts';
-import { fixture } from '../support/sandbox.ts';
+import { app, fixture } from '../support/sandbox.ts';
 
-const desktop = '.config/Claude/claude_desktop_config.json';
+const desktop = app('Claude/claude_desktop_config.json');
 const about = ({ json }, name) => json.checks.filter((check) => check.name.startsWith(`${name} in`));
 
 describe('doctor', () => {
@@ -196,7 +196,7 @@ test('export carries what a client fills in where a manifest can, and leaves the
     },
   });
   box.write('.codex/config.toml', '[mcp_servers.c]\ncommand = "notes"\nenv_vars = ["C_KEY"]');
-  box.write('.config/Code/User/mcp.json', {
+  box.write(app('Code/User/mcp.json'), {
     servers: { d: notes({ env: { D_KEY: '${input:key}' } }), e: notes({ args: ['${workspaceFolder}'] }) },
   });
   box.write('.continue/mcpServers/mine.yaml', 'mcpServers:\n  - {name: f, command: notes}');

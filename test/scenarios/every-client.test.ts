@@ -8,27 +8,33 @@ import { describe, expect, test } from 'vitest';
 import { pathContext } from '../../src/clients/paths.ts';
 import { clients } from '../../src/clients/registry.ts';
 import { machine } from '../support/machine.ts';
+import { isWindows } from '../support/sandbox.ts';
 
 const parsers = { json: parseJsonc, toml: parseToml, yaml: load };
 
 function existingText({ format = 'json', containers = [['mcpServers']], listed, rejects }) {
-  const [key] = containers.at(-1);
+  const [key, inner] = containers.at(-1);
+  const wiki = '"wiki": { "command": "wiki-mcp" }';
   if (format === 'toml')
     return `# Mine\nmodel = "small"\n\n${listed ? `[[${key}]]\nname = "wiki"` : `[${key}.wiki]`}\ncommand = "wiki-mcp" # pinned\n`;
   if (format === 'yaml')
     return `# Mine\nmodel: small\n${key}:\n  ${listed ? '- name: wiki' : 'wiki:'}\n    command: wiki-mcp # pinned\n`;
-  return `{\n\t"id": 18446744073709551615,${rejects?.includes('comment') ? '' : ' // Mine'}\n\t"${key}": {\n\t\t"wiki": { "command": "wiki-mcp" }\n\t}\n}\n`;
+  return `{\n\t"id": 18446744073709551615,${rejects?.includes('comment') ? '' : ' // Mine'}\n\t"${key}": {\n\t\t${inner ? `"${inner}": { ${wiki} }` : wiki}\n\t}\n}\n`;
 }
 
-describe.each(clients.map((client) => [client.id, client]))('%s', (id, client) => {
+const userFile = (client, home, env = {}) =>
+  client.files.user(
+    pathContext(
+      { platform: process.platform, env, home, cwd: home },
+      { exists: () => false, namesIn: () => [], firstLine: () => '' },
+    ),
+  );
+const onThisSystem = clients.filter((client) => userFile(client, '/home'));
+
+describe.each(onThisSystem.map((client) => [client.id, client]))('%s', (id, client) => {
   const prepare = () => {
     const box = machine([]);
-    const file = client.files.user(
-      pathContext(
-        { platform: 'linux', env: box.env, home: box.home, cwd: box.home },
-        { exists: box.exists, namesIn: () => [], firstLine: () => '' },
-      ),
-    );
+    const file = userFile(client, box.home, box.env);
     const servers = () => {
       const found = (client.containers?.at(-1) ?? ['mcpServers']).reduce(
         (inner, key) => inner[key],
@@ -60,7 +66,8 @@ describe.each(clients.map((client) => [client.id, client]))('%s', (id, client) =
     const [command, ...args] = [entry.command ?? entry.cmd, entry.args ?? []].flat();
     const env = entry.env ?? entry.envs ?? entry.environment;
     expect(JSON.stringify([command, args, env]).replaceAll('{"', '')).not.toMatch(client.dialect.expansion.touches);
-    expect(await box.launch({ command, args, env })).toMatchObject({
+    const inShell = { command: '/bin/sh', args: ['-c', [command, ...args].join(' ')] };
+    expect(await box.launch({ command, args, env, ...(client.dialect.shell && !isWindows && inShell) })).toMatchObject({
       args: ['a b', '$(id) {env:HOME}', '1.10'],
       env: { PRICE: 'pa$word ${x' },
     });

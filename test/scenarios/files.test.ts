@@ -246,7 +246,7 @@ describe('the file system', () => {
     expect(fs.readdirSync(box.at('.local/state/mcprig/backups/v1'))).toHaveLength(10);
   });
 
-  test.runIf(process.getuid() === 0)("under sudo, nothing in the user's home is left owned by root", async () => {
+  test.runIf(process.getuid?.() === 0)("under sudo, nothing in the user's home is left owned by root", async () => {
     const box = machine();
     fs.chmodSync(box.base, 0o755);
     execFileSync('chown', ['-R', '1234:1234', box.home]);

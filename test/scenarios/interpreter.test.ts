@@ -1,9 +1,10 @@
 // A pinned interpreter is added to the PATH that the client gives; it does not replace that PATH.
 import { expect, test } from 'vitest';
 import { machine } from '../support/machine.ts';
+import { app } from '../support/sandbox.ts';
 
 const nvm = '.nvm/versions/node/v22.1.0/bin';
-const files = { '.cursor/mcp.json': 'mcpServers', '.config/Code/User/mcp.json': 'servers' };
+const files = { '.cursor/mcp.json': 'mcpServers', [app('Code/User/mcp.json')]: 'servers' };
 
 test.each([
   ['add', 'add s --yes -- tool', {}],

@@ -2,6 +2,7 @@ import http from 'node:http';
 import { parse as parseToml } from 'smol-toml';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { freePort, machine, realServer } from '../support/machine.ts';
+import { app } from '../support/sandbox.ts';
 
 async function listen(handler) {
   const server = http.createServer(handler);
@@ -30,7 +31,7 @@ async function everything(box, transport, gate = () => undefined) {
   return `http://127.0.0.1:${front.address().port}/${transport === 'sse' ? 'sse' : 'mcp'}`;
 }
 
-const clients = ['.claude', '.codex', '.qwen', '.config/opencode', '.config/Claude', '.config/zed', '.cursor'];
+const clients = ['.claude', '.codex', '.qwen', '.config/opencode', app('Claude'), '.config/zed', '.cursor'];
 
 test.each([
   ['streamableHttp', (url) => [{ type: 'http', url }, { httpUrl: url }]],

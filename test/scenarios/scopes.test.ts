@@ -1,12 +1,13 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { machine } from '../support/machine.ts';
+import { app } from '../support/sandbox.ts';
 
 const notes = { command: 'notes', args: ['--config', '${project}/notes.yaml'] };
 
 describe('local scope', () => {
   test("is the default for a repository's own manifest, and leaves git status clean", async () => {
-    const box = machine(['.claude', '.cursor', '.config/Claude']);
+    const box = machine(['.claude', '.cursor', app('Claude')]);
     const project = box.repo('my prój');
     box.write('my prój/mcprig.json', { mcpServers: { notes } });
     box.mkdir('my prój/src');

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { machine, realServer } from '../support/machine.ts';
-import { binary, fixture } from '../support/sandbox.ts';
+import { binary, fixture, systemPath } from '../support/sandbox.ts';
 
 const file = '.cursor/mcp.json';
 const notes = (more = {}) => ({ command: 'notes', args: ['serve'], ...more });
@@ -47,7 +47,7 @@ Done: 1 client changed. To take it back: mcprig undo
     });
     expect(box.starts()).toHaveLength(1);
     expect(box.starts()[0]).toMatchObject({ cwd: '/', args: ['serve'] });
-    expect(box.starts()[0].env).toEqual({ HOME: box.home, PATH: '/usr/local/bin:/usr/bin:/bin', MODE: 'fast' });
+    expect(box.starts()[0].env).toEqual({ HOME: box.home, PATH: systemPath, MODE: 'fast' });
   });
 
   test('without consent or a terminal it exits 2, and --json grants none', async () => {

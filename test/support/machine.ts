@@ -1,8 +1,9 @@
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { expect } from 'vitest';
-import { root, sandbox } from './sandbox.ts';
+import { isWindows, root, sandbox, systemPath } from './sandbox.ts';
 
 export const serverScript = path.join(root, 'test/support/server.cjs');
 export const realServer = (name) => path.join(root, 'node_modules/@modelcontextprotocol', name, 'dist/index.js');
@@ -11,8 +12,10 @@ export const realServer = (name) => path.join(root, 'node_modules/@modelcontextp
 export function machine(folders = ['.cursor'], extraEnv = {}) {
   const box = sandbox(extraEnv);
   box.mkdir(...folders);
-  const program = (file, shebang = process.execPath, body = `require(${JSON.stringify(serverScript)});`) =>
-    box.write(file, `#!${shebang}\n${body}\n`, 0o755);
+  const program = (file, shebang = process.execPath, body = `require(${JSON.stringify(serverScript)});`) => {
+    const script = box.write(file, `#!${shebang}\n${body}\n`, 0o755);
+    return isWindows ? box.write(`${file}.cmd`, `@"${process.execPath}" "${script}" %*\r\n`) : script;
+  };
 
   return {
     ...box,
@@ -39,7 +42,7 @@ export function machine(folders = ['.cursor'], extraEnv = {}) {
     async launch(entry, cwd = '/') {
       const { code, output } = await box.start(entry.command, entry.args ?? [], {
         cwd,
-        env: { PATH: '/usr/bin:/bin', ...entry.env },
+        env: { PATH: isWindows ? systemPath : '/usr/bin:/bin', ...entry.env },
       }).done;
       expect(code, output).toBe(0);
       return this.starts().at(-1);
@@ -66,6 +69,8 @@ export function machine(folders = ['.cursor'], extraEnv = {}) {
 }
 
 export function isRunning(pid) {
+  if (isWindows) return spawnSync('tasklist', ['/nh', '/fi', `pid eq ${pid}`]).stdout.includes(` ${pid} `);
+  if (process.platform !== 'linux') return /^\s*[^Z\s]/.test(spawnSync('/bin/ps', ['-o', 'stat=', '-p', pid]).stdout);
   return /^\d+ \(.*\) [^Z]/.test(
     fs.existsSync(`/proc/${pid}/stat`) ? fs.readFileSync(`/proc/${pid}/stat`, 'utf8') : '',
   );

@@ -3,11 +3,32 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { onTestFinished } from 'vitest';
+import which from 'which';
 
+export const isWindows = process.platform === 'win32';
 export const root = path.join(import.meta.dirname, '..', '..');
-export const binary = path.join(root, 'dist', 'mcprig');
+export const binary = path.join(root, 'dist', isWindows ? 'mcprig.exe' : 'mcprig');
 export const bundle = path.join(root, 'dist', 'mcprig.cjs');
 export const fixture = (name) => fs.readFileSync(path.join(root, 'test', 'fixtures', 'files', name));
+
+const appFolder = { darwin: 'Library/Application Support', win32: 'AppData/Roaming' }[process.platform] ?? '.config';
+/** Where a desktop app keeps its settings on this system, from the home folder. */
+export const app = (file) => `${appFolder}/${file}`;
+/** The PATH of an app that no shell started. */
+export const systemPath =
+  { darwin: '/usr/bin:/bin:/usr/sbin:/sbin', win32: `${process.env.SystemRoot}\\System32;${process.env.SystemRoot}` }[
+    process.platform
+  ] ?? '/usr/local/bin:/usr/bin:/bin';
+
+/** Windows has more variables for the home folder, and its programs do not start from a link in another folder. */
+const windowsVariables = (home, bin) => ({
+  USERPROFILE: home,
+  APPDATA: path.join(home, appFolder),
+  LOCALAPPDATA: path.join(home, 'AppData/Local'),
+  MCPRIG_STATE_DIR: path.join(home, '.local/state/mcprig'),
+  SystemRoot: process.env.SystemRoot,
+  PATH: [bin, path.dirname(which.sync('git')), systemPath].join(';'),
+});
 
 const systemTools = ['sh', 'env', 'git', 'cat', 'sleep', 'true', 'dirname'];
 
@@ -16,16 +37,16 @@ const systemTools = ['sh', 'env', 'git', 'cat', 'sleep', 'true', 'dirname'];
  * tools and no client. Relative paths start at the home folder. It is deleted when the test ends.
  */
 export function sandbox(extraEnv = {}) {
-  const base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'mcprig-test-')));
+  const base = fs.realpathSync.native(fs.mkdtempSync(path.join(os.tmpdir(), 'mcprig-test-')));
   onTestFinished(() => fs.rmSync(base, { recursive: true, force: true, maxRetries: 3 }));
   const home = path.join(base, 'home');
   const bin = path.join(base, 'bin');
   for (const folder of [home, bin]) fs.mkdirSync(folder);
-  for (const tool of systemTools) {
+  for (const tool of isWindows ? [] : systemTools) {
     const found = ['/usr/bin', '/bin'].map((folder) => path.join(folder, tool)).find(fs.existsSync);
     fs.symlinkSync(found, path.join(bin, tool));
   }
-  const env = { HOME: home, PATH: bin, ...extraEnv };
+  const env = { HOME: home, PATH: bin, ...(isWindows && windowsVariables(home, bin)), ...extraEnv };
   const at = (file) => path.resolve(home, file);
 
   /** Starts a program. `done` resolves to { code, signal, stdout, stderr, output, json }. */
@@ -98,9 +119,10 @@ export function sandbox(extraEnv = {}) {
       Object.fromEntries(
         fs
           .readdirSync(at(folder), { recursive: true, encoding: 'utf8' })
+          .map((name) => name.replaceAll(path.sep, '/'))
           .filter(
             (name) =>
-              !/^\.local\/(?:state|share\/mcprig\/bin)/.test(name) &&
+              !/^\.local\/(?:state|share\/mcprig\/bin)|^AppData\/Local\/mcprig\/data\/bin/.test(name) &&
               fs.lstatSync(path.join(at(folder), name)).isFile(),
           )
           .sort()

@@ -8,8 +8,10 @@ const is = (mode) => modes.includes(mode);
 const child = is('children')
   ? spawn(process.execPath, ['-e', 'setTimeout(() => {}, 60000)'], { stdio: 'inherit' })
   : undefined;
-const start = { args: argv.slice(2), env, cwd: process.cwd(), pid, child: child?.pid };
-fs.appendFileSync(`${env.HOME}/../starts`, `${JSON.stringify(start)}\n`);
+// macOS adds this variable to every process.
+const { __CF_USER_TEXT_ENCODING, ...given } = env;
+const start = { args: argv.slice(2), env: given, cwd: process.cwd(), pid, child: child?.pid };
+fs.appendFileSync(`${env.HOME ?? env.USERPROFILE}/../starts`, `${JSON.stringify(start)}\n`);
 
 if (is('banner')) stdout.write('Notes server v1 is up\n');
 if (is('crash') || (env.NEEDS && !env[env.NEEDS]) || env.API_KEY === 'revoked-key') {

@@ -6,6 +6,7 @@ import { parse as parseToml } from 'smol-toml';
 import { expect } from 'vitest';
 import { parse as parseYaml } from 'yaml';
 import { machine } from './machine.ts';
+import { app } from './sandbox.ts';
 
 export const clients = ['claude-code', 'codex', 'gemini', 'cursor', 'vscode', 'goose'];
 export const secret = 'sk-live-walrus-pelican';
@@ -23,7 +24,7 @@ const homeFiles = {
   '.gemini/settings.json':
     '{|\r\n    // Mine\r\n    "theme" : "caf\\u00e9",\r\n    "mcpServers": {|\r\n        "c": { "command": "/bin/true", "trust": true },|\r\n        "last": {"command": "/bin/true"}|\r\n    }|\r\n}\r\n',
   '.cursor/mcp.json': '{ "mcpServers": {|  |}| }',
-  '.config/Code/User/mcp.json': '// Mine\n{|\n  "inputs": [ /* none */ ],|\n}\n',
+  [app('Code/User/mcp.json')]: '// Mine\n{|\n  "inputs": [ /* none */ ],|\n}\n',
   '.config/goose/config.yaml':
     '# Mine\nGOOSE_MODEL:   "small"   # cheap\nextensions:\n|    developer:\n        enabled: true\n        type: builtin\n        available_tools: [shell,   edit]\n|\n# Last\naccount: 12345678901234567890\n|',
 };
@@ -49,7 +50,7 @@ export const parseConfig = (name, text) => parsers[path.extname(name)]?.(text);
 
 /** Two projects in a home folder. Each file above is there with the given probability. */
 export function walkWorld(random, fullness) {
-  const box = machine(['.claude', '.codex', '.gemini', '.cursor', '.config/Code/User', '.config/goose'], {
+  const box = machine(['.claude', '.codex', '.gemini', '.cursor', app('Code/User'), '.config/goose'], {
     API_KEY: secret,
   });
   const world = {
