@@ -1,5 +1,4 @@
 // The real Windows binary and the real install.ps1, under wine.
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
@@ -170,12 +169,66 @@ test.each([
     const line = `$PSNativeCommandArgumentPassing = '${mode}'; ${lineIn('.codex\\hooks.json')}`;
     expect(await user.seenThrough({ command: pwsh, args: ['-NoProfile', '-Command', line] }), mode).toEqual({ args });
   }
-  // Claude Code uses Git Bash. This machine's bash splits the line in its place.
-  const split = execFileSync('bash', ['--norc', '-c', `printf '%s\\0' ${lineIn('.claude\\settings.json')}`], {
-    env: {},
+  // Claude Code needs no shell.
+  expect(await user.seenThrough(user.json('.claude\\settings.json').hooks.SessionStart[0].hooks[0])).toEqual({ args });
+});
+
+test("Claude Code's hooks are told apart by their arguments, and become PowerShell's once Cursor runs them too", async () => {
+  const user = userWithServer('.claude');
+  const setup = async (...lists) => {
+    user.write('m.json', { name: 'm', hooks: lists.map((args) => ({ event: 'stop', command: 'notes', args })) });
+    await user.succeeds(['setup', 'm.json', '--yes']);
+    return user.json('.claude\\settings.json').hooks.Stop.flatMap(({ hooks }) => hooks);
+  };
+  await setup(['a b', 'c'], ['a b']);
+  expect(await setup(['a b', 'c'])).toMatchObject([{ command: node, args: [user.script, 'a b', 'c'] }]);
+  user.mkdir('.cursor');
+  const [hook, ...others] = await setup(['a b', 'c']);
+  expect([hook, others]).toEqual([{ type: 'command', command: expect.any(String), shell: 'powershell' }, []]);
+  expect(await user.seenThrough({ command: pwsh, args: ['-NoProfile', '-Command', hook.command] })).toEqual({
+    args: ['a b', 'c'],
   });
-  const [program, ...words] = split.toString().split('\0').slice(0, -1);
-  expect(await user.seenThrough({ command: program, args: words })).toEqual({ args });
+});
+
+test('each spelling of a project that Claude Code has gets the entry, and doctor notices a new one', async () => {
+  const user = userWithServer('.claude', 'shop');
+  user.write('shop\\mcprig.json', { scope: 'local', mcpServers: { notes: { command: 'notes' } } });
+  const options = { cwd: user.at('shop') };
+  const upper = options.cwd.replaceAll('\\', '/');
+  const lower = upper.replace('C:', 'c:');
+  user.write('.claude.json', { projects: { [lower]: {} } });
+  await user.succeeds(['setup', '--yes', '--no-probe'], options);
+  const { projects } = user.json('.claude.json');
+  expect(projects).toEqual({ [lower]: { mcpServers: { notes: expect.anything() } } });
+
+  user.write('.claude.json', { projects: { ...projects, [upper]: {} } });
+  expect((await user.succeeds(['doctor'], options)).stdout).toContain(`also keeps this project as ${upper}`);
+  await user.succeeds(['setup', '--yes', '--no-probe'], options);
+  expect(user.json('.claude.json').projects).toEqual({ [lower]: projects[lower], [upper]: projects[lower] });
+});
+
+test("the classic Claude Desktop file is not hidden, and Visual Studio's and JetBrains' Copilot are found", async () => {
+  const plugin = 'AppData\\Local\\github-copilot\\intellij';
+  const user = userWithServer('AppData\\Local\\Packages\\Claude_pzs8sxrjxfjjc', plugin);
+  const classic = user.write('AppData\\Roaming\\Claude\\claude_desktop_config.json', {});
+  user.write('.mcp.json', { servers: {} });
+  await user.succeeds(['add', 'notes', '--yes', '--no-probe', '--', 'notes']);
+  const all = [user.json(classic).mcpServers, user.json('.mcp.json').servers, user.json(`${plugin}\\mcp.json`).servers];
+  expect(all.map(Object.keys)).toEqual(Array(3).fill(['notes']));
+  expect(user.list('AppData\\Local\\Packages\\Claude_pzs8sxrjxfjjc')).toEqual([]);
+});
+
+test("Augment's line survives cmd.exe, or Augment is skipped", async () => {
+  const user = userWithServer('.augment');
+  const args = ['two words', 'a&b', '(x)'];
+  const add = ['add', 'notes', '--yes', '--', 'notes', ...args];
+  expect((await user.run(add)).output).toContain("at a space or a sign in mcprig's path");
+  await user.start(['cmd', '/c', 'copy', mcprig, 'C:\\mcprig.exe']);
+  expect(await user.start(['C:\\mcprig.exe', ...add])).toMatchObject({ code: 0 });
+  const entry = user.json('.augment\\settings.json').mcpServers.notes;
+  expect(
+    await user.seenThrough({ command: 'cmd.exe', args: ['/c', [entry.command, ...entry.args].join(' ')] }),
+  ).toEqual({ args });
 });
 
 test("a pack's install.ps1 runs the author's script and the set-up", async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { clientById } from '../../src/clients/registry.ts';
 import { trustProject } from './support/clients.ts';
 import { codexHooks, trustCodexHooks } from './support/codex.ts';
 import { machine } from './support/machine.ts';
@@ -99,4 +100,29 @@ test('gemini fires a session-start hook whose matcher has alternatives', async (
   await session(box, 'gemini');
 
   expect(fired(log)).toEqual([['matched']]);
+});
+
+// mcprig writes this form on Windows only.
+test('Claude Code fires a hook that is a program with `args`, with no shell', async () => {
+  const box = machine('claude-code');
+  const log = witness(box);
+  const args = ["it's", 'a & b', '$HOME $(echo run)', 'C:\\a b\\', ''];
+  const handler = clientById('claude-code').hooks.handler({ ...log.hook(...args), powershell: false });
+  box.write('.claude/settings.json', { hooks: { SessionStart: [{ hooks: [handler] }] } });
+
+  await box.client('claude-code', ['--init-only']);
+
+  expect(fired(log)).toEqual([args]);
+});
+
+test("copilot fires a team's hook, which has a line for each shell, once", async () => {
+  const box = machine('copilot');
+  const log = witness(box);
+  const manifest = { clients: ['copilot'], hooks: [{ event: 'session-start', ...log.hook(awkward) }] };
+  await box.setup(manifest, ['--scope', 'project']);
+
+  await trustProject(box, 'copilot');
+  await session(box, 'copilot');
+
+  expect(fired(log)).toEqual([[awkward]]);
 });

@@ -131,11 +131,15 @@ async function remotes({ record: { dialect }, manifest, servers, limits }) {
   return { starts: types };
 }
 
-/** The token is in no variable of the client's, so only the bridge can have delivered it. */
+/** The token is in no variable of the client's, so it comes from its stored file: by the bridge, or as mcprig chooses. */
 async function bridge({ id, servers, mcprig }) {
-  servers.bridged = await remoteWitness('http', { Authorization: `Bearer ${bridgeToken}` });
-  const flags = ['--via', 'bridge', '--header', `Authorization: Bearer ${bridgeToken}`, '--client', id];
-  return { starts: (await mcprig('add', 'bridged', servers.bridged.url, ...flags)) ? ['bridged'] : [] };
+  const starts = [];
+  for (const [name, ...via] of [['bridged', '--via', 'bridge'], ['keyed']]) {
+    servers[name] = await remoteWitness('http', { Authorization: `Bearer ${bridgeToken}` });
+    const flags = [...via, '--header', `Authorization: Bearer ${bridgeToken}`, '--client', id];
+    if (await mcprig('add', name, servers[name].url, ...flags)) starts.push(name);
+  }
+  return { starts };
 }
 
 async function scopes({ id, record, local, limits, mcprig, cell }) {

@@ -1,0 +1,36 @@
+// Clients that are now written or found in another way than by the released binary.
+import { expect, test } from 'vitest';
+import { machine } from '../support/machine.ts';
+import { released } from './build.ts';
+
+test('older forms pass the check and stay, until migrate is asked for their optional steps', async () => {
+  const old = ['.factory', '.augment', '.config/Code/User/profiles/work', '.codeium/windsurf', '.config/goose'];
+  const box = machine([...old, '.openclaw', '.config/github-copilot/intellij', '.var/app/dev.zed.Zed/config/zed']);
+  box.write('.config/Code/User/globalStorage/storage.json', { userDataProfiles: [{ location: 'work' }] });
+  const cwd = box.repo('p');
+  box.write('m.json', {
+    name: 'm',
+    mcpServers: {
+      notes: { command: 'notes', args: ['x?y'], timeout: 20, cwd: box.home },
+      wiki: { url: 'https://wiki.example/mcp', headers: { Authorization: 'Bearer ${KEY}' } },
+    },
+  });
+  box.write('tilde.json', { clients: ['vscode'], mcpServers: { tilde: { command: 'notes', args: ['~/x'] } } });
+  box.write('p/mcprig.json', { scope: 'project', clients: ['copilot'], hooks: [{ event: 'stop', command: 'notes' }] });
+  for (const file of ['../m.json --scope user', '../tilde.json --scope user', 'mcprig.json']) {
+    const { code, output } = await box.start(released, `setup ${file} --yes --no-probe`.split(' '), { cwd }).done;
+    expect(code, output).toBe(0);
+  }
+
+  await box.expect(0, 'setup --check --all', { cwd });
+  const { steps } = (await box.run('migrate plan --json', { cwd })).json;
+  expect(steps.filter(({ optional }) => !optional)).toEqual([]);
+  const offered = steps.filter(({ optional, issues }) => optional && issues[0].kind === 'older-form');
+  expect(offered.flatMap(({ clients }) => clients).sort()).toEqual(['augment', 'copilot', 'droid', 'vscode']);
+  await box.expect(0, ['migrate', 'apply', '--yes', '--no-probe', ...offered.flatMap(({ id }) => ['--id', id])], {
+    cwd,
+  });
+  expect(box.json('.factory/mcp.json').mcpServers.notes).toMatchObject({ timeout: 20_000 });
+  expect(box.json('p/.github/hooks/mcprig.json').hooks.agentStop).toMatchObject([{ powershell: '& notes' }]);
+  await box.expect(0, 'setup --check --all', { cwd });
+});
