@@ -55,7 +55,7 @@ function clientsPage(): string {
     const [linux, mac, windows] = (['linux', 'darwin', 'win32'] as const).map(
       (platform) => client.files.user?.(blankMachine(platform, asked)) ?? '',
     );
-    const unlessSame = (file = ''): string => (file.replaceAll('\\', '/') === linux ? 'same' : code(file));
+    const unlessSame = (file = ''): string => (file && file.replaceAll('\\', '/') === linux ? 'same' : code(file));
     const inProject = [client.localKeys ? undefined : client.files.local, client.files.project].map((file) =>
       file?.(blankMachine('linux', new Set(), true)),
     );
@@ -91,13 +91,15 @@ their own docs or source, or from third parties' reports, and have never been ru
 
 ${support}
 
-What a client cannot take is skipped with the reason. For a profile or a client that is not listed, name a client of the
+What a client cannot take is skipped with the reason. For a client that is not listed, name a client of the
 same shape: \`mcprig setup --client cursor --config-file PATH\`.
 
 ## Where servers go
 
 These are the files on a new machine. Where a client accepts several (\`opencode.jsonc\`, Claude Desktop from the Microsoft
 Store, Cline before version 4), the one that exists is used. Claude Code's local scope is \`projects[ROOT]\` in its user file.
+VS Code also gets each entry in its profiles, in \`~/.vscode-server/data/User\` and in \`~/.var/app/ID/config\`, where those exist.
+\`test/clients/paths.test.ts\` pins the paths of the clients that are not run, each with its source.
 
 ${servers}
 
@@ -105,14 +107,48 @@ ${servers}
 
 ${others}
 
+## What mcprig does about a client's habits
+
+"Real" is tested against the real client, "scenario" against the binary on Linux, "wine" against the Windows binary under
+wine, and "injected" with a stand-in for the system. Only "real" shows how the client itself behaves.
+
+| Client | Habit | What mcprig does | Test |
+| --- | --- | --- | --- |
+| Augment | Gives the joined command and arguments to \`sh -c\` | Quotes each word | real |
+| Augment on Windows | Gives them to \`cmd.exe\` | Encodes them for \`mcprig run\`; skips it if mcprig's own path has a space | wine |
+| Claude Code | Ignores \`mcpServers\` in \`settings.json\`; starts plugins' servers | \`doctor\` warns; \`list\` shows them, read-only | real |
+| Claude Code on Windows | Runs a hook in Git Bash or in PowerShell | Writes the shell-free \`args\` form, or a PowerShell hook if Cursor or Copilot CLI runs it too | wine; the form: real |
+| Claude Code on Windows | Keys a project as \`C:/...\` or \`c:/...\` | Writes under each key that exists; \`doctor\` notices a new one | wine |
+| Claude Desktop on Windows | A file in the Store package hides the one in \`%APPDATA%\` | Uses the file that exists | wine |
+| Codex | Has no \`*\` for a tool | Writes \`default_tools_approval_mode\` | real |
+| Continue | Its CLI reads only \`config.yaml\` | Uses that file if it exists, else says so. \`setup --force\` moves older entries there | real, scenario |
+| Copilot CLI | Has a hook key for each shell | Writes \`bash\` and \`powershell\` in a team's file | scenario |
+| Crush | Merges two scopes' entries; 0.46 ignores \`enabled_tools\` | Warns; skips a server that has \`onlyTools\` | real, scenario |
+| Cursor | Splits a command that has no arguments at spaces | Goes through \`mcprig run\` | scenario |
+| Gemini CLI, Qwen Code | Start only what \`mcp.allowed\` lists | Warns | real |
+| Gemini CLI | A session's or compaction's matcher is exact text | Writes one hook for each value | real |
+| Kilo Code | Ignores \`cwd\` | Goes through \`mcprig run --cwd\` | real |
+| opencode, Kilo Code | Have no list of tools in an entry | Writes rules under \`tools\` | real |
+| VS Code | Expands a leading \`~/\` | Goes through \`mcprig run\`, so that the text arrives | real |
+| VS Code | Saves \`sse\` as \`http\`; has the login shell's PATH, as Cursor is taken to | Reports neither as a fault | scenario |
+| VS Code, Zed | Read another file in a profile, over SSH or WSL, in a container, or as a Flatpak | Writes each of those that is in use | scenario |
+| Any | Waits a limited time for a start | Times a slow start again, warm, against \`startupTimeout\`, else 30 s for Claude Code and Codex, else 60 s | scenario |
+| Any on Windows | A scanner or a reader blocks a rename; Store programs are aliases | Tries again for 2 s; finds the alias | injected |
+
+An entry or hook that an earlier mcprig wrote in a form that works is kept. \`migrate status\` offers today's form as an optional step.
+
 ## Limits
 
-- Cursor runs Claude Code's hooks, and so does Copilot CLI in a project. With Claude Code in the set-up they get none of their own.
+- Cursor runs Claude Code's hooks while its setting "Include third-party Plugins, Skills, and other configs" is on, and Copilot CLI runs them in a project. With Claude Code in the set-up they get none of their own.
+- A team's hook is written for a POSIX shell, except in Copilot CLI. On Windows it works without Git Bash only if it needs no quotes and no \`\${project}\`.
 - VS Code also reads Copilot CLI's servers and hooks, Claude Code's hooks, and \`.mcp.json\`. With several of these set up, it can see an entry or a hook twice.
+- \`sync\` writes only the first of VS Code's or Zed's files. A Flatpak's sandbox may hide the program that an entry names.
 - Several clients read more than one instruction file, and may then see the same rules twice.
 - Cline's CLI ignores \`autoApprove\` and expands no variable in a header; both are for its editor extension.
+- Some versions of Kiro's CLI do not expand \`\${NAME}\` in a header, though its docs say so. Use \`--via bridge\` there.
 - Mistral Vibe's project file is used only if it exists, since a new one may hide the user's configuration.
-- Continue's \`config.yaml\` is used if it exists. Of its \`mcpServers\` folder, only the YAML files are scanned.
+- Of Continue's \`mcpServers\` folder, only the YAML files are scanned.
+- Visual Studio is found only by a \`~/.mcp.json\` that has \`servers\`. Name it with \`--client\` to make that file.
 - mcporter leaves out a variable whose value is empty, and passes one server's \`env\` on to the others.
 - From WSL, a Windows app is refused. Use the Windows build, with \`wsl.exe\` as the server's command.
 `;
@@ -122,7 +158,7 @@ ${others}
 function blankMachine(platform: NodeJS.Platform, asked = new Set<string>(), orExisting = false): PathContext {
   const at = pathContext(
     { platform, env: {}, home: '~', cwd: '~' },
-    { exists: () => false, namesIn: () => [], firstLine: () => '' },
+    { exists: () => false, namesIn: () => [], firstLine: () => '', peek: () => undefined },
   );
   const noting = (name: string): undefined => void asked.add(name);
   return {
@@ -131,6 +167,7 @@ function blankMachine(platform: NodeJS.Platform, asked = new Set<string>(), orEx
     xdg: (...parts) => noting('XDG_CONFIG_HOME') ?? at.xdg(...parts),
     app: (...parts) =>
       platform === 'win32' ? at.join('%APPDATA%', ...parts) : (noting('XDG_CONFIG_HOME') ?? at.app(...parts)),
+    localApp: (...parts) => at.join('%LOCALAPPDATA%', ...parts),
     moved: (name, ...rest) => noting(name) ?? at.moved(name, ...rest),
     pick: (files, fallback) => (orExisting && fallback === '' ? (files[0] as string) : at.pick(files, fallback)),
   };
@@ -150,7 +187,7 @@ function table(header: string[], row: (client: Client) => string[] | undefined):
 }
 
 function code(text: string | undefined): string {
-  return `\`${text}\``;
+  return text ? `\`${text}\`` : '';
 }
 
 if (import.meta.main) {

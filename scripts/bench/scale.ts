@@ -1,10 +1,15 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { clients } from '../../src/clients/registry.ts';
+import { pathContext } from '../../src/clients/paths.ts';
+import { clients as allClients } from '../../src/clients/registry.ts';
 import { folderId } from '../../src/store/moves.ts';
 import { type Home, withHome } from './home.ts';
 import { median } from './measure.ts';
 import { binary } from './tools.ts';
+
+const blank = { exists: () => false, namesIn: () => [], firstLine: () => '', peek: () => undefined };
+const onThisSystem = pathContext({ platform: process.platform, env: {}, home: '/', cwd: '/' }, blank);
+const clients = allClients.filter(({ files }) => files.user?.(onThisSystem));
 
 /** A home folder with mcprig installed. Both functions throw on another exit code, and return the output. */
 interface Machine extends Home {
