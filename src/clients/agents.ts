@@ -61,8 +61,9 @@ export const goose: Client = {
   dialect: {
     expansion: expansions.braces,
     named: true,
+    seed: { enabled: true },
     // Older versions skip a remote entry that has no description.
-    seed: { enabled: true, description: '' },
+    remoteSeed: { description: '' },
     stdioType: 'stdio',
     explicit: true,
     commandKey: 'cmd',

@@ -36,6 +36,7 @@ export interface Dialect {
   switchKey?: 'enabled' | 'disabled';
   /** Keys that a new entry gets, and that are the user's from then on. */
   seed?: JsonMap;
+  remoteSeed?: JsonMap;
   /** Keys that the client writes into an entry by itself, besides those that many clients do. */
   addsKeys?: string[];
   /** More keys that it has, and that no ServerSpec is read from. A paste may hold them. */

@@ -56,7 +56,8 @@ export function writeEntry(dialect: Dialect, name: string, spec: ServerSpec, fou
   const absent = paths([...foreign, ...(isStdio ? [] : urlKeys(dialect))]).filter(
     (path) => valueAt(value, path) === undefined,
   );
-  return { fields: { value, seed: dialect.seed ?? {}, implied: paths(implied), absent }, misfits };
+  const seed = { ...dialect.seed, ...(!isStdio && dialect.remoteSeed) };
+  return { fields: { value, seed, implied: paths(implied), absent }, misfits };
 }
 
 /** The whole of a new entry. */
