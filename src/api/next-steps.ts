@@ -4,7 +4,7 @@ import { hookGaps, obstacleTo, pendingApproval, shadowedBy, shadowing } from '..
 import type { Context } from '../inventory/context.ts';
 import { kinds } from '../kinds/registry.ts';
 import type { Plan } from '../plan/plan.ts';
-import { writes } from '../store/step.ts';
+import { type Step, writes } from '../store/step.ts';
 import type { Prepared } from './prepare.ts';
 
 /** What is left for the user to do in each client. */
@@ -27,7 +27,10 @@ export async function nextSteps(
       const approval = await pendingApproval(context, client, { name, scope, project });
       if (approval) diagnostics.push(note('todo', 'needs-trust', approval, client.id));
       const winner = await shadowedBy(context, client, { name, scope, project });
-      if (winner) diagnostics.push(note('warn', 'shadowed', shadowing(client, name, winner), client.id));
+      const isLeaving = (step: Step): boolean =>
+        step.action === 'remove' && step.kind === 'server' && step.name === name && step.clients.includes(client.id);
+      if (winner && !plan.steps.some(isLeaving))
+        diagnostics.push(note('warn', 'shadowed', shadowing(client, name, winner), client.id));
       const obstacle = await obstacleTo(context, client, { name, scope, project }, place.file);
       // The set-up has just written every spelling, which the files as they were read do not show.
       if (obstacle && obstacle.code !== 'other-spelling')

@@ -77,7 +77,7 @@ export async function faultsOf(context: Context, entry: Entry, { declared, step 
   const obstacle = await obstacleTo(context, entry.client, entry, entry.at.place.file);
   if (obstacle?.level === 'warn') faults.push(obstacle);
   // An entry that is switched off harms nothing until it is switched on.
-  return entry.spec?.disabled ? faults.filter(({ code }) => code === 'plain-secret') : faults;
+  return entry.spec?.disabled ? faults.filter(({ code }) => code === 'plain-secret' && !entry.parked) : faults;
 }
 
 /** Whether a team's entry has paths that hold only while its client is started at the project's root. */
