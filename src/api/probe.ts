@@ -6,7 +6,6 @@ import { plural } from '../formats/words.ts';
 import { type Diagnostic, errorOf, note, type Staged, type Subject, staged } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
 import type { Env, Host } from '../host/host.ts';
-import { memoize } from '../host/memo.ts';
 import { exists } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import {
@@ -21,13 +20,14 @@ import { argvOf, decodeLaunch } from '../launch/encode.ts';
 import type { Probed } from '../launch/probe.ts';
 import type { Command } from '../launch/probe-stdio.ts';
 import { isPath, type Launcher, resolveLauncher } from '../launch/resolve.ts';
-import { findProgram, pathFolders, thinEnvironment } from '../launch/search.ts';
+import { pathFolders, thinEnvironment } from '../launch/search.ts';
 import { runningSelf } from '../launch/self.ts';
 import { type Verdict, verdictOf } from '../launch/verdict.ts';
 import { filledArguments, layered, unwrap, wrappedEnvironment } from '../launch/wrapper.ts';
 import type { SecretFile } from '../secrets/file.ts';
 import { loginPath } from '../secrets/login.ts';
 import type { Job } from './operation.ts';
+import { adviceOn } from './probe-advice.ts';
 
 /** An entry as it will stand once the plan has been written. */
 export interface ProbeTarget {
@@ -99,7 +99,9 @@ export function probeServers(
       } catch (error) {
         return { value: [], diagnostics: own.map((target) => errorOf(error, subjectOf(target))) };
       }
-      const made: (ProbeResult | Diagnostic)[] = trials.flatMap((trial) => adviceOn(context, trial));
+      const made: (ProbeResult | Diagnostic)[] = trials.flatMap(({ target, expanded }) =>
+        adviceOn(context, target, expanded),
+      );
       const live = trials.filter(({ target }) => isOn(target));
       for (const group of groupBy(
         live,
@@ -272,34 +274,3 @@ function essence(host: Host, { launch, needs, envFile, loginUrl }: Expanded): un
     needs,
   ];
 }
-
-function adviceOn(context: Context, { target: { name, entry }, expanded: { launch, needs } }: Trial): Diagnostic[] {
-  const { client } = entry;
-  const advice: Diagnostic[] = [];
-  if (entry.spec.disabled)
-    advice.push(
-      note(
-        'todo',
-        'switched-off',
-        `"${name}" is switched off in this client. To use it, run: mcprig enable ${quotePosix(name)}`,
-        client.id,
-      ),
-    );
-  if (launch.transport !== 'stdio' && needs.length > 0) {
-    const where =
-      client.variablesAt ??
-      (client.desktop ? `in your login environment, then restart ${client.name}` : 'in the shell that starts it');
-    advice.push(note('todo', 'set-variable', `Set ${needs.join(', ')} ${where}.`, client.id));
-  }
-  if (entry.spec.launch.transport === 'stdio' && entry.spec.launch.command === 'mcprig' && !isOnPath(context))
-    advice.push(
-      note(
-        'warn',
-        'not-on-path',
-        `${name} starts through \`mcprig\`, which is not on PATH. Each teammate needs it there.`,
-      ),
-    );
-  return advice;
-}
-
-const isOnPath = memoize(({ host }: Context) => findProgram(host, 'mcprig', pathFolders(host)) !== undefined);
