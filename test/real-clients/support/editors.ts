@@ -86,8 +86,8 @@ export async function openCode(box, { env, isDone, names, expected }) {
   };
   // The list fills, file by file, some seconds after the window opens, and the window may take the keyboard meanwhile.
   const retrying = (step) => until(() => step().catch(() => false), 40_000);
-  for (const name of new Set([...expected, ...names])) {
-    await retrying(async () => {
+  const start = (name) =>
+    retrying(async () => {
       await listServers();
       await input.fill(name);
       if (expected.includes(name))
@@ -100,7 +100,10 @@ export async function openCode(box, { env, isDone, names, expected }) {
       await row('Start Server').first().click({ timeout: 3000 });
       return true;
     });
-  }
+  for (const name of new Set([...expected, ...names])) await start(name);
+  await until(isDone, 5000);
+  // A click can be lost while the list is redrawn.
+  for (const name of expected) if (!isDone()) await start(name);
   await until(isDone, 15_000);
   await browser.close();
   return server.stop();
