@@ -4,6 +4,7 @@ import { cpus, loadavg, networkInterfaces, totalmem } from 'node:os';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { root } from '../build/bundle.ts';
+import { bridgeRows } from './bridge.ts';
 import { safetyRows } from './safety.ts';
 import { scaleRows } from './scale.ts';
 import { defaultPathRows, targetRows } from './speed.ts';
@@ -13,6 +14,7 @@ const page = join(root, 'docs', 'performance.md');
 const tables: Record<string, () => Promise<string[][]>> = {
   targets: targetRows,
   'default-path': defaultPathRows,
+  bridge: bridgeRows,
   scale: scaleRows,
   safety: () => safetyRows([mcprig, addMcp, installMcp]),
 };
@@ -43,8 +45,9 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys
 
 function conditions(table: string): string {
   const { devDependencies } = JSON.parse(readFileSync(join(import.meta.dirname, 'peers', 'package.json'), 'utf8'));
-  const peers = Object.entries(devDependencies).map((peer) => peer.join(' '));
-  const software = [`Node ${process.versions.node}`, ...(['targets', 'safety'].includes(table) ? peers : [])].join(
+  const installers = ['add-mcp', 'install-mcp'];
+  const peers = { targets: installers, safety: installers, bridge: ['mcp-remote'] }[table] ?? [];
+  const software = [`Node ${process.versions.node}`, ...peers.map((name) => `${name} ${devDependencies[name]}`)].join(
     ', ',
   );
   const hardware = `${cpus().length} cores of ${cpus()[0]?.model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GiB`;

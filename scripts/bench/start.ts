@@ -4,10 +4,12 @@ import { join } from 'node:path';
 import { root } from '../build/bundle.ts';
 
 const tables = process.argv.slice(2);
-for (const folder of tables.join() === 'scale' ? [] : ['scripts/bench/peers', 'test/real-clients']) {
+const peers = 'scripts/bench/peers';
+for (const folder of { scale: [], bridge: [peers] }[tables.join()] ?? [peers, 'test/real-clients']) {
   execFileSync(process.execPath, ['scripts/deps.mjs', folder], { cwd: root, stdio: 'inherit' });
 }
-const isolation = ['--net', '--map-root-user', 'setpriv', '--bounding-set=-all'];
+const withLoopback = ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
+const isolation = ['--net', '--map-root-user', ...withLoopback, 'setpriv', '--bounding-set=-all'];
 const measure = [process.execPath, join(import.meta.dirname, 'main.ts'), ...tables];
 const { error, status } = spawnSync('unshare', [...isolation, ...measure], { stdio: 'inherit' });
 if (error) throw error;

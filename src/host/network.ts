@@ -12,14 +12,16 @@ export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>
 /** `fetch` through this host's proxy, with the system's certificates. It has no time limit of its own. */
 export function fetchFor(host: Host): Fetch {
   return async (url, init) => {
-    const dispatcher = await dispatcherFor(host, new URL(url).protocol);
+    const { protocol, href } = new URL(url);
+    // Plain HTTP to loopback may carry a key, which must not leave this machine.
+    const dispatcher = await dispatcherFor(host, protocol === 'http:' && isPrivateChannel(href) ? 'direct' : protocol);
     return fetch(url, { ...init, dispatcher } as RequestInit);
   };
 }
 
 /** Whether nobody on the way can read or change what is sent to this address. */
 export function isPrivateChannel(url: string): boolean {
-  return /^https:|^http:\/\/(?:[^/@]*@)?(?:localhost|127\.[\d.]+|\[::1\])(?::\d+)?(?:[/?]|$)/i.test(url);
+  return /^https:|^http:\/\/(?:[^/\\?#@]*@)?(?:localhost|127\.[\d.]+|\[::1\])(?::\d+)?(?:[/?]|$)/i.test(url);
 }
 
 /** Why a request got no answer: the system's code, such as ECONNREFUSED, or else a message. */
@@ -28,15 +30,16 @@ export function networkCause(error: unknown): string {
   return cause instanceof Error ? networkCause(cause) : (/^[A-Z_]+$/.exec(errorCode(error) ?? '')?.[0] ?? message);
 }
 
-const dispatcherFor = memoize(async (host: Host, protocol: string) => {
+const dispatcherFor = memoize(async (host: Host, route: string) => {
   const { EnvHttpProxyAgent } = await import('./proxy-agent.ts');
-  const setting = (name: string): string => variable(host, name) ?? variable(host, name.toUpperCase()) ?? '';
+  const setting = (name: string): string =>
+    route === 'direct' ? '' : (variable(host, name) ?? variable(host, name.toUpperCase()) ?? '');
   // As curl does, take a proxy with no scheme for an HTTP one.
   const proxy = (name: string): string => setting(name).replace(/^(?!\w+:\/\/)(?=.)/, 'http://');
-  const tls = `${protocol} ${proxy('http_proxy')}`.includes('https:') ? await trustedCertificates(host) : {};
+  const tls = `${route} ${proxy('http_proxy')}`.includes('https:') ? await trustedCertificates(host) : {};
   return new EnvHttpProxyAgent({
     ...{ httpProxy: proxy('http_proxy'), httpsProxy: proxy('https_proxy'), noProxy: setting('no_proxy') },
-    ...{ connect: tls, requestTls: tls, proxyTls: tls, proxyTunnel: protocol === 'https:' },
+    ...{ connect: tls, requestTls: tls, proxyTls: tls, proxyTunnel: route === 'https:' },
     // A tool call may take long, and an event stream may be silent.
     ...{ headersTimeout: 0, bodyTimeout: 0 },
   });

@@ -1,7 +1,8 @@
 import path from 'node:path';
 import { mapValues } from '../formats/value.ts';
-import { Failure } from '../host/failure.ts';
+import { errorCode, Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
+import { endGroup } from '../host/process.ts';
 import { MiB } from '../host/read.ts';
 import type { SecretFile } from './file.ts';
 /** A program that prints a secret, such as a password manager's. */
@@ -31,18 +32,34 @@ export function withCommandValues(host: Host, file: SecretFile): SecretFile {
 }
 
 function outputOf(host: Host, name: string, { argv, env, seconds }: SecretCommand): string {
-  const { execaSync } = require('execa') as typeof import('execa');
+  // Not execa: a synchronous import would put it into the start of every wrapped server.
+  const { spawnSync } = require('node:child_process') as typeof import('node:child_process');
   const [program = '', ...args] = argv;
   const PATH = [env.PATH, host.env.PATH].filter(Boolean).join(path.delimiter);
-  const result = execaSync(program, args, {
-    ...{ cwd: host.home, env: { ...env, ...host.env, PATH }, extendEnv: false, reject: false },
+  // Windows runs a batch file only through its shell.
+  const shell = host.platform === 'win32' && /\.(?:cmd|bat)$/i.test(program);
+  const [command = '', ...words] = shell
+    ? [argv.map((word) => `"${word.replaceAll('"', '""')}"`).join(' ')]
+    : [program, ...args];
+  const { pid, status, signal, error, stdout } = spawnSync(command, words, {
+    ...{
+      cwd: host.home,
+      env: { ...env, ...host.env, PATH },
+      shell,
+      detached: host.platform !== 'win32',
+      windowsHide: true,
+    },
+    ...{ timeout: Math.ceil(seconds * 1000), killSignal: 'SIGKILL', maxBuffer: MiB },
+    encoding: 'utf8',
     // What it prints on standard error may hold the secret too.
-    ...({ stdin: 'ignore', stderr: 'ignore', timeout: seconds * 1000, killSignal: 'SIGKILL', maxBuffer: MiB } as const),
+    stdio: ['ignore', 'pipe', 'ignore'],
   });
-  const value = result.stdout?.trimEnd() ?? '';
-  if (!result.failed && value !== '' && !value.includes('\0')) return value;
-  const ending = result.exitCode ? `exited with code ${result.exitCode}` : `failed (${result.code ?? result.signal})`;
-  const cause = result.timedOut ? `did not finish within ${seconds} s` : result.failed ? ending : 'printed no text';
+  if (error && pid) endGroup({ pid, exitCode: status }, 'SIGKILL');
+  const [value, code] = [stdout?.trimEnd() ?? '', error && errorCode(error)];
+  const isDone = !error && status === 0;
+  if (isDone && value !== '' && !value.includes('\0')) return value;
+  const ending = status ? `exited with code ${status}` : `failed (${code ?? signal})`;
+  const cause = code === 'ETIMEDOUT' ? `did not finish within ${seconds} s` : isDone ? 'printed no text' : ending;
   throw new Failure(
     'secret-command-failed',
     `The command for the secret ${name}, ${tilde(host, program)}, ${cause}.`,

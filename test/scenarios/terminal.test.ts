@@ -1,32 +1,9 @@
 // The binary on a real pseudo-terminal, made by util-linux's `script`.
-import { spawn } from 'node:child_process';
-import fs from 'node:fs';
-import { stripVTControlCharacters } from 'node:util';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { machine } from '../support/machine.ts';
-import { binary } from '../support/sandbox.ts';
+import { hasTerminal, session } from '../support/terminal.ts';
 
-/** Runs mcprig at 80 columns, and types each answer once its question is on the screen. */
-async function session(box, args, answers = [], env = {}, feed = 'exec') {
-  const command = `/bin/stty cols 80 rows 24; ${feed} '${binary}' ${args}`;
-  const child = spawn('/usr/bin/script', ['-qec', command, '/dev/null'], {
-    cwd: box.home,
-    env: { ...box.env, TERM: 'xterm', SHELL: '/bin/sh', ...env },
-  });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  let raw = '';
-  child.stdout.setEncoding('utf8').on('data', (chunk) => {
-    raw += chunk;
-  });
-  const closed = new Promise((resolve) => child.on('close', resolve));
-  for (const [question, keys] of answers) {
-    await vi.waitUntil(() => stripVTControlCharacters(raw).includes(question), { timeout: 60_000 });
-    child.stdin.write(keys);
-  }
-  return { code: await closed, raw, screen: stripVTControlCharacters(raw) };
-}
-
-describe.runIf(process.platform === 'linux' && fs.existsSync('/usr/bin/script'))('in a terminal', () => {
+describe.runIf(hasTerminal)('in a terminal', () => {
   const snippet =
     '{\n  "mcpServers": {\n\n    "notes": {"command": "notes", "args": ["<vault>"], "env": {"API_KEY": "..."}}\n}}\n';
   test.each([

@@ -3,7 +3,7 @@ import { fillReferences, hasReference, mark, type Reference } from '../../client
 import { guessTransport, type Login, mapTexts, type RemoteLaunch } from '../../clients/spec.ts';
 import { compact, isEmpty } from '../../formats/value.ts';
 import { attempt, type Failure, usageFailure } from '../../host/failure.ts';
-import { looksSecret } from '../../secrets/recognise.ts';
+import { embeddedSecrets, looksSecret } from '../../secrets/recognise.ts';
 /** What `mcprig bridge` is asked to do. */
 export interface BridgeSpec {
   /** The server's name, for messages. */
@@ -91,7 +91,10 @@ export function filledRemote(remote: RemoteLaunch, valueFor: (reference: Referen
 /** Whether the address or the headers hold something that others must not read. */
 export function hasCredentials({ url, headers }: RemoteLaunch): boolean {
   return (
-    hasReference(url) || Object.entries(headers).some(([name, text]) => hasReference(text) || looksSecret(name, text))
+    hasReference(url) ||
+    /^\w+:\/\/[^/?#]*@/.test(url) ||
+    embeddedSecrets(url).length > 0 ||
+    Object.entries(headers).some(([name, text]) => hasReference(text) || looksSecret(name, text))
   );
 }
 

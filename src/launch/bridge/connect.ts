@@ -15,6 +15,8 @@ export interface Watching {
   limit: number;
   signal?: AbortSignal;
   onResponse?: (response: Response) => void;
+  /** `request` is the body whose answer was too large. */
+  onOversized?: (request: string, cause: Error) => void;
   /** Reading waits for this, so that a slow reader slows the server down. */
   ready?: () => Promise<unknown> | undefined;
 }
@@ -30,7 +32,7 @@ export function remoteTransport(host: Host, endpoint: RemoteEndpoint, watching: 
       signal: (signal && AbortSignal.any(signals)) || init?.signal,
     });
     onResponse?.(response);
-    return new Response(response.body?.pipeThrough(bounded(response, watching)), response);
+    return new Response(response.body?.pipeThrough(bounded(response, init?.body, watching)), response);
   };
   const fetch = endpoint.loginUrl === undefined ? watched : withLogin(host, endpoint.loginUrl, watched);
   const options = { requestInit: { headers }, fetch };
@@ -57,7 +59,11 @@ function withoutUserInfo({ url: address, headers }: RemoteLaunch): { url: URL; h
 }
 
 /** Fails a body once one message in it is too large. In an event stream, a blank line ends a message. */
-function bounded({ headers }: Response, { limit, ready }: Watching): TransformStream<Uint8Array> {
+function bounded(
+  { headers }: Response,
+  request: unknown,
+  { limit, ready, onOversized }: Watching,
+): TransformStream<Uint8Array> {
   const isStream = headers.get('content-type')?.includes('text/event-stream');
   let [size, tail] = [0, ''];
   return new TransformStream({
@@ -65,7 +71,11 @@ function bounded({ headers }: Response, { limit, ready }: Watching): TransformSt
       const text = isStream ? tail + Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString('latin1') : '';
       tail = text.slice(-2);
       size = /\n\r?\n|\r\r/.test(text) ? 0 : size + chunk.length;
-      if (size > limit) return controller.error(new Error(`more than the limit of ${limit / MiB} MiB`));
+      if (size > limit) {
+        const cause = new Error(`its answer is more than the limit of ${limit / MiB} MiB`);
+        if (typeof request === 'string') onOversized?.(request, cause);
+        return controller.error(cause);
+      }
       await ready?.();
       controller.enqueue(chunk);
     },

@@ -1,3 +1,4 @@
+import path from 'node:path';
 import type { RemoteLaunch } from '../../clients/spec.ts';
 import { shortId } from '../../formats/ids.ts';
 import { type Host, variable } from '../../host/host.ts';
@@ -12,9 +13,12 @@ export function networkPath(host: Host, { url }: RemoteLaunch): string {
 
 /** This shell's settings; undefined if it has none. Only a proxy with a password counts as a secret. */
 export function networkFile(host: Host): SecretFile | undefined {
-  const settings = Object.entries(host.env).filter(([name, value]) => networkVariables.test(name) && value);
+  const settings = Object.entries(host.env)
+    .filter(([name, value]) => networkVariables.test(name) && value)
+    // The bridge starts in another folder.
+    .map(([name, value = '']) => [name, /proxy/i.test(name) ? value : path.resolve(host.cwd, value)] as const);
   const [values = {}, templates = {}] = [true, false].map((isSecret) =>
-    Object.fromEntries(settings.filter(([, value]) => value?.includes('@') === isSecret)),
+    Object.fromEntries(settings.filter(([, value]) => value.includes('@') === isSecret)),
   ) as Record<string, string>[];
   return settings.length > 0 ? { ...noSecrets, values, templates } : undefined;
 }

@@ -5,7 +5,7 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from '@modelcontextprotocol/client';
-import { type Json, valueAt } from '../../formats/value.ts';
+import { compact, type Json, type JsonMap, valueAt } from '../../formats/value.ts';
 import { argumentHeaders, type Id, isNewRevision, isRequest, type Message, type Send } from './messages.ts';
 export interface RelayOptions {
   open: () => Transport;
@@ -17,7 +17,9 @@ export interface RelayOptions {
 
 export interface Relay {
   send: Send;
-  /** How many requests have no answer yet. */
+  /** Fails a request, and keeps its stream from being resumed. */
+  abandon: (id: Id, cause: unknown) => void;
+  /** How many requests have no answer yet. A subscription expects none. */
   waiting: () => number;
   close: () => Promise<void>;
 }
@@ -31,6 +33,7 @@ interface Pending {
 }
 
 const MAX_PENDING = 1024;
+const MAX_PAGES = 100;
 
 /**
  * Passes messages to a server and back. A request is sent again only if the server refused it for an expired session,
@@ -66,6 +69,30 @@ export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
     else if (message.method !== undefined) toClient(message);
   };
 
+  /** A request of the bridge's own. */
+  const ask = (transport: Transport, request: Message): Promise<Message> => {
+    const id = `mcprig-${++ownIds}`;
+    return new Promise<Message>((answer, reject) => {
+      pending.set(id, { request, answer, abort: new AbortController() });
+      post(transport, { ...request, id }).catch(reject);
+    }).finally(() => pending.delete(id));
+  };
+
+  /** A call's headers follow from its tool's schema, which a client that remembers the tools has not asked for. */
+  const learnSchema = async (transport: Transport, { params = {} }: Message): Promise<void> => {
+    const _meta = compact({ ...(params._meta as JsonMap), progressToken: undefined });
+    let cursor: Json | undefined;
+    for (let page = 0; page < MAX_PAGES && !schemas.has(params.name); page++) {
+      const { result } = await ask(transport, {
+        jsonrpc: '2.0',
+        method: 'tools/list',
+        params: compact({ _meta, cursor }),
+      });
+      cursor = result?.nextCursor;
+      if (cursor === undefined) return;
+    }
+  };
+
   const connect = async (): Promise<Transport> => {
     const transport = open();
     transport.onmessage = (message) => receive(transport, message as Message);
@@ -74,15 +101,8 @@ export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
       const current = session;
       // An SSE session ends with its stream.
       transport.onerror = (error) => error instanceof SseError && drop(current, error);
-      for (const message of replay.values()) {
-        const id = isRequest(message) ? `mcprig-${++ownIds}` : undefined;
-        if (id === undefined) await transport.send(message as JSONRPCMessage);
-        else
-          await new Promise((answer, reject) => {
-            pending.set(id, { request: message, answer, abort: new AbortController() });
-            post(transport, { ...message, id }).catch(reject);
-          }).finally(() => pending.delete(id));
-      }
+      for (const message of replay.values())
+        await (isRequest(message) ? ask(transport, message) : transport.send(message as JSONRPCMessage));
       return transport;
     } catch (error) {
       await transport.close();
@@ -122,6 +142,8 @@ export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
       drop(used, error);
       throw error;
     });
+    if (message.method === 'tools/call' && isNewRevision(message))
+      await learnSchema(transport, message).catch(() => {});
     // It was cancelled while it waited.
     if (isRequest(message) && !pending.has(message.id)) return;
     await post(transport, message).catch((error) => {
@@ -170,7 +192,13 @@ export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
     if (transport instanceof StreamableHTTPClientTransport) await transport.terminateSession().catch(() => {});
     await transport?.close();
   };
-  return { send, waiting: () => pending.size, close };
+  const waiting = (): number =>
+    [...pending.values()].filter(({ request }) => request.method !== 'subscriptions/listen').length;
+  const abandon = (id: Id, cause: unknown): void => {
+    pending.get(id)?.abort.abort();
+    fail(id, cause);
+  };
+  return { send, abandon, waiting, close };
 }
 
 /** The protocol says 404; many servers answer 400, and say why. */

@@ -16,7 +16,7 @@ import type { BridgeSpec } from './arguments.ts';
 import { remoteTransport } from './connect.ts';
 import type { Send } from './messages.ts';
 import { withNetworkSettings } from './network.ts';
-import { relay } from './relay.ts';
+import { type Relay, relay } from './relay.ts';
 import type { Filled } from './start.ts';
 import { LoginNeeded } from './tokens.ts';
 import { joinRevisions } from './translate.ts';
@@ -37,7 +37,7 @@ export async function serveBridge(
   { endpoint, secrets }: Filled,
   streams: Streams,
 ): Promise<void> {
-  const { input, output, warn } = streams;
+  const { output, warn } = streams;
   const name = spec.name ?? new URL(endpoint.url).host;
   const network = withNetworkSettings(host, spec.remote);
   let last: Response | undefined;
@@ -57,11 +57,14 @@ export async function serveBridge(
       });
     else link.send(message);
   }, toClient);
-  const link = relay({
+  // Each open stream waits for the client to read.
+  output.setMaxListeners(0);
+  const link: Relay = relay({
     open: () =>
       remoteTransport(network, endpoint, {
         limit: MESSAGE_LIMIT,
         onResponse: (response) => (last = response),
+        onOversized: (request, cause) => link.abandon(JSON.parse(request).id, cause),
         ready: () => (output.writableNeedDrain ? once(output, 'drain') : undefined),
       }),
     toClient: joint.fromServer,
@@ -76,7 +79,7 @@ export async function serveBridge(
 
   const gone = Promise.race([once(output, 'error'), once(host.signal, 'abort')]).catch(() => {});
   const answered = async (): Promise<void> => {
-    await readMessages(input, joint.fromClient, toClient);
+    await readMessages(streams, joint.fromClient, toClient);
     const deadline = performance.now() + GRACE_MS;
     do await sleep(10);
     while (link.waiting() > 0 && performance.now() < deadline);
@@ -86,11 +89,11 @@ export async function serveBridge(
   } finally {
     await Promise.race([link.close(), sleep(GRACE_MS / 2)]);
     await loginsSettled();
-    await Promise.race([new Promise((resolve) => output.write('', resolve)), gone]);
+    await Promise.race([new Promise((resolve) => output.write('', resolve)), gone, sleep(GRACE_MS / 2)]);
   }
 }
 
-async function readMessages(input: Readable, receive: Send, toClient: Send): Promise<void> {
+async function readMessages({ input, output }: Streams, receive: Send, toClient: Send): Promise<void> {
   const take = (line: string): void => {
     const messages = line.trim() === '' ? [] : [attempt(() => JSON.parse(line))].flat();
     for (const message of messages) {
@@ -106,6 +109,8 @@ async function readMessages(input: Readable, receive: Send, toClient: Send): Pro
     lines.forEach(take);
     if (unfinished.length > MESSAGE_LIMIT)
       throw new Failure('file-too-large', `The client sent a message of more than ${MESSAGE_LIMIT / MiB} MiB.`);
+    // A client that sends and does not read would pile up the bridge's own error answers.
+    if (output.writableLength > 2 * MESSAGE_LIMIT) await once(output, 'drain');
   }
   take(unfinished);
 }

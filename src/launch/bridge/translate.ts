@@ -23,6 +23,7 @@ export function joinRevisions(toServer: Send, toClient: Send): Joint {
   let envelope: JsonMap | undefined;
   let capabilities: Json | undefined;
   let listening: Id | undefined;
+  let opened = Promise.resolve();
   let ids = 0;
 
   const ask = (to: Send, message: Omit<Message, 'jsonrpc'>, id: Id = `bridge-${++ids}`): Promise<Message> =>
@@ -65,19 +66,27 @@ export function joinRevisions(toServer: Send, toClient: Send): Joint {
     });
   };
 
-  /** In the new revision, changes are told only on a stream that asks for them. */
-  const listen = (): void => {
-    cancel(listening);
+  /** In the new revision, changes are told only on a stream that asks for them. Resolves once it is open, or refused. */
+  const listen = async (): Promise<void> => {
+    const earlier = listening;
     const changes = ['tools', 'prompts', 'resources'].filter((kind) => valueAt(capabilities, [kind, 'listChanged']));
-    if (changes.length + subscribed.size === 0) return;
+    listening = undefined;
+    if (changes.length + subscribed.size === 0) return cancel(earlier);
     const notifications = {
       ...Object.fromEntries(changes.map((kind) => [`${kind}ListChanged`, true])),
       resourceSubscriptions: [...subscribed],
     };
-    listening = `bridge-${++ids}`;
-    void ask(toServer, { method: 'subscriptions/listen', params: enveloped({ notifications }) }, listening).then(() => {
-      listening = undefined;
-    });
+    const id = `bridge-${++ids}`;
+    listening = id;
+    const ended = ask(toServer, { method: 'subscriptions/listen', params: enveloped({ notifications }) }, id).then(
+      () => {
+        if (listening === id) listening = undefined;
+      },
+    );
+    await Promise.race([ended, new Promise((resolve) => waiting.set(`open ${id}`, resolve))]);
+    waiting.delete(`open ${id}`);
+    // Only now, so that no change falls between the two streams.
+    cancel(earlier);
   };
 
   /** A server of the new revision does not send requests. It answers with its questions, and is asked again with the answers. */
@@ -109,7 +118,10 @@ export function joinRevisions(toServer: Send, toClient: Send): Joint {
     if (method === 'resources/subscribe') subscribed.add(String(params.uri));
     if (method === 'resources/unsubscribe') subscribed.delete(String(params.uri));
     const isSubscription = /^resources\/(?:un)?subscribe$/.test(method ?? '');
-    if (isSubscription || listening === undefined) listen();
+    // A second stream must not close the first before that has opened.
+    if (isSubscription || listening === undefined)
+      opened = opened.then(() => (isSubscription || !listening ? listen() : undefined));
+    if (isSubscription) await opened;
     if (!isRequest(message)) return;
     if (isSubscription || method === 'ping' || method === 'logging/setLevel')
       return toClient({ jsonrpc: '2.0', id, result: {} });
@@ -127,8 +139,9 @@ export function joinRevisions(toServer: Send, toClient: Send): Joint {
       else forward(message);
     },
     fromServer(message) {
-      const isForBridge = envelope && message.method === 'notifications/subscriptions/acknowledged';
-      if (!isOwnAnswer(message) && !isForBridge) toClient(message);
+      if (envelope && message.method === 'notifications/subscriptions/acknowledged')
+        waiting.get(`open ${listening}`)?.(message);
+      else if (!isOwnAnswer(message)) toClient(message);
     },
   };
 }

@@ -1,0 +1,27 @@
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import { stripVTControlCharacters } from 'node:util';
+import { onTestFinished, vi } from 'vitest';
+import { binary } from './sandbox.ts';
+
+export const hasTerminal = process.platform === 'linux' && fs.existsSync('/usr/bin/script');
+
+/** Runs mcprig at 80 columns, and types each answer once its question is on the screen. */
+export async function session(box, args, answers = [], env = {}, feed = 'exec') {
+  const command = `/bin/stty cols 80 rows 24; ${feed} '${binary}' ${args}`;
+  const child = spawn('/usr/bin/script', ['-qec', command, '/dev/null'], {
+    cwd: box.home,
+    env: { ...box.env, TERM: 'xterm', SHELL: '/bin/sh', ...env },
+  });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  let raw = '';
+  child.stdout.setEncoding('utf8').on('data', (chunk) => {
+    raw += chunk;
+  });
+  const closed = new Promise((resolve) => child.on('close', resolve));
+  for (const [question, keys] of answers) {
+    await vi.waitUntil(() => stripVTControlCharacters(raw).includes(question), { timeout: 60_000 });
+    child.stdin.write(keys);
+  }
+  return { code: await closed, raw, screen: stripVTControlCharacters(raw) };
+}
