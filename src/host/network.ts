@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { SecureContext } from 'node:tls';
+import { directFetch } from './direct-fetch.ts';
 import { attempt, errorCode } from './failure.ts';
 import { type Host, variable } from './host.ts';
 import { memoize } from './memo.ts';
@@ -14,8 +15,12 @@ export function fetchFor(host: Host): Fetch {
   return async (url, init) => {
     const { protocol, href } = new URL(url);
     // Plain HTTP to loopback may carry a key, which must not leave this machine.
-    const dispatcher = await dispatcherFor(host, protocol === 'http:' && isPrivateChannel(href) ? 'direct' : protocol);
-    return fetch(url, { ...init, dispatcher } as RequestInit);
+    const route = protocol === 'http:' && isPrivateChannel(href) ? 'loopback' : protocol;
+    const isSimple = init?.redirect === 'manual' && typeof (init.body ?? '') === 'string';
+    const direct = isSimple && (await directFetchFor(host, route));
+    return direct
+      ? direct(url, init)
+      : fetch(url, { ...init, dispatcher: await dispatcherFor(host, route) } as RequestInit);
   };
 }
 
@@ -30,15 +35,29 @@ export function networkCause(error: unknown): string {
   return cause instanceof Error ? networkCause(cause) : (/^[A-Z_]+$/.exec(errorCode(error) ?? '')?.[0] ?? message);
 }
 
-const dispatcherFor = memoize(async (host: Host, route: string) => {
-  const { EnvHttpProxyAgent } = await import('./proxy-agent.ts');
+function proxiesFor(host: Host, route: string): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> {
   const setting = (name: string): string =>
-    route === 'direct' ? '' : (variable(host, name) ?? variable(host, name.toUpperCase()) ?? '');
+    route === 'loopback' ? '' : (variable(host, name) ?? variable(host, name.toUpperCase()) ?? '');
   // As curl does, take a proxy with no scheme for an HTTP one.
   const proxy = (name: string): string => setting(name).replace(/^(?!\w+:\/\/)(?=.)/, 'http://');
-  const tls = `${route} ${proxy('http_proxy')}`.includes('https:') ? await trustedCertificates(host) : {};
+  return { httpProxy: proxy('http_proxy'), httpsProxy: proxy('https_proxy'), noProxy: setting('no_proxy') };
+}
+
+/** Undefined if a proxy is set. */
+const directFetchFor = memoize(async (host: Host, route: string) => {
+  const { httpProxy, httpsProxy } = proxiesFor(host, route);
+  if (httpProxy || httpsProxy) return undefined;
+  return route === 'https:'
+    ? directFetch(await import('node:https'), await trustedCertificates(host))
+    : directFetch(await import('node:http'), {});
+});
+
+const dispatcherFor = memoize(async (host: Host, route: string) => {
+  const { EnvHttpProxyAgent } = await import('./proxy-agent.ts');
+  const proxies = proxiesFor(host, route);
+  const tls = `${route} ${proxies.httpProxy}`.includes('https:') ? await trustedCertificates(host) : {};
   return new EnvHttpProxyAgent({
-    ...{ httpProxy: proxy('http_proxy'), httpsProxy: proxy('https_proxy'), noProxy: setting('no_proxy') },
+    ...proxies,
     ...{ connect: tls, requestTls: tls, proxyTls: tls, proxyTunnel: route === 'https:' },
     // A tool call may take long, and an event stream may be silent.
     ...{ headersTimeout: 0, bodyTimeout: 0 },

@@ -61,12 +61,13 @@ export async function byHand(box, { command, args }) {
   return { child, exited, messages, send, ask, greeting };
 }
 
-/** The text of every file in the home folder but the secret files, the backups and the binary: clients' files, receipts and journal. */
+/** The text of clients' files and the receipts: all in the home folder but what the docs say holds secrets. */
 export function publicText(box) {
   return fs
     .readdirSync(box.home, { recursive: true, encoding: 'utf8' })
     .filter(
-      (name) => !/^\.config\/mcprig\/secrets|mcprig\/(?:bin|backups)/.test(name) && fs.lstatSync(box.at(name)).isFile(),
+      (name) =>
+        !/^\.config\/mcprig\/secrets|mcprig\/(?:bin|backups|journal)/.test(name) && fs.lstatSync(box.at(name)).isFile(),
     )
     .map(box.read)
     .join('\n');

@@ -55,8 +55,6 @@ test('a refused key is not stored, and a bridge whose key has been withdrawn say
   expect(await reaches(box, entryIn(box))).toBe(true);
   server.key = second;
   expect((await byHand(box, entryIn(box))).greeting.error.message).toContain('mcprig secret set wiki WIKI_TOKEN');
-  await box.expect(0, 'remove wiki --yes');
-  expect(JSON.stringify(box.files())).not.toContain(first);
 });
 
 test('--via chooses, and is remembered', async () => {

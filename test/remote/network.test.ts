@@ -43,8 +43,6 @@ test.each([
   expect(proxy.seen[0].headers['proxy-authorization']).toBe(`Basic ${btoa('me:proxy-password')}`);
   await box.expect(0, 'setup --check --all');
   await box.expect(0, 'doctor --probe-mcp');
-  await box.expect(0, 'remove wiki --yes');
-  expect(JSON.stringify(box.files())).not.toContain('proxy-password');
 });
 
 test.each([

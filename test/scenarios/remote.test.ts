@@ -1,59 +1,40 @@
-import http from 'node:http';
 import { parse as parseToml } from 'smol-toml';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { freePort, machine, realServer } from '../support/machine.ts';
+import { expect, test } from 'vitest';
+import { publicText, reaches } from '../remote/clients.ts';
+import { everything, front, listen } from '../remote/servers.ts';
+import { machine } from '../support/machine.ts';
 
-async function listen(handler) {
-  const server = http.createServer(handler);
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  onTestFinished(() => void server.close().closeAllConnections());
-  return server;
-}
-
-/** server-everything on a free port, behind a gate that may demand a token. */
-async function everything(box, transport, gate = () => undefined) {
-  const port = await freePort();
-  const { child, text } = box.start(process.execPath, [realServer('server-everything'), transport], {
-    env: { PORT: String(port) },
-  });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  await vi.waitUntil(() => text.stderr.includes(String(port)), { timeout: 60_000 });
-  const front = await listen((request, response) => {
-    const refusal = gate(request.headers);
-    if (refusal) return response.writeHead(401, refusal).end();
-    const { method, url: path, headers } = request;
-    const onward = http.request({ host: '127.0.0.1', port, method, path, headers }, (answer) =>
-      answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
-    );
-    return request.pipe(onward.on('error', () => response.destroy()));
-  });
-  return `http://127.0.0.1:${front.address().port}/${transport === 'sse' ? 'sse' : 'mcp'}`;
-}
+const servers = { mcp: everything(), sse: everything('sse') };
 
 const clients = ['.claude', '.codex', '.qwen', '.config/opencode', '.config/Claude', '.config/zed', '.cursor'];
 
 test.each([
-  ['streamableHttp', (url) => [{ type: 'http', url }, { httpUrl: url }]],
+  ['mcp', (url) => [{ type: 'http', url }, { httpUrl: url }]],
   ['sse', (url) => [{ type: 'sse', url }, { url }]],
-])("a real %s server is probed and written in each client's spelling", async (transport, spellings) => {
+])("a real server on /%s is probed and written in each client's spelling", async (transport, spellings) => {
   const box = machine(clients);
-  const url = await everything(box, transport);
+  const url = `${(await front(servers[transport])).origin}/${transport}`;
   const { stdout } = await box.expect(0, `add wiki --url ${url} --yes`);
   expect([box.json('.claude.json').mcpServers.wiki, box.json('.qwen/settings.json').mcpServers.wiki]).toEqual(
     spellings(url),
   );
   expect(stdout).toMatch(/wiki answered in \d+ ms with \d\d tools/);
-  expect(stdout).toContain('Claude Desktop: skipped: wiki: it takes only local (stdio) servers');
-  expect(box.exists('.codex/config.toml')).toBe(transport !== 'sse');
+  expect(box.json('.config/Claude/claude_desktop_config.json').mcpServers.wiki.args).toEqual([
+    'bridge',
+    '--name',
+    'wiki',
+    url,
+  ]);
+  expect(box.read('.codex/config.toml').includes('"bridge"')).toBe(transport === 'sse');
   expect((await box.expect(0, 'doctor --probe-mcp')).stdout).toMatch(/wiki in Qwen Code \(user\): probe: handshake/);
 });
 
-test("a secret in a header becomes the client's reference; a 401 to it is a failure", async () => {
+test("a variable in a header becomes the client's reference; a 401 to it is a failure", async () => {
   const box = machine(clients);
-  const url = await everything(
-    box,
-    'streamableHttp',
-    ({ authorization }) => authorization !== 'Bearer right-token' && { 'WWW-Authenticate': 'Bearer' },
+  const { url } = await front(
+    servers.mcp,
+    ({ headers }, response) =>
+      headers.authorization !== 'Bearer right-token' && response.writeHead(401, { 'WWW-Authenticate': 'Bearer' }).end(),
   );
   const add = (header) => ['add', 'wiki', '--url', url, '--header', header, '--yes'];
   const refused = await box.expect(1, add('Authorization=Bearer ${WIKI_TOKEN}'), {
@@ -61,7 +42,9 @@ test("a secret in a header becomes the client's reference; a 401 to it is a fail
   });
   expect([refused.stderr, box.files()]).toEqual([expect.stringContaining('refused the credentials (HTTP 401)'), {}]);
 
-  const { stdout } = await box.expect(0, add('Authorization: Bearer right-token'));
+  const { stdout } = await box.expect(0, add('Authorization: Bearer ${WIKI_TOKEN}'), {
+    env: { WIKI_TOKEN: 'right-token' },
+  });
   expect(box.json('.claude.json').mcpServers.wiki.headers).toEqual({ Authorization: 'Bearer ${WIKI_TOKEN}' });
   expect(box.json('.cursor/mcp.json').mcpServers.wiki.headers).toEqual({ Authorization: 'Bearer ${env:WIKI_TOKEN}' });
   expect(box.json('.config/opencode/opencode.json').mcp.wiki.headers).toEqual({
@@ -71,12 +54,10 @@ test("a secret in a header becomes the client's reference; a 401 to it is a fail
     url,
     bearer_token_env_var: 'WIKI_TOKEN',
   });
-  expect(stdout).toMatch(
-    /wiki is unverified: answered.*must supply WIKI_TOKEN[\s\S]*Set WIKI_TOKEN in the shell[\s\S]*Zed: skipped: wiki: it cannot take the header/,
-  );
-  expect(stdout + JSON.stringify(box.files()) + box.read('.local/state/mcprig/receipts.json')).not.toContain(
-    'right-token',
-  );
+  expect(stdout).toMatch(/must supply WIKI_TOKEN[\s\S]*Set WIKI_TOKEN in the shell/);
+  // Zed has no variables, so its bridge gets the shell's value from a private file.
+  expect(await reaches(box, box.json('.config/zed/settings.json').context_servers.wiki)).toBe(true);
+  expect(stdout + publicText(box)).not.toContain('right-token');
 });
 
 test("a token that the user keeps in the entry's header stays", async () => {

@@ -68,8 +68,11 @@ function proxiedServer(
   if (!parsed || !/^https?:\/\//.test(url)) return undefined;
   // mcp-remote fills its headers from its own environment, which is the entry's before the client's.
   const used = new Set<string>();
+  // A client that does not know `${NAME}` passes it on as it stands.
+  const passedOn = (text: string): string =>
+    fillReferences(text, (each) => (each.kind === 'native' ? each.name : mark(each)));
   const filled = (text: string): string =>
-    fillReferences(readText(expansions.braces, text), (each) => {
+    fillReferences(readText(expansions.braces, passedOn(text)), (each) => {
       used.add(each.name);
       return env[each.name] ?? mark(each);
     });
