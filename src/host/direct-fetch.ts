@@ -6,7 +6,7 @@ const IDLE_MS = 4000;
 
 /**
  * `fetch` for a request that has a text or no body, follows no redirect and needs no proxy. Node's own `fetch` compiles
- * an HTTP parser in each process, which would take a third of a bridge's memory.
+ * an HTTP parser in each process, which would add a fifth to a bridge's memory.
  */
 export function directFetch(
   module: { Agent: typeof Agent; request: typeof request },
@@ -16,7 +16,11 @@ export function directFetch(
   return (url, { method, headers: given, body, signal } = {}) =>
     new Promise<Response>((resolve, reject) => {
       signal?.throwIfAborted();
-      const headers = { 'user-agent': 'node', ...Object.fromEntries(new Headers(given)) };
+      const headers = {
+        'user-agent': 'node',
+        'accept-encoding': 'identity',
+        ...Object.fromEntries(new Headers(given)),
+      };
       const outgoing = module.request(url, { agent, method, headers });
       const abort = (): unknown => outgoing.destroy(new Error('aborted'));
       signal?.addEventListener('abort', abort);

@@ -1,24 +1,8 @@
 import fs from 'node:fs';
-import net from 'node:net';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { machine } from '../support/machine.ts';
 import { entryIn, publicText, reaches } from './clients.ts';
-import { ca, front, library, tls } from './servers.ts';
-
-/** Leads every tunnel to this port, and answers a plain request as the server would. */
-async function proxyTo(port) {
-  const proxy = await front(library());
-  proxy.on('connect', ({ url, headers }, socket) => {
-    proxy.seen.push({ url, headers });
-    const onward = net.connect(port, '127.0.0.1', () => socket.write('HTTP/1.1 200 OK\r\n\r\n'));
-    for (const end of [socket, onward]) onTestFinished(() => void end.on('error', () => {}).destroy());
-    socket
-      .on('error', () => {})
-      .pipe(onward.on('error', () => {}))
-      .pipe(socket);
-  });
-  return proxy;
-}
+import { ca, front, library, proxyTo, tls } from './servers.ts';
 
 test('a certificate is trusted only if SSL_CERT_FILE has its issuer, and then by the bridge too', async () => {
   const box = machine(['.config/Claude']);

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
+import net from 'node:net';
 import path from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
@@ -115,4 +116,19 @@ export async function guarded(key) {
     return !given.includes(server.key) && response.writeHead(401).end();
   });
   return Object.assign(server, { key });
+}
+
+/** Leads every tunnel to this port, and answers a plain request as the server would. */
+export async function proxyTo(port) {
+  const proxy = await front(library());
+  proxy.on('connect', ({ url, headers }, socket) => {
+    proxy.seen.push({ url, headers });
+    const onward = net.connect(port, '127.0.0.1', () => socket.write('HTTP/1.1 200 OK\r\n\r\n'));
+    for (const end of [socket, onward]) onTestFinished(() => void end.on('error', () => {}).destroy());
+    socket
+      .on('error', () => {})
+      .pipe(onward.on('error', () => {}))
+      .pipe(socket);
+  });
+  return proxy;
 }

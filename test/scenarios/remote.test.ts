@@ -26,7 +26,7 @@ test.each([
     url,
   ]);
   expect(box.read('.codex/config.toml').includes('"bridge"')).toBe(transport === 'sse');
-  expect((await box.expect(0, 'doctor --probe-mcp')).stdout).toMatch(/wiki in Qwen Code \(user\): probe: handshake/);
+  expect((await box.expect(0, 'doctor --probe-mcp')).stdout).toMatch(/wiki in .*handshake in \d+ ms/);
 });
 
 test("a variable in a header becomes the client's reference; a 401 to it is a failure", async () => {

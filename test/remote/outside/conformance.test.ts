@@ -15,8 +15,11 @@ test('the docs count all the scenarios', () => {
 });
 
 test.each(scenarios)('%s passes, unless the docs list it as failing', async (name) => {
+  const box = machine();
+  // On PATH, it makes no copy of itself.
+  box.link(binary, `${box.bin}/mcprig`);
   const command = [process.execPath, path.join(import.meta.dirname, 'client.ts'), binary].join(' ');
   const args = [suite, 'client', '--command', command, '--scenario', name];
-  const { code, output } = await machine().start(process.execPath, args).done;
+  const { code, output } = await box.start(process.execPath, args).done;
   expect(code === 0, output).toBe(!page.includes(`\`${name}\``));
 });
