@@ -27,7 +27,7 @@ interface Message {
 /** Sends a message, and resolves to its answer if it is a request. */
 type Exchange = (message: Message) => Promise<Message | undefined>;
 
-const ROUNDS = 15;
+const ROUNDS = 5;
 const CALLS = 200;
 // The benchmark has a network namespace of its own, so the port is free.
 const PORT = '3001';
