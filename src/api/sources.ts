@@ -35,8 +35,10 @@ export async function loadManifest(
       import('../sources/registry/record.ts'),
     ]);
     const record = readRecord(value);
-    if (typeof record !== 'string') return loadRecord(host, record, choosing);
-    throw usageFailure(`This server.json cannot be used: ${record}.`, 'Correct it.', 'invalid-manifest');
+    if (typeof record === 'string')
+      throw usageFailure(`This server.json cannot be used: ${record}.`, 'Correct it.', 'invalid-manifest');
+    const loaded = await loadRecord(host, record, choosing);
+    return { ...loaded, record: loaded.record && { ...loaded.record, file: given === '-' ? given : file } };
   }
   if (given === '-')
     return { ...loadedFrom(host, await readPaste(text as string, 'standard input'), host.cwd), piped: true };

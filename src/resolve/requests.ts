@@ -122,7 +122,7 @@ export function requestFor(
   place: { scope?: Scope; project?: string },
 ): SetupRequest {
   const { host, options, state } = context;
-  const { source, folder, rules, origin, piped } = loaded;
+  const { source, folder, rules, origin, piped, record } = loaded;
   const own = source && path.basename(source) === 'mcprig.json' ? gitRoot(host, folder) : undefined;
   const root = place.project ?? own;
   const known = knownAs(context, loaded, name, root);
@@ -163,16 +163,19 @@ export function requestFor(
   const setup: Setup = {
     ...fresh,
     ...(before ?? { edition: 2, ...fromSibling(state, placed) }),
-    ...{ record: loaded.record, clientRules: loaded.clientRules },
+    ...{ record, clientRules: loaded.clientRules },
     ...{ repository, idle: idleIn(loaded, scope) },
     ...{ id, name, source, scope, project, folder, rules, piped, origin },
     configFile: options.configFile,
     manifest: withoutCheckSecrets(manifest),
     // `export | setup -` spreads a server that `add` gave to one client.
     ...(piped && before && !before.piped && options.clients.length === 0 && { follows: true }),
-    ...(before?.record &&
-      before.record.name !== loaded.record?.name &&
-      loaded.record && { secretsKey: shortId(id, loaded.record.name), answers: undefined }),
+    // A record gets no secret that was stored for another server of its name, even one that has been removed.
+    ...(record &&
+      (before?.record?.name !== record.name || before.record.file !== record.file) && {
+        secretsKey: shortId(id, record.name, record.file),
+        answers: undefined,
+      }),
     // Another source's name does not bring its secrets along.
     ...(origin && before && before.source !== source && { secretsKey: shortId(id, source), answers: undefined }),
   };

@@ -67,8 +67,8 @@ export interface Setup {
   projectId?: string;
   /** The main checkout, if its project is a linked git worktree. */
   repository?: string;
-  /** The registry's record that it was made from, and the way in which it runs that server. */
-  record?: { name: string; version: string; way: string };
+  /** The registry's record that it was made from, and the way in which it runs that server. A `server.json` has its `file`. */
+  record?: { name: string; version: string; way: string; file?: string };
   /** By client id: rules in place of `rules`, or false for none. */
   clientRules?: Record<string, string | false>;
   /** At project scope: the servers that mcprig.local.json switches off for this user. */
