@@ -37,6 +37,9 @@ export interface Interpreted {
   diagnostics: Diagnostic[];
 }
 
+/** A name with a version, such as `know-your-data==1.2.0`, is no placeholder. */
+const pinnedPackage = /^[\w@./-]+(?:\[[\w,-]+\])?(?:==|@|:)v?\d+(?:\.\d+){1,2}(?:[-+a-z][\w.-]*)?$/;
+
 /** A manifest as it was written, with its placeholders and references as inputs, and its credentials taken out. */
 export function interpret(written: Manifest, reading: Reading): Interpreted {
   const inputs = new Map(Object.entries(written.inputs ?? {}));
@@ -102,6 +105,7 @@ function convertServer(
   const convert = (text: string, site: Omit<Site, 'server'>): string => {
     // Whoever types `--env PASSWORD=password` means it.
     if (settled.has(text) || (style === 'words' && /^[a-z]+$/.test(text))) return text;
+    if (style === 'manifest' && site.kind === 'arg' && pinnedPackage.test(text)) return text;
     const place = { ...site, server: name };
     if (text === '' && site.name && style === 'snippet' && !asWritten) return inPlaceOfBlank(place, declare);
     const isExact = style === 'words' && (site.kind === 'arg' || site.name === 'command');
