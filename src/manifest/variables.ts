@@ -79,7 +79,9 @@ export function pathPattern(folder: string): RegExp {
 }
 
 export function usesProject(value: Manifest | string): boolean {
-  return /\$\{(?:project|workspaceFolder)\}/.test(JSON.stringify(value));
+  // An input's description is only ever shown.
+  const text = JSON.stringify(value, (key, each) => (key === 'description' && typeof each === 'string' ? '' : each));
+  return /\$\{(?:project|workspaceFolder)\}/.test(text);
 }
 
 const secretReference = /\$\{(?!(?:project|workspaceFolder|home|userHome|manifestDir|dataDir)\})([A-Za-z_]\w*)\}/g;
