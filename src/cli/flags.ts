@@ -28,6 +28,8 @@ export interface Flags {
 export interface Invocation<Own = object> {
   host: Host;
   terminal: Terminal;
+  /** What the command adds to the pipeline's JSON document. */
+  jsonFields?: object;
   flags: Flags & Own;
   /** The user has seen and agreed to this run's plan already. */
   isPreviewed?: boolean;

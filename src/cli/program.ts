@@ -84,7 +84,7 @@ function assertOwnFlags(add: Command, before: string[], after: string[]): void {
   const [program] = add.args.slice(1, add.args.length - after.length);
   const flag =
     program &&
-    !/^[a-z][\w+-]+:/.test(program) &&
+    !/^(?:[a-z][\w+-]+:|@)/.test(program) &&
     before.slice(before.lastIndexOf(program)).find((word) => word.startsWith('-'));
   if (flag)
     throw usageFailure(

@@ -36,7 +36,7 @@ export function report(invocation: Invocation, result: Result): number {
   const { terminal } = invocation;
   const { mode, exitCode, clients, changes, notes, errors, probes } = result;
   if (terminal.json) {
-    printDocument(terminal, exitCode, resultDocument(result));
+    printDocument(terminal, exitCode, { ...resultDocument(result), ...invocation.jsonFields });
     return exitCode;
   }
 
