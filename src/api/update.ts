@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { StdioLaunch } from '../clients/spec.ts';
 import type { Pack } from '../distribute/pack-file.ts';
-import { groupBy, isEmpty, unique } from '../formats/value.ts';
+import { compact, groupBy, isEmpty, unique } from '../formats/value.ts';
 import { isNewer } from '../formats/versions.ts';
 import { type Diagnostic, errorOf, isError, joined, note, type Staged, staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
@@ -11,14 +11,16 @@ import { entryClaim } from '../kinds/switch.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { inputOf } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
+import { secretsNamedIn } from '../manifest/variables.ts';
 import { withLaunch } from '../plan/migrate/with-launch.ts';
 import type { Detected } from '../resolve/clients.ts';
 import { requestAgain, type SetupRequest } from '../resolve/requests.ts';
 import { isTrusted } from '../resolve/trust.ts';
+import { interpret } from '../sources/interpret.ts';
 import type { Loaded } from '../sources/load.ts';
 import { fetchRecord } from '../sources/registry/client.ts';
 import { loadRecord } from '../sources/registry/load.ts';
-import { isPinned, newestVersion, packageIn } from '../sources/registry/packages.ts';
+import { isPinned, newestVersion, type Package, packageIn } from '../sources/registry/packages.ts';
 import { plainText } from '../sources/registry/record.ts';
 import { clientsServed, packFolderOf, serverIn, setupLabel } from '../store/setups.ts';
 import { detectedFor, entriesNamed, type ServerChange, targetOf } from './changes.ts';
@@ -106,7 +108,11 @@ async function newerServer(context: Context, entries: Entry[], isNamed: boolean)
     return [
       note('warn', 'needs-consent', `${name} is passed over, since its manifest has changed. First run: mcprig setup`),
     ];
-  if (setup?.record) {
+  const server = serverIn(request?.setup.manifest, name);
+  const started = request
+    ? packageIn([[server?.command ?? ''].flat()[0] as string, ...(server?.args ?? [])])
+    : packageOfEntry(entries[0] as Entry);
+  if (setup?.record && !setup.record.file) {
     const { name: source, version: current, way } = setup.record;
     const record = await fetchRecord(host, source);
     const told =
@@ -119,14 +125,16 @@ async function newerServer(context: Context, entries: Entry[], isNamed: boolean)
             ),
           ]
         : [];
-    if (record.status === 'deleted' || !isNewer(record.version, current)) return told;
-    const loaded = withServerName(host, await loadRecord(host, record, { use: () => way }), name);
-    return [{ name, source, current, latest: plainText(record.version), entries, request, record: loaded }, ...told];
+    if (record.status === 'deleted') return told;
+    if (isNewer(record.version, current)) {
+      const loaded = withServerName(host, await loadRecord(host, record, { use: () => way }), name);
+      return [{ name, source, current, latest: plainText(record.version), entries, request, record: loaded }, ...told];
+    }
+    // A record that says `latest` stays the same while its package moves on.
+    const own = record.packages?.find(({ identifier }) => identifier === started?.found.name);
+    if (!own || told.length > 0 || isPinned({ ...(started?.found as Package), version: own.version ?? '' }))
+      return told;
   }
-  const server = serverIn(request?.setup.manifest, name);
-  const started = request
-    ? packageIn([[server?.command ?? ''].flat()[0] as string, ...(server?.args ?? [])])
-    : packageOfEntry(entries[0] as Entry);
   if (!started || !isPinned(started.found)) {
     const why = started
       ? `names no version of ${started.found.name}, so its runner decides`
@@ -199,26 +207,39 @@ function replaced(words: string[], [old, next]: string[] = []): string[] {
 }
 
 function withUpdate(request: SetupRequest, { name, words, record }: Found): SetupRequest {
+  const { setup } = request;
+  if (record) return withRecord(request, name, record);
+  const old = serverIn(setup.manifest, name) as Server;
+  const mcpServers = { ...setup.manifest.mcpServers, [name]: { ...old, args: replaced(old.args ?? [], words) } };
+  return { ...request, setup: { ...setup, manifest: { ...setup.manifest, mcpServers } } };
+}
+
+/** What is started follows the record. The variables and other settings that the user has given it stay. */
+function withRecord(request: SetupRequest, name: string, { written, style, record }: Loaded): SetupRequest {
   const { manifest } = request.setup;
-  const old = serverIn(manifest, name) as Server;
-  const fresh = serverIn(record?.manifest, name);
-  // The variables that the user has set stay; those of the record's own follow it.
+  const read = interpret(written, { style, earlier: manifest });
+  const [old, fresh] = [manifest, read.manifest].map((each) => serverIn(each, name)) as [Server, Server];
   const isOwn = ([key, text]: [string, string]): boolean =>
-    !text.includes('${input:') && (fresh?.env?.[key]?.includes('${') ?? true);
-  const env = { ...fresh?.env, ...Object.fromEntries(Object.entries(old.env ?? {}).filter(isOwn)) };
-  const secrets = unique([...(fresh?.secrets ?? []), ...(old.secrets ?? []).filter((key) => !inputOf(manifest, key))]);
-  const server = fresh
-    ? { ...fresh, ...(!isEmpty(env) && { env }), ...(secrets.length > 0 && { secrets }) }
-    : { ...old, args: replaced(old.args ?? [], words) };
-  const next = {
-    ...manifest,
-    ...(record && { inputs: record.manifest.inputs }),
-    mcpServers: { ...manifest.mcpServers, [name]: server },
-  };
+    !text.includes('${input:') &&
+    !secretsNamedIn(text).some((secret) => inputOf(manifest, secret)) &&
+    (fresh.env?.[key]?.includes('${') ?? true);
+  const own = Object.fromEntries(Object.entries(old.env ?? {}).filter(isOwn));
+  const env = { ...fresh.env, ...own };
+  const secrets = unique([
+    ...(fresh.secrets ?? []).filter((key) => !Object.hasOwn(own, key)),
+    ...(old.secrets ?? []).filter((key) => !inputOf(manifest, key)),
+  ]);
+  const { command, args, url, type, headers } = fresh;
+  const server = compact({
+    ...{ ...old, command, args, url, type, headers },
+    env: isEmpty(env) ? undefined : env,
+    secrets: secrets.length > 0 ? secrets : undefined,
+  });
+  const next = { ...manifest, inputs: read.manifest.inputs, mcpServers: { ...manifest.mcpServers, [name]: server } };
   return {
     ...request,
-    literals: [...request.literals, ...(record?.literals ?? [])],
-    setup: { ...request.setup, manifest: next, record: record?.record },
+    literals: [...request.literals, ...read.literals],
+    setup: { ...request.setup, manifest: next, record },
   };
 }
 

@@ -41,9 +41,15 @@ export function withoutInputs(server: Server, omitted: string[] = []): Server {
     ?.split('&')
     .filter((each) => !needsOne(each))
     .join('&');
+  // A container's `-e NAME` goes with its variable, or it would pass on the client's own.
+  const isUnset = (name: string): boolean =>
+    env && Object.hasOwn(env, name) ? needsOne(env[name] as string, true) : omitted.includes(name);
+  const isPassing = (all: string[], at: number): boolean =>
+    all.includes('run') && /^(?:-e|--env)$/.test(all[at] ?? '') && isUnset(all[at + 1] ?? '');
+  const passed = args?.filter((_, at) => !isPassing(args, at) && !isPassing(args, at - 1));
   return {
     ...server,
-    args: args && withoutArguments(args, needsOne),
+    args: passed && withoutArguments(passed, needsOne),
     env: kept(env),
     headers: kept(headers),
     secrets: secrets?.filter((name) => !omitted.includes(name)),

@@ -42,7 +42,7 @@ export async function add(
   const isSource = first === undefined || first === '-' || linkOwner(first) !== undefined || isNamed;
   const source = isSource
     ? (first ?? '-')
-    : only && (linkOwner(only) || /^(?:npm|pypi):/.test(only))
+    : only && (linkOwner(only) || /^(?:npm:|pypi:|@[^/]+\/)/.test(only))
       ? only
       : undefined;
   const loaded = source

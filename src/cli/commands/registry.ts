@@ -72,8 +72,10 @@ export async function update(invocation: Invocation<{ check?: boolean }>, names:
   );
   const { value: found, diagnostics } = await findUpdates(context, names);
   const { updates } = found;
-  if (!flags.check && updates.length > 0)
-    return runPipeline(invocation, { value: context, diagnostics: [...earlier, ...diagnostics] }, found.preparation());
+  if (!flags.check && updates.length > 0) {
+    const start = { value: context, diagnostics: [...earlier, ...diagnostics] };
+    return runPipeline({ ...invocation, jsonFields: { updates } }, start, found.preparation());
+  }
 
   const errors = forOutput(diagnostics.filter(isError), hiderOf(host));
   const exitCode = errors.length > 0 ? exit.failed : updates.length > 0 ? exit.differs : exit.ok;

@@ -70,7 +70,7 @@ export async function loadRecord(host: Host, record: ServerRecord, { use, ask }:
   if (wanted && named.length === 0)
     throw usageFailure(
       `${title} cannot be run as "${wanted}".`,
-      `--use takes: ${possible.map(({ id }) => id).join(', ')}.`,
+      `Add it with one of: ${possible.map(({ id }) => `--use ${id}`).join(', ')}.`,
     );
 
   const hasRunner = ({ server: { command } }: Way): boolean =>

@@ -1,4 +1,4 @@
-import { compact, isEmpty, mapValues, unique } from '../../formats/value.ts';
+import { compact, isEmpty, mapValues } from '../../formats/value.ts';
 import { referenceTo } from '../../manifest/inputs.ts';
 import type { Input, Server } from '../../manifest/schema.ts';
 import { headerVariable } from '../../manifest/variables.ts';
@@ -71,13 +71,20 @@ function wayOf(id: string, description: string, make: (asker: Asker) => Server |
     });
     return referenceTo(name);
   };
+  // A manifest would read `${env:NAME}` from the shell. An input's default is never read again, so there it stays text.
+  const asText = (reference: string): string => {
+    const name = `text_${Object.keys(inputs).length + 1}`;
+    inputs[name] = { description: `In place of ${plainText(reference)}`, secret: false, default: reference };
+    return referenceTo(name);
+  };
   const text: Asker['text'] = (input, name) => {
     const { value, variables, isRequired } = input;
     if (value == null || (value === '' && !input.type)) return ask(name, input, isRequired ?? false);
     // Many records have `{name}` with no such variable, and mean a question all the same.
-    return value.replaceAll(/\$?\{([A-Za-z_][\w.-]*)\}/g, (whole, key: string) => {
+    return value.replaceAll(/\$?\{([A-Za-z_][\w.-]*)\}|\$\{[^}]*\}?/g, (whole, key: string | undefined) => {
+      if (key === undefined) return asText(whole);
       const own = variables && Object.hasOwn(variables, key) ? variables[key] : undefined;
-      if (own?.value != null) return own.value;
+      if (own?.value != null) return own.value.replaceAll(/\$\{[^}]*\}?/g, asText);
       if (!own && /^\$\{(?:workspaceFolder|userHome)\}$/.test(whole)) return whole;
       const inherited = { description: input.description, isSecret: input.isSecret || isSecretName(input.name ?? '') };
       return ask(
@@ -97,10 +104,11 @@ function remoteServer({ type, url, headers, variables }: RecordRemote, name: str
   const required = mapValues(variables ?? {}, (each) => ({ ...each, isRequired: true }));
   const pairs = (headers ?? []).flatMap((header) => {
     if (!header.name) return [];
-    const own = text(header, headerVariable(name, header.name));
     // The user has a token, and should not have to know of the scheme.
     const isBareToken =
       /^authorization$/i.test(header.name) && !header.value && !/\bbasic\b/i.test(header.description ?? '');
+    const description = `${header.description ?? ''}${isBareToken ? ' (the token alone, without "Bearer")' : ''}`;
+    const own = text({ ...header, description }, headerVariable(name, header.name));
     return [[header.name, isBareToken ? `Bearer ${own}` : own]];
   });
   return compact({
@@ -127,6 +135,9 @@ function packageServer(given: RecordPackage, asker: Asker): Server | string {
       `Its record has it at ${plainText(registryBaseUrl)}, but ${runners[type]} fetches it from where your own settings say.`,
     );
 
+  if (type === 'nuget' && (version ?? 'latest') === 'latest')
+    asker.tell('Its package has no fixed version, so it may change from one start to the next.');
+
   const env = Object.fromEntries(
     (given.environmentVariables ?? []).flatMap((each) => (each.name ? [[each.name, asker.text(each, each.name)]] : [])),
   );
@@ -145,7 +156,7 @@ function packageServer(given: RecordPackage, asker: Asker): Server | string {
 function argumentWords(argument: RecordInput, position: number, isForRunner: boolean, { text }: Asker): string[] {
   const { name, value, valueHint, format, isRequired } = argument;
   if (argument.type === 'positional' || !name) return [text(argument, valueHint ?? name ?? `argument_${position + 1}`)];
-  const flag = name.startsWith('-') ? name : `--${name}`;
+  const flag = text({ value: name.startsWith('-') ? name : `--${name}`, variables: argument.variables }, name);
   const hasValue = Boolean(value ?? argument.default);
   // `--flag false` would switch it on in most programs.
   if (format === 'boolean' && (!hasValue || (value ?? argument.default) === 'false'))
@@ -164,6 +175,8 @@ function runnerLine(type: string, name: string, version: string, given: string[]
       '--yes',
     ];
   const kind = type as Package['type'];
+  if (kind === 'pypi' && given[0] === '-m')
+    return ['uvx', '--from', ...runnerWords({ type: kind, name, version }).slice(1), 'python', ...given];
   const isSelf = (word: string): boolean => parsePackage(kind, word)?.name.replace(/\[.*/, '') === name;
   const words = runnerWords({
     type: kind,
@@ -176,7 +189,6 @@ function runnerLine(type: string, name: string, version: string, given: string[]
       !isSelf(word) &&
       !(/^--(?:from|package)$/.test(word) && isSelf(given[at + 1] ?? '')),
   );
-  if (kind === 'pypi' && own[0] === '-m') return ['uvx', '--from', words[1] as string, 'python', ...own];
   const stray = own.find(
     (word, at) =>
       /^(?:-p|-c|--(?:from|package|call))(?:=|$)/.test(word) ||
@@ -192,7 +204,7 @@ function containerWords(
   { identifier, version }: RecordPackage,
   given: string[],
   env: Record<string, string>,
-  { tell }: Asker,
+  { text, tell }: Asker,
 ): string[] {
   const repository = (image: string): string => image.replace(/^docker\.io\/|(?::[^/:@]+)?(?:@.*)?$/g, '');
   const isTagged = /[:@][^/]*$/.test(identifier);
@@ -200,22 +212,14 @@ function containerWords(
   if (!/[:@][^/]*$/.test(image) || image.endsWith(':latest'))
     tell('Its image has no fixed version, so it may change when it is pulled again.');
   const isPassing = (word: string | undefined): boolean => word === '-e' || word === '--env';
-  const passed: string[] = [];
   const own = given.filter((word, at) => {
     const [, name, value] = (isPassing(given[at - 1]) && /^([\w.-]+)(?:=(.*))?$/s.exec(word)) || [];
     if (name && value !== undefined) env[name] = value;
-    if (name) passed.push(name);
+    // A bare `-e NAME` would hand the container whatever the client has under that name.
+    else if (name && !Object.hasOwn(env, name)) env[name] = text({}, name);
     const isRepeated =
       /^(?:docker|run|-i|--interactive|--rm|-it|-t)$/.test(word) || repository(word) === repository(identifier);
     return !name && !isPassing(word) && !isRepeated;
   });
-  return [
-    'docker',
-    'run',
-    '-i',
-    '--rm',
-    ...own,
-    ...unique([...passed, ...Object.keys(env)]).flatMap((name) => ['-e', name]),
-    image,
-  ];
+  return ['docker', 'run', '-i', '--rm', ...own, ...Object.keys(env).flatMap((name) => ['-e', name]), image];
 }

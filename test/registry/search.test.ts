@@ -1,0 +1,103 @@
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import { stripVTControlCharacters } from 'node:util';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { download } from '../../src/host/download.ts';
+import { binary } from '../support/sandbox.ts';
+import { NOTES, npmPackage, standIn, withRegistry } from './stand-in.ts';
+
+test('a search lists the latest version under its full name, and prints its text as text', async () => {
+  const { box, registry } = await withRegistry();
+  registry.publish('1.0.0');
+  registry.publish('1.1.0', { description: 'Keeps\x1b[2J\nnotes\u202e ${HOME} $(id)' });
+  registry.publish('0.1.0', { name: 'com.old/notes-two' }, { status: 'deprecated' });
+  registry.publish('0.1.0', { name: 'com.gone/notes' }, { status: 'deleted' });
+  expect((await box.expect(0, 'search notes')).stdout.split('\n').slice(0, 4)).toEqual([
+    'NAME                  VERSION  DESCRIPTION',
+    'io.github.acme/notes  1.1.0    Keeps notes ${HOME} $(id)',
+    'com.old/notes-two     0.1.0    (deprecated) Keeps notes',
+    '',
+  ]);
+});
+
+test('a search follows five pages, and waits when it is told to', async () => {
+  const { box, registry } = await withRegistry();
+  for (let at = 0; at < 520; at++) registry.publish('1.0.0', { name: `com.acme/notes-${at}` });
+  let asked = 0;
+  registry.faults.push((response) => {
+    asked = Date.now();
+    response.writeHead(429, { 'Retry-After': '1' }).end();
+  });
+  const { servers, hasMore } = (await box.expect(0, 'search notes --json')).json;
+  expect(Date.now() - asked).toBeGreaterThan(950);
+  expect([servers.length, hasMore, registry.requests.length]).toEqual([500, true, 6]);
+  expect(servers[0]).toEqual({ name: 'com.acme/notes-0', version: '1.0.0', description: 'Keeps notes' });
+});
+
+test('a registry that is busy, is none, sends too much or is offline fails clearly', async () => {
+  const { box, registry } = await withRegistry();
+  const failure = async (text = 'notes') => (await box.expect(1, `search ${text}`)).stderr;
+  expect(await failure('no')).toContain('at least three letters');
+  registry.faults.push(
+    (response) => response.writeHead(503, { 'Retry-After': '600' }).end(),
+    (response) => response.end('<html>Log in</html>'),
+    (response) => response.end(Buffer.alloc(17 << 20)),
+  );
+  expect(await failure()).toContain('Try again in 600 s');
+  expect(await failure()).toContain('did not answer as a registry does');
+  expect(await failure()).toContain('more than the limit of 16 MiB');
+  registry.close();
+  expect(await failure()).toContain('could not be reached (ECONNREFUSED)');
+});
+
+test('an answer that never ends is given up', async () => {
+  const registry = await standIn();
+  registry.faults.push((response) => response.write('{'));
+  const host = { platform: process.platform, env: {}, signal: new AbortController().signal };
+  const asked = download(host, registry.url, { what: 'It', limit: 100, seconds: 0.5 });
+  await expect(asked).rejects.toThrow('It did not answer within 0.5 s.');
+});
+
+test.runIf(process.platform === 'linux' && fs.existsSync('/usr/bin/script'))(
+  'at 80 columns a search leads on to installing, and a secret from the shell is named before consent',
+  async () => {
+    const { box, registry } = await withRegistry();
+    const environmentVariables = [
+      { name: 'CLOUD_TOKEN', isSecret: true },
+      { name: 'VAULT', isRequired: true },
+    ];
+    const packages = [
+      { registryType: 'pypi', identifier: 'notes', version: '1.0.0', environmentVariables },
+      npmPackage('1.0.0'),
+    ];
+    registry.publish('1.0.0', { description: 'Keeps notes. '.repeat(7), packages });
+    const child = spawn(
+      '/usr/bin/script',
+      ['-qec', `/bin/stty cols 80 rows 24; '${binary}' search notes`, '/dev/null'],
+      {
+        cwd: box.home,
+        env: { ...box.env, TERM: 'xterm', SHELL: '/bin/sh', CLOUD_TOKEN: 'from-the-shell' },
+      },
+    );
+    onTestFinished(() => void child.kill('SIGKILL'));
+    let raw = '';
+    child.stdout.setEncoding('utf8').on('data', (chunk) => {
+      raw += chunk;
+    });
+    const closed = new Promise((resolve) => child.on('close', resolve));
+    const answer = async (question, keys) => {
+      await vi.waitFor(() => expect(stripVTControlCharacters(raw)).toContain(question), { timeout: 30_000 });
+      const screen = stripVTControlCharacters(raw);
+      child.stdin.write(keys);
+      return screen;
+    };
+    const list = await answer('Install one?', '\x1b[B\r');
+    expect(list).toContain(`${NOTES}  1.0.0`);
+    expect(list.split(/\r?\n/).filter((line) => line.length > 80)).toEqual([]);
+    await answer('the pypi package notes', '\x1b[B\r');
+    await answer('VAULT', '/srv/v\r');
+    expect(await answer('then change', 'y')).toContain('CLOUD_TOKEN, a secret from this shell');
+    expect(await closed, raw).toBe(0);
+    expect(box.starts()[0]).toMatchObject({ args: ['notes==1.0.0'], env: { VAULT: '/srv/v' } });
+  },
+);
