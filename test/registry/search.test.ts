@@ -1,9 +1,6 @@
-import { spawn } from 'node:child_process';
-import fs from 'node:fs';
-import { stripVTControlCharacters } from 'node:util';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { download } from '../../src/host/download.ts';
-import { binary } from '../support/sandbox.ts';
+import { hasTerminal, session } from '../support/terminal.ts';
 import { NOTES, npmPackage, standIn, withRegistry } from './stand-in.ts';
 
 test('a search lists the latest version under its full name, and prints its text as text', async () => {
@@ -58,7 +55,7 @@ test('an answer that never ends is given up', async () => {
   await expect(asked).rejects.toThrow('It did not answer within 0.5 s.');
 });
 
-test.runIf(process.platform === 'linux' && fs.existsSync('/usr/bin/script'))(
+test.runIf(hasTerminal)(
   'at 80 columns a search leads on to installing, and a secret from the shell is named before consent',
   async () => {
     const { box, registry } = await withRegistry();
@@ -71,33 +68,18 @@ test.runIf(process.platform === 'linux' && fs.existsSync('/usr/bin/script'))(
       npmPackage('1.0.0'),
     ];
     registry.publish('1.0.0', { description: 'Keeps notes. '.repeat(7), packages });
-    const child = spawn(
-      '/usr/bin/script',
-      ['-qec', `/bin/stty cols 80 rows 24; '${binary}' search notes`, '/dev/null'],
-      {
-        cwd: box.home,
-        env: { ...box.env, TERM: 'xterm', SHELL: '/bin/sh', CLOUD_TOKEN: 'from-the-shell' },
-      },
-    );
-    onTestFinished(() => void child.kill('SIGKILL'));
-    let raw = '';
-    child.stdout.setEncoding('utf8').on('data', (chunk) => {
-      raw += chunk;
-    });
-    const closed = new Promise((resolve) => child.on('close', resolve));
-    const answer = async (question, keys) => {
-      await vi.waitFor(() => expect(stripVTControlCharacters(raw)).toContain(question), { timeout: 30_000 });
-      const screen = stripVTControlCharacters(raw);
-      child.stdin.write(keys);
-      return screen;
-    };
-    const list = await answer('Install one?', '\x1b[B\r');
+    const answers = [
+      ['Install one?', '\x1b[B\r'],
+      ['the pypi package notes', '\x1b[B\r'],
+      ['VAULT', '/srv/v\r'],
+      ['then change', 'y'],
+    ];
+    const { code, screen } = await session(box, 'search notes', answers, { CLOUD_TOKEN: 'from-the-shell' });
+    expect(code, screen).toBe(0);
+    const [list] = screen.split('Install one?');
     expect(list).toContain(`${NOTES}  1.0.0`);
     expect(list.split(/\r?\n/).filter((line) => line.length > 80)).toEqual([]);
-    await answer('the pypi package notes', '\x1b[B\r');
-    await answer('VAULT', '/srv/v\r');
-    expect(await answer('then change', 'y')).toContain('CLOUD_TOKEN, a secret from this shell');
-    expect(await closed, raw).toBe(0);
+    expect(screen.split('then change')[0]).toContain('CLOUD_TOKEN, a secret from this shell');
     expect(box.starts()[0]).toMatchObject({ args: ['notes==1.0.0'], env: { VAULT: '/srv/v' } });
   },
 );
