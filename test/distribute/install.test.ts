@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { version } from '../../package.json';
 import { root } from '../support/sandbox.ts';
 import { downloadScenarios } from './downloads.ts';
-import { machine, realBuilds, release, serve, smallBuilds } from './release.ts';
+import { machine, realBuilds, release, serve, smallBuilds, withXz, xz } from './release.ts';
 
 const line = 'export PATH="$HOME/.local/bin:$PATH" # added by mcprig\n';
 const uname = (system, processor) => `case $1 in -s) echo ${system} ;; *) echo ${processor} ;; esac`;
@@ -48,6 +48,15 @@ test('an interrupt during the download leaves nothing staged', async () => {
 });
 
 describe('picking the build', () => {
+  test.runIf(xz).each([
+    ['xz', ['curl', 'xz']],
+    ['gz', ['curl']],
+  ])('it is the .%s file with %s', async (packing, tools) => {
+    const box = machine({}, tools);
+    const { stderr } = await box.pipe((await release(box, withXz(smallBuilds()))).script());
+    expect(stderr).toMatch(new RegExp(`Downloading .*\\.${packing}\\nInstalled mcprig 1`));
+  });
+
   test.each([
     ['Linux', 'aarch64', '', 'linux-arm64'],
     ['Linux', 'x86_64', '', 'linux-x64'],

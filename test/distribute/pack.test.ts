@@ -3,7 +3,7 @@ import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { cuts } from './downloads.ts';
 import { awkward, published } from './packs.ts';
-import { machine, realBuilds, release } from './release.ts';
+import { machine, realBuilds, release, smallBuilds } from './release.ts';
 
 const notes = { name: 'notes', mcpServers: { notes: { command: 'notes' } } };
 const kept = '.local/share/mcprig/packs/notes';
@@ -25,7 +25,7 @@ test("one line installs mcprig and the author's server, and the check works late
   user.mkdir('.codex', 'elsewhere');
   const result = await user.start('sh', ['-c', `curl -fsSL ${site.url}/install.sh | sh -s -- --yes --json`]).done;
   expect(result, result.output).toMatchObject({ code: 0, json: { ok: true } });
-  expect(result.stderr).toContain(installServer);
+  expect(result.json.diff).toContain(installServer.trim());
   expect(result.stderr).toContain(`installing from ${user.at(kept)}`);
   expect(user.read('.codex/config.toml')).toContain(user.at('.local/bin/notes'));
   expect(user.read('.codex/AGENTS.md')).toContain('Search the notes first.');
@@ -59,13 +59,12 @@ test.each(['dash', 'bash'])("in %s, the author's text stays text", async (shell)
   };
   const site = await published({ ...manifest, rules: 'rules.md' }, { files: { 'server/rules.md': awkward } });
   const user = machine({ XDG_DATA_HOME: '' });
-  const result = await user.pipe(site.script(), ['setup', '--client', 'a b'], { shell });
+  user.fake('notes', 'true');
+  const result = await user.pipe(site.script(), ['setup', '--client', 'cursor', '--yes', '--no-probe'], { shell });
+  expect(result.code, result.output).toBe(0);
   const [folder] = fs.readdirSync(user.at('.local/share/mcprig/packs'));
-  const pack = user.at(`.local/share/mcprig/packs/${folder}`);
-  expect(result).toMatchObject({ code: 0, stdout: `<setup><${pack}/mcprig.json><--client><a b>` });
-  expect(user.json(`${pack}/mcprig.json`)).toEqual({ ...manifest, rules: 'rules.md' });
-  expect(user.read(`${pack}/rules.md`)).toBe(awkward);
-  expect(Object.keys(user.files())).toHaveLength(4);
+  expect(user.json(`.local/share/mcprig/packs/${folder}/mcprig.json`)).toEqual({ ...manifest, rules: { text: awkward } });
+  expect(user.exists('pwned')).toBe(false);
 });
 
 test.each([
@@ -73,7 +72,9 @@ test.each([
   ['MCPRIG_DATA_DIR', 'data/packs/notes'],
 ])('the manifest is kept under %s', async (variable, folder) => {
   const user = machine();
-  await user.pipe((await published(notes)).script(), [], { env: { [variable]: user.at('data') } });
+  user.fake('notes', 'true');
+  const env = { [variable]: user.at('data') };
+  await user.pipe((await published(notes)).script(), ['--client', 'cursor', '--yes', '--no-probe'], { env });
   expect(user.json(`${folder}/mcprig.json`)).toEqual(notes);
   expect(fs.statSync(user.at(folder)).mode & 0o777).toBe(0o700);
 });
@@ -87,20 +88,23 @@ describe('a pre-install script', () => {
     const user = machine();
     expect(await user.pipe(site.script())).toMatchObject({ code: 2, stderr: expect.stringContaining('-- --yes') });
     expect(user.files()).toEqual({});
+    user.mkdir('.cursor');
     const preview = await user.pipe(site.script(), ['--yes', '--dry-run']);
-    expect(preview).toMatchObject({ code: 0, stderr: expect.stringContaining(': >ran') });
-    expect(user.exists('ran')).toBe(false);
+    expect(preview).toMatchObject({ code: 0, stdout: expect.stringMatching(/: >ran.*"notes": \{/s) });
+    expect(fs.readdirSync(user.home, { recursive: true })).toEqual(['.cursor']);
   });
 
-  test('that fails stops the set-up', async () => {
-    const result = await machine().pipe((await withScript('true\r\nexit 5\r\n')).script(), ['--yes']);
-    expect(result).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('failed with exit code 5') });
+  test('that fails stops the set-up, and nothing stays stored', async () => {
+    const user = machine();
+    const result = await user.pipe((await withScript('true\r\nexit 5\r\n')).script(), ['--yes', '--client', 'cursor']);
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('failed with exit code 5') });
+    expect([user.exists(kept), user.exists('.cursor')]).toEqual([false, false]);
   });
 
   test('is not run from an installer that is cut off', async () => {
     const script = (await withScript("\n}\n: >ran\n'\n")).script().trimEnd();
     const user = machine();
-    for (const length of cuts(script).filter((length) => length > script.indexOf('pack_name='))) {
+    for (const length of cuts(script).filter((length) => length > script.indexOf('has_script='))) {
       expect((await user.pipe(script.slice(0, length), ['--yes'])).code, `cut at ${length}`).not.toBe(0);
     }
     expect(user.files()).toEqual({});
@@ -142,8 +146,9 @@ describe('pack refuses, and writes nothing, for', () => {
     ['a secret in a hook', { ...notes, hooks: [{ event: 'stop', command: 'x', args: [token] }] }, [], /the stop hook/],
     ['a secret in the rules', { ...notes, rules: 'server.js' }, [], /secret in the rules file/],
     ['a secret in the script', notes, ['--pre-install', 'server.js'], /secret in the pre-install script/],
-    ['a command beside the manifest', server({ command: './server.js' }), [], /\.\/server\.js, which a pack does not/],
-    ['a script beside the manifest', server({ args: ['server.js'] }), [], /server\.js, which a pack does not/],
+    ['a secret in a file that it names', server({ args: ['server.js'] }), [], /secret in server\.js/],
+    ['a file that nothing supplies', server({ args: ['${manifestDir}/gone.js'] }), [], /the pack would not have/],
+    ['a file outside its folder', notes, ['--include', '../site'], /leads out of/],
     ['a missing script', notes, ['--pre-install', 'gone.sh'], /gone\.sh is missing/],
     ['an invalid manifest', { mcpServer: {} }, [], /Did you mean "mcpServers"/],
     ['an address that is none', notes, ['--base-url', 'notes.example'], /--base-url must be/],
@@ -169,4 +174,16 @@ test("a manifest's comments are not published, and a pack can be made again", as
   const site = await published(`// staging key: hunter2\n${JSON.stringify(notes)}`);
   expect(site.script()).not.toContain('hunter2');
   expect((await site.packAgain('--json')).json).toMatchObject({ ok: true, out: site.folder, warnings: [] });
+});
+
+test.each([
+  ['0.10.0', '0.9.0', '0.10.0'],
+  ['0.9.0', '0.10.0', '0.10.0-linux'],
+  ['1.0.0', '1.0.0', '1.0.0-linux'],
+])('over mcprig %s, a pack with %s leaves %s', async (installed, carried, left) => {
+  const user = machine();
+  user.fake('uname', 'case $1 in -s) echo Linux ;; *) echo x86_64 ;; esac');
+  user.write(user.installed, `#!/bin/sh\necho ${installed}\n`, 0o755);
+  await user.pipe((await published(notes, { builds: smallBuilds(carried) })).script());
+  expect((await user.start(user.installed, ['--version']).done).stdout.replace('-x64', '')).toBe(`${left}\n`);
 });

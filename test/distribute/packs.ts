@@ -1,5 +1,7 @@
+import { gzipSync } from 'node:zlib';
 import { expect } from 'vitest';
-import { machine, release, serve, smallBuilds } from './release.ts';
+import { binary } from '../support/sandbox.ts';
+import { everyTarget, machine, release, serve } from './release.ts';
 
 /** Whatever ends a string or starts a command in sh, PowerShell or a replacement pattern. */
 export const awkward = `it's "x" $(: >pwned) \`: >pwned\` $& $' ’; é 日本 %s \\
@@ -11,8 +13,11 @@ base_url=''
 
 `;
 
+/** Small builds that hand over to the built binary. Never for `self uninstall` or `self update`, which would replace it. */
+export const relayBuilds = () => everyTarget(() => gzipSync(`#!/bin/sh\nexec '${binary}' "$@"\n`));
+
 /** Runs `mcprig pack` on an author's machine, and serves the result. `builds: null` leaves out --from. */
-export async function published(manifest, { files = {}, builds = smallBuilds() } = {}, ...extra) {
+export async function published(manifest, { files = {}, builds = relayBuilds() } = {}, ...extra) {
   const author = machine();
   const site = await serve(author.at('upload'));
   author.write('server/mcprig.json', manifest);
@@ -22,5 +27,5 @@ export async function published(manifest, { files = {}, builds = smallBuilds() }
   const packAgain = (...more) => author.run([...args, ...more]);
   const packed = await packAgain();
   expect(packed.code, packed.output).toBe(0);
-  return { ...site, packed, packAgain };
+  return { ...site, author, packed, packAgain };
 }

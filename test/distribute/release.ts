@@ -1,7 +1,8 @@
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
-import { gzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
 import which from 'which';
 import { readInstallers } from '../../scripts/release/installers.ts';
@@ -40,6 +41,14 @@ export function smallBuilds(version = '1.0.0') {
   const program = (id) =>
     `#!/bin/sh\n[ "$1" != --version ] || { echo ${version}-${id}; exit; }\nprintf '<%s>' "$@"\nexit "\${CODE:-0}"\n`;
   return everyTarget((id) => gzipSync(program(id)));
+}
+
+/** Null on a machine without it, where its tests are skipped. */
+export const xz = which.sync('xz', { nothrow: true });
+
+export function withXz(builds) {
+  const packed = (build) => execFileSync(xz, ['-0c'], { input: gunzipSync(build) });
+  return new Map([...builds, ...[...builds].map(([name, build]) => [name.replace(/gz$/, 'xz'), packed(build)])]);
 }
 
 let compressed: Buffer | undefined;

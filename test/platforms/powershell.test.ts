@@ -53,29 +53,38 @@ test('a script that is cut off anywhere does not parse', async () => {
   expect((await powershell(box, ['-Command', command])).stdout).toBe(`${lengths.length}\n`);
 });
 
+// The binary knows that it is on Linux, so here it runs the pack's other script. windows.test.ts has the .ps1 one.
 describe("a pack's installer", () => {
-  const notes = { name: 'notes', mcpServers: { notes: { command: 'notes', args: [awkward] } }, rules: 'rules.md' };
-  const install = async (script, ...args) => {
-    const files = { 'server/rules.md': awkward, 'pre.ps1': script };
-    const site = await published(notes, { files }, '--pre-install', 'pre.ps1');
-    const box = machine();
-    const result = await powershell(box, ['-File', `${site.folder}/install.ps1`, ...args]);
-    return { box, result, pack: box.at('AppData/Local/mcprig/data/packs/notes') };
+  const notes = { name: 'notes', mcpServers: { notes: { command: 'true', args: [awkward] } } };
+  const install = async (box, script, ...args) => {
+    const site = await published(notes, { files: { 'pre.sh': script } }, '--pre-install', 'pre.sh');
+    return powershell(box, ['-File', `${site.folder}/install.ps1`, '--client', 'cursor', '--no-probe', ...args]);
   };
 
   test("keeps the author's text as text", async () => {
-    const { box, result, pack } = await install("'é ' + $env:MCPRIG_PACK_DIR; exit", '--yes');
-    expect(result).toMatchObject({ code: 0, stdout: `<setup><${pack}/mcprig.json><--yes>` });
-    expect(result.stderr).toContain(`é ${pack}`);
-    expect(box.json(`${pack}/mcprig.json`)).toEqual(notes);
-    expect(box.read(`${pack}/rules.md`)).toBe(awkward);
+    const box = machine();
+    const pack = box.at('.local/share/mcprig/packs/notes');
+    const result = await install(box, 'echo "é $MCPRIG_PACK_DIR"', '--yes', '--json');
+    expect(result).toMatchObject({ code: 0, json: { ok: true }, stderr: expect.stringContaining(`é ${pack}`) });
+    expect([box.json(`${pack}/mcprig.json`), box.inBin()]).toEqual([notes, ['mcprig.exe']]);
   });
 
   test.each([
-    ['without consent', [], 2, /no terminal/],
+    ['without consent', [], 2, /needs your consent/],
     ['when the script fails', ['--yes'], 1, /failed with exit code 5/],
   ])('stops %s', async (_, args, code, message) => {
-    const { result } = await install('exit 5', ...args);
-    expect(result).toMatchObject({ code, stdout: '', stderr: expect.stringMatching(message) });
+    expect(await install(machine(), 'exit 5', ...args)).toMatchObject({ code, stderr: expect.stringMatching(message) });
+  });
+
+  test('installs nothing in a preview', async () => {
+    const box = machine();
+    expect(await install(box, 'exit 5', '--dry-run')).toMatchObject({ code: 0, stdout: expect.stringContaining('exit 5') });
+    expect(box.exists('.local/bin')).toBe(false);
+  });
+
+  test('keeps a newer mcprig', async () => {
+    const box = machine();
+    box.write('.local/bin/mcprig.exe', '#!/bin/sh\necho 10.0.0\n', 0o755);
+    expect(await install(box, 'exit 5', '--yes')).toMatchObject({ code: 0, stdout: '10.0.0\n' });
   });
 });

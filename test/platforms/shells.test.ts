@@ -93,22 +93,26 @@ test.each([
 
 describe("a pack's installer in a terminal", () => {
   const install = async (...dialogue) => {
-    const manifest = { mcpServers: { notes: { command: 'mcprig', args: ['memory', 'serve'] } } };
+    const notes = { command: 'mcprig', args: ['memory', 'serve'], env: { A: '${input:REGION}' }, secrets: ['API_KEY'] };
+    const manifest = { inputs: { REGION: {} }, mcpServers: { notes } };
     const files = { 'pre.sh': ': >ran\n' };
-    const site = await published(manifest, { files, builds: realBuilds() }, '--pre-install', 'pre.sh');
+    const site = await published(manifest, { files }, '--pre-install', 'pre.sh');
     const box = machine({}, ['curl', 'stty']);
     box.mkdir('.cursor');
-    const result = await inTerminal(box, `curl -fsSL ${site.url}/install.sh | sh`, dialogue);
-    return { ...result, ran: box.exists('ran'), registered: box.exists('.cursor/mcp.json') };
+    const answers = [[/REGION/, 'eu\r'], [/API_KEY for notes/, 'typed-secret\r'], ...dialogue];
+    const result = await inTerminal(box, `curl -fsSL ${site.url}/install.sh | sh`, answers);
+    expect(result.output).not.toContain('typed-secret');
+    const stored = box.exists('.local/share/mcprig/packs');
+    return { ...result, stored, ran: box.exists('ran'), registered: box.exists('.cursor/mcp.json') };
   };
 
-  test('asks before the script, and again before the set-up', async () => {
-    const result = await install([/: >ran.*Run it\?/s, 'y\n'], [/\(y\/n\)/i, 'y']);
+  test('asks for each input once, shows the script, and asks once for consent', async () => {
+    const result = await install([/: >ran.*\(y\/n\)/is, 'y']);
     expect(result).toMatchObject({ code: 0, unasked: 0, ran: true, registered: true });
   });
 
-  test('takes Enter for no', async () => {
-    expect(await install([/Run it\?/, '\n'])).toMatchObject({ code: 1, ran: false, registered: false });
+  test('takes Enter for no, and then stores nothing', async () => {
+    expect(await install([/\(y\/n\)/i, '\r'])).toMatchObject({ code: 1, stored: false, ran: false, registered: false });
   });
 });
 

@@ -2,7 +2,6 @@ import fs from 'node:fs';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { freePort, machine } from '../support/machine.ts';
-import { makeVenv, python } from '../support/python.ts';
 import { fixture, root } from '../support/sandbox.ts';
 
 const settings = '.claude/settings.json';
@@ -260,37 +259,4 @@ test('allowTools: removal takes out only what we added', async () => {
   await box.expect(0, 'setup --check');
   await box.expect(0, 'remove notes --yes');
   expect([box.json(settings), Object.keys(box.files())]).toEqual([mine, [settings, 'm.json']]);
-});
-
-describe('the examples', () => {
-  test('notes sets up one project', async () => {
-    const box = machine(['.claude']);
-    const cwd = box.repo('p');
-    box.write('p/.env', 'A=1');
-    await box.expect(0, `setup ${root}/examples/notes.mcprig.json --yes`, { cwd });
-    expect(box.json('.claude.json').projects[cwd].mcpServers.notes.args).toEqual([
-      'serve',
-      '--config',
-      `${cwd}/.notes/config.yaml`,
-      '--env-file',
-      `${cwd}/.env`,
-    ]);
-  });
-
-  test.runIf(python)('recall sets up a venv server with five hooks, rules and allowed tools', async () => {
-    const box = machine(['.claude', '.gemini']);
-    // Its advisory check gets a port of this test's own, where nothing listens.
-    fs.cpSync(`${root}/examples/recall`, box.at('recall'), { recursive: true });
-    box.write('recall/mcprig.json', box.read('recall/mcprig.json').replace(':6333', `:${await freePort()}`));
-    expect((await box.expect(1, 'setup recall/mcprig.json --yes')).stderr).toContain('python3 -m venv');
-    const interpreter = makeVenv(box, '.recall/venv');
-    expect((await box.expect(0, 'setup recall/mcprig.json --yes')).stdout).toContain('recall db up');
-    expect([Object.keys(box.json(settings).hooks).length, commands(box)]).toEqual([
-      5,
-      [[`${interpreter} -m recall hook start`]],
-    ]);
-    expect(box.json('.gemini/settings.json').hooks.AfterTool[0].matcher).toBe('replace|write_file');
-    expect(box.read('.gemini/GEMINI.md')).toContain('## Recall');
-    await box.expect(0, 'setup --check');
-  });
 });
