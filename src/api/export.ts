@@ -27,7 +27,8 @@ import { isPath } from '../launch/resolve.ts';
 import { type Manifest, type Scope, type Server, scopes, validKeys } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
 import { serverFor } from '../sources/overrides.ts';
-import { clientsServed, serverIn } from '../store/setups.ts';
+import { clientsServed, serverIn, setupLabel } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
 import { type Exported, exportedServer, portableIn } from './exported-server.ts';
 import { toolTables } from './manifest-edit.ts';
 
@@ -51,7 +52,7 @@ export async function exportManifest(context: Context, from?: Client): Promise<S
   const foreign = await foreignHooks(context, scopes);
   return {
     value: { ...name, ...servers, ...others },
-    diagnostics: [...passedOver(inventory), ...diagnostics, ...foreign],
+    diagnostics: [...passedOver(inventory), ...diagnostics, ...foreign, ...uncarriedParts(context)],
   };
 }
 
@@ -232,15 +233,27 @@ function allowedInAll(entries: Entry[]): string[] {
   return unique([...declared, ...(lists[0] ?? []).filter((tool) => lists.every((list) => list.includes(tool)))]);
 }
 
-/** Those of the set-ups that reach a selected client here. */
-function hooksAndRules(context: Context): Pick<Manifest, 'hooks' | 'rules'> {
-  const { host, state, options } = context;
-  const setups = state.setups.filter(
+/** The set-ups that reach a selected client here. */
+function setupsHere({ state, options, project: here }: Context): Setup[] {
+  return state.setups.filter(
     ({ id, scope, project }) =>
       (options.scope ?? scope) === scope &&
-      (scope === 'user' || project === context.project) &&
+      (scope === 'user' || project === here) &&
       clientsServed(state, id).some((client) => isSelected(options, client)),
   );
+}
+
+function uncarriedParts(context: Context): Diagnostic[] {
+  return setupsHere(context).flatMap((setup) =>
+    (['skills', 'settings'] as const)
+      .filter((key) => setup.manifest[key])
+      .map((key) => note('warn', 'not-exported', `Left out: the ${key} of "${setupLabel(context.host, setup)}".`)),
+  );
+}
+
+function hooksAndRules(context: Context): Pick<Manifest, 'hooks' | 'rules'> {
+  const { host } = context;
+  const setups = setupsHere(context);
   const hooks = setups.flatMap((setup) => {
     const text = (template: string): string => portableIn(host, setup.project)(expandFor(host, setup, template));
     const program = (each: string): string =>
