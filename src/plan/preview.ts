@@ -68,7 +68,7 @@ function contentDiff({ original, text }: Rendered, known: Finder, seen: Set<stri
   return [
     ...mode,
     ...hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
-      `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+      `@@ -${oldStart - Number(!oldLines)},${oldLines} +${newStart - Number(!newLines)},${newLines} @@`,
       ...lines.map((line) => line.replace(/\r$/, '')),
     ]),
   ];
