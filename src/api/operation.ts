@@ -20,6 +20,8 @@ export interface Operation {
   launches?: (plan: Plan, earlier: Diagnostic[]) => Launches;
   /** What the preview says before the diff. */
   preface?: string[];
+  /** The lines of the preview that are a pack's scripts. */
+  scripts?: string[];
   /** What needs the user's consent even when no file changes: `required` if the run cannot go on without it. */
   consent?: { required: boolean; question: string; without: (plan: Plan) => Staged<Plan> };
   /** Files were stored for it before its plan was made. */

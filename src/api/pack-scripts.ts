@@ -17,6 +17,7 @@ import type { Plan } from '../plan/plan.ts';
 import { packFolderOf } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { Operation, Preparation } from './operation.ts';
+
 /** Whom a pack's script runs for. A pack that is only stored has no set-up yet. */
 export type ScriptPlace = Pick<Setup, 'folder' | 'manifest' | 'project' | 'answers'>;
 
@@ -128,7 +129,7 @@ export async function withRemovalScripts({ host, state }: Context, operation: Op
     const last = await afterCommit?.perform(plan, [...earlier, ...diagnostics]);
     return { value: last?.value, diagnostics: [...diagnostics, ...(last?.diagnostics ?? [])] };
   };
-  return { ...operation, afterCommit: { lines: [...lines, ...(afterCommit?.lines ?? [])], perform } };
+  return { ...operation, scripts: lines, afterCommit: { lines: [...lines, ...(afterCommit?.lines ?? [])], perform } };
 }
 
 async function runEach(host: Host, step: ScriptStep, setups: Setup[]): Promise<Staged<undefined>> {

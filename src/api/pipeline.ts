@@ -5,7 +5,7 @@ import { type Diagnostic, isError, joined, type Staged } from '../host/diagnosti
 import { interruption } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
-import { emptyPlan } from '../plan/plan.ts';
+import { emptyPlan, type Plan } from '../plan/plan.ts';
 import type { Ask, Detected } from '../resolve/clients.ts';
 import { writes } from '../store/step.ts';
 import type { Continuation, Operation, Preparation } from './operation.ts';
@@ -75,8 +75,7 @@ export async function runOperation(
   await run([...('plan' in work ? [] : preparing(driver, work)), { title: 'Planning', task: plan }]);
   if (!(await driver.consent(context, progress, isPreviewed))) return undefined;
   const { continuation } = progress.operation as Operation;
-  const hasWork = progress.plan.setups.length + progress.plan.steps.length > 0;
-  if (continuation && mode === 'apply' && hasWork)
+  if (continuation && mode === 'apply' && hasWork(progress.plan))
     return runOn(driver, await continuation(progress.plan), start.diagnostics);
   const done = mode === 'apply' ? await progress.operation?.afterConsent?.() : undefined;
   if (done) progress.closing = done;
@@ -109,7 +108,12 @@ async function runOn(
 /** Whether a planned run may go on only with consent. */
 export function needsConsent({ plan, operation }: Progress): boolean {
   const { afterCommit, continuation, consent } = operation as Operation;
-  return plan.steps.some(writes) || (afterCommit ?? continuation) !== undefined || consent?.required === true;
+  const goesOn = afterCommit !== undefined || (continuation !== undefined && hasWork(plan));
+  return plan.steps.some(writes) || goesOn || consent?.required === true;
+}
+
+function hasWork({ setups, steps }: Plan): boolean {
+  return setups.length + steps.length > 0;
 }
 
 function preparing({ askIn }: Driver, { detect, resolve }: Preparation): Task<Progress>[] {

@@ -8,14 +8,14 @@ import { writes } from '../store/step.ts';
 import type { Invocation } from './flags.ts';
 import { confirm } from './questions.ts';
 import { caveatLines } from './render/report.ts';
-import { printDiff } from './render/terminal.ts';
+import { printDiff, printScripts } from './render/terminal.ts';
 
 /** Shows what would be done, and asks. Returns false if the user declines. */
 export async function previewAndAsk(invocation: Invocation, context: Context, progress: Progress): Promise<boolean> {
   const { host, terminal } = invocation;
   const { mode, probe } = context.options;
   const operation = progress.operation as Operation;
-  const { consent, afterCommit, launches } = operation;
+  const { consent, afterCommit, launches, scripts = [] } = operation;
   const files = new Set(progress.plan.steps.filter(writes).map((step) => step.place.file));
   const isNeeded = needsConsent(progress);
   const isOffered = consent !== undefined && (terminal.interactive || progress.consented || mode === 'dry-run');
@@ -31,6 +31,7 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
       progress.preview = previewOf(context, operation, progress.plan, allOf(progress));
   }
   if (!invocation.isPreviewed) printDiff(terminal, summary ?? progress.preview, summary !== undefined);
+  if (terminal.json && mode === 'apply' && isNeeded) printScripts(scripts);
   progress.consented ||= operation.isConsented === true;
   if (mode !== 'apply' || progress.consented || !(isNeeded || isOffered)) return true;
   if (!terminal.interactive) {
@@ -50,10 +51,11 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
   );
   terminal.say(...caveats, ...(caveats.length > 0 ? [''] : []));
   const change = `${launches && probe ? 'Try the servers, then change' : 'Change'} ${plural(files.size, 'file')}?`;
-  const question = afterCommit ? 'Go ahead?' : files.size > 0 ? change : (consent?.question as string);
-  const answer = summary ? await (await import('./prompts.ts')).confirmOrDiff(host, question, !afterCommit) : 'ask';
+  const isUndoable = !afterCommit && scripts.length === 0;
+  const question = !isUndoable ? 'Go ahead?' : files.size > 0 ? change : (consent?.question ?? 'Go ahead?');
+  const answer = summary ? await (await import('./prompts.ts')).confirmOrDiff(host, question, isUndoable) : 'ask';
   if (answer === 'diff') printDiff(terminal, ['', ...progress.preview]);
-  progress.consented = typeof answer === 'boolean' ? answer : await confirm(host, question, !afterCommit);
+  progress.consented = typeof answer === 'boolean' ? answer : await confirm(host, question, isUndoable);
   terminal.say('');
   return progress.consented;
 }

@@ -88,6 +88,11 @@ export function printDiff(terminal: Terminal, lines: string[], wraps = false): v
   else if (!terminal.json && lines.length > 0) terminal.print(`${painted.join('\n')}\n\n`);
 }
 
+/** With `--json` there is no preview, but what is about to run is still shown, on standard error. */
+export function printScripts(lines: string[]): void {
+  attempt(() => writeAll(2, Buffer.from(lines.map((line) => `${defuse(line)}\n`).join(''))));
+}
+
 /** Text from a file or a manifest must not move the cursor, or it could hide part of a preview. */
 function defuse(text: string): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what is being removed.
