@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { beginCommit } from '../apply/commit.ts';
-import type { Pack } from '../distribute/pack-file.ts';
+import { type Pack, scriptName, scriptSteps } from '../distribute/pack-file.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, isError, note } from '../host/diagnostic.ts';
@@ -18,9 +18,10 @@ import type { Setup } from '../store/state.ts';
 import type { ServerChange } from './changes.ts';
 import type { Continuation, Operation, Preparation } from './operation.ts';
 import { runScript, scriptLines, withPostInstall } from './pack-scripts.ts';
-import { loadPack, packClaims, readPackFile } from './pack-store.ts';
+import { loadPack, packClaims, readPackFile, readStoredPack } from './pack-store.ts';
 import { resolveSetups, setupOperation } from './setup.ts';
 import { undoOperation } from './undo.ts';
+
 /** What a run that installs packs does besides. */
 export interface Alongside {
   detected: Detected[];
@@ -32,6 +33,8 @@ interface PackRun {
   label: string;
   /** It also sets each pack up where the user stands, and not only where it is set up already. */
   here?: boolean;
+  /** Its files are the stored ones, so its set-ups elsewhere are left alone. */
+  isStored?: boolean;
   also?: (context: Context) => Promise<Alongside>;
 }
 
@@ -44,6 +47,15 @@ interface Arriving {
 export function installOperation(context: Context, file: string): Preparation {
   const pack = readPackFile(context.host, file);
   return packOperation(context, [pack], { label: `setup ${pack.name}`, here: true });
+}
+
+/** Sets a stored pack up here, with its scripts. Undefined for one that has none. */
+export function reinstallOperation(context: Context, folder: string): Preparation | undefined {
+  const pack = readStoredPack(context.host, folder);
+  const hasScript = scriptSteps.some((step) => pack?.files[scriptName(step, context.host.platform === 'win32')]);
+  return pack && hasScript
+    ? packOperation(context, [pack], { label: `setup ${pack.name}`, here: true, isStored: true })
+    : undefined;
 }
 
 /**
@@ -76,7 +88,7 @@ export function packOperation(context: Context, packs: Pack[], run: PackRun): Pr
         .map(
           (each): ServerChange => ({
             id: ownerOf(each)?.setup.id ?? each.pack.name,
-            claims: packClaims(context, each.pack),
+            claims: run.isStored ? [] : packClaims(context, each.pack),
           }),
         );
       const changes = [...storing, ...(alongside?.changes ?? [])];
@@ -92,6 +104,7 @@ export function packOperation(context: Context, packs: Pack[], run: PackRun): Pr
       const value: Operation = {
         ...operation,
         preface: [...(operation.preface ?? []), ...scripts],
+        scripts,
         continuation: (plan) =>
           storeAndGoOn(context, arriving, run, { plan, secrets: operation.launches?.(plan, []).unsaved }),
       };
@@ -102,13 +115,13 @@ export function packOperation(context: Context, packs: Pack[], run: PackRun): Pr
 }
 
 /** One for each set-up that the pack has, and for here. A pack for projects has none in the home folder. */
-function requestsOf(context: Context, { loaded }: Arriving, { here }: PackRun): SetupRequest[] {
+function requestsOf(context: Context, { loaded }: Arriving, { here, isStored }: PackRun): SetupRequest[] {
   const earlier = context.state.setups
     .filter(({ source, project }) => source === loaded.source && context.exists(project ?? context.host.home))
     .map(({ scope, project }) => requestFor(context, loaded, loaded.manifest.name, { scope, project }));
   const isForProjects = usesProject(loaded.manifest) || (loaded.manifest.scope ?? 'user') !== 'user';
   const own = here && (context.project || !isForProjects) ? requestsFor(context, loaded).value : [];
-  return uniqueBy([...own, ...earlier], ({ setup }) => setup.id);
+  return uniqueBy([...own, ...(isStored ? [] : earlier)], ({ setup }) => setup.id);
 }
 
 function laterNote(context: Context, each: Arriving, run: PackRun): Diagnostic[] {
@@ -138,7 +151,7 @@ async function storeAndGoOn(
   const now = (): Context => contextOf(host, { ...options, yes: true });
 
   for (const { pack } of arriving) fs.mkdirSync(packFolder(host, pack.name), { recursive: true, mode: 0o700 });
-  const first = arriving.flatMap(({ pack }) => packClaims(context, pack));
+  const first = run.isStored ? [] : arriving.flatMap(({ pack }) => packClaims(context, pack));
   const isStored = await commitAlone(now(), await planFor(now(), run.label, [], () => ({ first })));
   const joins = isStored ? now().state.lastRun : undefined;
   // A failure leaves the stored pack as it was, unless entries have been written for the new one.

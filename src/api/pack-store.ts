@@ -14,7 +14,7 @@ import { equal, mapValues } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { type Host, variable } from '../host/host.ts';
-import { MiB, namesIn, readBytes } from '../host/read.ts';
+import { isExecutable, MiB, namesIn, readBytes } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { redact } from '../secrets/redact.ts';
@@ -22,6 +22,7 @@ import { type Loaded, loadedFrom } from '../sources/load.ts';
 import { readPaste } from '../sources/paste.ts';
 import { packFolder, packFolderOf, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
+
 /** A pack on this machine, with the set-ups that were made from it. */
 export interface StoredPack {
   name: string;
@@ -56,6 +57,18 @@ export function readPackFile(host: Host, file: string): Pack {
   if (!bytes) throw usageFailure(`There is no pack at ${file}.`, 'Check the path.');
   const pack = parsePack(bytes, file);
   return { ...pack, url: variable(host, 'MCPRIG_BASE_URL') ?? pack.url };
+}
+
+/** A pack as it is stored now. Undefined for one that has no record. */
+export function readStoredPack(host: Host, folder: string): Pack | undefined {
+  const record = readPackRecord(host, folder);
+  if (!record) return undefined;
+  const files = Object.keys(record.files).flatMap((name) => {
+    const file = path.join(folder, name);
+    const bytes = readBytes(file, PACK_LIMIT);
+    return bytes ? [[name, contentOf(bytes, isExecutable(host, file))]] : [];
+  });
+  return { name: record.name, url: record.url, files: Object.fromEntries(files) };
 }
 
 /** What a pack's address has now, if that is not what is stored. */

@@ -1,5 +1,6 @@
 import { writingContext } from '../../api/operation.ts';
 import { setupOperation } from '../../api/setup.ts';
+import { isEmpty } from '../../formats/value.ts';
 import { note } from '../../host/diagnostic.ts';
 import { lostJournals, lostRuns } from '../../store/journal.ts';
 import { packFolderOf, setupLabel } from '../../store/setups.ts';
@@ -29,17 +30,10 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
   const lost = flags.all && options.mode === 'apply' ? lostRuns(host, context.state) : [];
   if (lost.length > 0) diagnostics.push(note('warn', 'lost-journal', `This is the last notice: ${lostJournals(lost)}`));
   const start = { value: context, diagnostics: [...diagnostics, ...requests.diagnostics] };
-  const work = setupOperation(context, requests.value, label, { lostRuns: lost });
-  const fresh = requests.value.filter(({ setup, before }) => !before && packFolderOf(host, setup));
-  return runPipeline(
-    invocation,
-    start,
-    fresh.length > 0
-      ? (await import('../../api/pack-scripts.ts')).withPostInstall(
-          context,
-          work,
-          fresh.map(({ setup }) => setup),
-        )
-      : work,
-  );
+  // A pack's scripts run for a new set-up of it, and for new answers.
+  const [first] = manifest && !flags.check ? requests.value : [];
+  const isNew = first && (!first.before || options.force || !isEmpty(options.inputs));
+  const folder = isNew ? packFolderOf(host, first.setup) : undefined;
+  const packed = folder && (await import('../../api/pack-install.ts')).reinstallOperation(context, folder);
+  return runPipeline(invocation, start, packed || setupOperation(context, requests.value, label, { lostRuns: lost }));
 }
