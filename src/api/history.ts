@@ -1,4 +1,4 @@
-import { unique } from '../formats/value.ts';
+import { groupBy, unique } from '../formats/value.ts';
 import type { Context } from '../inventory/context.ts';
 import { survivingJournal } from '../store/journal.ts';
 import { writes } from '../store/step.ts';
@@ -17,9 +17,12 @@ export interface PastRun {
 /** Newest first, which is the order in which `undo` takes them back. */
 export function pastRuns({ host, state }: Context): PastRun[] {
   const hidden = hiderOf(host);
-  return state.history.toReversed().map(({ id }) => {
-    const journal = survivingJournal(host, state, id);
-    const steps = journal?.steps.map(({ step }) => step).filter(writes) ?? [];
+  const runs = state.history.map(({ id }) => ({ id, journal: survivingJournal(host, state, id) }));
+  // A pack's files are stored in a run of their own, which `undo` takes back with the one that follows it.
+  const joined = groupBy(runs, (run) => runs.find(({ journal }) => journal?.joins === run.id)?.id ?? run.id);
+  return [...joined].toReversed().map(([id, parts]) => {
+    const journal = parts.at(-1)?.journal;
+    const steps = parts.flatMap((part) => part.journal?.steps.map(({ step }) => step) ?? []).filter(writes);
     return {
       id,
       time: id.replace(/^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\d{3})Z.*/, '$1-$2-$3T$4:$5:$6.$7Z'),

@@ -17,6 +17,7 @@ import { skillsIn } from '../sources/skills.ts';
 import { readTree, treePath } from '../sources/tree.ts';
 import { serverIn } from '../store/setups.ts';
 import { PACK_RECORD, type Pack, type ScriptStep, scriptName, scriptSteps } from './pack-file.ts';
+
 /** The files that a pack carries besides its manifest, its rules and its skills. */
 export interface Loading {
   preInstall?: string[];

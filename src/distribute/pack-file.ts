@@ -6,6 +6,7 @@ import { attempt, Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { treePath } from '../sources/tree.ts';
 import { readStored } from '../store/state.ts';
+
 export const PACK_FILE = 'mcprig.pack.json';
 /** In a stored pack's folder. A pack that an earlier mcprig stored has none. */
 export const PACK_RECORD = '.pack.json';

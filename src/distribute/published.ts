@@ -6,6 +6,7 @@ import { isPrivateChannel } from '../host/network.ts';
 import { MiB, readBytes } from '../host/read.ts';
 import { redact } from '../secrets/redact.ts';
 import { sha256 } from './pack-layout.ts';
+
 /** A release or a pack, at its address or in its folder. */
 export interface Published {
   /** By file name: what SHA256SUMS says. */

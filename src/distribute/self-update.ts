@@ -54,35 +54,30 @@ export async function findOffer(host: Host, force: boolean): Promise<Offer> {
   const [gz, xz] = [buildName(nativeTarget), buildName(nativeTarget, 'xz')];
   const { sums, verified } = await openPublished(host, address, force);
 
+  const damaged = (cause: string): Failure =>
+    new Failure(
+      'damaged-release',
+      `The build at ${redact(address)} ${cause}.`,
+      'Nothing was changed. Tell its publisher.',
+    );
+
   const stage = async (): Promise<StagedBuild> => {
     const binary = realPath(host.self.executable);
     assertWritable(binary, tilde(host, binary));
     const unpacker = sums.has(xz) ? findProgram(host, 'xz', pathFolders(host)) : undefined;
     const packed = await verified(unpacker ? xz : gz, BUILD_LIMIT);
-    const { execa } = await import('execa');
-    const bytes = unpacker
-      ? (
-          await execa(unpacker, ['-dc'], {
-            input: packed,
-            encoding: 'buffer',
-            maxBuffer: BUILD_LIMIT,
-            stripFinalNewline: false,
-          })
-        ).stdout
-      : gunzipSync(packed, { maxOutputLength: BUILD_LIMIT });
+    const bytes = await unpack(packed, unpacker).catch(() => {
+      throw damaged('cannot be unpacked');
+    });
     // Beside the binary: the temporary folder may forbid running, and a rename replaces even a running program.
     const staged = stagingPath(binary) + path.extname(binary);
     removeLeftovers(binary);
-    await writeAtomically(staged, Buffer.from(bytes), { mode: (statOf(binary)?.mode ?? 0o755) & 0o777 });
+    await writeAtomically(staged, bytes, { mode: (statOf(binary)?.mode ?? 0o755) & 0o777 });
     const { ok, stdout } = await runProgram(host, [staged, '--version'], { cwd: host.home, timeoutMs: 60_000 });
     const offered = ok ? /^v?(\d[\w.+-]*)$/.exec(stdout.trim())?.[1] : undefined;
     if (!offered) {
       discard(staged);
-      throw new Failure(
-        'damaged-release',
-        `The build at ${redact(address)} does not run here.`,
-        'Nothing was changed. Tell its publisher.',
-      );
+      throw damaged('does not run here');
     }
     const install = async (): Promise<void> => {
       replace(host, staged, binary);
@@ -91,6 +86,13 @@ export async function findOffer(host: Host, force: boolean): Promise<Offer> {
     return { version: offered, isNewer: isNewer(offered, version), install, discard: () => discard(staged) };
   };
   return { address: redact(address), isInstalled: Boolean(installedSum) && sums.get(gz) === installedSum, stage };
+}
+
+async function unpack(packed: Buffer, xz: string | undefined): Promise<Buffer> {
+  if (!xz) return gunzipSync(packed, { maxOutputLength: BUILD_LIMIT });
+  const { execa } = await import('execa');
+  const options = { input: packed, encoding: 'buffer', maxBuffer: BUILD_LIMIT, stripFinalNewline: false } as const;
+  return Buffer.from((await execa(xz, ['-dc'], options)).stdout);
 }
 
 /** Windows lets a running program be renamed, but not replaced. The next update deletes what is left. */

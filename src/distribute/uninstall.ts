@@ -24,11 +24,14 @@ export interface Uninstallation {
 /** mcprig's own files. Only `purge` takes the secrets, the memories and the servers' data too. */
 export function uninstallation(host: Host, purge: boolean): Uninstallation {
   const { state, config, data } = folders(host);
+  const servers = path.join(data, 'servers');
   // By name, since a folder that a variable chose may hold other things too.
   const lasting = [
     path.join(config, 'secrets'),
     path.join(config, 'disabled'),
-    ...['memory', 'servers', 'packs'].map((name) => path.join(data, name)),
+    path.join(data, 'memory'),
+    servers,
+    path.join(data, 'packs'),
   ];
   // What a server or a script has put beside a pack's own files is data.
   const packs = namesIn(path.join(data, 'packs')).map((name) => path.join(data, 'packs', name));
@@ -48,6 +51,7 @@ export function uninstallation(host: Host, purge: boolean): Uninstallation {
   const perform = (): Staged<string> => {
     for (const each of doomed) fs.rmSync(each, { recursive: true, force: true });
     for (const file of packed) removeEmptyFolders(foldersBetween(data, file));
+    for (const name of namesIn(servers)) removeEmptyFolders([path.join(servers, name), servers]);
     for (const folder of [state, config, data])
       removeEmptyFolders([folder, ...(host.platform === 'win32' ? [path.dirname(folder)] : [])]);
     const kept = lasting.filter((folder) => namesIn(folder).length > 0).map((folder) => tilde(host, folder));

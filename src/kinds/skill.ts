@@ -21,6 +21,7 @@ import { type ConfigFile, keyOf, type Receipt, type Setup, sameOwner } from '../
 import type { Claim, ClaimInput, Found, Kind } from './kind.ts';
 import { editsBetween } from './merge.ts';
 import { receiptsFor } from './server-switching.ts';
+
 /** One file of a skill, in a folder that a client reads. Its name is its path from that folder, and its value a digest. */
 export const skillKind: Kind = {
   label(names) {

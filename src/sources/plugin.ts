@@ -11,6 +11,7 @@ import { isPath } from '../launch/resolve.ts';
 import { validateManifest } from '../manifest/parse.ts';
 import { readSmallText } from './load.ts';
 import type { WrittenManifest } from './paste.ts';
+
 /** An Agent Plugins folder as a manifest: the servers of its `mcp.json`, and its `skills/`. */
 export function readPlugin(host: Host, file: string): WrittenManifest {
   const root = path.dirname(file);

@@ -5,6 +5,7 @@ import { decode } from '../formats/encoding.ts';
 import { isMap, type Json } from '../formats/value.ts';
 import { attempt, type Failure, usageFailure } from '../host/failure.ts';
 import { treePath } from './tree.ts';
+
 export interface Skill {
   name: string;
   /** By their paths from the skill's own folder. */

@@ -4,6 +4,7 @@ import { type Failure, usageFailure } from '../host/failure.ts';
 import { isProjectFile } from '../host/git.ts';
 import { type Host, tilde, within } from '../host/host.ts';
 import { isExecutable, MiB, namesIn, readBytes, realPath, statOf } from '../host/read.ts';
+
 export const treeLimits = { files: 200, fileBytes: 2 * MiB, allBytes: 8 * MiB } as const;
 
 const litter = /^(?:\.git|\.DS_Store|Thumbs\.db|__pycache__)$/;
@@ -31,6 +32,8 @@ export function readTree(host: Host, root: string, paths: string[]): FileTree {
         visit(path.posix.join(name, child), [...above, real]);
       return;
     }
+    if (stats.size > treeLimits.fileBytes)
+      throw refuse(name, `is larger than ${treeLimits.fileBytes / MiB} MiB`, 'Make it smaller, or leave it out.');
     const bytes = readBytes(real, treeLimits.fileBytes, tilde(host, real)) as Buffer;
     size += bytes.length;
     tree[name] = contentOf(bytes, isExecutable(host, real));

@@ -54,9 +54,14 @@ test.runIf(python)('notes: installed from the home folder, applied in two projec
   user.write('.claude.json', { projects: { [second]: { mcpServers: { notes: legacy } } } });
 
   expect((await install('--yes')).stdout).toContain('mcprig setup notes');
-  await mcprig(0, 'setup notes --yes --input LANGUAGE=Welsh', first);
   await mcprig(0, 'setup notes --yes', second);
-  expect(entry(first).args.slice(3)).toEqual(['--config', `${first}/.notes/config.json`, '--env-file', `${first}/.env`]);
+  await mcprig(0, 'setup notes --yes --input LANGUAGE=Welsh', first);
+  expect(entry(first).args.slice(3)).toEqual([
+    '--config',
+    `${first}/.notes/config.json`,
+    '--env-file',
+    `${first}/.env`,
+  ]);
   expect(rules(first)).toMatch(/^# Mine\n\n<!-- mcprig:begin notes -->\n.*in Welsh\.\n<!-- mcprig:end notes -->\n$/s);
   expect(rules(second)).toContain('in English.');
   await mcprig(0, 'migrate apply --yes', second);
@@ -73,44 +78,49 @@ test.runIf(python)('notes: installed from the home folder, applied in two projec
   await mcprig(0, 'setup --check --all');
 
   await mcprig(0, 'self uninstall --yes --purge');
-  expect([entry(second), rules(first), user.inBin()]).toEqual([legacy, '# Mine\n', []]);
+  expect([entry(second), rules(first), user.inBin()]).toEqual([{ ...legacy, env: { NOTES_DB: 'db' } }, '# Mine\n', []]);
   expect([user.exists('.local/share/mcprig'), user.exists('first/.notes/config.json')]).toEqual([false, true]);
 });
 
-test.runIf(python)('recall: installed with a choice and a key, updated, checked, uninstalled with its data kept', async () => {
-  const { user, publish, install, mcprig } = await example('recall');
-  const config = '# mine\n[features]\nhooks = false\n';
-  user.write('.codex/config.toml', config);
-  user.mkdir('.claude', '.gemini');
-  const key = 'rk-live-0123456789';
+test.runIf(python)(
+  'recall: installed with a choice and a key, updated, checked, uninstalled with its data kept',
+  async () => {
+    const { user, publish, install, mcprig } = await example('recall');
+    const config = '# mine\n[features]\nhooks = false\n';
+    user.write('.codex/config.toml', config);
+    user.mkdir('.claude', '.gemini');
+    const key = 'rk-live-0123456789';
 
-  const installed = await install('--yes --json --input DEVICE=gpu', { env: { RECALL_API_KEY: key } });
-  expect(installed).toMatchObject({ json: { ok: true }, stderr: expect.stringContaining('recall for the gpu') });
-  const codex = parseToml(user.read('.codex/config.toml'));
-  expect(codex).toMatchObject({
-    features: { hooks: true },
-    mcp_servers: { recall: { env: { RECALL_DEVICE: 'gpu' }, default_tools_approval_mode: 'approve' } },
-  });
-  expect(Object.keys(user.json('.claude/settings.json').hooks)).toHaveLength(5);
-  expect(user.json('.gemini/settings.json').hooks.AfterTool[0].matcher).toBe('replace|write_file');
-  expect(user.read('.codex/config.toml') + installed.output).not.toContain(key);
-  await callTool(user, codex.mcp_servers.recall, 'store', 'tabs win');
+    const installed = await install('--yes --json --input DEVICE=gpu', { env: { RECALL_API_KEY: key } });
+    expect(installed).toMatchObject({ json: { ok: true }, stderr: expect.stringContaining('recall for the gpu') });
+    const codex = parseToml(user.read('.codex/config.toml'));
+    expect(codex).toMatchObject({
+      features: { hooks: true },
+      mcp_servers: { recall: { env: { RECALL_DEVICE: 'gpu' } } },
+    });
+    expect(Object.keys(user.json('.claude/settings.json').hooks)).toHaveLength(5);
+    expect(user.json('.claude/settings.json').permissions.allow).toEqual(['mcp__recall__*']);
+    expect(user.json('.gemini/settings.json').hooks.AfterTool[0].matcher).toBe('replace|write_file');
+    expect(user.read('.codex/config.toml') + installed.output).not.toContain(key);
+    await callTool(user, codex.mcp_servers.recall, 'store', 'tabs win');
 
-  await publish('skills/recall/SKILL.md', 'one distinctive word', 'a rare word');
-  await mcprig(3, 'update --check');
-  expect((await mcprig(0, 'update recall --yes')).stderr).toContain('recall for the gpu');
-  for (const folder of ['.claude', '.agents']) expect(user.read(`${folder}/skills/recall/SKILL.md`)).toContain('rare');
-  await mcprig(0, 'setup --check --all --probe-mcp');
-  const memories = '.local/share/mcprig/servers/recall/memories.txt';
-  fs.renameSync(user.at(memories), user.at('aside'));
-  expect((await mcprig(1, 'doctor')).output).toContain("Recall's store");
-  fs.renameSync(user.at('aside'), user.at(memories));
+    await publish('skills/recall/SKILL.md', 'one distinctive word', 'a rare word');
+    await mcprig(3, 'update --check');
+    expect((await mcprig(0, 'update recall --yes')).stderr).toContain('recall for the gpu');
+    for (const folder of ['.claude', '.agents'])
+      expect(user.read(`${folder}/skills/recall/SKILL.md`)).toContain('rare');
+    await mcprig(0, 'setup --check --all --probe-mcp');
+    const memories = '.local/share/mcprig/servers/recall/memories.txt';
+    fs.renameSync(user.at(memories), user.at('aside'));
+    expect((await mcprig(1, 'doctor')).output).toContain("Recall's store");
+    fs.renameSync(user.at('aside'), user.at(memories));
 
-  await mcprig(0, 'self uninstall --yes');
-  const { '.profile': _, ...left } = user.files();
-  expect(Object.entries(left)).toEqual([
-    ['.codex/config.toml', config],
-    [expect.stringContaining('.config/mcprig/secrets/'), expect.stringContaining(key)],
-    [memories, 'tabs win\n'],
-  ]);
-});
+    await mcprig(0, 'self uninstall --yes');
+    const { '.profile': _, ...left } = user.files();
+    expect(Object.entries(left)).toEqual([
+      ['.codex/config.toml', config],
+      [expect.stringContaining('.config/mcprig/secrets/'), expect.stringContaining(key)],
+      [memories, 'tabs win\n'],
+    ]);
+  },
+);

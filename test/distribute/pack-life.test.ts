@@ -83,6 +83,7 @@ test('the removal script is shown and agreed to, and data goes only with --purge
   expect((await user.expect(2, 'remove notes')).stdout).toContain('echo gone');
   await user.expect(0, 'remove notes --yes');
   await user.expect(0, 'setup notes --yes');
+  await user.expect(0, 'setup notes');
   const uninstall = (...more) => user.start(process.execPath, [bundle, 'self', 'uninstall', '--yes', ...more]).done;
   await uninstall();
   expect([Object.keys(user.files()), steps()]).toEqual([data, ['pre', 'post', 'gone', 'pre', 'post', 'gone']]);
@@ -90,10 +91,22 @@ test('the removal script is shown and agreed to, and data goes only with --purge
   expect(user.files()).toEqual({});
 });
 
+test('a missing input is told before consent is asked for, and nothing is stored', async () => {
+  const site = await published({ ...manifest({ V: '${input:V}' }), inputs: { V: {} } });
+  const user = machine();
+  const { json } = await user.expect(1, `setup ${site.folder}/mcprig.pack.json --json`);
+  expect([json.errors[0].code, user.files()]).toEqual(['missing-input', {}]);
+});
+
 test('a script that the manifest names is carried, and found from any folder', async () => {
   const server = '. "${0%/*}/lib/run"\n';
   const files = { 'server/serve.sh': server, 'server/lib/run': 'exec notes\n' };
-  const site = await published({ mcpServers: { notes: { command: 'sh', args: ['serve.sh'] } } }, { files }, '--include', 'lib');
+  const site = await published(
+    { mcpServers: { notes: { command: 'sh', args: ['serve.sh'] } } },
+    { files },
+    '--include',
+    'lib',
+  );
   const user = machine();
   await user.expect(0, `setup ${site.folder}/mcprig.pack.json --yes --no-probe`);
   expect(user.json('.cursor/mcp.json').mcpServers.notes.args).toEqual([user.at(`${kept}/serve.sh`)]);

@@ -25,7 +25,7 @@ test("one line installs mcprig and the author's server, and the check works late
   user.mkdir('.codex', 'elsewhere');
   const result = await user.start('sh', ['-c', `curl -fsSL ${site.url}/install.sh | sh -s -- --yes --json`]).done;
   expect(result, result.output).toMatchObject({ code: 0, json: { ok: true } });
-  expect(result.json.diff).toContain(installServer.trim());
+  expect(result.stderr).toContain(installServer);
   expect(result.stderr).toContain(`installing from ${user.at(kept)}`);
   expect(user.read('.codex/config.toml')).toContain(user.at('.local/bin/notes'));
   expect(user.read('.codex/AGENTS.md')).toContain('Search the notes first.');
@@ -63,7 +63,10 @@ test.each(['dash', 'bash'])("in %s, the author's text stays text", async (shell)
   const result = await user.pipe(site.script(), ['setup', '--client', 'cursor', '--yes', '--no-probe'], { shell });
   expect(result.code, result.output).toBe(0);
   const [folder] = fs.readdirSync(user.at('.local/share/mcprig/packs'));
-  expect(user.json(`.local/share/mcprig/packs/${folder}/mcprig.json`)).toEqual({ ...manifest, rules: { text: awkward } });
+  expect(user.json(`.local/share/mcprig/packs/${folder}/mcprig.json`)).toEqual({
+    ...manifest,
+    rules: { text: awkward },
+  });
   expect(user.exists('pwned')).toBe(false);
 });
 

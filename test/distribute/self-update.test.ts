@@ -22,7 +22,11 @@ test('self update takes a newer build, with consent', async () => {
   if (xz) box.provide('xz');
   site.publish(xz ? withXz(smallBuilds('99.0.0')) : smallBuilds('99.0.0'));
   if (xz) for (const name of smallBuilds().keys()) fs.rmSync(`${site.folder}/${name}`);
-  for (const [flags, code] of [[' --check', 3], [' --dry-run', 0], ['', 2]])
+  for (const [flags, code] of [
+    [' --check', 3],
+    [' --dry-run', 0],
+    ['', 2],
+  ])
     expect((await run(`self update${flags}`)).code).toBe(code);
   expect(await state()).toEqual([version, 'mcprig']);
   expect(await run('self update --yes --json')).toMatchObject({ code: 0, json: { changed: true } });
@@ -43,7 +47,8 @@ test('a build that is the same, older, damaged or dead is not taken; an older on
     [() => site.publish(smallBuilds('0.0.1')), 0, /not newer/],
   ]) {
     offer();
-    expect(await run('self update --yes')).toMatchObject({ code, output: expect.stringMatching(message) });
+    const result = await run('self update --yes');
+    expect([result.code, result.output]).toEqual([code, expect.stringMatching(message)]);
     expect(await state()).toEqual([version, 'mcprig']);
   }
   await run('self update --yes --force');

@@ -78,7 +78,10 @@ describe("a pack's installer", () => {
 
   test('installs nothing in a preview', async () => {
     const box = machine();
-    expect(await install(box, 'exit 5', '--dry-run')).toMatchObject({ code: 0, stdout: expect.stringContaining('exit 5') });
+    expect(await install(box, 'exit 5', '--dry-run')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('exit 5'),
+    });
     expect(box.exists('.local/bin')).toBe(false);
   });
 

@@ -13,7 +13,9 @@ const out = fs.mkdtempSync(path.join(os.tmpdir(), 'mcprig-release-'));
 const unpacked = (id) => gunzipSync(fs.readFileSync(path.join(out, `mcprig-${id}.gz`)));
 
 beforeAll(async () => {
-  expect(await buildRelease(['--base-url', 'https://downloads.example/v1/', '--out', out, '--no-xz'])).toMatchObject({ code: 0 });
+  expect(await buildRelease(['--base-url', 'https://downloads.example/v1/', '--out', out, '--no-xz'])).toMatchObject({
+    code: 0,
+  });
 }, 900_000);
 afterAll(() => fs.rmSync(out, { recursive: true }));
 

@@ -195,6 +195,9 @@ test("a pack's install.ps1 runs the author's script and the set-up", async () =>
   expect(user.json('AppData\\Local\\mcprig\\data\\packs\\notes\\mcprig.json')).toEqual(manifest);
   expect(user.json('.cursor\\mcp.json').mcpServers.notes.command).toBe(node);
   await user.succeeds(['setup', '--check', '--all'], { cwd: 'C:\\' });
+  // Both go by the address that the installer used.
+  expect((await user.succeeds(['update', 'notes'])).stdout).toContain('Nothing newer');
+  expect((await user.succeeds(['self', 'update'])).stdout).toContain(`${version} is what`);
 });
 
 describe('install.ps1', () => {

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { freePort, machine } from '../support/machine.ts';
-import { fixture, root } from '../support/sandbox.ts';
+import { machine } from '../support/machine.ts';
+import { fixture } from '../support/sandbox.ts';
 
 const settings = '.claude/settings.json';
 const setup = 'setup m.json --yes --no-probe';

@@ -48,7 +48,12 @@ test('a link that git checked out as text gets no rules', async () => {
   const cwd = box.repo('p');
   box.write('p/AGENTS.md', '# Ours\n');
   box.write('p/CLAUDE.md', 'AGENTS.md');
-  box.write('p/mcprig.json', { name: 'kit', scope: 'project', clients: ['claude-code', 'codex'], rules: { text: 'Hi.' } });
+  box.write('p/mcprig.json', {
+    name: 'kit',
+    scope: 'project',
+    clients: ['claude-code', 'codex'],
+    rules: { text: 'Hi.' },
+  });
   expect((await box.expect(0, 'setup --yes', { cwd })).stdout).toContain('is a link to AGENTS.md');
   expect([box.read('p/CLAUDE.md'), box.read('p/AGENTS.md')]).toEqual(['AGENTS.md', `# Ours\n\n${block('Hi.')}`]);
 });

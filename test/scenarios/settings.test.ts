@@ -33,7 +33,10 @@ test('set-ups share a value, may not differ over it, and leave a hand edit', asy
   for (const each of [flag('a', true), flag('b', true), flag('c', false)]) box.write(`${each.name}.json`, each);
   await box.expect(0, 'setup a.json --yes');
   await box.expect(0, 'setup b.json --yes');
-  expect(await box.run('setup c.json --yes')).toMatchObject({ code: 1, stderr: expect.stringContaining('features.hooks') });
+  expect(await box.run('setup c.json --yes')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('features.hooks'),
+  });
   await box.expect(0, 'remove a --yes');
   expect(box.read('.codex/config.toml')).toContain('hooks = true');
   box.write('.codex/config.toml', '[features]\nhooks = false\n');
@@ -42,7 +45,11 @@ test('set-ups share a value, may not differ over it, and leave a hand edit', asy
 });
 
 test.each([
-  ['a server', { settings: { codex: { mcp_servers: { x: { command: 'x' } } } } }, /has its servers/],
+  [
+    'a server',
+    { mcpServers: { notes: { command: 'notes' } }, settings: { codex: { mcp_servers: { x: { command: 'x' } } } } },
+    /has its servers/,
+  ],
   ['an unknown client', { settings: { codx: { a: 1 } } }, /codex/],
   ['a secret input', { inputs: { KEY: { secret: true } }, settings: { codex: { a: '${input:KEY}' } } }, /KEY/],
   ['a credential', { settings: { codex: { env: { API_KEY: 'sk-live-0123456789' } } } }, /credential|secret/],

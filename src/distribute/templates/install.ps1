@@ -87,12 +87,14 @@ $userHome = if ($env:USERPROFILE) { $env:USERPROFILE } else { $HOME }
 $dir = if ($env:MCPRIG_INSTALL_DIR) { $env:MCPRIG_INSTALL_DIR } else { [IO.Path]::Combine($userHome, '.local', 'bin') }
 $dir = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($dir).TrimEnd('/', '\')
 $exe = Join-Path $dir 'mcprig.exe'
-$stage = Join-Path $dir ".mcprig-install.$([Guid]::NewGuid().ToString('N'))"
+$beside = if ((Test-Preview) -and -not [IO.Directory]::Exists($dir)) { $userHome } else { $dir }
+$stage = Join-Path $beside ".mcprig-install.$([Guid]::NewGuid().ToString('N'))"
 if ($env:MCPRIG_BASE_URL) { $baseUrl = $env:MCPRIG_BASE_URL }
 
 $global:LASTEXITCODE = 0
 try {
   if (-not $baseUrl) { throw 'This script was built without a download address. Set MCPRIG_BASE_URL.' }
+  if (-not $baseUrl.Contains('://')) { $baseUrl = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($baseUrl) }
   $null = [IO.Directory]::CreateDirectory($stage)
   Install-Build $stage $exe
 } catch {
