@@ -10,11 +10,12 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/real-clients/**', 'test/platforms/**', 'test/released/**'],
+          exclude: ['test/real-clients/**', 'test/platforms/**', 'test/released/**', 'test/model/**'],
           ...limits,
         },
       },
       { test: { name: 'clients', include: ['test/real-clients/*.test.ts'], ...limits } },
+      { test: { name: 'model', include: ['test/model/*.test.ts'], globalSetup: 'test/model/download.ts', ...limits } },
       { test: { name: 'platforms', include: ['test/platforms/*.test.ts'], ...limits } },
       {
         test: {

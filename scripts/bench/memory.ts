@@ -1,10 +1,8 @@
 // Times the memory server of dist/mcprig beside @modelcontextprotocol/server-memory, as a client sees them over stdio.
 // Exits 1 if a target is missed.
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { cpus, loadavg, tmpdir } from 'node:os';
+import { cpus, loadavg } from 'node:os';
 import { join } from 'node:path';
-import { Client } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { cleanUp, range, root, scratch, start } from './memory-client.ts';
 
 const SMALL = 10_000;
 const LARGE = 100_000;
@@ -19,12 +17,7 @@ interface Contender {
   search(query: string): Promise<number>;
 }
 
-type Call = (name: string, input: Record<string, unknown>) => Promise<Record<string, unknown[]>>;
 type Operation = (contender: Contender, round: number) => Promise<unknown>;
-
-const root = join(import.meta.dirname, '..', '..');
-const scratch = mkdtempSync(join(tmpdir(), 'mcprig-bench-'));
-const clients: Client[] = [];
 
 async function main(): Promise<void> {
   const contenders = [await peer(), await mcprig('small'), await mcprig('large')];
@@ -80,7 +73,7 @@ async function medians(
 }
 
 async function mcprig(name: string): Promise<Contender> {
-  const call = await start(name, join(root, 'dist', 'mcprig'), ['memory', 'serve']);
+  const { call } = await start(name, join(root, 'dist', 'mcprig'), ['memory', 'serve']);
   const store = (number: number): Promise<unknown> => call('store', { content: memory(number) });
   return {
     store,
@@ -94,7 +87,7 @@ async function mcprig(name: string): Promise<Contender> {
 
 async function peer(): Promise<Contender> {
   const script = join(root, 'node_modules', '@modelcontextprotocol', 'server-memory', 'dist', 'index.js');
-  const call = await start('peer', process.execPath, [script], { MEMORY_FILE_PATH: join(scratch, 'peer.jsonl') });
+  const { call } = await start('peer', process.execPath, [script], { MEMORY_FILE_PATH: join(scratch, 'peer.jsonl') });
   const create = (numbers: number[]): Promise<unknown> =>
     call('create_entities', {
       entities: numbers.map((number) => ({ name: `m${number}`, entityType: 'note', observations: [memory(number)] })),
@@ -105,20 +98,6 @@ async function peer(): Promise<Contender> {
     fill: async (count) => {
       for (let done = 0; done < count; done += 1000) await create(range(done, 1000));
     },
-  };
-}
-
-async function start(name: string, command: string, args: string[], extraEnv = {}): Promise<Call> {
-  const home = join(scratch, name);
-  mkdirSync(home);
-  const client = new Client({ name: 'bench', version: '1' });
-  clients.push(client);
-  const env = { HOME: home, PATH: home, ...extraEnv };
-  await client.connect(new StdioClientTransport({ command, args, env, cwd: home, stderr: 'ignore' }));
-  return async (tool, input) => {
-    const result = await client.callTool({ name: tool, arguments: input });
-    if (result.isError) throw new Error(`${name}, ${tool}: ${JSON.stringify(result.content)}`);
-    return result.structuredContent as Record<string, unknown[]>;
   };
 }
 
@@ -136,13 +115,8 @@ function ticket(number: number): string {
   return `ticket${String(number).padStart(6, '0')}`;
 }
 
-function range(first: number, count: number): number[] {
-  return Array.from({ length: count }, (_, index) => first + index);
-}
-
 try {
   await main();
 } finally {
-  await Promise.all(clients.map((client) => client.close()));
-  rmSync(scratch, { recursive: true, force: true });
+  await cleanUp();
 }

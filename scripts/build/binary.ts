@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { writeChunks } from './chunks.ts';
+import { engineName, writeEngine } from './model-runtime.ts';
 
 export interface BinaryTarget {
   platform: 'linux' | 'macos' | 'win';
@@ -32,7 +33,7 @@ export async function buildBinary({ runtime, ...target }: BinaryTarget): Promise
         execArgv: ['--'],
         execArgvExtension: 'none',
         // A code cache fits only the platform that made it.
-        assets: await writeChunks(folder, runtime === undefined),
+        assets: { ...(await writeChunks(folder, runtime === undefined)), [engineName]: writeEngine() },
       },
     });
   } finally {

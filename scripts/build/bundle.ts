@@ -1,6 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
+import { modelRuntime, writeEngine } from './model-runtime.ts';
 import { plugins } from './plugins.ts';
 
 export const root: string = join(import.meta.dirname, '..', '..');
@@ -18,6 +19,7 @@ export async function bundle(): Promise<void> {
     banner: { js: '#!/usr/bin/env -S node --' },
   });
   chmodSync(bundlePath, 0o755);
+  writeEngine();
 }
 
 /** Shared by the npm bundle and the binary's chunks, so that both are the same program. */
@@ -27,6 +29,6 @@ export const bundling = {
   minify: true,
   platform: 'node',
   mainFields: ['module', 'main'],
-  plugins,
+  plugins: [...plugins, modelRuntime()],
   logLevel: 'warning',
 } satisfies BuildOptions;

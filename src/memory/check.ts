@@ -2,11 +2,15 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
 import { pathToFileURL } from 'node:url';
-import { Failure } from '../host/failure.ts';
+import { asFailure, Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { exists, realPath, statOf } from '../host/read.ts';
-import { databaseFile, fixes, memoryFailure, schemaVersion } from './database.ts';
+import { type Database, databaseFile, fixes, memoryFailure, schemaVersion } from './database.ts';
+import { tryModel } from './embedder.ts';
+import { countUnembedded } from './embeddings.ts';
+import { lastJob } from './jobs.ts';
 import type { MemoryCheck } from './memory.ts';
+import { preferencesIn } from './preferences.ts';
 import { loadSqlite, type Sqlite } from './sqlite.ts';
 
 const name = 'Memory database';
@@ -23,7 +27,8 @@ export async function checkDatabase(host: Host): Promise<MemoryCheck[]> {
     fs.accessSync(file, fs.constants.R_OK | fs.constants.W_OK);
     fs.accessSync(path.dirname(file), fs.constants.W_OK);
     connection = openUntouched(sqlite, realPath(file));
-    return [{ name, status: 'ok', detail: describe(host, connection, tilde(host, file)) }, ...checkModes(host, file)];
+    const detail = describe(host, connection, tilde(host, file));
+    return [{ name, status: 'ok', detail }, ...checkModes(host, file), ...(await checkModel(host, connection))];
   } catch (error) {
     const { message, fix } = memoryFailure(host, error);
     return [{ name, status: 'fail', detail: message, fix }];
@@ -54,6 +59,27 @@ function describe(host: Host, connection: DatabaseSync, shown: string): string {
   const sql = 'SELECT count(*) - count(path) AS memories, count(path) AS files FROM entries WHERE part = 0';
   const { memories, files } = connection.prepare(sql).get() ?? {};
   return `${shown} is sound. Memories: ${memories}; indexed files: ${files}; schema version ${version}.`;
+}
+
+async function checkModel(host: Host, connection: DatabaseSync): Promise<MemoryCheck[]> {
+  const name = 'Memory model';
+  const database = { all: (sql, ...values) => connection.prepare(sql).all(...values) } as Pick<Database, 'all'>;
+  const { model } = preferencesIn(database);
+  if (!model) return [];
+  const waiting = countUnembedded(database);
+  const error = waiting > 0 && lastJob(database, 'embed')?.error;
+  const failure = await tryModel(host).catch(asFailure);
+  if (failure) return [{ name, status: 'fail', detail: failure.message, fix: failure.fix }];
+  const detail = `${model} has its pinned hashes, and runs. Texts still to embed: ${waiting}.`;
+  if (!error) return [{ name, status: 'ok', detail }];
+  return [
+    {
+      name,
+      status: 'warn',
+      detail: `${detail} Their job failed: ${error}`,
+      fix: 'To try again now, run: mcprig memory model install',
+    },
+  ];
 }
 
 function checkModes(host: Host, file: string): MemoryCheck[] {

@@ -5,7 +5,7 @@ import { asFailure, Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { statOf } from '../host/read.ts';
-import { type Sqlite, type SqliteFault, sqliteFault } from './sqlite.ts';
+import { loadSqlite, type Sqlite, type SqliteFault, sqliteFault } from './sqlite.ts';
 
 const SCHEMA_VERSION = 1;
 const LOCK_WAIT_MS = 20_000;
@@ -36,6 +36,8 @@ export interface Database {
   run(sql: string, ...values: SQLInputValue[]): number | bigint;
   /** Runs `change` as one transaction, and returns once that is on disk. */
   write<Result>(change: () => Result): Result;
+  /** Runs `look` on one state of the database, whatever other servers commit meanwhile. */
+  read<Result>(look: () => Result): Result;
   /** Connects now rather than at the first statement. */
   open(): DatabaseSync;
   close(): void;
@@ -74,9 +76,30 @@ export function memoryDatabase(host: Host, sqlite: Sqlite): Database {
     all: <Row>(sql: string, ...values: SQLInputValue[]): Row[] => prepared(sql).all(...values) as Row[],
     run: (sql, ...values) => prepared(sql).run(...values).lastInsertRowid,
     write: (change) => transaction(host, open(), change),
+    read(look) {
+      const current = open();
+      current.exec('BEGIN');
+      try {
+        return look();
+      } finally {
+        if (current.isTransaction) current.exec('ROLLBACK');
+      }
+    },
     open,
     close,
   };
+}
+
+/** Lends the database to one command. */
+export async function withDatabase<Result>(host: Host, task: (database: Database) => Promise<Result>): Promise<Result> {
+  const database = memoryDatabase(host, await loadSqlite());
+  try {
+    return await task(database);
+  } catch (error) {
+    throw memoryFailure(host, error);
+  } finally {
+    database.close();
+  }
 }
 
 export function databaseFile(host: Host): string {

@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { Failure } from '../host/failure.ts';
+import { hasAdditions } from './additions.ts';
 import type { Database } from './database.ts';
+import { putVector } from './embeddings.ts';
 import { limits } from './limits.ts';
 import { deriveTags, termsOf } from './words.ts';
 import type { Workspace } from './workspace.ts';
@@ -14,6 +16,7 @@ export interface Memory {
 
 /** A row of the table `entries`. */
 export interface Entry {
+  key: number;
   id: string;
   part: number;
   workspace: string;
@@ -25,18 +28,22 @@ export interface Entry {
   content: string;
 }
 
+/** Commits a memory together with its vector, if it has one. */
 export function storeMemory(
   database: Database,
   workspace: Workspace,
-  content: string,
-  ownTags: string[] = [],
+  { content, tags: ownTags = [] }: { content: string; tags?: string[] },
+  vector?: Int8Array,
 ): Pick<Memory, 'id' | 'tags'> {
   const id = randomBytes(8).toString('hex');
   const own = new Set(ownTags.map((tag) => tag.toLowerCase()));
   const derived = deriveTags(content, limits.derivedTags, limits.tag).filter((tag) => !own.has(tag));
   const tags = [...new Set(ownTags), ...derived];
   const row = { id, part: 0, workspace: workspace.project, path: null, line: null, content };
-  database.write(() => insertEntry(database, { ...row, tags: JSON.stringify(tags) }, ownTags.join(' ')));
+  database.write(() => {
+    insertEntry(database, { ...row, tags: JSON.stringify(tags) }, ownTags.join(' '));
+    if (vector && hasAdditions(database)) putVector(database, row, vector);
+  });
   return { id, tags };
 }
 
@@ -60,7 +67,7 @@ export function memoryOf({ id, content, tags, created }: Entry): Memory {
 }
 
 /** Adds a row and its terms, within the caller's transaction. `labels` is searchable besides the content. */
-export function insertEntry(database: Database, entry: Omit<Entry, 'created'>, labels: string): void {
+export function insertEntry(database: Database, entry: Omit<Entry, 'key' | 'created'>, labels: string): void {
   const { id, part, workspace, path, line, tags, content } = entry;
   const key = database.run(
     'INSERT INTO entries (id, part, workspace, path, line, created, tags, content) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
@@ -75,11 +82,21 @@ export function deleteEntry(database: Database, id: string): void {
 }
 
 /** The SQL condition for the rows that a workspace may see. Its values are `scopeOf(workspace)`. */
-export const inScope = 'workspace = iif(path IS NULL, ?, ?)';
+export const inScope = 'iif(path IS NULL, workspace = ?, workspace IN (?, ?))';
 
-export function scopeOf(workspace: Workspace): [project: string, folder: string | null] {
-  return [workspace.project, workspace.folder ?? null];
+export function scopeOf(workspace: Workspace): [project: string, folder: string | null, pages: string] {
+  return [workspace.project, workspace.folder ?? null, pagesOf(workspace)];
 }
+
+/** What a project's web pages are filed under. Under its folder, `index` would take them for deleted files. */
+export function pagesOf({ project }: Workspace): string {
+  return `pages:${project}`;
+}
+
+/** The SQL condition for the rows that have all of some tags. Its values are their JSON array, twice. */
+export const hasTags = `(? = '[]' OR NOT EXISTS (
+  SELECT 1 FROM json_each(?) AS wanted WHERE lower(wanted.value) NOT IN (SELECT lower(value) FROM json_each(tags))
+))`;
 
 function findEntry(database: Database, workspace: Workspace, id: string): Entry {
   const sql = `SELECT * FROM entries WHERE id = ? AND part = 0 AND ${inScope}`;

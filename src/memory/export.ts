@@ -81,7 +81,7 @@ function* linesOf(database: Database, project: string | null): Generator<string>
 }
 
 /** The folder itself if memories are filed under it, even after its deletion; else the project around it. */
-function projectNamed(host: Host, database: Database, name: string): string {
+export function projectNamed(host: Host, database: Database, name: string): string {
   if (name === sharedDefault.project) return name;
   const folder = realPath(path.resolve(host.cwd, name));
   const filed = database.all('SELECT 1 FROM entries WHERE workspace = ? AND path IS NULL LIMIT 1', folder);

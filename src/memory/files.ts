@@ -5,7 +5,8 @@ import { Failure } from '../host/failure.ts';
 import { type Host, within } from '../host/host.ts';
 import { exists, realPath } from '../host/read.ts';
 import type { Database } from './database.ts';
-import { deleteEntry, type Entry, insertEntry } from './entries.ts';
+import { deleteEntry, type Entry, insertEntry, pagesOf } from './entries.ts';
+import type { Progress } from './jobs.ts';
 import { limits } from './limits.ts';
 import { listFiles, readText, type SkipReason } from './walk.ts';
 import type { Workspace } from './workspace.ts';
@@ -29,16 +30,22 @@ export interface Page {
   next?: string;
 }
 
+/** Where a path really leads: a name below the workspace's folder, with `/` between its parts. */
+export interface Place {
+  root: string;
+  name: string;
+  /** The path as the caller wrote it, for messages. */
+  given: string;
+}
+
 // Files are committed a few at a time: a sync for each is slow, and one long transaction would hold up other clients.
 const BATCH_FILES = 16;
 
 /** Makes the index match what is now at a path: adds, replaces and removes. A file is never half indexed. */
-export async function indexPath(
-  { host, database, signal }: { host: Host; database: Database; signal: AbortSignal },
-  workspace: Workspace,
-  given: string,
+export async function indexPlace(
+  { host, database, signal, progress }: { host: Host; database: Database; signal: AbortSignal; progress?: Progress },
+  { root, name: top, given }: Place,
 ): Promise<IndexReport> {
-  const { root, name: top } = locate(workspace, given);
   const report: IndexReport = { indexed: 0, unchanged: 0, removed: 0, skipped: {} };
   let refusal: SkipReason | undefined;
   const skip = (name: string, reason: SkipReason): void => {
@@ -63,9 +70,10 @@ export async function indexPath(
     }
     database.write(() => {
       for (const [name, text] of texts) {
-        report[putFile(database, root, name, text)]++;
+        report[putFile(database, root, name, text).outcome]++;
         stale.delete(name);
       }
+      progress?.(Math.min(start + BATCH_FILES, names.length), names.length);
     });
     await setImmediate(); // Lets other calls and a cancellation in.
     signal.throwIfAborted();
@@ -85,8 +93,12 @@ export async function indexPath(
 }
 
 export function readIndexedFile(database: Database, workspace: Workspace, given: string, cursor?: string): Page {
-  const { root, name } = locate(workspace, given);
+  const isPage = /^https?:\/\//i.test(given);
+  const { root, name } = isPage
+    ? { root: pagesOf(workspace), name: URL.parse(given.replace(/#.*/s, ''))?.href ?? given }
+    : locate(workspace, given);
   const id = idOfFile(database, root, name);
+  if (!id && isPage) throw new Failure('memory', `${given} is not a stored page.`, 'Call ingest_url with it first.');
   if (!id) throw new Failure('memory', `${given} is not an indexed file.`, 'Call index with that path first.');
   const first = cursor === undefined ? 0 : Number(new RegExp(`^${id}:(\\d{1,9})$`).exec(cursor)?.[1] ?? Infinity);
   const sql = 'SELECT line, content FROM entries WHERE id = ? AND part >= ? ORDER BY part LIMIT ?';
@@ -117,8 +129,7 @@ export function cursorAt(id: string, part: number): string {
   return `${id}:${part}`;
 }
 
-/** Where a path really leads, as a name below the workspace's folder with `/` between its parts. */
-function locate({ folder: root }: Workspace, given: string): { root: string; name: string } {
+export function locate({ folder: root }: Workspace, given: string): Place {
   if (!root) {
     throw new Failure(
       'memory',
@@ -129,7 +140,7 @@ function locate({ folder: root }: Workspace, given: string): { root: string; nam
   const relative = within(root, realPath(path.resolve(root, given)));
   if (relative === undefined)
     throw new Failure('memory', `${given} leads outside the workspace.`, 'Give a path inside it.');
-  return { root, name: relative.split(path.sep).join('/') };
+  return { root, name: relative.split(path.sep).join('/'), given };
 }
 
 function isUnder(folder: string, name: string): boolean {
@@ -140,16 +151,22 @@ function idOfFile(database: Database, root: string, name: string): string | unde
   return database.all<Entry>('SELECT id FROM entries WHERE workspace = ? AND path = ? AND part = 0', root, name)[0]?.id;
 }
 
-function putFile(database: Database, root: string, name: string, text: string): 'indexed' | 'unchanged' {
+/** Replaces what is indexed under a name, within the caller's transaction. */
+export function putFile(
+  database: Database,
+  root: string,
+  name: string,
+  text: string,
+): { id: string; outcome: 'indexed' | 'unchanged' } {
   const id = createHash('sha256').update(`${root}\0${name}\0${text}`).digest('hex').slice(0, 16);
   const old = idOfFile(database, root, name);
-  if (old === id) return 'unchanged';
+  if (old === id) return { id, outcome: 'unchanged' };
   if (old) deleteEntry(database, old);
   for (const [part, { line, text: content }] of chunksOf(text).entries()) {
     // The name is searchable once, or a search for it would return every chunk.
     insertEntry(database, { id, part, workspace: root, path: name, line, tags: '[]', content }, part === 0 ? name : '');
   }
-  return 'indexed';
+  return { id, outcome: 'indexed' };
 }
 
 /** Pieces that join to the text, cut after a line where possible, else after a space. */

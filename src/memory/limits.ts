@@ -16,4 +16,8 @@ export const limits = {
   page: 12_000,
   fileBytes: 1_048_576,
   files: 10_000,
+  url: 2048,
+  downloadBytes: 5_242_880,
+  downloadSeconds: 30,
+  redirects: 5,
 } as const;

@@ -13,6 +13,24 @@ export interface MemoryCheck {
   fix?: string;
 }
 
+export interface RetagOptions {
+  workspace?: string;
+  again?: boolean;
+  limit?: number;
+}
+
+/** How a command asks for consent, and shows how far it is. */
+export interface Dialogue {
+  agree(plan: string[]): Promise<boolean>;
+  progress(done: number, total: number): void;
+}
+
+/** What a command did, for people and for `--json`. A command that was not agreed to has none. */
+export interface Outcome {
+  lines: string[];
+  fields: object;
+}
+
 /** Serves on standard input and output. Resolves when the client closes the connection or the host is interrupted. */
 export async function serveMemory(host: Host, options: ServeOptions = {}): Promise<void> {
   return (await import('./serve.ts')).serve(host, options);
@@ -23,7 +41,36 @@ export async function exportMemories(host: Host, options: { workspace?: string }
   return (await import('./export.ts')).printMemories(host, options.workspace);
 }
 
-/** Examines the database without creating or changing any file. */
+/** Downloads the embedding model, or copies it from a folder, and switches search by meaning on. */
+export async function installModel(host: Host, dialogue: Dialogue, folder?: string): Promise<Outcome | undefined> {
+  return (await import('./model.ts')).install(host, dialogue, folder);
+}
+
+export async function removeModel(host: Host, dialogue: Dialogue): Promise<Outcome | undefined> {
+  return (await import('./model.ts')).remove(host, dialogue);
+}
+
+export async function retagMemories(
+  host: Host,
+  dialogue: Dialogue,
+  options: RetagOptions,
+): Promise<Outcome | undefined> {
+  return (await import('./retag.ts')).retag(host, dialogue, options);
+}
+
+/** Shows the settings or the named one, after changing it if asked to. A change without a value unsets it. */
+export async function memorySettings(
+  host: Host,
+  name?: string,
+  change?: { value: string | undefined },
+): Promise<Outcome> {
+  const settings = await (await import('./preferences.ts')).editPreferences(host, name, change);
+  const lines = Object.entries(settings).map(([each, value]) => `${each}: ${value ?? '(not set)'}`);
+  if (name === 'ingest-url' && change?.value === 'on') lines.push('Restart your clients to see the tool.');
+  return { lines, fields: { settings } };
+}
+
+/** Examines the database and the model without creating or changing any file. */
 export async function checkMemory(host: Host): Promise<MemoryCheck[]> {
   return (await import('./check.ts')).checkDatabase(host);
 }

@@ -1,7 +1,8 @@
 import type { Database } from './database.ts';
-import { type Entry, inScope, scopeOf } from './entries.ts';
+import { type Entry, hasTags, inScope, scopeOf } from './entries.ts';
 import { cursorAt } from './files.ts';
 import { limits } from './limits.ts';
+import { nearestKeys } from './nearest.ts';
 import { fold, keywordsOf, termsOf } from './words.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -21,30 +22,40 @@ export interface Hit {
   cursor?: string;
 }
 
-// The inner query ranks keys only, so that no content is read for a row that is not returned.
+// Keys only, so that no content is read for a row that is not returned.
 const ranked = `
-  SELECT entries.* FROM (
-    SELECT key, bm25(terms) AS score FROM terms CROSS JOIN entries ON key = terms.rowid
-    WHERE terms MATCH ? AND ${inScope} AND (? = '[]' OR NOT EXISTS (
-      SELECT 1 FROM json_each(?) AS wanted WHERE lower(wanted.value) NOT IN (SELECT lower(value) FROM json_each(tags))
-    ))
-    ORDER BY score, key DESC LIMIT ?
-  ) AS best CROSS JOIN entries USING (key) ORDER BY score, key DESC`;
+  SELECT key, path IS NULL AS isMemory FROM terms CROSS JOIN entries ON key = terms.rowid
+  WHERE terms MATCH ? AND ${inScope} AND ${hasTags} ORDER BY bm25(terms), key DESC LIMIT ?`;
 
-/** What holds every keyword, best first. If no memory does, what holds some of them follows. */
-export function search(database: Database, workspace: Workspace, { query, tags = [], limit }: Query): Hit[] {
+// Reciprocal rank fusion. The usual offset of 60 suits many long lists; with two, it would let a row that is middling
+// in both push out the best of either.
+const RANK_OFFSET = 5;
+const FUSED_RANKS = 100;
+
+type Matcher = (match: string, count: number) => { key: number; isMemory: number }[];
+
+/** The best rows by keyword; given the query's vector, by keyword and meaning together. */
+export function search(
+  database: Database,
+  workspace: Workspace,
+  { query, tags = [], limit }: Query,
+  vector?: Int8Array,
+): Hit[] {
   const keywords = keywordsOf(query);
   if (keywords.length === 0) return [];
   const phrases = keywords.map((keyword) => `"${termsOf(keyword)}"`);
   const wanted = JSON.stringify(tags);
-  const find = (match: string, count: number): Entry[] =>
-    database.all<Entry>(ranked, match, ...scopeOf(workspace), wanted, wanted, count);
+  const find: Matcher = (match, count) => database.all(ranked, match, ...scopeOf(workspace), wanted, wanted, count);
 
-  const every = phrases.join(' AND ');
-  const entries = find(every, limit);
-  if (phrases.length > 1 && entries.length < limit && entries.every((entry) => entry.path !== null)) {
-    entries.push(...find(`(${phrases.join(' OR ')}) NOT (${every})`, limit - entries.length));
-  }
+  const entries = database.read(() => {
+    const keys = vector
+      ? fuse(
+          find(phrases.join(' OR '), FUSED_RANKS).map(({ key }) => key),
+          nearestKeys(database, workspace, vector, tags, FUSED_RANKS),
+        )
+      : byKeyword(find, phrases, limit);
+    return keys.slice(0, limit).flatMap((key) => database.all<Entry>('SELECT * FROM entries WHERE key = ?', key));
+  });
   return entries.map(({ id, content, tags, created, path, line, part }) => ({
     id,
     excerpt: excerptOf(content, keywords),
@@ -52,6 +63,25 @@ export function search(database: Database, workspace: Workspace, { query, tags =
     created,
     ...(path !== null && { path, line: line ?? 1, cursor: cursorAt(id, part) }),
   }));
+}
+
+/** What holds every keyword, best first. If no memory does, what holds some of them follows. */
+function byKeyword(find: Matcher, phrases: string[], limit: number): number[] {
+  const every = phrases.join(' AND ');
+  const rows = find(every, limit);
+  if (phrases.length > 1 && rows.length < limit && !rows.some((row) => row.isMemory)) {
+    rows.push(...find(`(${phrases.join(' OR ')}) NOT (${every})`, limit - rows.length));
+  }
+  return rows.map(({ key }) => key);
+}
+
+/** One ranking from several. Among equals, the earlier list wins. */
+function fuse(...rankings: number[][]): number[] {
+  const scores = new Map<number, number>();
+  for (const ranking of rankings) {
+    for (const [at, key] of ranking.entries()) scores.set(key, (scores.get(key) ?? 0) + 1 / (RANK_OFFSET + at + 1));
+  }
+  return [...scores].sort((a, b) => b[1] - a[1]).map(([key]) => key);
 }
 
 /** The stretch of the content that holds the most keywords. */

@@ -3,34 +3,45 @@ import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/s
 import { version } from '../../package.json';
 import { asFailure, errorCode, Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
-import { exists, MiB } from '../host/read.ts';
+import { MiB } from '../host/read.ts';
 import { bindWorkspace } from './binding.ts';
-import { databaseFile, memoryDatabase, memoryFailure } from './database.ts';
+import { memoryDatabase, memoryFailure } from './database.ts';
+import { lazyEmbedder } from './embedder.ts';
 import { limits } from './limits.ts';
 import type { ServeOptions } from './memory.ts';
+import { savedPreferences } from './preferences.ts';
+import { startRunner } from './runner.ts';
 import { readSettings } from './settings.ts';
 import { loadSqlite } from './sqlite.ts';
 import { registerTools } from './tools.ts';
 
 const instructions =
   "Notes that last between sessions, shared by the user's AI clients and kept apart by project. " +
-  "Search is by keyword. Pass `workspace`, the absolute path of the project's root folder, in every call.";
+  "Pass `workspace`, the absolute path of the project's root folder, in every call.";
 
 export async function serve(started: Host, options: ServeOptions): Promise<void> {
   const settings = readSettings(started, options);
   const { host } = settings;
-  const database = memoryDatabase(host, await loadSqlite());
+  const sqlite = await loadSqlite();
+  const database = memoryDatabase(host, sqlite);
+  const embedder = lazyEmbedder(host);
+  const runner = startRunner({ host, sqlite, database, embedder });
   try {
     // A server that cannot use its database must not pass a probe.
-    if (exists(databaseFile(host))) database.open();
+    const preferences = savedPreferences(host, database);
     await untilClosed(host.signal, (era) => {
       const server = new McpServer({ name: 'mcprig-memory', version }, { instructions });
-      registerTools(server, { host, database, bind: bindWorkspace(server, era, settings) });
+      registerTools(
+        server,
+        { host, database, embedder, runner, bind: bindWorkspace(server, era, settings) },
+        preferences,
+      );
       return server;
     });
   } catch (error) {
     throw memoryFailure(host, error);
   } finally {
+    await runner.stop();
     database.close();
   }
 }

@@ -1,14 +1,20 @@
+import { once } from 'node:events';
+import http from 'node:http';
+import { DatabaseSync } from 'node:sqlite';
 import { pathToFileURL } from 'node:url';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { binary } from '../support/sandbox.ts';
 
 export const database = '.local/share/mcprig/memory/memory.db';
 
 /** Starts the binary's memory server in a sandbox. `roots` is a list of folders, or a function that gives one. */
-export async function connect(box, { cwd = '.', env = {}, args = [], roots, modern = false, wrapper = [] } = {}) {
-  const [command, ...rest] = [...wrapper, binary, 'memory', 'serve', ...args];
+export async function connect(
+  box,
+  { cwd = '.', env = {}, args = [], roots, modern = false, wrapper = [], program = [binary] } = {},
+) {
+  const [command, ...rest] = [...wrapper, ...program, 'memory', 'serve', ...args];
   const transport = new StdioClientTransport({
     command,
     args: rest,
@@ -40,7 +46,44 @@ export async function connect(box, { cwd = '.', env = {}, args = [], roots, mode
   /** The path or else the excerpt of each hit. */
   const find = async (query, more = {}) =>
     (await call('search', { query, ...more })).results.map((hit) => hit.path ?? hit.excerpt);
-  return { client, pid: transport.pid, call, find };
+  /** A job's status, once it has ended. */
+  const finished = async (id, workspace?) => {
+    await eventually(async () => (await call('job_status', { id, workspace })).state).toMatch(/done|failed/);
+    return call('job_status', { id, workspace });
+  };
+  return { client, pid: transport.pid, call, find, finished };
+}
+
+/** The time limit only catches a hang. */
+export const eventually = (look) => expect.poll(look, { timeout: 120_000, interval: 20 });
+
+/** Runs a `memory` command, which must end with this exit code. */
+export async function memory(box, code, args, options?) {
+  const result = await box.run(`memory ${args}`, options);
+  expect(result.code, result.output).toBe(code);
+  return result;
+}
+
+export function sql(box, statement, ...values) {
+  const connection = new DatabaseSync(box.at(database), { timeout: 20_000 });
+  try {
+    return connection.prepare(statement).all(...values);
+  } finally {
+    connection.close();
+  }
+}
+
+/** An HTTP server on loopback. `requests` lists the paths that it was asked for. */
+export async function site(handler, address = '127.0.0.1') {
+  const requests = [];
+  const server = http.createServer((request, response) => {
+    requests.push(request.url);
+    handler(request, response);
+  });
+  await once(server.listen(0, address), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  const { port } = server.address();
+  return { url: `http://${address}:${port}`, port, requests };
 }
 
 export async function exported(box, ...args) {

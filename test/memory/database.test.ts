@@ -61,6 +61,8 @@ test('the check changes no file of a database at rest, in use, or left by a kill
   expect(await check(box)).toMatchObject(sound(3));
   const { call, client, pid } = await connect(box);
   await call('store', { content: 'only in the log' });
+  // The first read after a write marks the log's index, and the server's look for jobs could come at any time.
+  await call('search', { query: 'log' });
   expect(await check(box)).toMatchObject(sound(4));
   process.kill(pid, 'SIGKILL');
   await client.close();

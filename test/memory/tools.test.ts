@@ -39,6 +39,7 @@ test('the tools declare their effects and bounds, the manifest approves the read
     forget: ['destructiveHint', 'idempotentHint'],
     index: ['destructiveHint', 'idempotentHint'],
     read_file: ['idempotentHint', 'readOnlyHint'],
+    job_status: ['idempotentHint', 'readOnlyHint'],
   });
   for (const tool of tools) {
     expect(Object.keys(tool.annotations)).toHaveLength(4);
@@ -47,7 +48,10 @@ test('the tools declare their effects and bounds, the manifest approves the read
   expect(tools[0].inputSchema.properties).toMatchObject({ content: { maxLength: 65_536 }, tags: { maxItems: 16 } });
   expect(tools[1].inputSchema.properties).toMatchObject({ query: { maxLength: 512 }, limit: { maximum: 50 } });
   const readOnly = tools.filter((tool) => tool.annotations.readOnlyHint).map((tool) => tool.name);
-  expect(JSON.parse(memoryManifest.text).allowTools).toEqual({ memory: readOnly });
+  // Approving a further tool would make `setup --check` report a difference after an upgrade.
+  expect(JSON.parse(memoryManifest.text).allowTools).toEqual({
+    memory: readOnly.filter((name) => name !== 'job_status'),
+  });
   expect(box.files()).toEqual({});
 });
 

@@ -1,7 +1,18 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
+import { usageFailure } from '../../host/failure.ts';
 import type { Host } from '../../host/host.ts';
-import type { ServeOptions } from '../../memory/memory.ts';
-import { examples } from '../flags.ts';
+import type { Dialogue, Outcome, RetagOptions, ServeOptions } from '../../memory/memory.ts';
+import { examples, type Flags, withFlags } from '../flags.ts';
+import { terminalFor } from '../render/terminal.ts';
+
+type Memory = typeof import('../../memory/memory.ts');
+
+const settingsHelp = `
+Settings:
+  ingest-url     on or off: offer the tool that fetches web pages
+  allow-private  private hosts that it may reach: a comma list, or all
+  retag-url      the OpenAI-compatible endpoint of \`memory retag\`
+  retag-model    the model that it asks`;
 
 export function addMemoryCommand(program: Command, host: Host): void {
   const memory = program
@@ -25,4 +36,75 @@ export function addMemoryCommand(program: Command, host: Host): void {
     .action(async (options: { workspace?: string }) =>
       (await import('../../memory/memory.ts')).exportMemories(host, options),
     );
+
+  const run = async (
+    flags: Flags,
+    task: (api: Memory, dialogue: Dialogue) => Promise<Outcome | undefined>,
+  ): Promise<void> => {
+    const [api, { converse }] = [await import('../../memory/memory.ts'), await import('./memory-dialogue.ts')];
+    await converse({ host, terminal: terminalFor(host, flags), flags }, (dialogue) => task(api, dialogue));
+  };
+
+  const model = memory
+    .command('model')
+    .description('Search by meaning, with a small model that runs on this machine')
+    .addHelpText('after', examples('mcprig memory model install', 'mcprig memory model remove'));
+
+  asking(model.command('install'))
+    .description('Download all-MiniLM-L6-v2, and switch search by meaning on')
+    .argument('[folder]', 'take the files from this folder; download nothing')
+    .addHelpText('after', examples('mcprig memory model install', 'mcprig memory model install ~/all-MiniLM-L6-v2'))
+    .action((folder: string | undefined, flags: Flags) =>
+      run(flags, (api, dialogue) => api.installModel(host, dialogue, folder)),
+    );
+
+  asking(model.command('remove'))
+    .description('Delete the model and the vectors; keep the memories')
+    .addHelpText('after', examples('mcprig memory model remove'))
+    .action((flags: Flags) => run(flags, (api, dialogue) => api.removeModel(host, dialogue)));
+
+  asking(memory.command('retag'))
+    .description('Send memories to an LLM of your choice, and add its tags')
+    .option('--workspace <folder>', "only this project's memories; 'default' for the shared ones")
+    .option('--again', 'also those that were retagged before')
+    .option('--limit <count>', 'at most this many, oldest first', count)
+    .addHelpText(
+      'after',
+      examples(
+        'mcprig memory settings retag-url http://localhost:11434/v1',
+        'mcprig memory settings retag-model llama3.2',
+        'mcprig memory retag --workspace .',
+      ),
+    )
+    .action((flags: Flags & RetagOptions) => run(flags, (api, dialogue) => api.retagMemories(host, dialogue, flags)));
+
+  withFlags(memory.command('settings'), [])
+    .description("Show or change the memory's settings, for all clients")
+    .argument('[name]', 'one of the settings below')
+    .argument('[value]', 'its new value')
+    .option('--unset', 'take the named setting back to its default')
+    .addHelpText(
+      'after',
+      `${settingsHelp}\n${examples('mcprig memory settings', 'mcprig memory settings ingest-url on')}`,
+    )
+    .action((name: string | undefined, value: string | undefined, flags: Flags & { unset?: boolean }) => {
+      if (flags.unset && (name === undefined || value !== undefined)) {
+        throw usageFailure(
+          '--unset takes a name and no value.',
+          'For example: mcprig memory settings retag-url --unset',
+        );
+      }
+      return run(flags, (api) =>
+        api.memorySettings(host, name, flags.unset || value !== undefined ? { value } : undefined),
+      );
+    });
+}
+
+function asking(command: Command): Command {
+  return withFlags(command.option('--dry-run', 'say what would be done; change and send nothing'), ['yes']);
+}
+
+function count(value: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(value);
 }

@@ -1,0 +1,40 @@
+// The terminal's side of the `memory` commands that ask and report.
+import { exit, Failure, usageFailure } from '../../host/failure.ts';
+import type { Dialogue, Outcome } from '../../memory/memory.ts';
+import type { Invocation } from '../flags.ts';
+import { printDocument } from '../render/terminal.ts';
+
+const BAR_WIDTH = 30;
+
+/** Runs a command that may ask for consent and draw a progress bar, and prints its outcome. */
+export async function converse(
+  { host, terminal, flags }: Invocation,
+  task: (dialogue: Dialogue) => Promise<Outcome | undefined>,
+): Promise<void> {
+  let plan: string[] = [];
+  let bar = '';
+  const outcome = await task({
+    async agree(lines) {
+      plan = lines;
+      terminal.say(lines);
+      if (flags.dryRun || flags.yes) return !flags.dryRun;
+      if (terminal.interactive) return (await import('../tasks.ts')).confirm(host, 'Go ahead?', false);
+      throw usageFailure(
+        'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
+        'Nothing was changed. Pass --yes to agree, or --dry-run to only look.',
+        'needs-consent',
+      );
+    },
+    progress(done, total) {
+      const filled = '█'.repeat(Math.floor((BAR_WIDTH * done) / total)).padEnd(BAR_WIDTH, '░');
+      const next = `\r${filled} ${Math.floor((100 * done) / total)}%`;
+      if (!terminal.interactive || next === bar) return;
+      bar = next;
+      terminal.print(bar);
+    },
+  }).finally(() => bar && terminal.print('\n'));
+
+  if (!outcome && !flags.dryRun) throw new Failure('needs-consent', 'Declined. Nothing was changed.');
+  terminal.say(outcome?.lines ?? 'Nothing was changed.');
+  if (terminal.json) printDocument(terminal, exit.ok, { ...(outcome?.fields ?? { plan }), errors: [] });
+}
