@@ -1,5 +1,6 @@
 import { engineName, threadSource } from 'mcprig:model-runtime';
 import path from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
@@ -12,6 +13,8 @@ import type { ThreadData } from './model-thread.ts';
 export function startThread(host: Host): Worker {
   const files = Object.entries(modelFiles).map(([role, file]) => [role, readModelFile(host, modelFolder(host), file)]);
   const workerData: ThreadData = { ...Object.fromEntries(files), engine: readEngine(host) };
+  // By default V8 also optimises the engine's huge loading functions, which run only once. That doubles the peak memory.
+  setFlagsFromString('--wasm-tiering-budget=1000000000');
   // Its output is kept from ours, which belongs to the protocol.
   return new Worker(threadSource, { eval: true, workerData, execArgv: [], stdout: true, stderr: true });
 }

@@ -27,14 +27,13 @@ export function install(host: Host, dialogue: Dialogue, given?: string): Promise
   const isWhole = files.every((file) => attempt(() => readModelFile(host, folder, file)));
 
   return withDatabase(host, async (database) => {
-    if (!(isWhole && savedPreferences(host, database).model)) {
-      const from = source ? `Copy from ${tilde(host, source)}` : `Download from ${modelHub(host)}`;
-      const plan = [
-        `${isWhole ? 'Use' : `${from}:`} ${modelName} (${Math.round(totalBytes / MiB)} MiB, Apache-2.0), kept in ${tilde(host, folder)}.`,
-        'Every client then searches by meaning too. The model runs on this machine, and no memory leaves it.',
-      ];
-      if (!(await dialogue.agree(plan))) return undefined;
-    }
+    const from = source ? `copied from ${tilde(host, source)}` : `downloaded from ${modelHub(host)}`;
+    const plan = [
+      `Model: ${modelName} (${Math.round(totalBytes / MiB)} MiB, Apache-2.0), ${isWhole ? 'already there' : from}`,
+      `Folder: ${tilde(host, folder)}`,
+      'Every client then searches by meaning too. The model runs on this machine, and no memory leaves it.',
+    ];
+    if (!(await dialogue.agree(plan))) return undefined;
     if (!isWhole) {
       const contents = copies || (await download(host, dialogue));
       for (const [at, { name }] of files.entries()) await writePrivate(path.join(folder, name), contents[at] as Buffer);

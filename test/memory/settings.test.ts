@@ -22,7 +22,7 @@ test('the model is not downloaded without consent, and other bytes than the pinn
   const hub = await site((_, response) => response.end('{}'));
   const box = sandbox({ HF_ENDPOINT: hub.url });
   expect((await memory(box, 2, 'model install --json')).json.errors).toMatchObject([{ code: 'needs-consent' }]);
-  expect((await memory(box, 0, 'model install --dry-run')).stdout).toContain(`Download from ${hub.url}`);
+  expect((await memory(box, 0, 'model install --dry-run')).stdout).toContain(`downloaded from ${hub.url}`);
   expect(hub.requests).toEqual([]);
   expect((await memory(box, 1, 'model install --yes')).stderr).toContain('SHA-256');
   expect(hub.requests).toEqual([expect.stringMatching(/resolve\/[\da-f]{40}\/tokenizer.json$/)]);
