@@ -7,12 +7,9 @@ import { terminalFor } from '../render/terminal.ts';
 
 type Memory = typeof import('../../memory/memory.ts');
 
-const settingsHelp = `
-Settings:
-  ingest-url     on or off: offer the tool that fetches web pages
-  allow-private  private hosts that it may reach: a comma list, or all
-  retag-url      the OpenAI-compatible endpoint of \`memory retag\`
-  retag-model    the model that it asks`;
+const settingNames =
+  'ingest-url: on or off, the tool that fetches web pages; allow-private: the private hosts that it may reach, ' +
+  'as a comma list or all; retag-url and retag-model: the OpenAI-compatible endpoint of retag, and its model';
 
 export function addMemoryCommand(program: Command, host: Host): void {
   const memory = program
@@ -80,13 +77,10 @@ export function addMemoryCommand(program: Command, host: Host): void {
 
   withFlags(memory.command('settings'), [])
     .description("Show or change the memory's settings, for all clients")
-    .argument('[name]', 'one of the settings below')
+    .argument('[name]', settingNames)
     .argument('[value]', 'its new value')
     .option('--unset', 'take the named setting back to its default')
-    .addHelpText(
-      'after',
-      `${settingsHelp}\n${examples('mcprig memory settings', 'mcprig memory settings ingest-url on')}`,
-    )
+    .addHelpText('after', examples('mcprig memory settings', 'mcprig memory settings ingest-url on'))
     .action((name: string | undefined, value: string | undefined, flags: Flags & { unset?: boolean }) => {
       if (flags.unset && (name === undefined || value !== undefined)) {
         throw usageFailure(
