@@ -18,7 +18,7 @@ export async function converse(
       plan = lines;
       terminal.say(lines);
       if (flags.dryRun || flags.yes) return !flags.dryRun;
-      if (terminal.interactive) return (await import('../tasks.ts')).confirm(host, 'Go ahead?', false);
+      if (terminal.interactive) return (await import('../questions.ts')).confirm(host, 'Go ahead?', false);
       throw usageFailure(
         'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
         'Nothing was changed. Pass --yes to agree, or --dry-run to only look.',
