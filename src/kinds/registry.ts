@@ -21,7 +21,12 @@ export const kinds: Record<KindName, Kind> = {
   setting: settingKind,
   exclude: excludeKind,
   secret: secretKind,
-  switch: { label: (names) => `the off switch for ${unique(names).join(', ')}` },
+  switch: {
+    label: (names) =>
+      unique(names)
+        .map((name) => `${name}'s off switch`)
+        .join(', '),
+  },
   copy: { label: (names) => `a private copy of ${unique(names).join(', ')}` },
   file: { label: (names) => unique(names).join(', ') },
   pack: { label: (names) => `the pack ${names[0]?.split('/')[0]} (${plural(names.length, 'file')})`, isTree: true },
