@@ -10,12 +10,19 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/real-clients/**', 'test/platforms/**', 'test/released/**', 'test/remote/outside/**'],
+          exclude: [
+            'test/real-clients/**',
+            'test/platforms/**',
+            'test/released/**',
+            'test/remote/outside/**',
+            'test/model/**',
+          ],
           ...limits,
         },
       },
       { test: { name: 'clients', include: ['test/real-clients/*.test.ts'], ...limits } },
       { test: { name: 'remote', include: ['test/remote/outside/*.test.ts'], ...limits } },
+      { test: { name: 'model', include: ['test/model/*.test.ts'], globalSetup: 'test/model/download.ts', ...limits } },
       { test: { name: 'platforms', include: ['test/platforms/*.test.ts'], ...limits } },
       {
         test: {

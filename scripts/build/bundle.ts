@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
+import { modelRuntime, writeEngine } from './model-runtime.ts';
 import { plugins } from './plugins.ts';
 
 export const root: string = join(import.meta.dirname, '..', '..');
@@ -17,6 +18,7 @@ export async function bundle(): Promise<void> {
     banner: { js: '#!/usr/bin/env -S node --' },
   });
   chmodSync(bundlePath, 0o755);
+  writeEngine();
 }
 
 /** Writes the npm package's library, which `import` and `require` both load, and its types. */
@@ -47,6 +49,6 @@ export const bundling = {
   minify: true,
   platform: 'node',
   mainFields: ['module', 'main'],
-  plugins,
+  plugins: [...plugins, modelRuntime()],
   logLevel: 'warning',
 } satisfies BuildOptions;
