@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { root } from '../build/bundle.ts';
 import { entryIn, smallConfig } from './configs.ts';
@@ -12,13 +13,16 @@ const realServer = ['node', path.join(root, 'node_modules/@modelcontextprotocol/
 export const bareNode: Job = { argv: [process.execPath, '-e', '0'] };
 export const runTrue: Job = { argv: [binary, 'run', '--', 'true'] };
 
-/** One server into existing files, by file edits. */
-export function install(tool: Tool, clients: string[], content: (file: string) => string = smallConfig): Job {
+/** A file's text before the run; undefined if there is none yet. */
+export type Content = (file: string) => string | undefined;
+
+/** One server, by file edits. */
+export function install(tool: Tool, clients: string[], content: Content = smallConfig): Job {
   const files = clients.map((client) => tool.files[client] as string);
   return {
     argv: tool.add('demo', clients, demo),
     prepare: (home) => seed(home, files, content),
-    check: (home) => assertWritten(home, files, 'demo-server'),
+    check: (home) => assertWritten(home, files, 'demo-server', content),
   };
 }
 
@@ -65,14 +69,18 @@ export function doctor(count: number): Job {
   };
 }
 
-function seed(home: Home, files: string[], content: (file: string) => string): void {
-  for (const file of files) home.write(file, content(file));
+function seed(home: Home, files: string[], content: Content): void {
+  for (const file of files) {
+    const text = content(file);
+    if (text !== undefined) home.write(file, text);
+  }
 }
 
-function assertWritten(home: Home, files: string[], argument: string): void {
+function assertWritten(home: Home, files: string[], argument: string, before: Content = smallConfig): void {
   for (const file of files) {
-    const text = home.read(file);
+    // Some clients read both, and the tools differ in which they create.
+    const text = home.read(existsSync(home.at(file)) ? file : file.replace(/\.json(c?)$/, (_, c) => (c ? '.json' : '.jsonc')));
     assert(JSON.stringify(entryIn(file, text, 'demo'))?.includes(argument), `${file} lacks the entry.`);
-    assert(text.includes('dark'), `${file} lost the user's setting.`);
+    assert(!before(file) || text.includes('dark'), `${file} lost the user's setting.`);
   }
 }

@@ -12,6 +12,8 @@ export interface Job {
 
 export interface Figures {
   milliseconds: number;
+  /** Each round's time, in their order. */
+  rounds: number[];
   /** The peak resident size of the largest process. */
   mebibytes: number;
 }
@@ -23,23 +25,31 @@ const weighed = ['/usr/bin/time', '-f', 'figure %M'];
 
 /** The medians of each job. The jobs take turns; the first rounds measure memory and warm the caches. */
 export async function measure(jobs: Job[], rounds: number): Promise<Figures[]> {
-  const kibibytes = await medians(jobs, Math.min(3, Math.ceil(rounds / 5)), weighed);
-  const microseconds = await medians(jobs, rounds, timed);
-  return microseconds.map((time, at) => ({ milliseconds: time / 1000, mebibytes: (kibibytes[at] as number) / 1024 }));
+  const kibibytes = await samplesOf(jobs, Math.min(3, Math.ceil(rounds / 5)), weighed);
+  const microseconds = await samplesOf(jobs, rounds, timed);
+  return microseconds.map((times, at) => ({
+    milliseconds: median(times) / 1000,
+    rounds: times.map((time) => time / 1000),
+    mebibytes: median(kibibytes[at] as number[]) / 1024,
+  }));
 }
 
-async function medians(jobs: Job[], rounds: number, meter: string[]): Promise<number[]> {
+async function samplesOf(jobs: Job[], rounds: number, meter: string[]): Promise<number[][]> {
   const samples = jobs.map((): number[] => []);
   for (let turn = 0; turn < rounds * jobs.length; turn++) {
     // Each round starts one job later, so that none always follows the same other.
     const at = (turn + Math.floor(turn / jobs.length)) % jobs.length;
     samples[at]?.push(await sample(jobs[at] as Job, meter));
   }
-  return samples.map(median);
+  return samples;
 }
 
 export function median(samples: number[]): number {
-  return samples.toSorted((a, b) => a - b)[samples.length >> 1] as number;
+  return quantile(samples, 0.5);
+}
+
+export function quantile(samples: number[], share: number): number {
+  return samples.toSorted((a, b) => a - b)[Math.floor(samples.length * share)] as number;
 }
 
 function sample({ argv, programs, prepare, check }: Job, meter: string[]): Promise<number> {

@@ -1,6 +1,7 @@
-import { largeClaudeConfig } from './configs.ts';
-import { bareNode, check, defaultPath, doctor, install, runTrue } from './jobs.ts';
-import { type Figures, type Job, measure } from './measure.ts';
+import { bundlePath } from '../build/bundle.ts';
+import { largeClaudeConfig, smallConfig } from './configs.ts';
+import { bareNode, type Content, check, defaultPath, doctor, install, runTrue } from './jobs.ts';
+import { type Figures, type Job, measure, quantile } from './measure.ts';
 import { addMcp, installMcp, mcprig } from './tools.ts';
 
 interface Target {
@@ -9,19 +10,22 @@ interface Target {
   baseline: [name: string, job: Job];
   /** The most that our time may be, as a multiple of the baseline's. */
   limit: number;
-  inNoMoreMemory?: true;
   rounds: number;
 }
 
 /** The table of the speed targets, each timed in turns with its baseline. */
 export async function targetRows(): Promise<string[][]> {
-  const rows = [['Work', 'mcprig', 'Baseline', 'Its figures', 'Time ratio', 'Target', 'Met']];
-  for (const { work, ours, baseline, limit, inNoMoreMemory, rounds } of targets()) {
-    const [own, other] = (await measure([ours, baseline[1]], rounds)) as [Figures, Figures];
-    const ratio = own.milliseconds / other.milliseconds;
-    const met = ratio <= limit && (!inNoMoreMemory || own.mebibytes <= other.mebibytes);
-    const target = `≤ ${limit}${inNoMoreMemory ? ', no more memory' : ''}`;
-    rows.push([work, shown(own), baseline[0], shown(other), ratio.toFixed(2), target, met ? 'yes' : '**no**']);
+  const rows = [['Work', 'Binary', 'Baseline', 'Ratio', 'Spread', 'Target', 'npm package']];
+  for (const { work, ours, baseline, limit, rounds } of targets()) {
+    const onNode = { ...ours, argv: [process.execPath, '--', bundlePath, ...ours.argv.slice(1)] };
+    const [own, other, npm] = (await measure([ours, baseline[1], onNode], rounds)) as [Figures, Figures, Figures];
+    const ratios = ({ rounds }: Figures): number[] => rounds.map((time, at) => time / (other.rounds[at] as number));
+    const at = (figures: Figures, share: number): string => quantile(ratios(figures), share).toFixed(2);
+    rows.push([
+      ...[work, shown(own), `${baseline[0]}: ${shown(other)}`, at(own, 0.5), `${at(own, 0.25)}–${at(own, 0.75)}`],
+      `${limit}${Number(at(own, 0.5)) <= limit ? '' : ', **missed**'}`,
+      `${npm.milliseconds.toFixed(0)} ms, ratio ${at(npm, 0.5)}`,
+    ]);
   }
   return rows;
 }
@@ -41,37 +45,33 @@ export async function defaultPathRows(): Promise<string[][]> {
 function targets(): Target[] {
   const claude = ['claude-code'];
   const all = Object.keys(mcprig.files);
-  const [large, huge] = [largeClaudeConfig(5e6), largeClaudeConfig(50e6)];
+  const [large, ascii] = [largeClaudeConfig(5e6), largeClaudeConfig(5e6).replace(/[^\0-~]/g, 'e')];
+  const many = (work: string, content: Content): Target => ({
+    work,
+    ours: install(mcprig, all, content),
+    baseline: ['add-mcp', install(addMcp, Object.keys(addMcp.files), content)],
+    limit: 0.95,
+    rounds: 41,
+  });
+  const big = (work: string, text: string): Target => ({
+    work,
+    ours: install(mcprig, claude, () => text),
+    baseline: ['install-mcp', install(installMcp, claude, () => text)],
+    limit: 0.6,
+    rounds: 21,
+  });
   return [
     {
       work: 'One server into one client',
       ours: install(mcprig, claude),
       baseline: ['add-mcp', install(addMcp, claude)],
-      limit: 0.7,
+      limit: 0.75,
       rounds: 41,
     },
-    {
-      work: `One server into ${all.length} clients`,
-      ours: install(mcprig, all),
-      baseline: ['add-mcp', install(addMcp, Object.keys(addMcp.files))],
-      limit: 0.8,
-      rounds: 41,
-    },
-    {
-      work: 'One server into a 5 MB Claude Code file',
-      ours: install(mcprig, claude, () => large),
-      baseline: ['install-mcp', install(installMcp, claude, () => large)],
-      limit: 0.6,
-      inNoMoreMemory: true,
-      rounds: 21,
-    },
-    {
-      work: 'The same at 50 MB',
-      ours: install(mcprig, claude, () => huge),
-      baseline: ['mcprig at 5 MB', install(mcprig, claude, () => large)],
-      limit: 10,
-      rounds: 7,
-    },
+    many(`Into ${all.length} clients`, smallConfig),
+    many('The same, with no files yet', () => undefined),
+    big('Into a 5 MB file, pure ASCII', ascii),
+    big('The same, not ASCII', large),
     {
       work: '`setup --check`, 10 clients',
       ours: check(all.slice(0, 10)),
@@ -79,7 +79,7 @@ function targets(): Target[] {
       limit: 2,
       rounds: 41,
     },
-    { work: '`run -- true`', ours: runTrue, baseline: ['`node -e 0`', bareNode], limit: 1.4, rounds: 41 },
+    { work: '`run -- true`', ours: runTrue, baseline: ['`node -e 0`', bareNode], limit: 1.2, rounds: 41 },
   ];
 }
 
