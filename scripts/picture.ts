@@ -25,10 +25,19 @@ async function typed({ home, env }: Demo, { command, paste, exitCode }: (typeof 
     ['-qec', `/bin/stty cols ${COLUMNS} rows 100; mcprig ${command}`, '/dev/null'],
     {
       cwd: home,
+      timeout: 60_000,
       env: { HOME: home, PATH: env.PATH, TERM: 'xterm', SHELL: '/bin/sh' },
     },
   );
-  const answers = [...(paste ? [['Ctrl-D', `${paste}\r\r`]] : []), ['(Y/n', 'y']];
+  const answers = [
+    ...(paste
+      ? [
+          ['Ctrl-D', `${paste}\r\r`],
+          ['Which clients?', '\r'],
+        ]
+      : []),
+    ['(Y/n', 'y'],
+  ];
   let printed = '';
   child.stdout.setEncoding('utf8').on('data', (chunk) => {
     printed += chunk;

@@ -79,7 +79,9 @@ function seed(home: Home, files: string[], content: Content): void {
 function assertWritten(home: Home, files: string[], argument: string, before: Content = smallConfig): void {
   for (const file of files) {
     // Some clients read both, and the tools differ in which they create.
-    const text = home.read(existsSync(home.at(file)) ? file : file.replace(/\.json(c?)$/, (_, c) => (c ? '.json' : '.jsonc')));
+    const text = home.read(
+      existsSync(home.at(file)) ? file : file.replace(/\.json(c?)$/, (_, c) => (c ? '.json' : '.jsonc')),
+    );
     assert(JSON.stringify(entryIn(file, text, 'demo'))?.includes(argument), `${file} lacks the entry.`);
     assert(!before(file) || text.includes('dark'), `${file} lost the user's setting.`);
   }

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { writeChunks } from './chunks.ts';
+import { writeCodeCaches } from './code-cache.ts';
 import { engineName, writeEngine } from './model-runtime.ts';
 
 export interface BinaryTarget {
@@ -19,7 +20,12 @@ export async function buildBinary({ runtime, ...target }: BinaryTarget): Promise
   const folder = mkdtempSync(join(tmpdir(), 'mcprig-binary-'));
   try {
     const entry = join(folder, 'entry.cjs');
-    await build({ entryPoints: [join(import.meta.dirname, 'loader.ts')], outfile: entry, format: 'cjs' });
+    await build({ entryPoints: [join(import.meta.dirname, 'loader.ts')], outfile: entry, bundle: true, format: 'cjs' });
+    const chunks = await writeChunks(folder);
+    // A code cache fits only the platform that made it.
+    if (!runtime) writeCodeCaches(folder, chunks);
+    const names = [...chunks, ...(runtime ? [] : chunks.map((name) => `${name}.cache`))];
+    const assets = Object.fromEntries(names.map((name) => [`./${name}`, join(folder, name)]));
     const require = createRequire(import.meta.url);
     require('@yao-pkg/pkg');
     await require('@yao-pkg/pkg/lib-es5/sea.js').default(entry, {
@@ -32,8 +38,7 @@ export async function buildBinary({ runtime, ...target }: BinaryTarget): Promise
         // Node must neither read our arguments nor obey NODE_OPTIONS.
         execArgv: ['--'],
         execArgvExtension: 'none',
-        // A code cache fits only the platform that made it.
-        assets: { ...(await writeChunks(folder, runtime === undefined)), [engineName]: writeEngine() },
+        assets: { ...assets, [engineName]: writeEngine() },
       },
     });
   } finally {

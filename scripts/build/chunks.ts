@@ -1,46 +1,64 @@
 import { writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
-import { Script } from 'node:vm';
-import { build, transform } from 'esbuild';
-import { bundling } from './bundle.ts';
+import { isBuiltin } from 'node:module';
+import { join, relative, resolve } from 'node:path';
+import { build, type Metafile } from 'esbuild';
+import { rolldown } from 'rolldown';
+import { bundling, root } from './bundle.ts';
+
+/** The modules that each kind of start loads by `import()`. */
+const starts = {
+  launcher: ['src/main.ts', 'src/launch/run.ts', 'src/launch/wrapper.ts'],
+  bridge: ['src/launch/bridge/start.ts', 'src/launch/bridge/serve.ts'],
+  setup: ['src/cli/program.ts', 'src/cli/commands/add.ts', 'src/cli/commands/setup.ts', 'src/api/preview.ts'],
+};
 
 /**
- * Splits the program at each `import()`, so that a command reads and compiles only its own code.
- * Writes the chunks, and their code caches if `cached`, into a folder. Returns the files by their asset names.
+ * Splits the program at each `import()`, so that a command reads only its own code. Each piece costs time to load and
+ * to call into, so those that the common starts need are joined again. Writes them into a folder, and returns their names.
  */
-export async function writeChunks(folder: string, cached: boolean): Promise<Record<string, string>> {
-  const assets: Record<string, string> = {};
-  const add = (name: string, content: string | Buffer): void => {
-    assets[`./${name}`] = join(folder, name);
-    writeFileSync(join(folder, name), content);
-  };
-  // esbuild splits only ES modules, and a single executable runs only CommonJS.
-  const { outputFiles } = await build({
+export async function writeChunks(folder: string): Promise<string[]> {
+  const pieces = join(folder, 'pieces');
+  const { metafile } = await build({
     ...bundling,
-    format: 'esm',
-    splitting: true,
-    outdir: folder,
-    write: false,
+    ...{ format: 'esm', splitting: true, metafile: true, absWorkingDir: root, outdir: pieces },
   });
-  for (const { path, text } of outputFiles) {
-    const { code } = await transform(text, {
-      format: 'cjs',
-      minify: bundling.minify,
-      supported: { 'dynamic-import': false },
-    });
-    const source = `(function(module,require,__filename){"use strict";${code}})`;
-    add(basename(path), source);
-    if (cached) add(`${basename(path)}.cache`, fullCodeCache(source, basename(path)));
-  }
-  return assets;
+  const [launcher, bridge, setup] = [starts.launcher, starts.bridge, starts.setup].map((entries) =>
+    loadedBy(metafile, entries),
+  ) as [Set<string>, Set<string>, Set<string>];
+  const groupOf = (piece: string): string | null =>
+    launcher.has(piece) ? 'launcher' : setup.has(piece) ? (bridge.has(piece) ? 'shared' : 'setup') : null;
+  const joiner = await rolldown({
+    input: join(pieces, 'main.js'),
+    platform: 'node',
+    external: isBuiltin,
+    preserveEntrySignatures: false,
+    logLevel: 'silent',
+  });
+  const { output } = await joiner.generate({
+    // A single executable runs only CommonJS.
+    ...{ format: 'cjs', dynamicImportInCjs: false, strict: true, minify: bundling.minify },
+    codeSplitting: { includeDependenciesRecursively: false, groups: [{ name: groupOf }] },
+  });
+  return output.flatMap((chunk) => {
+    if (chunk.type !== 'chunk') return [];
+    writeFileSync(join(folder, chunk.fileName), `(function(exports,require,__filename){${chunk.code}})`);
+    return chunk.fileName;
+  });
 }
 
-/** Node's own `useCodeCache` holds only the top level, and leaves every function to be compiled at each start. */
-function fullCodeCache(source: string, filename: string): Buffer {
-  setFlagsFromString('--no-lazy');
-  const script = new Script(source, { filename });
-  // V8 refuses a cache that was saved under other flags than it runs with.
-  setFlagsFromString('--lazy');
-  return script.createCachedData();
+/** The pieces that these source files are in, and all that those import statically. */
+function loadedBy({ outputs }: Metafile, entries: string[]): Set<string> {
+  const pieces = new Set(
+    entries.map((entry) => {
+      const piece = Object.keys(outputs).find((name) => outputs[name]?.entryPoint === entry);
+      if (!piece)
+        throw new Error(
+          `Nothing loads ${entry} by import(). Correct the list in ${relative(root, import.meta.filename)}.`,
+        );
+      return piece;
+    }),
+  );
+  for (const piece of pieces)
+    for (const { kind, path } of outputs[piece]?.imports ?? []) if (kind === 'import-statement') pieces.add(path);
+  return new Set([...pieces].map((piece) => resolve(root, piece)));
 }

@@ -50,6 +50,8 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
     ),
   );
   terminal.say(...caveats, ...(caveats.length > 0 ? [''] : []));
+  // A warning bears repeating in the report.
+  progress.earlier = progress.earlier.filter(({ level }) => level !== 'info');
   const change = `${launches && probe ? 'Try the servers, then change' : 'Change'} ${plural(files.size, 'file')}?`;
   const isUndoable = !afterCommit && scripts.length === 0;
   const question = !isUndoable ? 'Go ahead?' : files.size > 0 ? change : (consent?.question ?? 'Go ahead?');

@@ -5,8 +5,8 @@ import type { SecureContext } from 'node:tls';
 const IDLE_MS = 4000;
 
 /**
- * `fetch` for a request that has a text or no body, follows no redirect and needs no proxy. Node's own `fetch` compiles
- * an HTTP parser in each process, which would add a fifth to a bridge's memory.
+ * `fetch` for a request that has a text or no body, follows no redirect, and needs no proxy or compression. Node's own
+ * `fetch` compiles an HTTP parser in each process, which would add a fifth to a bridge's memory.
  */
 export function directFetch(
   module: { Agent: typeof Agent; request: typeof request },

@@ -53,7 +53,12 @@ export async function takeOwnLock(host: Host, folder: string = path.join(folders
   });
   if (!taken)
     throw new Failure('locked', 'Another mcprig run is still writing.', 'Let it finish, then run the command again.');
-  return keepFresh(ticket, ticket, () => discard(ticket));
+  // While this hook stands, write-file-atomic need not install and remove the same signal handlers for every file.
+  const unhook = (require('signal-exit') as typeof import('signal-exit')).onExit(() => discard(ticket));
+  return keepFresh(ticket, ticket, () => {
+    discard(ticket);
+    unhook();
+  });
 }
 
 /** The lock that Claude Code and Cline take: a folder `<file>.lock`, kept fresh, and stale after ten seconds. */
@@ -100,10 +105,15 @@ export function sleep(milliseconds: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
+/** `performance` would take a millisecond to load. */
+function uptimeMs(): number {
+  return process.uptime() * 1000;
+}
+
 async function poll(host: Host, limit: number, attempt: () => boolean): Promise<boolean> {
-  for (const deadline = performance.now() + limit; !attempt(); await sleep(5 + Math.random() * 40)) {
+  for (const deadline = uptimeMs() + limit; !attempt(); await sleep(5 + Math.random() * 40)) {
     if (host.signal.aborted) throw interruption();
-    if (performance.now() > deadline) return false;
+    if (uptimeMs() > deadline) return false;
   }
   return true;
 }
@@ -131,8 +141,8 @@ function staleness(limit: number): (file: string) => boolean {
   return (file) => {
     const stamp = statOf(file)?.mtimeMs;
     if (stamp === undefined) return false;
-    if (seen.get(file)?.stamp !== stamp) seen.set(file, { stamp, since: performance.now() });
-    return Math.max(Math.abs(Date.now() - stamp), performance.now() - (seen.get(file)?.since ?? 0)) > limit;
+    if (seen.get(file)?.stamp !== stamp) seen.set(file, { stamp, since: uptimeMs() });
+    return Math.max(Math.abs(Date.now() - stamp), uptimeMs() - (seen.get(file)?.since ?? 0)) > limit;
   };
 }
 

@@ -16,7 +16,10 @@ export function fetchFor(host: Host): Fetch {
     const { protocol, href } = new URL(url);
     // Plain HTTP to loopback may carry a key, which must not leave this machine.
     const route = protocol === 'http:' && isPrivateChannel(href) ? 'loopback' : protocol;
-    const isSimple = init?.redirect === 'manual' && typeof (init.body ?? '') === 'string';
+    const isSimple =
+      init?.redirect === 'manual' &&
+      typeof (init.body ?? '') === 'string' &&
+      !('accept-encoding' in (init.headers ?? {}));
     const direct = isSimple && (await directFetchFor(host, route));
     return direct
       ? direct(url, init)

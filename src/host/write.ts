@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { errorCode, Failure } from './failure.ts';
 import { exists, namesIn, readBytes, statOf } from './read.ts';
+import { syncToDisk } from './sync.ts';
 
 export interface WriteOptions {
   /** The mode of a new file. An existing file keeps its own mode and owner. */
@@ -27,7 +28,7 @@ export async function writeAtomically(file: string, bytes: Buffer, options: Writ
   try {
     // Only the sync is worth a trip to another thread, where the syncs of several files overlap.
     whileBusy(() => writeFileAtomic.sync(staged, bytes, { mode, chown, fsync: false }));
-    await sync(staged);
+    await syncToDisk(staged);
     // A nearly full disk takes part of a write and reports no error.
     if (fs.statSync(staged).size !== bytes.length) throw Object.assign(new Error('short write'), { code: 'ENOSPC' });
     const isWritten = whileBusy(() => {
@@ -135,16 +136,8 @@ export function holds(file: string, bytes: Buffer | undefined): boolean {
 /** Makes a rename durable. Windows and some file systems cannot sync a folder; the rename has happened anyway. */
 async function syncFolder(folder: string): Promise<void> {
   try {
-    await sync(folder);
+    await syncToDisk(folder);
   } catch (error) {
     if (errorCode(error) === undefined) throw error;
   }
-}
-
-async function sync(file: string): Promise<void> {
-  // Windows syncs only what is open for writing.
-  const descriptor = fs.openSync(file, process.platform === 'win32' ? 'r+' : 'r');
-  const error = await new Promise((resolve) => fs.fsync(descriptor, resolve));
-  fs.closeSync(descriptor);
-  if (error) throw error;
 }

@@ -16,7 +16,11 @@ interface Options extends AddressRules {
 }
 
 const textTypes = /^(?:text\/|application\/(?:[\w.-]+\+)?(?:json|xml)\b)/i;
-const headers = { accept: 'text/html, text/*;q=0.9, */*;q=0.1', 'user-agent': `mcprig/${version}` };
+const headers = {
+  accept: 'text/html, text/*;q=0.9, */*;q=0.1',
+  'accept-encoding': 'gzip, br',
+  'user-agent': `mcprig/${version}`,
+};
 
 /** A page's readable text, and the address that it came from after redirects. */
 export async function fetchPage(host: Host, url: URL, options: Options): Promise<{ source: string; text: string }> {

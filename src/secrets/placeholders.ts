@@ -38,6 +38,9 @@ parts.push(
   /(?<![\w-])(?:[A-Za-z][\w-]{0,30}(?:\*{3,}|…|(?<=[_-]\w{0,12})\.{3})|(?:[\w-]{0,30}[_-])?(?:x{3,}|X{3,})(?:[_-]?(?:x|X)+)*|[\w-]{1,12}(?:x{6,}|X{6,}))(?![\w*.-]*\w)/g,
 );
 
+/** Each of those holds one of these. Most values hold none, and the patterns take milliseconds to compile. */
+const hint = /path|your|users|home|here|insert|replace|paste|enter|put|change|local|^my|xxx|\.{3}|\w@|[<{[*…]/i;
+
 /** Texts that are a placeholder only as a whole. */
 const whole =
   /^(?:https?[([]s[)\]]:\/\/\S+|\.{3}|…|\*{3,}|\[[A-Za-z][^[\]"',]{2,200}\]|\[[A-Z][^[\]"]* [^[\]"]*\]|(?:your|enter|insert|paste|replace with) [\w ./'-]{2,80}|\{[A-Za-z][\w-]{1,60}\})$/i;
@@ -79,7 +82,7 @@ export function placeholdersIn(text: string, name = ''): Span[] {
     return [{ start: scheme.length, end: text.length }];
 
   const spans: Span[] = [];
-  for (const pattern of parts) {
+  for (const pattern of hint.test(text) ? parts : []) {
     for (const { 0: match, index: start } of text.matchAll(pattern)) {
       const end = start + match.length;
       if (!spans.some((other) => other.start < end && start < other.end)) spans.push({ start, end });

@@ -98,10 +98,9 @@ test.for(['http', 'https'])('over %s, a name that turns private after the check 
 
 test('a page comes through the proxy, which may itself be private', async () => {
   const proxy = await site((_, response) => response.end('proxied'));
-  const origin = await listener();
-  const url = `${origin.url.replace('127.0.0.1', 'localhost')}/page`;
+  const url = 'http://wiki.test/page';
   const page = await read(url, { resolve: async () => ['11.0.0.1'] }, { http_proxy: proxy.url });
-  expect([page.text, proxy.requests, origin.connections()]).toEqual(['proxied', [url], 0]);
+  expect([page.text, proxy.requests]).toEqual(['proxied', [url]]);
 });
 
 test('addresses are told apart at the edges of their ranges', () => {

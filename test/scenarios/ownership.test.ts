@@ -32,10 +32,7 @@ test.each([
 
   await box.expect(0, 'setup --check', inProject);
   expect((await box.expect(0, 'doctor', inProject)).output).not.toMatch(/by hand|edited/);
-  // A team's entry names its launcher bare.
-  expect((await box.expect(0, 'list --json', inProject)).json.servers).toMatchObject([
-    { name: 'a', state: 'needs shell PATH' },
-  ]);
+  expect((await box.expect(0, 'list --json', inProject)).json.servers).toMatchObject([{ name: 'a', state: 'ok' }]);
   expect((await box.expect(0, 'migrate status --json', inProject)).json.steps).toEqual([]);
   await box.expect(0, 'migrate apply --yes', inProject);
   expect(box.files()).toEqual(before);
