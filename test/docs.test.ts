@@ -6,9 +6,10 @@ import { splitWords } from '../src/formats/shell.ts';
 import { readPaste } from '../src/sources/paste.ts';
 import { machine } from './support/machine.ts';
 import { root } from './support/sandbox.ts';
+import { hasTerminal } from './support/terminal.ts';
 
 const read = (name) => fs.readFileSync(path.join(root, name), 'utf8');
-const pages = ['README.md', ...fs.readdirSync(path.join(root, 'docs')).map((name) => `docs/${name}`)];
+const pages = ['README.md', ...fs.globSync('docs/*.md', { cwd: root })];
 const blocks = (name, language) =>
   [...read(name).matchAll(new RegExp(`^\`\`\`${language}\n([\\s\\S]*?)^\`\`\``, 'gm'))].map(([, body]) => body);
 
@@ -45,7 +46,6 @@ test('every link between the pages leads to a file and a heading, and every npm 
 
 test("the README's mcprig commands run, in their order", async () => {
   const box = machine(['.claude', '.codex', '.cursor'], { NOTES_API_KEY: 'sk-live-12345' });
-  box.program(`${box.bin}/npx`);
   const lines = blocks('README.md', 'sh')
     .flatMap((body) => body.split('\n'))
     .filter((line) => line.startsWith('mcprig '));
@@ -56,27 +56,24 @@ test("the README's mcprig commands run, in their order", async () => {
   }
 });
 
-test("the README's transcript is what the binary prints", async () => {
-  const box = machine([]);
-  fs.rmSync(box.notes);
-  box.program('.local/bin/notes');
-  box.write('.codex/config.toml', '# My settings\nmodel = "small"\n');
-  const [typed, ...shown] = blocks('README.md', 'console')[0].split('\n');
-  const [, , command, ...rest] = splitWords(typed);
-  const { stdout } = await box.expect(0, [command, '--yes', ...rest]);
-  const steady = (lines) =>
-    lines
-      .filter((line) => line.trim() && !line.includes('?'))
-      .map((line) => line.replace(/\d+ ms/, '').replace(box.home, '/home/me'));
-  expect(steady(stdout.split('\n'))).toEqual(steady(shown));
-});
-
-test('`npm start` shows the diff, the probe and the check', async () => {
+test('`npm start` shows a paste, the list, a fault and a sync, briefly', async () => {
   const box = machine([]);
   const { code, stdout } = await box.start(process.execPath, [path.join(root, 'scripts/start.ts')]).done;
   expect([code, box.files()]).toEqual([0, {}]);
-  expect(stdout).toMatch(/\+\[mcp_servers.memory\][\s\S]*memory answered in[\s\S]*Everything matches/);
-  expect(stdout).not.toContain('sample-token');
+  expect(stdout).toMatch(/notes answered in.*cursor +db.*"db-mcp" was not found.*\+\[mcp_servers.wiki\]/s);
+  expect(stdout.split('\n').length).toBeLessThan(80);
+});
+
+test.runIf(hasTerminal)("the README's picture is what the binary prints; `npm run picture` writes it", async () => {
+  const box = machine([]);
+  const drawn = await box.start(process.execPath, [path.join(root, 'scripts/picture.ts'), 'now.svg']).done;
+  expect(drawn.code, drawn.output).toBe(0);
+  const words = (svg) =>
+    svg
+      .replaceAll(/<[^>]*>/g, ' ')
+      .replaceAll(/\d+ +ms/g, '')
+      .replaceAll(/ +/g, ' ');
+  expect(words(read('docs/terminal.svg'))).toBe(words(box.read('now.svg')));
 });
 
 test('every --help page has an example, and fits 80 columns', async () => {

@@ -30,8 +30,9 @@ import { type Alongside, packOperation } from './pack-install.ts';
 import { isPackOf, newerPack, storedPacks } from './pack-store.ts';
 import { type ProbeResult, probeServers } from './probe.ts';
 import { withServerName } from './sources.ts';
+
 /** Something that is newer than what is set up. */
-export interface Update {
+interface Update {
   name: string;
   /** The package, the registry's name, or the pack's address. */
   source: string;

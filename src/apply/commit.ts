@@ -37,7 +37,7 @@ export interface FileWrite extends FileSteps {
 }
 
 /** Files that stand or fall together: one client's, and those of the clients that share a file with it. */
-export interface Unit {
+interface Unit {
   clients: string[];
   write: () => Promise<Staged<FileWrite[]>>;
 }

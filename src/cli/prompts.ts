@@ -125,7 +125,9 @@ export async function askForPaste(host: Host, terminal: Terminal): Promise<strin
   process.stdin.prependListener('keypress', wait);
   reader.on('line', (line) => {
     lines.push(line);
-    terminal.print(terminal.paint('dim', `\r  ${plural(lines.filter((each) => each.trim()).length, 'line')} so far, hidden`));
+    terminal.print(
+      terminal.paint('dim', `\r  ${plural(lines.filter((each) => each.trim()).length, 'line')} so far, hidden`),
+    );
     // An empty line inside a paste is followed by more at once.
     if (line.trim() === '' && lines.some((each) => each.trim())) timer = setTimeout(() => reader.close(), 200);
   });

@@ -51,7 +51,7 @@ export const repeatedValue: Partial<Record<AddOption, RegExp>> = {
 };
 
 /** The sites and URL schemes of install links, and whose they are. */
-export const installLinks: [RegExp, string][] = [
+const installLinks: [RegExp, string][] = [
   [/^cursor:\/\/[^/]*\/mcp\/install|^https:\/\/(?:www\.)?cursor\.com\/(?:[\w-]+\/)?install-mcp/, 'Cursor'],
   [/^vscode(?:-insiders)?:(?:\/\/)?mcp\/install|^https:\/\/(?:insiders\.)?vscode\.dev\/redirect/, 'VS Code'],
   [/^vsweb\+mcp:\/install|^https:\/\/vs-open\.link\/mcp-install|^https:\/\/aka\.ms\/vs\/mcp-install/, 'Visual Studio'],

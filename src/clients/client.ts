@@ -97,14 +97,14 @@ export interface Client {
 export type Look = (file: string, format: Format, path: string[]) => Promise<Json | undefined>;
 
 /** Where an entry stands. `checkout` is the main checkout of its project, or of the current one. */
-export interface Standing {
+interface Standing {
   name: string;
   scope: Scope;
   file: string;
   checkout?: string;
 }
 
-export type Obstacle = Pick<Diagnostic, 'code' | 'message'> & { level: 'warn' | 'info'; fix: string };
+type Obstacle = Pick<Diagnostic, 'code' | 'message'> & { level: 'warn' | 'info'; fix: string };
 
 export interface PluginServer {
   name: string;
@@ -135,7 +135,7 @@ export interface Deny {
   except?: { read: Deny['read']; place: Allow['place'] };
 }
 
-export interface HostCli {
+interface HostCli {
   command: string;
   /** The call that adds a new entry; undefined where the CLI would lose or misread something. */
   add: (entry: {

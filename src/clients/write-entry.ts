@@ -17,7 +17,7 @@ export interface Fields {
 }
 
 /** A part of a ServerSpec that a client cannot express. */
-export interface Misfit {
+interface Misfit {
   part: keyof ServerSpec;
   reason: string;
 }

@@ -26,7 +26,7 @@ export interface Offer {
   stage: () => Promise<StagedBuild>;
 }
 
-export interface StagedBuild {
+interface StagedBuild {
   version: string;
   isNewer: boolean;
   install: () => Promise<void>;

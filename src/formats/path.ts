@@ -3,7 +3,7 @@ import { TextError } from './syntax.ts';
 import { contains, isMap, type Json, type Key } from './value.ts';
 
 /** Names the first item of a list that contains one of the patterns. A new item goes to `at`, else to the end. */
-export interface Selector {
+interface Selector {
   like: Json[];
   at?: number;
   /** It names the last item, whatever that contains. */

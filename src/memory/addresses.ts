@@ -7,7 +7,7 @@ import { Failure } from '../host/failure.ts';
 import { networkCause } from '../host/network.ts';
 import { hostnameOf } from './preferences.ts';
 
-export type Resolver = (hostname: string) => Promise<string[]>;
+type Resolver = (hostname: string) => Promise<string[]>;
 
 export interface AddressRules {
   /** The setting `allow-private`. */

@@ -18,7 +18,7 @@ export interface IndexReport {
   skipped: Record<string, number>;
 }
 
-export interface Chunk {
+interface Chunk {
   line: number;
   text: string;
 }

@@ -117,7 +117,7 @@ export function ownersNotIn(owners: Owner[], others: Owner[]): Owner[] {
   return owners.filter((owner) => !others.some((other) => sameOwner(owner, other)));
 }
 
-export function firstStepOf(context: Context, receipt: Receipt): JournalStep | undefined {
+function firstStepOf(context: Context, receipt: Receipt): JournalStep | undefined {
   return receipt.run ? stepsOfRun(context, receipt.run).get(keyOf(context, receipt)) : undefined;
 }
 

@@ -20,7 +20,7 @@ import { takeOver } from './other-setups.ts';
 import type { SetupRequest } from './requests.ts';
 import { rulesFile } from './rules.ts';
 
-export interface TargetClients {
+interface TargetClients {
   /** The clients that this run sets up. */
   clients: Client[];
   /** The clients that the manifest no longer names, whose entries go. */

@@ -202,7 +202,7 @@ function inputsOf(list: Json[]): JsonMap | undefined {
 }
 
 /** A `command` that is a whole command line, as a list or as one string, becomes a command and its arguments. */
-export function withCommandLine(
+function withCommandLine(
   name: string,
   server: JsonMap,
   style: Pasted['style'],

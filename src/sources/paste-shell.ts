@@ -248,7 +248,7 @@ function fromOptions(name: string, positional: string[], options: Map<AddOption,
 }
 
 /** An entry as JSON: named, or with its name inside. */
-export function fromJson(json: string | undefined, name: string | undefined): Pasted {
+function fromJson(json: string | undefined, name: string | undefined): Pasted {
   // On Windows the quotes inside are escaped once more.
   const { value } = parsePastedJson(json?.startsWith('{\\"') ? json.replaceAll('\\"', '"') : (json ?? ''));
   return fromEntry(value, name);

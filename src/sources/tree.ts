@@ -5,7 +5,7 @@ import { isProjectFile } from '../host/git.ts';
 import { type Host, tilde, within } from '../host/host.ts';
 import { isExecutable, MiB, namesIn, readBytes, realPath, statOf } from '../host/read.ts';
 
-export const treeLimits = { files: 200, fileBytes: 2 * MiB, allBytes: 8 * MiB } as const;
+const treeLimits = { files: 200, fileBytes: 2 * MiB, allBytes: 8 * MiB } as const;
 
 const litter = /^(?:\.git|\.DS_Store|Thumbs\.db|__pycache__)$/;
 
