@@ -35,8 +35,8 @@ export async function buildBinary({ runtime, ...target }: BinaryTarget): Promise
       signature: true,
       seaConfig: {
         disableExperimentalSEAWarning: true,
-        // Node must neither read our arguments nor obey NODE_OPTIONS.
-        execArgv: ['--'],
+        // The larger young heap spares a command several collections. Node must neither read our arguments nor obey NODE_OPTIONS.
+        execArgv: ['--min-semi-space-size=8', '--'],
         execArgvExtension: 'none',
         assets: { ...assets, [engineName]: writeEngine() },
       },

@@ -1,17 +1,25 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 
-const clients = 'claude-code,codex,cursor,gemini,goose,opencode,vscode,zed';
-const quietly = ['--yes', '--no-probe', '--no-host-cli', '--client', clients];
+const quietly = ['--yes', '--no-probe', '--no-host-cli', '--client'];
+const clients = 'claude-code,codex,cursor,gemini,goose,opencode,vscode,zed,claude-desktop,copilot,cline,kilo,vibe';
+const server = { command: 'node', args: ['--flag', 'notes-server'] };
 const rehearsal = [
-  ['add', 'first', ...quietly, '--', process.execPath, 'first'],
-  ['add', 'second', ...quietly.slice(0, -1), 'claude-code', '--', process.execPath, 'second'],
-  ['setup', 'mcprig.json', ...quietly],
+  ['add', 'first', ...quietly, clients, '--', server.command, ...server.args],
+  ['add', 'second', ...quietly, 'claude-code', '--', server.command, ...server.args],
+  ['setup', 'mcprig.json', ...quietly, clients],
   ['setup', '--check', 'mcprig.json'],
 ];
+/** Files that exist already take other code than new ones. */
+const files = {
+  'mcprig.json': JSON.stringify({ clients: clients.split(','), mcpServers: { third: server } }),
+  '.claude.json': '{\n  "theme": "dark"\n}\n',
+  '.codex/config.toml': 'model = "small"\n',
+  '.config/goose/config.yaml': 'theme: dark\n',
+};
 
 /**
  * Writes each chunk's code cache beside it. Reading a cached function takes time even if it never runs, so a chunk that
@@ -19,12 +27,11 @@ const rehearsal = [
  */
 export function writeCodeCaches(folder: string, chunks: string[]): void {
   const home = join(folder, 'home');
-  mkdirSync(home);
-  writeFileSync(
-    join(home, 'mcprig.json'),
-    JSON.stringify({ mcpServers: { third: { command: process.execPath, args: ['third'] } } }),
-  );
-  const env = { HOME: home, USERPROFILE: home, PATH: home, SystemRoot: process.env.SystemRoot };
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(home, name)), { recursive: true });
+    writeFileSync(join(home, name), text);
+  }
+  const env = { HOME: home, USERPROFILE: home, PATH: dirname(process.execPath), SystemRoot: process.env.SystemRoot };
   for (const args of rehearsal)
     execFileSync(process.execPath, ['--', join(import.meta.dirname, 'record-cache.ts'), ...args], {
       cwd: home,

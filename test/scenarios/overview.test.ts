@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { clients } from '../../src/clients/registry.ts';
 import { machine } from '../support/machine.ts';
+import { app } from '../support/sandbox.ts';
 import { hasTerminal, session } from '../support/terminal.ts';
 
 const KEY = 'sk-live-0123456789abcdef';
@@ -31,7 +32,7 @@ describe.runIf(hasTerminal)('list in a terminal', () => {
 
   test('fits 80 columns with every client and a long name', async () => {
     const box = machine([]);
-    const ids = clients.filter(({ files }) => files.user).map(({ id }) => id);
+    const ids = clients.map(({ id }) => id).filter((id) => !/xcode|visual-studio/.test(id));
     await box.expect(0, `add ${'long-'.repeat(9)}name --client ${ids} --yes --no-probe -- notes`);
     const lines = (await session(box, 'list')).screen.split('\r\n');
     expect(lines.filter(({ length }) => length > 80)).toEqual([]);
@@ -50,7 +51,8 @@ test("show gives the variants, their files and the secrets' names", async () => 
 
 test('doctor gives one verdict for each server, by its worst fault, and the faults first', async () => {
   const box = messy();
-  for (const file of ['.claude.json', '.cursor/mcp.json'])
+  const desktop = box.write(`${app('Claude')}/claude_desktop_config.json`, { mcpServers: {} });
+  for (const file of ['.claude.json', desktop])
     box.change(file, ({ mcpServers }) => Object.assign(mcpServers, { bare: { command: 'notes' } }));
   const { stdout } = await box.expect(1, 'doctor --probe-mcp');
   expect(stdout.match(/^\S (?:db|fine|gone|bare)\b/gm).map(([sign]) => sign)).toEqual(['✖', '✖', '!', '–']);
