@@ -1,22 +1,29 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
+import type { Chunks } from './chunks.ts';
 import { modelRuntime, writeEngine } from './model-runtime.ts';
 import { plugins } from './plugins.ts';
 
 export const root: string = join(import.meta.dirname, '..', '..');
 export const bundlePath: string = join(root, 'dist', 'mcprig.cjs');
 
-/** Writes the npm package's command, as one CommonJS file. */
-export async function bundle(): Promise<void> {
-  await build({
-    ...bundling,
-    outfile: bundlePath,
-    ...forNode20,
-    // `--` keeps Node from acting on an `--env-file` argument that is meant for us.
-    banner: { js: '#!/usr/bin/env -S node --' },
+/** Writes the npm package's command. It is one file, so that it can copy itself, and holds each chunk as text. */
+export async function bundle(chunks: Chunks): Promise<void> {
+  const { outputFiles } = await build({
+    entryPoints: [join(import.meta.dirname, 'npm-loader.ts')],
+    ...{ bundle: true, platform: 'node', write: false, ...asCommonJs },
   });
+  // One character outside ASCII would make Node hold the whole file in two bytes a character.
+  const text = JSON.stringify(chunks).replace(
+    /[^ -~]/g,
+    (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+  // `--` keeps Node from acting on an `--env-file` argument that is meant for us.
+  const lines = ['#!/usr/bin/env -S node --', `const chunks = ${text};`, outputFiles?.[0]?.text];
+  mkdirSync(dirname(bundlePath), { recursive: true });
+  writeFileSync(bundlePath, lines.join('\n'));
   chmodSync(bundlePath, 0o755);
   writeEngine();
 }
@@ -24,7 +31,7 @@ export async function bundle(): Promise<void> {
 /** Writes the npm package's library, which `import` and `require` both load, and its types. */
 export async function bundleLibrary(): Promise<void> {
   const entry = join(root, 'src', 'api', 'library.ts');
-  await build({ ...bundling, ...forNode20, entryPoints: [entry], outfile: join(root, 'dist', 'library.cjs') });
+  await build({ ...bundling, ...asCommonJs, entryPoints: [entry], outfile: join(root, 'dist', 'library.cjs') });
   // The entry file declares all of its public types itself.
   const tsc = join(root, 'node_modules', 'typescript', 'bin', 'tsc');
   const flags = [
@@ -40,14 +47,15 @@ export async function bundleLibrary(): Promise<void> {
   renameSync(join(root, 'dist', 'library.d.ts'), join(root, 'dist', 'library.d.cts'));
 }
 
-const forNode20 = { format: 'cjs', target: 'node20', supported: { 'dynamic-import': false } } satisfies BuildOptions;
+const asCommonJs = { format: 'cjs', supported: { 'dynamic-import': false } } satisfies BuildOptions;
 
-/** Shared by the npm bundle and the binary's chunks, so that both are the same program. */
+/** Shared by the command's chunks and the library. */
 export const bundling = {
   entryPoints: [join(root, 'src', 'main.ts')],
   bundle: true,
   minify: true,
   platform: 'node',
+  target: 'node20',
   mainFields: ['module', 'main'],
   plugins: [...plugins, modelRuntime()],
   logLevel: 'warning',

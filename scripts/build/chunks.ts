@@ -1,9 +1,13 @@
-import { writeFileSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
+import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { build, type Metafile } from 'esbuild';
 import { rolldown } from 'rolldown';
 import { bundling, root } from './bundle.ts';
+
+/** The source of each chunk, by the name that `require` gets. */
+export type Chunks = Record<string, string>;
 
 /** The modules that each kind of start loads by `import()`. */
 const starts = {
@@ -14,10 +18,18 @@ const starts = {
 
 /**
  * Splits the program at each `import()`, so that a command reads only its own code. Each piece costs time to load and
- * to call into, so those that the common starts need are joined again. Writes them into a folder, and returns their names.
+ * to call into, so those that the common starts need are joined again.
  */
-export async function writeChunks(folder: string): Promise<string[]> {
-  const pieces = join(folder, 'pieces');
+export async function buildChunks(): Promise<Chunks> {
+  const pieces = realpathSync(mkdtempSync(join(tmpdir(), 'mcprig-pieces-')));
+  try {
+    return await splitAndJoin(pieces);
+  } finally {
+    rmSync(pieces, { recursive: true, force: true });
+  }
+}
+
+async function splitAndJoin(pieces: string): Promise<Chunks> {
   const { metafile } = await build({
     ...bundling,
     ...{ format: 'esm', splitting: true, metafile: true, absWorkingDir: root, outdir: pieces },
@@ -39,11 +51,11 @@ export async function writeChunks(folder: string): Promise<string[]> {
     ...{ format: 'cjs', dynamicImportInCjs: false, strict: true, minify: bundling.minify },
     codeSplitting: { includeDependenciesRecursively: false, groups: [{ name: groupOf }] },
   });
-  return output.flatMap((chunk) => {
-    if (chunk.type !== 'chunk') return [];
-    writeFileSync(join(folder, chunk.fileName), `(function(exports,require,__filename){${chunk.code}})`);
-    return chunk.fileName;
-  });
+  return Object.fromEntries(
+    output.flatMap((chunk) =>
+      chunk.type === 'chunk' ? [[`./${chunk.fileName}`, `(function(exports,require,__filename){${chunk.code}})`]] : [],
+    ),
+  );
 }
 
 /** The pieces that these source files are in, and all that those import statically. */

@@ -22,10 +22,11 @@ const files = {
 };
 
 /**
- * Writes each chunk's code cache beside it. Reading a cached function takes time even if it never runs, so a chunk that
- * the commonest commands load caches just what they ran, in a throw-away home folder. Any other caches all its functions.
+ * Writes each chunk's code cache beside it, and returns their names.
+ * Reading a cached function takes time even if it never runs, so a chunk that the commonest commands load
+ * caches just what they ran, in a throw-away home folder. Any other caches all its functions.
  */
-export function writeCodeCaches(folder: string, chunks: string[]): void {
+export function writeCodeCaches(folder: string, chunks: string[]): string[] {
   const home = join(folder, 'home');
   for (const [name, text] of Object.entries(files)) {
     mkdirSync(dirname(join(home, name)), { recursive: true });
@@ -36,12 +37,13 @@ export function writeCodeCaches(folder: string, chunks: string[]): void {
     execFileSync(process.execPath, ['--', join(import.meta.dirname, 'record-cache.ts'), ...args], {
       cwd: home,
       env,
-      stdio: 'pipe',
+      stdio: ['ignore', 'ignore', 'inherit'],
     });
   for (const name of chunks) {
     const file = join(folder, name);
     if (!existsSync(`${file}.cache`)) writeFileSync(`${file}.cache`, fullCodeCache(readFileSync(file, 'utf8')));
   }
+  return chunks.map((name) => `${name}.cache`);
 }
 
 /** Node's own `useCodeCache` holds only the top level, and leaves every function to be compiled at each start. */

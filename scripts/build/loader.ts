@@ -15,7 +15,11 @@ process.on('beforeExit', () => {
   // Another listener may start more work.
   if (process.listenerCount('beforeExit') === 1) process.exit();
 });
-runChunks((name) => {
-  const cachedData = assets.has(`${name}.cache`) ? bytesOf(`${name}.cache`) : undefined;
-  return assets.has(name) ? new Script(bytesOf(name).toString(), { filename: name, cachedData }) : undefined;
-}, __filename);
+runChunks(
+  (name) => {
+    const cachedData = assets.has(`${name}.cache`) ? bytesOf(`${name}.cache`) : undefined;
+    return assets.has(name) ? new Script(bytesOf(name).toString(), { filename: name, cachedData }) : undefined;
+  },
+  require,
+  __filename,
+);

@@ -3,8 +3,10 @@ import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from
 import { join } from 'node:path';
 import { buildBinary } from './binary.ts';
 import { bundle, bundleLibrary, bundlePath, root } from './bundle.ts';
+import { buildChunks } from './chunks.ts';
 
-await Promise.all([bundle(), bundleLibrary()]);
+const [chunks] = await Promise.all([buildChunks(), bundleLibrary()]);
+await bundle(chunks);
 
 if (!process.argv.includes('--bundle')) {
   const platform = process.platform === 'win32' ? 'win' : process.platform === 'darwin' ? 'macos' : 'linux';
@@ -17,7 +19,7 @@ if (!process.argv.includes('--bundle')) {
   if (!existsSync(output) || !existsSync(stamp) || readFileSync(stamp, 'utf8') !== builtFrom) {
     // Renamed into place, because a running binary cannot be overwritten.
     const staged = join(root, 'dist', `staged${suffix}`);
-    await buildBinary({ platform, arch: process.arch, output: staged });
+    await buildBinary(chunks, { platform, arch: process.arch, output: staged });
     renameSync(staged, output);
     writeFileSync(stamp, builtFrom);
   }

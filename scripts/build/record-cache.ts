@@ -16,5 +16,6 @@ runChunks(
     scripts.set(cache, new Script(readFileSync(resolve('..', name), 'utf8'), { filename: name, cachedData }));
     return scripts.get(cache);
   },
+  process.getBuiltinModule,
   import.meta.filename,
 );

@@ -15,7 +15,8 @@ import {
 } from '../../src/distribute/pack-layout.ts';
 import { Failure, usageFailure } from '../../src/host/failure.ts';
 import { buildBinary } from '../build/binary.ts';
-import { bundle, root } from '../build/bundle.ts';
+import { root } from '../build/bundle.ts';
+import { buildChunks, type Chunks } from '../build/chunks.ts';
 import { readInstallers } from './installers.ts';
 import { fetchRuntime } from './runtime.ts';
 import { assertSigned, provideSigner } from './signature.ts';
@@ -47,10 +48,10 @@ async function release(): Promise<void> {
 
 async function buildAll(chosen: Target[], withXz: boolean): Promise<Map<string, Buffer>> {
   if (chosen.some(({ platform }) => platform === 'darwin')) provideSigner();
-  await bundle();
+  const chunks = await buildChunks();
   const builds = new Map<string, Buffer>();
   for (const target of chosen) {
-    const binary = await build(target);
+    const binary = await build(chunks, target);
     builds.set(buildName(target), gzipSync(binary));
     // Windows has no xz to unpack it with.
     if (withXz && target.platform !== 'win32') builds.set(buildName(target, 'xz'), xz(binary));
@@ -83,13 +84,13 @@ function targetOf(id: string): Target {
   return target;
 }
 
-async function build(target: Target): Promise<Buffer> {
+async function build(chunks: Chunks, target: Target): Promise<Buffer> {
   const folder = mkdtempSync(join(tmpdir(), 'mcprig-release-'));
   try {
     const output = join(folder, 'mcprig');
     const platform = target.platform === 'win32' ? 'win' : target.platform === 'darwin' ? 'macos' : 'linux';
     const runtime = target === nativeTarget ? undefined : fetchRuntime(target, folder);
-    await buildBinary({ platform, arch: target.arch, output, runtime });
+    await buildBinary(chunks, { platform, arch: target.arch, output, runtime });
     const binary = readFileSync(output);
     if (platform === 'macos') assertSigned(binary, target.id);
     return binary;

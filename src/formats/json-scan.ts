@@ -54,13 +54,13 @@ export function scanner(text: string): Scanner {
   /** Skips blanks and comments, and returns the next character's code. */
   function next(): number {
     for (;;) {
-      const code = text.charCodeAt(at);
-      if (code === 32 || code === 10 || code === 9 || code === 13) at++;
-      else if (code !== SLASH) return code;
-      else {
-        extras.comment ??= at;
-        if (!take(comment)) fail('a comment is malformed or never closed');
-      }
+      let to = at;
+      let code = text.charCodeAt(to);
+      while (code === 32 || code === 10 || code === 9 || code === 13) code = text.charCodeAt(++to);
+      at = to;
+      if (code !== SLASH) return code;
+      extras.comment ??= at;
+      if (!take(comment)) fail('a comment is malformed or never closed');
     }
   }
 
@@ -121,7 +121,8 @@ export function scanner(text: string): Scanner {
     root() {
       if (Number.isNaN(next())) return undefined;
       const start = at;
-      const members = value(0, 1);
+      // Two levels, so that looking up one of many projects takes no second pass.
+      const members = value(0, 2);
       const end = at;
       if (!Number.isNaN(next())) fail('more text follows the end of the value');
       return { start, end, key: '', head: start, members };
