@@ -32,6 +32,12 @@ const escapeSequence = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
 const literal = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 const comment = /\/\/[^\r\n]*|\/\*[\s\S]*?\*\//y;
 
+const blanks = String.raw`[ \t\r\n]*`;
+const quoted = `"${plainRun.source}(?:${escapeSequence.source}${plainRun.source}){0,200}"`;
+const member = String.raw`${quoted}${blanks}:${blanks}(?:${quoted}|${literal.source}|\{\}|\[\])${blanks}`;
+/** An object of plain JSON with nothing nested, as most are in a large file. The bounds keep the pattern's stack small. */
+const flatObject = new RegExp(String.raw`\{${blanks}${member}(?:,${blanks}${member}){0,200}\}`, 'y');
+
 /**
  * A validating scanner for JSON with comments and trailing commas. It builds nodes only for the levels asked for:
  * Claude Code's file reaches hundreds of megabytes, and a library's tree of it costs ten times the scan.
@@ -74,6 +80,7 @@ export function scanner(text: string): Scanner {
 
   function value(depth: number, levels: number): Node[] | undefined {
     const code = text.charCodeAt(at);
+    if (code === OPEN_MAP && levels <= 0 && depth + 1 < MAX_DEPTH && take(flatObject)) return undefined;
     if (code === OPEN_MAP || code === OPEN_LIST) return container(code, depth, levels);
     if (code === QUOTE) string();
     else if (!take(literal)) fail(expected('a value'));

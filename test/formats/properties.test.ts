@@ -209,3 +209,25 @@ describe.each(formats)('%s', (name, parse, write, independent) => {
     await holds([], property);
   });
 });
+
+test('a damaged object below the levels that are read is refused exactly when another parser refuses it', () => {
+  const inner = '{ "a": "x\\n\\u00e9", "b": -1.5e3,\n"c": {}, "d": [], "e": null }';
+  const damage = fc.tuple(fc.nat(inner.length), fc.nat(2), fc.constantFrom('', ...'"\\,:{}[]0.\n\t /u'));
+  const isRead = (read) => {
+    try {
+      return Boolean(read());
+    } catch {
+      return false;
+    }
+  };
+  fc.assert(
+    fc.property(damage, ([from, cut, put]) => {
+      const text = `{"p": {"q": [${inner.slice(0, from)}${put}${inner.slice(from + cut)}]}}`;
+      expect(
+        isRead(() => parseJson(text)),
+        text,
+      ).toBe(isRead(() => strictJsonc(text)));
+    }),
+    settings,
+  );
+});
