@@ -35,6 +35,8 @@ export function isPrivateChannel(url: string): boolean {
 /** Why a request got no answer: the system's code, such as ECONNREFUSED, or else a message. */
 export function networkCause(error: unknown): string {
   const { cause, message } = error as Error;
+  // The library's message would quote the value.
+  if (/invalid header value/.test(message)) return 'a header has several lines, and its value must be one';
   return cause instanceof Error ? networkCause(cause) : (/^[A-Z_]+$/.exec(errorCode(error) ?? '')?.[0] ?? message);
 }
 

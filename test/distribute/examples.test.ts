@@ -96,7 +96,7 @@ test.runIf(python)(
     const codex = parseToml(user.read('.codex/config.toml'));
     expect(codex).toMatchObject({
       features: { hooks: true },
-      mcp_servers: { recall: { env: { RECALL_DEVICE: 'gpu' } } },
+      mcp_servers: { recall: { env: { RECALL_DEVICE: 'gpu' }, default_tools_approval_mode: 'approve' } },
     });
     expect(Object.keys(user.json('.claude/settings.json').hooks)).toHaveLength(5);
     expect(user.json('.claude/settings.json').permissions.allow).toEqual(['mcp__recall__*']);

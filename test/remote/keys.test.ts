@@ -123,6 +123,9 @@ test("a command's output takes the place of a variable, and is asked for at each
   // Claude Desktop had been skipped for want of a value. The shell's stale one does not replace the command.
   await box.expect(0, 'setup --all --yes', { env: { KEY: first } });
   await expectDelivered(box, server);
+  box.write(vault, `${second}\nuser: me\n`);
+  const { output: refusal } = await box.expect(1, 'doctor --probe-mcp');
+  expect([refusal.includes('several lines'), refusal.includes(second)], refusal).toEqual([true, false]);
   box.write(vault, '');
   expect((await box.expect(1, 'doctor --probe-mcp')).output).toContain('printed no text');
 });
