@@ -135,7 +135,12 @@ function checksOf(context: Context, { entry, expanded }: Trial, probed: Probed):
       ),
     ];
   if (verdict.status === 'unverified' && verdict.why === 'login')
-    return [passed(about('probe'), 'it is alive; the client will ask you to log in.')];
+    return [
+      passed(
+        about('probe'),
+        'it is alive; the client will ask you to log in. If it takes a key instead, add it again with --header.',
+      ),
+    ];
   if (verdict.status === 'unverified' && verdict.why === 'lacks-variables')
     return [
       lineOf(

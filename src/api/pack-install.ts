@@ -203,7 +203,7 @@ async function storeAndGoOn(
             note(
               'info',
               'pack-stored',
-              `The pack ${pack.name} is stored in ${tilde(host, packFolder(host, pack.name))}.`,
+              `The pack ${pack.name} is stored in ${tilde(host, packFolder(host, pack.name))}.${requests.some(({ before }) => before) ? ' Restart your clients to use it.' : ''}`,
             ),
           )
         : [];

@@ -69,7 +69,8 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
   );
   // A bad skill is the manifest's fault, and not one client's.
   if (detected.setup.manifest.skills) await skillsOf(resolved.value, context.host);
-  const claims = await claimsOf(context, resolved.value);
+  const secretValues = new Map(secrets.value.map(({ server, file }) => [server, file.values]));
+  const claims = await claimsOf(context, { ...resolved.value, secretValues });
   const self = claims.value.some(({ usesSelf }) => usesSelf)
     ? launcherFor(context, detected.setup, 'mcprig')
     : undefined;

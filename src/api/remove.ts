@@ -61,7 +61,7 @@ export function removeOperation(
       const plan = await planFor(context, label, [...earlier, ...unmanaged.diagnostics], (errors) => {
         const desired: DesiredState = {
           ownerAfter: (owner, receipt) => (isReleased(owner, receipt) ? undefined : owner),
-          dropAdopted: names !== 'all' && options.force,
+          dropsAdopted: () => names !== 'all' && options.force,
           last: unmanaged.value,
           first: errors.length === 0 ? extra : [],
         };

@@ -7,6 +7,7 @@ import { type ExitCode, exit } from '../host/failure.ts';
 import type { Context, Options } from '../inventory/context.ts';
 import type { Plan } from '../plan/plan.ts';
 import { type MissingInput, missingInputs } from '../resolve/inputs.ts';
+import { LOCAL_FILE } from '../sources/overrides.ts';
 import type { KindName } from '../store/state.ts';
 import { type Action, type HandEdits, type Step, writes } from '../store/step.ts';
 import { forOutput, hiderOf, type Operation } from './operation.ts';
@@ -77,7 +78,7 @@ export function resultOf(
 
   const files = new Map(written.flatMap((file) => file.steps.map((step) => [step, file] as const)));
   const steps = groupBy(
-    plan.steps.flatMap((step) => (step.clients.length > 0 ? step.clients : ['']).map((id) => ({ id, step }))),
+    plan.steps.flatMap((step) => (isOfClients(step) ? step.clients : ['']).map((id) => ({ id, step }))),
     ({ id }) => id,
   );
   const changesOf = (id: string): Change[] =>
@@ -123,6 +124,11 @@ export function resultOf(
     closing,
     undid,
   };
+}
+
+/** Keeping mcprig.local.json out of git is nothing that a client would notice. */
+function isOfClients({ clients, kind, name }: Step): boolean {
+  return clients.length > 0 && !(kind === 'exclude' && name.endsWith(`/${LOCAL_FILE}`));
 }
 
 /** All that the run's set-ups lack, in one error. */

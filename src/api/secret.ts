@@ -5,7 +5,7 @@ import { isError, note, type Staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Entry } from '../inventory/scan.ts';
-import { mayLoad } from '../inventory/secret-faults.ts';
+import { mayLoad, plainSecrets } from '../inventory/secret-faults.ts';
 import { addedKeys, changedKeys, clientKeys, usuallyImplied } from '../kinds/merge.ts';
 import { secretClaim } from '../kinds/secret.ts';
 import { argvOf } from '../launch/encode.ts';
@@ -82,7 +82,17 @@ export async function setSecretOperation(
           note('todo', 'set-variable', `It reads ${key} from its own environment; change it there too.`, client.id),
         )
       : [];
-  return { value, diagnostics: told };
+  const stale = entries
+    .filter((entry) => plainSecrets(entry).includes(key) && !holders.some((each) => each.entry.key === entry.key))
+    .map(({ client }) =>
+      note(
+        'warn',
+        'plain-secret',
+        `Its entry has its own ${key} in plain text, which stays. Change it there too, or see: mcprig migrate status`,
+        client.id,
+      ),
+    );
+  return { value, diagnostics: [...told, ...stale] };
 }
 
 function fromValue(key: string, value: string): Given {

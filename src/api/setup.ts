@@ -24,7 +24,7 @@ import { selfOf } from '../resolve/paths.ts';
 import type { SetupRequest } from '../resolve/requests.ts';
 import { changesSource, isAgreed, refuseUnsafe, trustLines } from '../resolve/trust.ts';
 import { noSecrets, valuesIn } from '../secrets/file.ts';
-import type { Setup } from '../store/state.ts';
+import type { Receipt, Setup } from '../store/state.ts';
 import { writes } from '../store/step.ts';
 import { changeClaims, liveChanges, type ServerChange, withChangeLaunches } from './changes.ts';
 import { nextSteps } from './next-steps.ts';
@@ -137,6 +137,9 @@ function operationFor(
       const live = liveAfter(earlier);
       const [claims, ownerAfter] = [live.flatMap((each) => each.claims), ownerAfterSetup(context, live)];
       const own = live.map(({ setup }) => setup);
+      // A teammate's run takes a dropped server out, so the machine that first adopted it must not put it back.
+      const locked = own.filter(lockPath).map(({ id }) => id);
+      const dropsAdopted = ({ owners }: Receipt): boolean => owners.some(({ setup }) => locked.includes(setup));
       const planWith = (create: boolean): Promise<Plan> =>
         planFor(context, label, earlier, (errors) => {
           const direct = liveChanges(changes, widened(errors));
@@ -146,7 +149,7 @@ function operationFor(
           ];
           const first = [...secretClaims(live, errors), ...networkClaims(context, bridged), ...changeClaims(direct)];
           const inherited = direct.flatMap((change) => change.inherited ?? []);
-          return withLocks(context, own, { claims, ownerAfter, first, inherited }, { errors, create });
+          return withLocks(context, own, { claims, ownerAfter, first, inherited, dropsAdopted }, { errors, create });
         });
       // A lock file that is missing is made only by a run that has consent, or needs it anyway.
       const hasConsent = options.mode !== 'check' && (options.yes || canAsk || options.mode === 'dry-run');

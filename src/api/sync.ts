@@ -7,6 +7,7 @@ import { contains, groupBy, unique, uniqueBy, valueAt } from '../formats/value.t
 import { type Diagnostic, difference, errorOf, isDiagnostic, note, staged } from '../host/diagnostic.ts';
 import { exit, usageFailure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
+import { memoize } from '../host/memo.ts';
 import { isInstalled, serverFile } from '../inventory/config-files.ts';
 import { type Context, contextOf, isSelected } from '../inventory/context.ts';
 import { byMeaning, conflictText, winners } from '../inventory/meaning.ts';
@@ -36,14 +37,13 @@ export function syncOperation(context: Context, names: string[], from: Client | 
   let changes: ServerChange[] = [];
   return {
     async detect(ask) {
-      const { host, options } = context;
+      const { options } = context;
       if (options.scope === 'project')
         throw usageFailure(
           "A team's files are kept in line by its manifest.",
           'To write one from them, run: mcprig init',
         );
-      // `--client` chooses where copies go, and any client may be their source.
-      const everywhere = contextOf(host, { ...options, clients: [], skipClients: [], scope: undefined }, context.state);
+      const everywhere = withAllClients(context);
       const inventory = await scan(everywhere);
       const entries =
         names.length > 0
@@ -80,6 +80,11 @@ export function syncOperation(context: Context, names: string[], from: Client | 
     resolve: (detected, ask) => resolveSetups(context, detected, { label: ['sync', ...names].join(' '), changes }, ask),
   };
 }
+
+/** `--client` chooses where copies go, and any client may be their source. */
+const withAllClients = memoize(({ host, options, state }: Context) =>
+  contextOf(host, { ...options, clients: [], skipClients: [], scope: undefined }, state),
+);
 
 /** The entry to copy from; or why this name is left alone. */
 async function sourceOf(
@@ -153,7 +158,7 @@ function withSettingsOf(entry: Entry, same: Entry[]): Entry {
 async function areAsSetUp(context: Context, entries: Entry[]): Promise<boolean> {
   const { setup } = entries[0] as Entry;
   if (!setup || entries.some((entry) => entry.setup !== setup)) return false;
-  const drifts = await driftOf(context);
+  const drifts = await driftOf(withAllClients(context));
   return entries.every(({ key, value, receipt, spec, name }) => {
     const step = drifts.get(key)?.step;
     const denied = valueAt(setup.manifest.denyTools, [name]) ?? [];

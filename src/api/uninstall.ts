@@ -6,6 +6,7 @@ import { folders } from '../host/folders.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { type Entry, scan } from '../inventory/scan.ts';
+import { deliveryOf } from '../launch/remote.ts';
 import { programName } from '../launch/resolve.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { Operation } from './operation.ts';
@@ -56,7 +57,9 @@ async function dependants(context: Context): Promise<string[]> {
   const { host, options } = context;
   const staying = (await scan(context)).entries.filter(({ spec, setup }) => {
     const words = spec?.launch.transport === 'stdio' ? [spec.launch.command, ...spec.launch.args].slice(0, 3) : [];
-    return (!setup || setup.scope === 'project') && words.some((word) => /^mcprig(?:\.cjs)?$/.test(programName(word)));
+    const startsMcprig =
+      words.some((word) => /^mcprig(?:\.cjs)?$/.test(programName(word))) || deliveryOf(spec)?.via === 'helper';
+    return (!setup || setup.scope === 'project') && startsMcprig;
   });
   const label = ({ name, client }: Entry): string => `"${name}" in ${client.name}`;
   const own = staying.filter(({ scope }) => scope !== 'project');

@@ -23,7 +23,7 @@ export async function runPipeline(
   };
   const result = await runOperation(driver, start, work);
   if (result) return report(invocation, result);
-  terminal.say('Nothing was changed.');
+  terminal.say(invocation.declined ?? 'Nothing was changed.');
   return exit.failed;
 }
 

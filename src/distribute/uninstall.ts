@@ -55,7 +55,10 @@ export function uninstallation(host: Host, purge: boolean): Uninstallation {
     for (const folder of [state, config, data])
       removeEmptyFolders([folder, ...(host.platform === 'win32' ? [path.dirname(folder)] : [])]);
     const kept = lasting.filter((folder) => namesIn(folder).length > 0).map((folder) => tilde(host, folder));
-    const diagnostics = kept.length > 0 ? [note('info', 'secrets-kept', `Kept: ${kept.join(', ')}.`)] : [];
+    const diagnostics =
+      kept.length > 0
+        ? [note('info', 'secrets-kept', `Kept: ${kept.join(', ')}. Delete what you no longer need.`)]
+        : [];
     if (!binary)
       return { value: 'Its set-ups and state are gone. To finish, run: npm uninstall --global mcprig', diagnostics };
     if (host.platform === 'win32')

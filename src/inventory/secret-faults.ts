@@ -133,6 +133,11 @@ function deliveryFaults(
       // A team's entry falls back on the variables.
       if (!stored && id.startsWith(PROJECT_PREFIX) && names.length > 0 && names.every((key) => variable(host, key)))
         return [];
+      if (!stored && setup?.idle?.includes(name)) {
+        const message =
+          "mcprig.local.json disables it, but this client reads the team's file, and would start it without its secrets.";
+        return [fault('warn', 'missing-secret', message, "Switch it off in the client's own settings.")];
+      }
       if (!stored) {
         const fix = setup
           ? `Export its secrets, then run: mcprig setup${setup.source ? '' : ' --all'}`

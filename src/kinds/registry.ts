@@ -29,7 +29,7 @@ export const kinds: Record<KindName, Kind> = {
   },
   copy: { label: (names) => `a private copy of ${unique(names).join(', ')}` },
   file: { label: (names) => unique(names).join(', ') },
-  pack: { label: (names) => `the pack ${names[0]?.split('/')[0]} (${plural(names.length, 'file')})`, isTree: true },
+  pack: { label: (names) => `${plural(names.length, 'file')} of the pack ${names[0]?.split('/')[0]}`, isTree: true },
   line: { label: () => 'the PATH line' },
 };
 

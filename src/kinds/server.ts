@@ -1,5 +1,5 @@
 import type { Client } from '../clients/client.ts';
-import { type Dialect, withWrittenType } from '../clients/dialect.ts';
+import { type Dialect, launchKeys, withWrittenType } from '../clients/dialect.ts';
 import { readEntry } from '../clients/read-entry.ts';
 import { clientById } from '../clients/registry.ts';
 import { mapTexts, type RemoteLaunch, type ServerSpec } from '../clients/spec.ts';
@@ -26,7 +26,7 @@ import type { Claim, ClaimInput, Found, Kind, Target } from './kind.ts';
 import { changedKeys, clientKeys, editsBetween } from './merge.ts';
 import { denyRulesFile } from './permission.ts';
 import { specFor } from './server-spec.ts';
-import { disabledClaim, withSwitches } from './server-switching.ts';
+import { disabledClaim, receiptsFor, withSwitches } from './server-switching.ts';
 
 /** A server's entry in a client's file. */
 export const serverKind: Kind = {
@@ -155,7 +155,7 @@ export function serverClaim(
   return differs(older) ? made : [{ ...older, dialect: at.dialect, renewed: claim }, ...notes];
 }
 
-type Sender = Pick<Resolved, 'setup' | 'self'> & Partial<Pick<Resolved, 'before' | 'tracked'>>;
+type Sender = Pick<Resolved, 'setup' | 'self'> & Partial<Pick<Resolved, 'before' | 'tracked' | 'secretValues'>>;
 
 function leftOut({ id }: Client, name: string): Diagnostic {
   return note('skip', 'unsupported', `${name}: an earlier mcprig left it out here. To add it, run: mcprig setup`, id);
@@ -186,7 +186,16 @@ function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slo
     const message = `It does not accept the name "${name}", so it has that server as "${entryName(client, name)}".`;
     diagnostics.push(note('info', 'renamed', message, client.id));
   }
-  const exposed = plainVariables(existing?.launch).filter((key) => server.secretNames.includes(key));
+  const plain = plainVariables(existing?.launch).filter((key) => server.secretNames.includes(key));
+  const pathOf = (key: string): string[] => [...launchKeys(at.dialect, found), at.dialect.envKey ?? 'env', key];
+  // A team's file is about to be committed, so a value that is stored now leaves it as the entry is adopted.
+  const moved = plain.filter(
+    (key) =>
+      setup.scope === 'project' &&
+      valueAt(found, pathOf(key)) === resolved.secretValues?.get(name)?.[key] &&
+      !receiptsFor(context, setup).has(keyOf(context, { place: at.place, path })),
+  );
+  const exposed = plain.filter((key) => !moved.includes(key));
   if (exposed.length > 0) {
     const message = `${name}: an entry still holds its old plain-text ${exposed.join(', ')}. To move that out, see: mcprig migrate status`;
     diagnostics.push(note('warn', 'plain-secret', message));
@@ -199,7 +208,10 @@ function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slo
     place: at.place,
     path,
     value: fields.value,
-    fields: delivery?.via === 'helper' ? withoutOwnHeaders(at.dialect, fields, delivery.remote) : fields,
+    fields:
+      delivery?.via === 'helper'
+        ? withoutOwnHeaders(at.dialect, fields, delivery.remote)
+        : { ...fields, absent: [...fields.absent, ...moved.map(pathOf)] },
     scaffold: client.scaffold,
     dialect: at.dialect,
     viaCli:

@@ -26,7 +26,7 @@ import { receiptsFor } from './server-switching.ts';
 export const skillKind: Kind = {
   label(names) {
     const skills = unique(names.map((name) => name.split('/')[0]));
-    return `the skill ${skills.join(', ')} (${plural(names.length, 'file')})`;
+    return `${plural(names.length, 'file')} of the skill ${skills.join(', ')}`;
   },
   exclusive: true,
   isTree: true,

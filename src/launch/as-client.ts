@@ -38,6 +38,8 @@ export interface Expanded<Kind extends Launch = Launch> {
   envFile?: string;
   /** For a remote server that is reached through the bridge: the URL under which its login is stored. */
   loginUrl?: string;
+  /** The name of a remote server's stored key. */
+  key?: string;
 }
 
 /** Reads the secret file of this id, with the values of its commands if it is about to be used. */
@@ -80,7 +82,12 @@ export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: R
   const wanted = [...[...textsOf(used), envFile ?? ''].flatMap(needed), ...(teams.length > 0 ? [] : passEnv)];
   const needs = unique(wanted).filter((name) => !stored[name]);
   const startSeconds = spec.startupTimeout ?? entry.client.startSeconds ?? SDK_START_SECONDS;
-  const known = { needs, unset: needs.filter((name) => !lookup[name]), startSeconds };
+  const known = {
+    key: delivery && Object.keys(stored)[0],
+    needs,
+    unset: needs.filter((name) => !lookup[name]),
+    startSeconds,
+  };
   if (launch.transport !== 'stdio') {
     const headers = Object.entries(launch.headers).filter(([, text]) => needed(text).every((name) => lookup[name]));
     const remote = { ...launch, headers: Object.fromEntries(headers) };

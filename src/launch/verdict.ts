@@ -14,7 +14,7 @@ export type Verdict =
 export function verdictOf(
   name: string,
   probed: Probed,
-  { launch, needs, unset, loginUrl, startSeconds }: Expanded,
+  { launch, needs, unset, loginUrl, startSeconds, key }: Expanded,
   client: Client,
 ): Verdict {
   if (probed.status === 'login') return { status: 'unverified', why: 'login', variables: unset };
@@ -24,7 +24,7 @@ export function verdictOf(
       launch.transport === 'stdio' ||
       unset.some((each) => launch.url.includes(each));
     if (unset.length > 0 && mayLackThem) return { status: 'unverified', why: 'lacks-variables', variables: unset };
-    return { status: 'failed', failure: probeFailure(name, probed) };
+    return { status: 'failed', failure: probeFailure(name, probed, key) };
   }
   if (!probed.answersInitialize && client.oldHandshakeOnly && !loginUrl) {
     const message = `${name} speaks only protocol revision ${probed.revisions[0]}, which this client does not.`;
@@ -46,7 +46,7 @@ export function verdictOf(
     : { status: 'unverified', why: 'needs-variables', variables: needs };
 }
 
-function probeFailure(name: string, { problem, stderr, stray, timedOut, status, cause }: Probed): Failure {
+function probeFailure(name: string, { problem, stderr, stray, timedOut, status, cause }: Probed, key = 'KEY'): Failure {
   const quoted = [...stray, ...(stderr ? stderr.split('\n') : [])].map((line) => `\n  | ${line}`).join('');
   const message = `The server "${name}" ${problem}.${quoted}`;
   if (timedOut)
@@ -58,7 +58,7 @@ function probeFailure(name: string, { problem, stderr, stray, timedOut, status, 
   const general = stderr
     ? 'Its own words above say why. Correct that, then run the command again.'
     : 'Check its command, arguments or URL.';
-  return new Failure('probe-failed', message, fix?.replace('NAME', () => quotePosix(name)) ?? general);
+  return new Failure('probe-failed', message, fix?.replace('NAME KEY', () => `${quotePosix(name)} ${key}`) ?? general);
 }
 
 /** The next step, by the system's code or the HTTP status. */

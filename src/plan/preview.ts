@@ -111,7 +111,7 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
     const headers = [
       ...Object.entries(launch.headers).map(([key, text]) => shown(key, text, ownHeaders, ': ')),
       ...(delivery?.secrets ?? []).flatMap((id) =>
-        Object.entries(secrets.get(id)?.sources ?? {}).map(([key, from]) => `${key}, a secret from ${from}`),
+        Object.entries(secrets.get(id)?.sources ?? {}).map(([key, from]) => secretFrom(key, from)),
       ),
       ...(spec.headersCommand && delivery?.via === 'native'
         ? [`the headers that this prints: ${redact(spec.headersCommand)}`]
@@ -131,7 +131,7 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
         // Someone else's manifest could call a command a secret, to keep it out of sight.
         const mayBeCode = !isSecretName(key) || (/\s/.test(value) && process.argv.some((each) => each.includes(key)));
         if (isNew && from === 'the manifest' && mayBeCode) return `${key}=${word(redact(value))}`;
-        return `${key}, a secret${from ? ` from ${from}` : ''}`;
+        return secretFrom(key, from);
       }),
       ...Object.entries(file.templates).map(([key, template]) => `${key}=${word(template)}`),
     ];
@@ -146,6 +146,11 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
     ...(process.path ?? []).map((folder) => `${word(folder)} first on PATH`),
     ...(process.cwd === undefined ? [] : [`the working folder ${word(process.cwd)}`]),
   ]);
+}
+
+/** The user of `add` knows of no manifest. */
+function secretFrom(key: string, source: string | undefined): string {
+  return `${key}, a secret${source === 'the manifest' ? ' as it was given' : source ? ` from ${source}` : ''}`;
 }
 
 function word(text: string): string {

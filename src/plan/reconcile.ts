@@ -26,7 +26,7 @@ export interface DesiredState {
   /** Receipts from elsewhere, such as a team's lock file. They win over this machine's. */
   inherited?: Receipt[];
   /** Take a server's entry out even if it was there before mcprig. */
-  dropAdopted?: boolean;
+  dropsAdopted?: (receipt: Receipt) => boolean;
   /** Default: the run's `--force`. */
   force?: boolean;
 }
@@ -71,7 +71,7 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
     const gone = ownersNotIn(receipt.owners, owners);
     if (gone.length === 0) return [];
     const { name, place } = receipt;
-    const putBack = !desired.dropAdopted || serverOf(receipt) !== name;
+    const putBack = !desired.dropsAdopted?.(receipt) || serverOf(receipt) !== name;
     const decide = (tree: Tree): Step =>
       owners.length > 0
         ? keepStep(receipt, { ...receipt, owners })

@@ -19,6 +19,8 @@ export interface Resolved extends Detected {
   paths: Paths;
   /** How an entry starts mcprig. */
   self: Launcher;
+  /** The values that go into each server's secret file. */
+  secretValues?: Map<string, Record<string, string>>;
 }
 
 /** Finds the launchers, which the returned set-up records, and fills in the paths. Starts nothing. */

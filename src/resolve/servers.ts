@@ -48,10 +48,13 @@ export function activeServers(setup: Setup): NamedServer[] {
 
 /** One server's failure holds up its whole manifest, so it says whose it is, and how to go on without that server. */
 export function blaming(setup: Setup, names: string[], failure: Failure): Failure {
-  if (serverNames(setup).length < 2 && !localFileOf(setup.source)) return failure;
+  // At user scope, as for a pack, the user is not in the manifest's folder.
+  const local = setup.scope === 'user' ? undefined : localFileOf(setup.source);
+  if (serverNames(setup).length < 2 && !local) return failure;
   const { code, message, fix = '', exitCode, details } = failure;
   const off = JSON.stringify({ mcpServers: Object.fromEntries(names.map((name) => [name, { disabled: true }])) });
-  const how = localFileOf(setup.source) ? `put ${off} into ${LOCAL_FILE}` : 'give it "disabled": true in the manifest';
+  const where = local ? LOCAL_FILE : localFileOf(setup.source);
+  const how = where ? `put ${off} into ${where}` : 'give it "disabled": true in the manifest';
   const whose = names.every((name) => message.includes(`"${name}"`)) ? '' : `${names.join(', ')}: `;
   return Object.assign(new Failure(code, whose + message, `${fix} To go without it, ${how}.`, exitCode), { details });
 }

@@ -51,7 +51,8 @@ export function trustLines({ host }: Context, request: SetupRequest): string[] {
   const was = before?.source ? tilde(host, before.source) : 'your own command';
   const addresses = checks.flatMap(({ http, tcp }) => http ?? tcp ?? []).map((address) => redact(address));
   return [
-    `${source} is ${before && !changesSource(request) ? 'not as you last agreed to it' : 'new to this machine'}. What it names will run as you.`,
+    `${source} is ${before && !changesSource(request) ? 'not as you last agreed to it' : 'new to this machine'}.`,
+    'What it names will run as you.',
     ...(setup.scope === 'user'
       ? ['It reaches beyond its project: it is set up at user scope, for all your projects.']
       : []),

@@ -63,6 +63,6 @@ function outputOf(host: Host, name: string, { argv, env, seconds }: SecretComman
   throw new Failure(
     'secret-command-failed',
     `The command for the secret ${name}, ${tilde(host, program)}, ${cause}.`,
-    'Run it yourself to see why; the password manager may be locked.',
+    'To see why, run it yourself in your home folder. A password manager may be locked.',
   );
 }

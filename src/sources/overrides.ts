@@ -36,9 +36,9 @@ export function parseLocal(text: string, written: Manifest, shown: string): Json
   const unknown = Object.keys(local).find((key) => !localKeys.includes(key));
   if (unknown) throw refuse(`it cannot have the key "${unknown}".`, `Valid keys: ${localKeys.slice(1).join(', ')}.`);
   const servers = Object.entries(isMap(local.mcpServers) ? local.mcpServers : {});
-  // The team may have dropped a server that this user had switched off.
+  // The team may have dropped a server that this user had switched off, or changed.
   const isStale = ([name, server]: [string, Json]): boolean =>
-    !serverIn(written, name) && equal(server, { disabled: true });
+    !serverIn(written, name) && isMap(server) && !('command' in server || 'url' in server);
   const meant = servers
     .filter(isStale)
     .map(([name]) => [name, nearest(name, Object.keys(written.mcpServers ?? {}))])

@@ -111,6 +111,17 @@ describe.runIf(hasTerminal)('in a terminal', () => {
   });
 });
 
+test("a refused key is named, and an entry of the user's own that needs the helper holds up the uninstall", async () => {
+  const box = machine(['.claude']);
+  const server = await guarded(first);
+  await box.expect(0, ['add', 'wiki', server.url, ...bearer(first), '--yes']);
+  server.key = second;
+  expect((await box.expect(1, 'doctor --probe-mcp')).stdout).toContain('mcprig secret set wiki WIKI_TOKEN');
+  box.change('.claude.json', ({ mcpServers }) => Object.assign(mcpServers, { mine: mcpServers.wiki }));
+  const refused = await box.expect(1, 'self uninstall --dry-run');
+  expect(refused.stderr).toContain('"mine" in Claude Code');
+});
+
 test("a command's output takes the place of a variable, and is asked for at each start", async () => {
   const box = machine(folders);
   const server = await guarded(first);

@@ -45,6 +45,23 @@ test('copies start with their credentials and show none; the source stays, and u
   expect(box.files()).toEqual(before);
 });
 
+test("with --client too, a set-up's server is copied through that set-up, and goes with it", async () => {
+  const box = machine();
+  await box.expect(0, 'add a --yes --no-probe -- notes');
+  await box.expect(0, 'sync --client gemini --yes --no-probe');
+  expect((await box.expect(0, 'list --json')).json.servers.map(({ managed }) => managed)).toEqual([true, true]);
+  await box.expect(0, 'remove a --yes');
+  expect((await box.expect(0, 'list --json')).json.servers).toEqual([]);
+});
+
+test("rotating the copies' secret says that the original keeps its own", async () => {
+  const box = machine(['.codex']);
+  box.write(CURSOR, { mcpServers: { gh: { command: box.notes, env: { GITHUB_TOKEN: TOKEN } } } });
+  await box.expect(0, 'sync --yes --no-probe');
+  const { stdout } = await box.expect(0, 'secret set gh GITHUB_TOKEN', { input: `${TOKEN}2` });
+  expect(stdout).toMatch(/Cursor.*\n.*its own GITHUB_TOKEN in plain text/);
+});
+
 test('restrictions, timeouts and login settings are carried, or the client is skipped with the reason', async () => {
   const box = four();
   box.write(CODEX, '[mcp_servers.slow]\ncommand = "notes"\ntool_timeout_sec = 120\ndisabled_tools = ["write"]\n');

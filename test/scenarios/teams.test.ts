@@ -56,6 +56,33 @@ test("init keeps each client's differences and no secret, and its set-up then ha
   expect(box.exists('p/mcprig.json')).toBe(false);
 });
 
+test('after init, a plain password leaves the file, and a dropped server goes on every machine', async () => {
+  const box = member();
+  box.write('p/.mcp.json', { mcpServers: { a: server('a'), db: server('db', { env: { DB_PASSWORD: KEY } }) } });
+  await box.inProject(0, 'init --yes');
+  await box.inProject(0, 'setup --yes');
+  expect(box.starts().some(({ env }) => env.DB_PASSWORD === KEY)).toBe(true);
+  expect(box.read('p/.mcp.json')).not.toContain(KEY);
+  await box.inProject(0, 'setup --check');
+  box.commit();
+
+  const teammate = member(box);
+  teammate.write('p/mcprig.local.json', { mcpServers: { db: { args: ['mine'] } } });
+  await teammate.inProject(0, apply, { DB_PASSWORD: KEY });
+  for (const each of [box, teammate]) {
+    each.change('p/mcprig.json', ({ mcpServers }) => delete mcpServers.db);
+    await each.inProject(0, apply);
+    expect(Object.keys(each.json('p/.mcp.json').mcpServers)).toEqual(['a']);
+  }
+});
+
+test('overrides change no client that reads only the shared file, and doctor names them as the cause', async () => {
+  const box = member(await team({ a: server('a'), b: server('b', { secrets: ['API_KEY'] }) }));
+  box.write('p/mcprig.local.json', { mcpServers: { b: { disabled: true } } });
+  expect((await box.inProject(0, apply)).stdout).not.toContain('Restart Cursor');
+  expect((await box.inProject(0, 'doctor b --client cursor')).stdout).toContain('mcprig.local.json disables it');
+});
+
 describe('mcprig.lock', () => {
   test("the docs' CI job passes in a clone, and fails once a server is dropped, which setup then removes", async () => {
     const page = fs.readFileSync(path.join(root, 'docs/teams.md'), 'utf8');

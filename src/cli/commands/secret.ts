@@ -58,6 +58,11 @@ export async function secretList(invocation: Invocation): Promise<number> {
       ? tableLines(terminal, ['SERVER', 'SECRET', 'KIND', 'USED BY', ...(terminal.verbose ? ['FILE'] : [])], rows)
       : 'No secrets are stored.',
   );
+  if (secrets.some(({ clients }) => clients.length === 0))
+    terminal.say(
+      '',
+      `To get rid of one that no client uses, delete its file${terminal.verbose ? '' : '; --verbose names it'}.`,
+    );
   const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
   if (terminal.json) printDocument(terminal, exit.ok, { secrets, notes });
   return exit.ok;

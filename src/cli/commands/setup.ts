@@ -23,7 +23,12 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
   const { value: context, diagnostics } = await writingContext(host, options);
   if (manifest?.endsWith('mcprig.pack.json')) {
     const { installOperation } = await import('../../api/pack-install.ts');
-    return runPipeline(invocation, { value: context, diagnostics }, installOperation(context, manifest));
+    const declined = 'Nothing was set up. mcprig itself stays installed; to remove it, run: mcprig self uninstall';
+    return runPipeline(
+      { ...invocation, declined },
+      { value: context, diagnostics },
+      installOperation(context, manifest),
+    );
   }
   const requests = await findRequests(invocation, context, manifest);
   const label = ['setup', ...requests.value.map(({ setup }) => setupLabel(host, setup))].join(' ');

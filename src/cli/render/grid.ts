@@ -56,12 +56,12 @@ export function gridHints({ rows, elsewhere }: Grid): string[] {
   const firstWith = (...cells: Cell[]): string | undefined =>
     rows.find((row) => row.cells.some((cell) => cells.includes(cell)))?.name;
   const different = firstWith('different');
-  // `sync` copies neither a team's entry nor one that is off.
+  // `sync` copies neither a team's entry nor one that is off or broken.
   const hasGaps = rows.some(
     ({ scopes, cells }) =>
       scopes.some((scope) => scope !== 'project') &&
       cells.includes('missing') &&
-      cells.some((cell) => cell !== 'missing' && cell !== 'off'),
+      cells.some((cell) => !['missing', 'off', 'broken'].includes(cell)),
   );
   return [
     firstWith('broken', 'warning') && 'For causes and fixes, run: mcprig doctor',

@@ -171,7 +171,7 @@ function closingLine({
 }: Result): string {
   if (errors.length > 0) {
     if (filesWritten === 0) return 'Failed. Nothing was changed.';
-    return `Failed in part. Only the changes listed above were made${errors.some(({ code }) => code === 'overwritten') ? '' : '; what failed was left as it was'}.`;
+    return `Failed in part. Only the changes listed above were made${errors.some(({ code }) => code === 'overwritten') ? '' : '; what failed was left as it was'}.${undid ? '' : ' To take them back: mcprig undo'}`;
   }
   if (mode === 'dry-run') return 'Dry run: nothing was changed or started.';
   const left = [...changes, ...clients.flatMap((client) => client.changes)].filter(({ action }) => action === 'edited');

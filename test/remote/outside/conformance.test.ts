@@ -21,5 +21,5 @@ test.each(scenarios)('%s passes, unless the docs list it as failing', async (nam
   const command = [process.execPath, path.join(import.meta.dirname, 'client.ts'), binary].join(' ');
   const args = [suite, 'client', '--command', command, '--scenario', name];
   const { code, output } = await box.start(process.execPath, args).done;
-  expect(code === 0, output).toBe(!page.includes(`\`${name}\``));
+  expect(code === 0, output).toBe(!page.split('These fail:')[1].includes(`\`${name}\``));
 });
