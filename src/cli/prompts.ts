@@ -6,7 +6,7 @@ import { plural } from '../formats/words.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
 import { type Host, variable } from '../host/host.ts';
 import { choiceQuestion } from './questions.ts';
-import { keyboardPath, type Terminal } from './render/terminal.ts';
+import { keyboardPath, type Terminal, wrap } from './render/terminal.ts';
 
 export interface Question {
   type: 'confirm' | 'multiselect' | 'select' | 'password' | 'input';
@@ -69,7 +69,9 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
       }),
       ...(question.type === 'confirm' && { format: yesOrNo }),
     };
-    answer = (await show({ ...look, ...question }, enquirer)) as Answer;
+    // enquirer would break a long question in the middle of a word.
+    const message = wrap(question.message, (process.stdout.columns || 80) - 6);
+    answer = (await show({ ...look, ...question, message }, enquirer)) as Answer;
   } catch {
     throw interruption();
   } finally {

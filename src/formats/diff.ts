@@ -31,9 +31,13 @@ export function shownParts(change: Rewrite<unknown>): Part[] {
 export function diffLines(change: Rewrite<unknown>, masked: Pick<Rewrite<unknown>, 'original' | 'text'>): string[] {
   const { original, text } = change;
   const blocks = widened(change, 0);
-  const lineAt = { old: lineCounter(original), new: lineCounter(text) };
+  const parts = shownParts(change);
+  // Up to the first part both texts are the same, so those lines are counted once.
+  const start = parts[0]?.start ?? 0;
+  const old = lineCounter(original, 0, 1);
+  const lineAt = { old, new: lineCounter(text, start, old(start)) };
   let next = 0;
-  return shownParts(change).flatMap((part) => {
+  return parts.flatMap((part) => {
     const rows: Row[][] = [];
     const context = (start: number, end: number): Row[] =>
       shownLines(masked.text, { start, end }).map((line) => ({ sign: ' ', text: line }));
@@ -135,9 +139,9 @@ function withHeaders(rows: Row[], old: number, now: number): string[] {
   });
 }
 
-/** Line numbers for offsets that come in rising order. */
-function lineCounter(text: string): (offset: number) => number {
-  let [line, at] = [1, text.indexOf('\n')];
+/** Line numbers for offsets that come in rising order. `first` is the line of the offset `from`. */
+function lineCounter(text: string, from: number, first: number): (offset: number) => number {
+  let [line, at] = [first, text.indexOf('\n', from)];
   return (offset) => {
     for (; at !== -1 && at < offset; at = text.indexOf('\n', at + 1)) line++;
     return line;

@@ -100,7 +100,7 @@ function defuse(text: string): string {
   return text.replaceAll(unsafe, '\ufffd');
 }
 
-function wrap(line: string, columns: number): string {
+export function wrap(line: string, columns: number): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes take no room.
   const plain = (text: string): string => text.replaceAll(/\x1b\[\d+m/g, '');
   if (plain(line).length <= columns) return line;
