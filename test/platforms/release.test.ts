@@ -37,7 +37,7 @@ test('builds that were made elsewhere are gathered into a release, and a missing
   const box = machine();
   const gather = (from) =>
     buildRelease(['--from', from, '--base-url', 'https://downloads.example/v1', '--out', box.home]);
-  expect(await gather(box.bin)).toMatchObject({ code: 2, stderr: expect.stringContaining('mcprig-linux-x64.gz') });
+  expect(await gather(box.bin)).toMatchObject({ code: 2, output: expect.stringContaining('mcprig-linux-x64.gz') });
   expect(await gather(out)).toMatchObject({ code: 0 });
   expect(box.read('SHA256SUMS')).toBe(fs.readFileSync(path.join(out, 'SHA256SUMS'), 'utf8'));
 });
