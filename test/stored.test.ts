@@ -96,3 +96,11 @@ test('a version 1 mcprig.lock is read with no receipts, and a later version is r
   box.write('p/mcprig.lock', { version: 2 });
   expect((await inProject(1, 'setup --check')).stderr).toContain('written by a newer mcprig');
 });
+
+test("version 1 receipts tell a local-scope copy from a team's entry", async () => {
+  const { box, before, clientFiles } = thaw('state-v1-local.json');
+  const { servers } = (await box.expect(0, 'list --json', { cwd: 'p' })).json;
+  expect(servers.map(({ client, scope }) => `${client} ${scope}`)).toEqual(['claude-code local', 'cursor local']);
+  await box.expect(0, 'undo --yes');
+  expect(clientFiles()).toEqual(before);
+});

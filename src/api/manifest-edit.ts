@@ -42,18 +42,12 @@ export async function manifestEdits(
       if (!equal(read(editor, at), value)) editor.set(at, value, null);
     }
   const edited = writeEdits(parseJson, editor);
-  // The key alone is replaced, so that the comments inside its value stay.
   const keys = edits.flatMap(({ name, rename = name }) =>
-    ['mcpServers', ...toolTables].flatMap((table) => {
-      const offset = rename === name ? undefined : edited.document.offsetOf([table, name]);
-      const start = offset === undefined ? -1 : edited.text.lastIndexOf(JSON.stringify(name), offset);
-      return start === -1 ? [] : [{ start, end: start + JSON.stringify(name).length, insert: JSON.stringify(rename) }];
-    }),
+    ['mcpServers', ...toolTables]
+      .filter((table) => rename !== name && edited.document.peek([table, name]) !== undefined)
+      .flatMap((table) => edited.document.rename?.([table, name], rename) ?? []),
   );
-  const value = splice(
-    edited.text,
-    keys.sort((a, b) => a.start - b.start),
-  ).replaceAll('\r\n', '\n');
+  const value = splice(edited.text, keys).replaceAll('\r\n', '\n');
   return [
     {
       kind: 'file',

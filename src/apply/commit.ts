@@ -208,7 +208,7 @@ function journalSteps(plan: Plan, written: FileWrite[], hasFailed: HasFailed): J
   return plan.steps
     .filter((step) => !step.clients.some((client) => hasFailed({ client })))
     .map((step) => ({
-      step: { ...step, edits: edits.get(step) ?? [], reverses: undefined, handEdits: undefined },
+      step: { ...step, edits: edits.get(step) ?? [], reverses: undefined, renames: undefined, handEdits: undefined },
       patches: patches.get(step) ?? [],
     }));
 }

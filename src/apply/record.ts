@@ -57,8 +57,8 @@ export function nextState(context: Context, state: State, outcome: Outcome): Sta
 
   const created = { ...state.created };
   for (const { real, rendered } of written) {
-    const { containers, file, blank, empties, placeholders } = rendered.created;
-    const isBare = containers.length === 0 && !file && !blank && !empties?.length && !placeholders;
+    const { containers, file, blank, empties, placeholders, locals } = rendered.created;
+    const isBare = containers.length === 0 && !file && !blank && !empties?.length && !placeholders && !locals?.length;
     if (rendered.deleted || isBare) delete created[real];
     else created[real] = rendered.created;
   }

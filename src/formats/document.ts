@@ -29,6 +29,8 @@ export interface Document extends Tree {
   /** Undefined when the value is spread over the text, and so has to be removed and inserted. */
   replace(path: Key[], value: Json): Splice[] | undefined;
   remove(path: Key[]): Splice[];
+  /** Gives a map's key another name, wherever it is spelled. Its value keeps its text. */
+  rename?(path: Key[], name: string): Splice[];
   /** Where the text first goes beyond strict JSON. */
   readonly extras?: { comment?: number; trailingComma?: number };
 }

@@ -92,6 +92,11 @@ export function parseJson(text: string): Document {
       const parent = find(path.slice(0, -1)) as Node;
       return removeMember(text, parent, scan.members(parent, 1), find(path) as Node);
     },
+    rename(path, name) {
+      const { head, start } = find(path) as Node;
+      const [key] = /^"(?:[^"\\]|\\.)*"/.exec(text.slice(head, start)) as RegExpExecArray;
+      return [{ start: head, end: head + key.length, insert: JSON.stringify(name) }];
+    },
   };
 }
 

@@ -13,6 +13,7 @@ export interface Pair {
   path: Key[];
   owner: Key[];
   start: number;
+  key?: AST.TOMLKey;
   node: AST.TOMLContentNode;
   inline: boolean;
 }
@@ -52,7 +53,7 @@ export function indexToml(text: string): TomlIndex {
   };
   const addPair = (owner: Key[], pair: AST.TOMLKeyValue, inline: boolean): void => {
     const keys = pair.key.keys.map((key) => (key.type === 'TOMLBare' ? key.name : key.value));
-    addValue({ path: [...owner, ...keys], owner, start: pair.range[0], node: pair.value, inline });
+    addValue({ path: [...owner, ...keys], owner, start: pair.range[0], key: pair.key, node: pair.value, inline });
   };
 
   for (const node of parse(text).body[0].body) {

@@ -38,6 +38,11 @@ export function parseToml(text: string): Document {
       return node && [{ start: node.range[0], end: node.range[1], insert: renderValue(value) }];
     },
     remove: (path) => remove(text, index, path),
+    rename: (path, name) =>
+      [...index.sections.map((each) => ({ path: each.path, owner: [], key: each.node.key })), ...index.pairs]
+        .filter((each) => startsWith(each.path, path))
+        .flatMap(({ owner, key }) => key?.keys[path.length - 1 - owner.length] ?? [])
+        .map(({ range: [start, end] }) => ({ start, end, insert: renderKey([name]) })),
   };
 }
 

@@ -89,6 +89,10 @@ export function parseYaml(text: string): Document {
     replace,
     offsetOf: (path) => find(path)?.start,
     scalars: (isWanted) => scalarsIn(text, root, []).filter(isWanted),
+    rename(path, name) {
+      const { start, lead } = find(path) as Member;
+      return [{ start, end: lead - 1, insert: renderScalar(name) }];
+    },
     insert(parent, added) {
       const node = nodeAt(parent);
       const [key] = added[0] as [Key, Json];

@@ -110,6 +110,11 @@ export function serverFile(context: Context, client: Client, target: Target): Se
   };
 }
 
+/** The same file, for a local-scope copy in it. A client that keeps those in its user file needs no mark. */
+export function forLocalCopy(at: ServerFile): ServerFile {
+  return at.prefix.length > 0 ? at : { ...at, place: { ...at.place, shared: undefined, local: true } };
+}
+
 /** Every place that gets a set-up's entries: `serverFile`, then other profiles' files and other spellings of the project. */
 export function serverFiles(context: Context, client: Client, target: Target): ServerFile[] {
   const main = serverFile(context, client, target);

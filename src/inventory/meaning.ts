@@ -42,9 +42,11 @@ export function differingParts(meanings: Meaning[]): string[] {
   return parts.filter((part) => unique(meanings.map(({ traits }) => traits[part])).length > 1);
 }
 
-/** "Cursor has one, and Codex another: they differ in the arguments". */
+/** "db is not the same in Cursor as in Codex: it differs in the arguments." */
 export function conflictText(name: string, meanings: Meaning[]): string {
-  const sides = meanings.map(({ entries }) => unique(entries.map(({ client }) => client.name)).join(' and '));
+  const sides = meanings.map(({ entries }) =>
+    new Intl.ListFormat('en-GB').format(unique(entries.map(({ client }) => client.name))),
+  );
   return `${name} is not the same in ${sides.join(' as in ')}: it differs in ${differingParts(meanings).join(', ')}.`;
 }
 
@@ -57,7 +59,7 @@ export function winners(entries: Entry[]): Entry[] {
 }
 
 /** All of an entry's secret files as one. A secret that a command prints has that command for its value. */
-export function storedOf({ host }: Context, entry: Entry): Pick<SecretFile, 'values' | 'templates'> {
+export function storedOf({ host }: Context, entry: Entry): Pick<SecretFile, 'values' | 'templates' | 'commands'> {
   const { secrets, env } = secretFilesOf(entry.spec);
   const files = secrets.flatMap((id) => (mayLoad(entry, id) && secretsReader(host, entry)(id, env)) || []);
   const valuesOf = ({ values, commands = {} }: SecretFile): Env => ({
@@ -67,6 +69,7 @@ export function storedOf({ host }: Context, entry: Entry): Pick<SecretFile, 'val
   return {
     values: Object.assign({}, ...files.map(valuesOf)),
     templates: Object.assign({}, ...files.map(({ templates }) => templates)),
+    commands: Object.assign({}, ...files.map(({ commands }) => commands)),
   };
 }
 

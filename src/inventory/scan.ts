@@ -5,7 +5,7 @@ import { readEntry } from '../clients/read-entry.ts';
 import { clients } from '../clients/registry.ts';
 import type { Document } from '../formats/document.ts';
 import { locate, type Path, read } from '../formats/path.ts';
-import { isMap, type Json, type Key, unique, uniqueBy, valueAt } from '../formats/value.ts';
+import { equal, isMap, type Json, type Key, unique, uniqueBy, valueAt } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
 import type { Failure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
@@ -19,6 +19,7 @@ import { keyOf, type Receipt, type Setup } from '../store/state.ts';
 import {
   containerIn,
   entryPath,
+  forLocalCopy,
   isInstalled,
   mainCheckoutOf,
   pathsIn,
@@ -215,7 +216,18 @@ function entryOf(context: Context, found: Omit<Entry, 'key' | 'inProject'>): Ent
   const inProject = scope !== 'user' && at.prefix.length === 0;
   const written = withWrittenType(at.dialect, found.value, receipt?.value);
   const spec = written === found.value ? found.spec : readEntry(at.dialect, written);
-  return { ...found, spec, name: receipt?.name ?? name, scope: setup?.scope ?? scope, key, inProject, receipt, setup };
+  const entry = {
+    ...found,
+    spec,
+    name: receipt?.name ?? name,
+    scope: setup?.scope ?? scope,
+    key,
+    inProject,
+    receipt,
+    setup,
+  };
+  const locals = inProject && !receipt ? context.state.created[context.real(at.place.file)]?.locals : undefined;
+  return locals?.some((each) => equal(each, path)) ? { ...entry, scope: 'local', at: forLocalCopy(at) } : entry;
 }
 
 /** The entry with what its client says of it elsewhere. */

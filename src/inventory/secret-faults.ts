@@ -73,8 +73,8 @@ export function mayRead(context: Context, entry: Entry, file: string): boolean {
 }
 
 /** A repository's entry can name any secret file, and only its project's own are its to have. */
-export function mayLoad({ inProject, receipt }: Entry, id: string): boolean {
-  return !inProject || receipt !== undefined || id.startsWith(PROJECT_PREFIX);
+export function mayLoad({ inProject, receipt, at }: Entry, id: string): boolean {
+  return !inProject || receipt !== undefined || at.place.local || id.startsWith(PROJECT_PREFIX);
 }
 
 const isTrackedFile = memoize(

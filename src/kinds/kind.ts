@@ -54,6 +54,7 @@ export interface DirectClaim extends Pick<Target, 'kind' | 'name' | 'place' | 'p
   scaffold?: JsonMap;
   /** The step that it takes back, so that the exact bytes return. */
   reverses?: Step['reverses'];
+  renames?: Step['renames'];
 }
 
 export interface ClaimInput {

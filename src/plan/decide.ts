@@ -1,6 +1,6 @@
 import { clientById } from '../clients/registry.ts';
 import type { Tree } from '../formats/document.ts';
-import { read } from '../formats/path.ts';
+import { locate, read } from '../formats/path.ts';
 import { equal, isMap, type Json, valueAt } from '../formats/value.ts';
 import type { Claim, DirectClaim, Found, Target } from '../kinds/kind.ts';
 import { addedKeys, changedKeys, editsBetween, merged, restored, usuallyImplied } from '../kinds/merge.ts';
@@ -129,9 +129,13 @@ export function keepStep(before: Receipt, after?: Receipt): Step {
 
 /** For a value that is set or taken out once. */
 export function decideDirect(claim: DirectClaim, tree: Tree): Step {
-  const { kind, name, clients, place, path, value, receipt, scaffold, reverses } = claim;
+  const { kind, name, clients, place, path, value, receipt, scaffold, reverses, renames } = claim;
   const found = read(tree, path);
-  const edits = editsBetween(path, found, value);
+  // In a list, a renamed entry takes the old one's position.
+  const placed = path.map((key, depth) =>
+    typeof key === 'string' || !renames ? key : { ...key, at: locate(tree, renames)[depth] as number },
+  );
+  const edits = editsBetween(placed, found, value);
   const action = value === undefined && edits.length > 0 ? 'remove' : actionOf(edits, found, true);
   // A secret file's text is in its edit, and need not stand in the step a second time.
   return {
@@ -145,6 +149,7 @@ export function decideDirect(claim: DirectClaim, tree: Tree): Step {
     receipt,
     scaffold,
     reverses,
+    renames,
     ...(!place.secret && { before: found, after: value }),
   };
 }

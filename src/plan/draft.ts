@@ -1,11 +1,11 @@
 import path from 'node:path';
-import type { Tree } from '../formats/document.ts';
+import type { Document, Tree } from '../formats/document.ts';
 import { type Editor, editorOf, type Made } from '../formats/editor.ts';
 import type { Encoding } from '../formats/encoding.ts';
 import { locate, type Path, read } from '../formats/path.ts';
 import { type Patch, patchOf, rewrite, unchanged, unpatch } from '../formats/rewrite.ts';
-import { TextError } from '../formats/syntax.ts';
-import { equal, groupBy, isEmpty, startsWith, unique } from '../formats/value.ts';
+import { type Splice, TextError } from '../formats/syntax.ts';
+import { equal, groupBy, isEmpty, startsWith, unique, valueAt } from '../formats/value.ts';
 import { type Edited, writeEdits } from '../formats/write-edits.ts';
 import { attempt } from '../host/failure.ts';
 import { memoize } from '../host/memo.ts';
@@ -13,6 +13,7 @@ import { MiB } from '../host/read.ts';
 import { missingFolders } from '../host/write.ts';
 import { type Snapshot, sizeLimit } from '../inventory/files.ts';
 import type { Writer } from '../kinds/kind.ts';
+import { editsBetween } from '../kinds/merge.ts';
 import { isSame, kinds } from '../kinds/registry.ts';
 import type { Created } from '../store/state.ts';
 import type { Edit, Step } from '../store/step.ts';
@@ -42,7 +43,7 @@ export function startDraft(snapshot: Snapshot, createdBefore: Created | undefine
 
 /** Performs a step's edits on the draft. With `lenient`, an edit whose value has changed is passed over. */
 export function perform(draft: Draft, step: Step, lenient = false): void {
-  const { editor } = draft;
+  const { editor, created } = draft;
   const writer = writerOf(draft, step);
   let isChanged = false;
   const edits = step.edits.map((edit) => {
@@ -66,7 +67,12 @@ export function perform(draft: Draft, step: Step, lenient = false): void {
     isChanged = true;
     return placed;
   });
-  if (isChanged) draft.performed.set(step, edits);
+  if (!isChanged) return;
+  draft.performed.set(step, edits);
+  if (step.place.local && step.kind === 'server') {
+    const others = (created.locals ?? []).filter((each) => !equal(each, step.path));
+    created.locals = has(editor, step.path) ? [...others, step.path] : others;
+  }
 }
 
 /** The draft's text: one batch of splices, confirmed by parsing it. No step can be performed after this. */
@@ -74,8 +80,7 @@ export const render: (draft: Draft) => Rendered = memoize((draft: Draft) => {
   const { snapshot, created, performed } = draft;
   const steps = [...performed.keys()];
   const removal = prune(draft);
-  const exact = exactReversal(draft);
-  const edited = exact ?? writeEdits(snapshot.parse, draft.editor);
+  const edited = keepingText(draft) ?? writeEdits(snapshot.parse, draft.editor);
   const result = removal ? withOriginalEmpties(draft, edited, removal) : edited;
   const encoding = steps.reduce((now, { reencode }) => (reencode?.from === now ? reencode.to : now), snapshot.encoding);
   const isOurs = created.file === true || ['whole', 'bytes'].includes(snapshot.place.format);
@@ -210,10 +215,10 @@ function withOriginalEmpties({ snapshot, created }: Draft, edited: Edited<Step>,
 }
 
 /**
- * The text with the reversed steps' own patches taken back, which restores comments and layout. The steps whose patches
- * no longer fit are then done by value. Undefined unless the result means the same as doing them all by value.
+ * The text with entries renamed in place and the reversed steps' own patches taken back, which keeps comments and layout.
+ * What is left is then done by value. Undefined unless the result means the same as doing all the steps by value.
  */
-function exactReversal(draft: Draft): Edited<Step> | undefined {
+function keepingText(draft: Draft): Edited<Step> | undefined {
   const { snapshot } = draft;
   const steps = [...draft.performed.keys()];
   const runs = groupBy(
@@ -226,15 +231,33 @@ function exactReversal(draft: Draft): Edited<Step> | undefined {
         current,
         own.flatMap((by) => (by.reverses?.patches ?? []).toReversed().map((patch) => ({ ...patch, by }))),
       ),
-    unchanged<Step>(snapshot.document.text),
+    rewrite(
+      unchanged<Step>(snapshot.document.text),
+      steps.flatMap((by) => renaming(snapshot.document, by).map((each) => ({ ...each, by }))),
+    ),
   );
   if (base.hunks.length === 0) return undefined;
   return attempt(() => {
     const [document, wanted] = [snapshot.parse(base.text), draft.editor.get([])];
     if (equal(document.get([]), wanted)) return { ...base, document };
     const rest = startDraft({ ...snapshot, document }, draft.createdBefore);
-    for (const step of steps) perform(rest, step, true);
+    for (const step of steps) {
+      const edits = step.renames ? editsBetween(step.path, read(rest.editor, step.path), step.after) : [];
+      for (const { path, after } of edits) rest.editor.set(path, after, step);
+      perform(rest, step, true);
+    }
     prune(rest);
     return equal(rest.editor.get([]), wanted) ? writeEdits(snapshot.parse, rest.editor, base) : undefined;
   });
+}
+
+/** In a list, an entry has its name as a value. */
+function renaming(document: Document, { renames, path, after }: Step): Splice[] {
+  if (!renames || !has(document, renames)) return [];
+  const [keys, name] = [locate(document, renames), path.at(-1)];
+  return (
+    (typeof name === 'string'
+      ? document.rename?.(keys, name)
+      : document.replace([...keys, 'name'], valueAt(after, ['name']) ?? null)) ?? []
+  );
 }

@@ -135,7 +135,7 @@ export function renamed(
     );
   const claims = [
     ...denyClaims(client, name, byRule, rulesFile ?? ''),
-    entryClaim(context, next, withName(value)),
+    { ...entryClaim(context, next, withName(value)), renames: entry.path },
     entryClaim(context, entry, undefined),
     ...moved,
   ];

@@ -116,6 +116,8 @@ export interface ConfigFile {
   locked?: true;
   /** A new file is for a team, so not 0600. */
   shared?: true;
+  /** It is a project's file, and the entry is a local-scope copy that no set-up owns. */
+  local?: true;
   /** It holds secrets: never shown, and its folders are 0700. */
   secret?: true;
   /** The first and last lines of blocks in it that another installer wrote. */
@@ -159,6 +161,8 @@ export interface Created {
   empties?: { path: Path; text: string }[];
   /** Hook groups that were left empty, so that the groups after them keep their positions. */
   placeholders?: number;
+  /** The local-scope copies in it. With no receipt, they would pass for a team's entries. */
+  locals?: Path[];
 }
 
 export function emptyState(): State {

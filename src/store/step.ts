@@ -39,6 +39,8 @@ export interface Step {
   handEdits?: HandEdits;
   /** The patches of the step that this one reverses: taking them back restores the exact bytes. Never stored. */
   reverses?: { run: string; patches: Patch[] };
+  /** The entry that another step takes out, and whose text this one's value keeps. Never stored. */
+  renames?: Path;
 }
 
 export interface HandEdits {

@@ -29,6 +29,37 @@ test('a new name takes deny rules and switches along', async () => {
   expect(Object.keys(box.json('.claude.json').mcpServers)).toEqual(['staging']);
 });
 
+test.each([
+  [
+    '.cursor/mcp.json',
+    '{"mcpServers": {\n  "db" /* a */ : {\n    // Why\n    "command": "notes", "n": 1.0\n  },\n  "z": {"command": "z"}\n}}\n',
+  ],
+  [
+    '.codex/config.toml',
+    '[mcp_servers.db] # a\n# Why\ncommand = \'notes\'\n\n[mcp_servers.z]\ncommand = "z"\n\n[mcp_servers.db.env]\nA = "1"\n',
+  ],
+  ['.codex/config.toml', '[mcp_servers]\ndb.command = \'notes\' # Why\ndb.env = { A = "1" }\nz.command = "z"\n'],
+  ['.codex/config.toml', 'mcp_servers = { db = { command = \'notes\' }, z = { command = "z" } }\n'],
+  [
+    '.config/goose/config.yaml',
+    "extensions:\n  db: # a\n    # Why\n    name: db\n    type: stdio\n    cmd: 'notes'\n  z:\n    cmd: z\n",
+  ],
+  [
+    '.continue/config.yaml',
+    "mcpServers:\n  - name: db # a\n    # Why\n    command: 'notes'\n  - name: z\n    command: z\n",
+  ],
+])('a renamed entry keeps its place, its spelling and its comments, in %s', async (file, text) => {
+  const box = machine([]);
+  box.write(file, text);
+  await box.expect(0, 'edit db --rename staging --yes --no-probe');
+  expect(box.read(file)).toBe(text.replaceAll('db', 'staging'));
+  await box.expect(0, 'edit staging --rename prod --env LOG=debug --yes --no-probe');
+  expect(box.read(file)).toMatch(/prod[\s\S]*LOG/);
+  expect(box.read(file).includes('Why')).toBe(text.includes('Why'));
+  for (const _ of [1, 2]) await box.expect(0, 'undo --yes');
+  expect(box.read(file)).toBe(text);
+});
+
 test("a set-up's server changes in its manifest too, and keeps its secret and the comments there", async () => {
   const box = machine();
   box.write('m.json', '{"mcpServers": {"db": {\n  // Why\n  "command": "notes", "secrets": ["API_KEY"]}}}\n');

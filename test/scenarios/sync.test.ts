@@ -136,3 +136,44 @@ describe.runIf(hasTerminal)('in a terminal', () => {
     expect(screen.split('5 files?')[0]).toMatch(/^\+ add notes: Claude Code, Codex,(?![\s\S]*\+\+\+)/m);
   });
 });
+
+test.each([
+  ['a repository', (box) => box.repo('app')],
+  ['a plain folder', (box) => box.mkdir('app')],
+])("a local server's copies in %s stay local, and the same as their original", async (_, make) => {
+  const box = four();
+  make(box);
+  const cwd = box.at('app');
+  const db = { command: box.notes, env: { API_TOKEN: TOKEN } };
+  box.write(CLAUDE, { projects: { [cwd]: { mcpServers: { db } } } });
+  box.write(`app/${CURSOR}`, { mcpServers: { team: { command: 'notes' } } });
+  const expectLocal = async (name) => {
+    const { servers } = (await box.expect(0, 'list --json', { cwd })).json;
+    expect(servers.map((each) => `${each.name} ${each.scope}`).sort()).toEqual([
+      ...Array(4).fill(`${name} local`),
+      'team project',
+    ]);
+    expect((await box.expect(0, `show ${name} --json`, { cwd })).json.differences).toEqual([]);
+    const files = box.files();
+    await box.expect(0, 'sync --yes --no-probe', { cwd });
+    expect(box.files()).toEqual(files);
+  };
+  await box.expect(0, 'sync --yes --no-probe', { cwd });
+  await expectLocal('db');
+  expect((await box.expect(0, 'init --dry-run', { cwd })).stdout).toMatch(/"secrets": \[\s+\+\s+"API_TOKEN"/);
+
+  for (const command of [
+    'disable db',
+    'enable db',
+    'remove db',
+    'undo',
+    'edit db --rename new --env API_TOKEN=sk-new-0123456789',
+  ])
+    await box.expect(0, `${command} --yes`, { cwd });
+  await expectLocal('new');
+  expect((await box.launch(box.json(`app/${CURSOR}`).mcpServers.new, cwd)).env.API_TOKEN).toBe('sk-new-0123456789');
+
+  await box.expect(0, 'remove new --yes', { cwd });
+  box.write(`app/${CURSOR}`, { mcpServers: { new: { command: 'notes' } } });
+  expect((await box.expect(0, 'list --json', { cwd })).json.servers).toMatchObject([{ scope: 'project' }]);
+});

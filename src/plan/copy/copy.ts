@@ -4,7 +4,7 @@ import type { ServerSpec, StdioLaunch } from '../../clients/spec.ts';
 import { uncarriedKeys } from '../../clients/uncarried.ts';
 import { type Json, unique } from '../../formats/value.ts';
 import { note, type Staged } from '../../host/diagnostic.ts';
-import { entryName } from '../../inventory/config-files.ts';
+import { entryName, forLocalCopy } from '../../inventory/config-files.ts';
 import type { Context } from '../../inventory/context.ts';
 import type { Entry } from '../../inventory/scan.ts';
 import { excludeLine } from '../../kinds/exclude.ts';
@@ -73,7 +73,7 @@ export function copyInto(context: Context, source: Entry, slot: Slot, tracked: S
 
   const own = [
     ...(rulesFile ? denyClaims(client, name, denyTools, rulesFile) : []),
-    entryClaim(context, { ...slot, name, scope, project, value }, value),
+    entryClaim(context, { ...slot, name, scope, project, value, at: scope === 'local' ? forLocalCopy(at) : at }, value),
   ];
   const created = scope === 'local' ? own.filter(({ place }) => !context.exists(place.file)) : [];
   const lines = created.flatMap(({ place }) => excludeLine(project as string, place.file));
