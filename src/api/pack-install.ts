@@ -121,7 +121,8 @@ function requestsOf(context: Context, { loaded }: Arriving, { here, isStored }: 
     .map(({ scope, project }) => requestFor(context, loaded, loaded.manifest.name, { scope, project }));
   const isForProjects = usesProject(loaded.manifest) || (loaded.manifest.scope ?? 'user') !== 'user';
   const own = here && (context.project || !isForProjects) ? requestsFor(context, loaded).value : [];
-  return uniqueBy([...own, ...(isStored ? [] : earlier)], ({ setup }) => setup.id);
+  const others = isStored ? [] : earlier.map((request) => ({ ...request, keepsAnswers: own.length > 0 }));
+  return uniqueBy([...own, ...others], ({ setup }) => setup.id);
 }
 
 function laterNote(context: Context, each: Arriving, run: PackRun): Diagnostic[] {

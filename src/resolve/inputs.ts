@@ -56,7 +56,8 @@ export async function answerInputs(
     if (input.secret) continue;
     const isChoice = (value: string | undefined): boolean =>
       value !== undefined && (input.choices?.includes(value) ?? true);
-    const given = valueAt(options.inputs, [name]) as string | undefined;
+    const isOld = request.before && inputOf(request.before.manifest, name);
+    const given = request.keepsAnswers && isOld ? undefined : (valueAt(options.inputs, [name]) as string | undefined);
     if (given !== undefined && !isChoice(given))
       throw usageFailure(`The input ${name} cannot be "${given}".`, `Choose one of: ${input.choices?.join(', ')}.`);
     const [remembered, exported] = [
@@ -66,9 +67,7 @@ export async function answerInputs(
     const known = [given, ...(options.force ? [exported, remembered] : [remembered, exported])].find(isChoice);
     // One that can do without an answer is asked for only the first time, and not under --yes.
     const canDoWithout = input.default !== undefined || input.required === false;
-    const isAsked =
-      known === undefined &&
-      !(canDoWithout && (options.yes || skipsOptional || (request.before && inputOf(request.before.manifest, name))));
+    const isAsked = known === undefined && !(canDoWithout && (options.yes || skipsOptional || isOld));
     const isCleared = given === '' && input.required === false;
     const answer = isAsked ? (await ask?.input(name, input)) || undefined : isCleared ? undefined : known;
     if (answer !== undefined && !(isAsked && answer === input.default))

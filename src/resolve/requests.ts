@@ -29,6 +29,8 @@ export interface SetupRequest {
   carried?: FileTree;
   /** By server: the secrets to go by, in place of those in its file. */
   stored?: Record<string, SecretFile>;
+  /** It is updated along with the set-up that the user means, so `--input` answers only what is new to it. */
+  keepsAnswers?: boolean;
   /** What interpreting the manifest's texts had to say. */
   diagnostics: Diagnostic[];
 }

@@ -75,6 +75,8 @@ test.runIf(python)('notes: installed from the home folder, applied in two projec
     expect.stringMatching(/any task.*Welsh/),
     expect.stringMatching(/any task.*English/),
   ]);
+  await install('--yes --input LANGUAGE=Irish', { cwd: second });
+  expect([rules(first), rules(second)]).toEqual([expect.stringMatching(/Welsh/), expect.stringMatching(/Irish/)]);
   await mcprig(0, 'setup --check --all');
 
   await mcprig(0, 'self uninstall --yes --purge');
