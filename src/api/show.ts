@@ -90,7 +90,8 @@ function describe({ host }: Context, entries: Entry[]): string[] {
 function secretsOf(context: Context, entry: Entry): Shown['secrets'] {
   const { spec, client } = entry;
   if (!spec) return [];
-  const stored = Object.keys(storedOf(context, entry).values);
+  const { values, commands } = storedOf(context, entry);
+  const stored = Object.keys(values);
   const [bridged] = bridgedRemote(spec);
   const variables = [
     ...textsOf(deliveryOf(spec)?.remote ?? spec.launch)
@@ -99,7 +100,7 @@ function secretsOf(context: Context, entry: Entry): Shown['secrets'] {
     ...(spec.passEnv ?? []),
   ];
   return [
-    ...stored.map((name) => ({ name, where: 'stored privately' })),
+    ...stored.map((name) => ({ name, where: commands?.[name] ? 'from a command, at each start' : 'stored privately' })),
     ...(bridged && readLogin(context.host, showText(bridged.url))
       ? [{ name: 'its login', where: 'stored privately' }]
       : []),

@@ -97,7 +97,8 @@ export function secretsIn(value: Json | undefined, cautious: boolean, name = '',
 }
 
 const assignment = /(?<![\w.-])([\w.-]{1,80})["']?[ \t]*[:=][ \t]*/g;
-const assignedValue = /"(?:\\.|[^"\\\n]){0,16384}"|'[^'\n]{0,16384}'|(?:Bearer |Basic )?[^\s"',;{}[\]]{1,16384}/y;
+const assignedValue =
+  /"(?:\\.|[^"\\\n]){0,16384}"|'[^'\n]{0,16384}'|(?:Bearer |Basic |(?!Bearer |Basic ))[^\s"',;{}[\]]{1,16384}/y;
 
 /** Where a text assigns a credential to a name, as in `token=...`; also inside the value of another assignment. */
 export function assignedSecrets(text: string): Span[] {

@@ -129,6 +129,8 @@ test("a command's output takes the place of a variable, and is asked for at each
   await box.expect(0, ['add', 'wiki', server.url, ...bearer('${KEY}'), '--yes']);
   const { output } = await box.expect(0, `secret set wiki KEY --yes --from-command -- cat ${vault}`);
   expect(output + publicText(box) + JSON.stringify(box.files())).not.toContain(first);
+  expect(output).not.toContain('***');
+  expect((await box.expect(0, 'show wiki')).stdout).toContain('KEY: from a command');
   server.key = second;
   box.write(vault, second);
   // Claude Desktop had been skipped for want of a value. The shell's stale one does not replace the command.
