@@ -5,7 +5,6 @@ import type { Tree } from '../formats/document.ts';
 import {
   compact,
   equal,
-  groupBy,
   isEmpty,
   type Json,
   type JsonMap,
@@ -21,7 +20,7 @@ import { absolutePath, tilde } from '../host/host.ts';
 import { forScope, pathsIn } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { commandOf, handlersAt } from '../inventory/hooks.ts';
-import { byMeaning, conflictText, differingParts, type Meaning, winners } from '../inventory/meaning.ts';
+import { byMeaning, byName, conflictText, differingParts, type Meaning, winners } from '../inventory/meaning.ts';
 import { type Entry, isVisibleHere, passedOver, scan } from '../inventory/scan.ts';
 import { isPath } from '../launch/resolve.ts';
 import { type Manifest, type Scope, type Server, scopes, validKeys } from '../manifest/schema.ts';
@@ -58,8 +57,12 @@ export async function exportManifest(context: Context, from?: Client): Promise<S
 
 /** The servers of these entries, with their restrictions and the tools that all of their clients pre-approve. */
 export function manifestOfEntries(context: Context, entries: Entry[], exporting: Exporting): Staged<Manifest> {
-  const made = [...groupBy(entries, ({ name }) => name).values()].flatMap((same) =>
-    serverOfEntries(context, winners(same), exporting),
+  const made = [...byName(entries)].flatMap(([name, same]) =>
+    serverOfEntries(
+      context,
+      winners(same).map((entry) => ({ ...entry, name })),
+      exporting,
+    ),
   );
   const { value: parts, diagnostics } = staged<Manifest>(made);
   const tables = (['inputs', 'mcpServers', ...toolTables] as const).map((key) => [

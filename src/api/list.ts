@@ -3,13 +3,13 @@ import { readEntry } from '../clients/read-entry.ts';
 import { showText } from '../clients/references.ts';
 import { clients } from '../clients/registry.ts';
 import type { Launch } from '../clients/spec.ts';
-import { groupBy, unique } from '../formats/value.ts';
+import { unique } from '../formats/value.ts';
 import { isError, type Staged } from '../host/diagnostic.ts';
 import { cached } from '../host/memo.ts';
 import { isInstalled, lookIn, pathsIn } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { faultsOf } from '../inventory/faults.ts';
-import { byMeaning, winners } from '../inventory/meaning.ts';
+import { byMeaning, byName, winners } from '../inventory/meaning.ts';
 import { type Entry, isVisibleHere, passedOver, scan, secretsInEntries } from '../inventory/scan.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { deliveryOf } from '../launch/remote.ts';
@@ -100,7 +100,7 @@ function gridOf(context: Context, entries: Entry[], cellOf: (entry: Entry) => Ce
       isSelected(context.options, client.id) &&
       (isInstalled(context, client) || here.some((entry) => entry.client === client)),
   );
-  const rows = [...groupBy(here, ({ name }) => name)].map(([name, same]) => {
+  const rows = [...byName(here)].map(([name, same]) => {
     const used = winners(same);
     const [most, next] = byMeaning(
       context,

@@ -8,6 +8,7 @@ import { tilde, within } from '../host/host.ts';
 import { exists } from '../host/read.ts';
 import { hookGaps } from '../inventory/activation.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
+import { byName } from '../inventory/meaning.ts';
 import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { kinds, serverOf } from '../kinds/registry.ts';
@@ -189,7 +190,7 @@ async function unmanagedEntries(
   const present = unique(visible.map(({ name }) => name));
   const claims = [
     ...groupBy(
-      visible.filter(({ name }) => rest.has(name)),
+      [...byName(visible)].flatMap(([name, same]) => same.filter((entry) => rest.has(name) || rest.has(entry.name))),
       ({ key }) => key,
     ).values(),
   ].map((sharers): DirectClaim => {

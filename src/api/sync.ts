@@ -1,29 +1,23 @@
 import type { Client } from '../clients/client.ts';
 import { clients } from '../clients/registry.ts';
-import type { ServerSpec } from '../clients/spec.ts';
-import { uncarriedKeys } from '../clients/uncarried.ts';
 import { quotePosix } from '../formats/shell.ts';
-import { contains, groupBy, unique, uniqueBy, valueAt } from '../formats/value.ts';
+import { groupBy, unique, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, difference, errorOf, isDiagnostic, note, staged } from '../host/diagnostic.ts';
 import { exit, usageFailure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
-import { memoize } from '../host/memo.ts';
-import { isInstalled, serverFile } from '../inventory/config-files.ts';
-import { type Context, contextOf, isSelected } from '../inventory/context.ts';
-import { byMeaning, conflictText, winners } from '../inventory/meaning.ts';
+import { entryName, isInstalled, serverFile } from '../inventory/config-files.ts';
+import { type Context, isSelected } from '../inventory/context.ts';
+import { byMeaning, byName, winners } from '../inventory/meaning.ts';
 import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
-import { addedKeys, clientKeys } from '../kinds/merge.ts';
 import { slotsIn } from '../kinds/server.ts';
 import { copyInto } from '../plan/copy/copy.ts';
-import { driftOf } from '../plan/drift.ts';
-import { type Ask, type Detected, trackedIn } from '../resolve/clients.ts';
+import { type Detected, trackedIn } from '../resolve/clients.ts';
 import { hasMoreThanServers, receiptsOf, serverIn, serverNames } from '../store/setups.ts';
 import { clientsOf, type Setup } from '../store/state.ts';
-import { writes } from '../store/step.ts';
 import { detectedFor, entriesNamed, type ServerChange, targetOf } from './changes.ts';
 import type { Preparation } from './operation.ts';
 import { resolveSetups } from './setup.ts';
-import { launchText } from './show.ts';
+import { areAsSetUp, sourceOf, withAllClients } from './sync-source.ts';
 
 /** What `sync` does about one name. */
 interface Spread {
@@ -45,10 +39,8 @@ export function syncOperation(context: Context, names: string[], from: Client | 
         );
       const everywhere = withAllClients(context);
       const inventory = await scan(everywhere);
-      const entries =
-        names.length > 0
-          ? (await entriesNamed(everywhere, names)).value
-          : inventory.entries.filter((each) => isVisibleHere(context, each));
+      const servers = byName(inventory.entries.filter((each) => isVisibleHere(context, each)));
+      if (names.length > 0) await entriesNamed(everywhere, names);
       const targets = clients.filter(
         (client) =>
           isSelected(options, client.id) && (options.clients.includes(client.id) || isInstalled(context, client)),
@@ -59,12 +51,16 @@ export function syncOperation(context: Context, names: string[], from: Client | 
       const readable = targets.filter(
         (client) => !inventory.files.some((file) => file.client === client && file.failure),
       );
-      for (const [name, same] of groupBy(entries, (entry) => entry.name)) {
-        const source = await sourceOf(context, winners(same), from, options.yes ? undefined : ask);
+      for (const [name, all] of servers) {
+        if (names.length > 0 && !all.some((entry) => names.includes(entry.name))) continue;
+        const same = winners(all).map((entry) => ({ ...entry, name }));
+        const source = await sourceOf(context, same, from, options.yes ? undefined : ask);
         if (source && isDiagnostic(source)) made.push(source);
         else if (source)
           made.push(
-            ...(await spread(context, source, winners(same), readable).catch((error) => [failureOf(name, error)])),
+            ...(await spread(context, source, same, readable, [...servers.keys()]).catch((error) => [
+              failureOf(name, error),
+            ])),
           );
       }
       const { value, diagnostics } = staged<Spread>(made);
@@ -81,101 +77,12 @@ export function syncOperation(context: Context, names: string[], from: Client | 
   };
 }
 
-/** `--client` chooses where copies go, and any client may be their source. */
-const withAllClients = memoize(({ host, options, state }: Context) =>
-  contextOf(host, { ...options, clients: [], skipClients: [], scope: undefined }, state),
-);
-
-/** The entry to copy from; or why this name is left alone. */
-async function sourceOf(
-  context: Context,
-  entries: Entry[],
-  from: Client | undefined,
-  ask?: Ask,
-): Promise<Entry | Diagnostic | undefined> {
-  const { name } = entries[0] as Entry;
-  const on = entries.filter(({ spec }) => spec && !spec.disabled);
-  const isInScope = ({ scope }: Entry): boolean => scope !== 'project' && (context.options.scope ?? scope) === scope;
-  const candidates = on.filter(isInScope);
-  if (on.length === 0)
-    return entries.some(({ spec }) => spec)
-      ? note('info', 'switched-off', `${name} is switched off, so it is not copied.`)
-      : note('info', 'not-copied', `${name} has neither a command nor a URL, so it is not copied.`);
-  if (candidates.length === 0)
-    return context.options.scope
-      ? undefined
-      : note(
-          'info',
-          'not-copied',
-          `${name} is in the team's files only. To give it to more clients, see: mcprig init --help`,
-        );
-
-  const meanings = byMeaning(context, on);
-  // A manifest may want its server to differ by client.
-  const isAsSetUp = await areAsSetUp(context, on);
-  const named = candidates.find(({ client }) => client === from);
-  if (meanings.length === 1 || isAsSetUp)
-    return named && !isAsSetUp ? withSettingsOf(named, on) : fullest(candidates, on);
-  const choices = meanings.flatMap((each) =>
-    each.entries.some(isInScope) ? [fullest(each.entries.filter(isInScope), each.entries)] : [],
-  );
-  const labels = choices.map((entry) => `${entry.client.name}'s: ${launchText(context, entry)}`);
-  const chosen =
-    named ??
-    (ask &&
-      choices[
-        await ask.choose(`${conflictText(name, meanings)} Which is right?`, [...labels, 'Leave them as they are'])
-      ]);
-  if (chosen) return chosen;
-  // No client is suggested: a pasted command could turn a staging entry into a production one.
-  const fix = `See \`mcprig show ${quotePosix(name)}\`, then run: mcprig sync ${quotePosix(name)} --from CLIENT`;
-  return difference('conflict', `${conflictText(name, meanings)} It is left as it is. ${fix}`);
-}
-
-/** Of entries that do the same, the one to go by: at user scope if there is one, and a set-up's before any other. */
-function fullest(candidates: Entry[], same: Entry[]): Entry {
-  const rank = ({ scope, setup, at, value }: Entry): number =>
-    (scope === 'user' ? 0 : 4) + (uncarriedKeys(at.dialect, value).vital.length > 0 ? 0 : 2) + (setup ? 0 : 1);
-  return withSettingsOf(candidates.toSorted((a, b) => rank(a) - rank(b))[0] as Entry, same);
-}
-
-/** A client may have had no key for a timeout or a login setting that another's entry has. */
-function withSettingsOf(entry: Entry, same: Entry[]): Entry {
-  const first = <Key extends 'timeout' | 'startupTimeout' | 'login'>(key: Key): ServerSpec[Key] =>
-    [entry, ...same].map(({ spec }) => spec?.[key]).find(Boolean) as ServerSpec[Key];
-  return {
-    ...entry,
-    spec: {
-      ...(entry.spec as ServerSpec),
-      timeout: first('timeout'),
-      startupTimeout: first('startupTimeout'),
-      login: first('login'),
-    },
-  };
-}
-
-/** Whether one set-up has all these entries, and nobody has changed them or added to them. */
-async function areAsSetUp(context: Context, entries: Entry[]): Promise<boolean> {
-  const { setup } = entries[0] as Entry;
-  if (!setup || entries.some((entry) => entry.setup !== setup)) return false;
-  const drifts = await driftOf(withAllClients(context));
-  return entries.every(({ key, value, receipt, spec, name }) => {
-    const step = drifts.get(key)?.step;
-    const denied = valueAt(setup.manifest.denyTools, [name]) ?? [];
-    const isUnchanged = step && !writes(step) && addedKeys(value, receipt?.value ?? null, clientKeys).length === 0;
-    return (
-      isUnchanged &&
-      contains(denied, spec?.denyTools ?? []) &&
-      (!spec?.onlyTools || valueAt(setup.manifest.onlyTools, [name]))
-    );
-  });
-}
-
 async function spread(
   context: Context,
   source: Entry,
   entries: Entry[],
   targets: Client[],
+  allNames: string[],
 ): Promise<(Spread | Diagnostic)[]> {
   const { name, setup, scope, project } = source;
   const on = entries.filter(({ spec }) => !spec?.disabled);
@@ -193,11 +100,15 @@ async function spread(
   const tracked = await trackedIn(context, { scope, project }, lacking);
   const open = lacking.flatMap((client) => {
     const at = isLeftOut(client) ? undefined : serverFile(context, client, source);
+    const own = entryName(client, name);
+    const twin = own !== name && allNames.find((other) => other !== name && entryName(client, other) === own);
     const reason = !at
       ? `it has no file for ${scope} scope`
-      : tracked.has(at.place.file) && `git tracks ${tilde(context.host, at.place.file)}`;
+      : twin
+        ? `it cannot tell this name from "${twin}"`
+        : tracked.has(at.place.file) && `git tracks ${tilde(context.host, at.place.file)}`;
     if (reason && !isLeftOut(client))
-      made.push(note('skip', at ? 'tracked-file' : 'unsupported', `${name}: ${reason}.`, client.id));
+      made.push(note('skip', at && !twin ? 'tracked-file' : 'unsupported', `${name}: ${reason}.`, client.id));
     return at && !reason ? [{ client, at }] : [];
   });
   // A set-up with hooks or rules would bring those along, which nobody has asked for.

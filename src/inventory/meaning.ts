@@ -1,4 +1,5 @@
 import path from 'node:path';
+import type { Client } from '../clients/client.ts';
 import { fillReferences, hasReference, mark, type Reference } from '../clients/references.ts';
 import { guessTransport, type StdioLaunch } from '../clients/spec.ts';
 import { compact, groupBy, mapValues, unique } from '../formats/value.ts';
@@ -13,6 +14,7 @@ import { programName, resolveLauncher } from '../launch/resolve.ts';
 import { systemFolders } from '../launch/search.ts';
 import { noSecrets, type SecretFile, secretEnvironment } from '../secrets/file.ts';
 import { serverIn } from '../store/setups.ts';
+import { entryName } from './config-files.ts';
 import type { Context } from './context.ts';
 import type { Entry } from './scan.ts';
 import { mayLoad } from './secret-faults.ts';
@@ -25,11 +27,33 @@ export interface Meaning {
   traits: Traits;
 }
 
+/** Entries by their server's name. One that a client had to respell counts under the name that the others have. */
+export function byName(entries: Entry[]): Map<string, Entry[]> {
+  const names = unique(entries.map(({ name }) => name));
+  const respelledIn = memoize((client: Client) =>
+    groupBy(
+      names.filter((name) => entryName(client, name) !== name),
+      (name) => entryName(client, name),
+    ),
+  );
+  return groupBy(entries, ({ name, client }) => {
+    const [original, twin] = respelledIn(client).get(name) ?? [];
+    if (original === undefined || twin !== undefined) return name;
+    const isOtherServer = entries.some((each) => each.name === name && entryName(each.client, original) !== name);
+    return isOtherServer ? name : original;
+  });
+}
+
 /** The entries of one name, sorted into those that do the same. Timeouts and login settings make no difference. */
 export function byMeaning(context: Context, entries: Entry[]): Meaning[] {
   // A variable that this shell lacks is taken to have the value that a copy has stored for it.
   const assumed: Env = Object.assign({}, ...entries.map((entry) => storedOf(context, entry).values));
-  const all = entries.map((entry) => ({ entry, traits: traitsOf(context, entry, assumed) }));
+  // Some clients find the transport out by themselves, so theirs is taken to be what the others say.
+  const saysSse = entries.some(isMarkedSse);
+  const all = entries.map((entry) => {
+    const isSse = deliveryOf(entry.spec) && (namesTransport(entry) ? isMarkedSse(entry) : saysSse);
+    return { entry, traits: { ...traitsOf(context, entry, assumed), ...(isSse && { 'the transport': 'sse' }) } };
+  });
   return [...groupBy(all, ({ traits }) => JSON.stringify(Object.entries(traits).sort())).values()].map((same) => ({
     entries: same.map(({ entry }) => entry),
     traits: same[0]?.traits as Traits,
@@ -82,6 +106,16 @@ export function isOwnPath({ host }: Context, { setup, name, receipt }: Entry, va
   );
 }
 
+/** The transport counts only where the URL does not tell it. */
+function isMarkedSse(entry: Entry): boolean {
+  const remote = deliveryOf(entry.spec)?.remote;
+  return remote?.transport === 'sse' && guessTransport(remote.url) !== 'sse' && namesTransport(entry);
+}
+
+function namesTransport({ client: { dialect } }: Entry): boolean {
+  return dialect.sse?.type !== undefined && dialect.sse.type !== dialect.http?.type;
+}
+
 function traitsOf(context: Context, entry: Entry, assumed: Env): Traits {
   const { host } = context;
   const { spec, project } = entry;
@@ -102,17 +136,10 @@ function traitsOf(context: Context, entry: Entry, assumed: Env): Traits {
 
   const delivery = deliveryOf(spec);
   if (delivery) {
-    const { url, headers, transport } = filledRemote(
-      delivery.remote,
-      (each) => stored.values[each.name] ?? valueFor(each),
-    );
+    const { url, headers } = filledRemote(delivery.remote, (each) => stored.values[each.name] ?? valueFor(each));
     return {
       ...restrictions,
       'the URL': attempt(() => decodeURIComponent(url)) ?? url,
-      // Some clients find the transport out by themselves, so it counts only where the URL does not tell it.
-      ...(transport === 'sse' &&
-        guessTransport(url) !== 'sse' &&
-        entry.client.dialect.sse?.type && { 'the transport': transport }),
       ...Object.fromEntries(Object.entries(headers).map(([name, text]) => [`the header ${name.toLowerCase()}`, text])),
       ...(delivery.via === 'native' && spec.headersCommand && { 'the header command': spec.headersCommand }),
     };

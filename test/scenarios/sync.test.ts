@@ -177,3 +177,29 @@ test.each([
   box.write(`app/${CURSOR}`, { mcpServers: { new: { command: 'notes' } } });
   expect((await box.expect(0, 'list --json', { cwd })).json.servers).toMatchObject([{ scope: 'project' }]);
 });
+
+test('a second sync finds nothing to do, also for a respelled name and for SSE at an address that does not say so', async () => {
+  const box = machine(['.claude', '.codex', '.cursor', '.config/opencode']);
+  box.write(CLAUDE, {
+    mcpServers: { 'my db': { command: box.notes }, old: { type: 'sse', url: 'https://w.example/events' } },
+  });
+  await box.expect(0, 'sync --yes --no-probe');
+  expect(Object.keys(inCodex(box))).toEqual(['my_db', 'old']);
+  const files = box.files();
+  await box.expect(0, 'sync --yes --no-probe');
+  expect(box.files()).toEqual(files);
+  expect(Object.keys((await box.expect(0, 'export')).json.mcpServers)).toEqual(['my db', 'old']);
+  await box.expect(0, ['remove', 'my db', '--yes']);
+  expect(Object.keys(inCodex(box))).toEqual(['old']);
+});
+
+test('a copy never takes the place of another server that has its respelled name', async () => {
+  const box = four();
+  const [dotted, plain] = ['--dotted', '--plain'].map((flag) => ({ command: box.notes, args: [flag] }));
+  box.write(CLAUDE, { mcpServers: { 'my db': dotted } });
+  box.write(CODEX, `[mcp_servers.my_db]\ncommand = ${JSON.stringify(box.notes)}\nargs = ["--plain"]\n`);
+  await box.expect(3, 'sync --yes --no-probe');
+  box.write(CLAUDE, { mcpServers: { 'my db': dotted, my_db: plain } });
+  expect((await box.expect(0, 'sync --yes --no-probe')).stdout).toContain('cannot tell this name from "my_db"');
+  expect(inCodex(box)).toEqual({ my_db: plain });
+});
