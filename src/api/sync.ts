@@ -73,7 +73,11 @@ export function syncOperation(context: Context, names: string[], from: Client | 
         diagnostics,
       };
     },
-    resolve: (detected, ask) => resolveSetups(context, detected, { label: ['sync', ...names].join(' '), changes }, ask),
+    async resolve(detected, ask) {
+      const made = await resolveSetups(context, detected, { label: ['sync', ...names].join(' '), changes }, ask);
+      // Each client that cannot take a server has been skipped with the reason, and the others have it already.
+      return { ...made, diagnostics: made.diagnostics.filter(({ code }) => code !== 'no-client') };
+    },
   };
 }
 

@@ -70,8 +70,9 @@ export function perform(draft: Draft, step: Step, lenient = false): void {
   if (!isChanged) return;
   draft.performed.set(step, edits);
   if (step.place.local && step.kind === 'server') {
-    const others = (created.locals ?? []).filter((each) => !equal(each, step.path));
-    created.locals = has(editor, step.path) ? [...others, step.path] : others;
+    const own = step.path.map((key) => (typeof key === 'string' ? key : { like: key.like }));
+    const others = (created.locals ?? []).filter((each) => !equal(each, own));
+    created.locals = has(editor, own) ? [...others, own] : others;
   }
 }
 

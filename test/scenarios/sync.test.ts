@@ -141,7 +141,7 @@ test.each([
   ['a repository', (box) => box.repo('app')],
   ['a plain folder', (box) => box.mkdir('app')],
 ])("a local server's copies in %s stay local, and the same as their original", async (_, make) => {
-  const box = four();
+  const box = machine(['.claude', '.codex', '.cursor', '.continue']);
   make(box);
   const cwd = box.at('app');
   const db = { command: box.notes, env: { API_TOKEN: TOKEN } };
@@ -202,4 +202,13 @@ test('a copy never takes the place of another server that has its respelled name
   box.write(CLAUDE, { mcpServers: { 'my db': dotted, my_db: plain } });
   expect((await box.expect(0, 'sync --yes --no-probe')).stdout).toContain('cannot tell this name from "my_db"');
   expect(inCodex(box)).toEqual({ my_db: plain });
+});
+
+test("a set-up's server that no further client can take is no failure", async () => {
+  const box = machine(['.codex']);
+  box.write('m.json', { mcpServers: { db: { command: 'notes' } }, onlyTools: { db: ['read'] } });
+  await box.expect(0, 'setup m.json --yes --no-probe');
+  const files = box.files();
+  expect((await box.expect(0, 'sync --client warp --yes')).stdout).toMatch(/Warp.*db.*tools/);
+  expect(box.files()).toEqual(files);
 });
