@@ -55,6 +55,8 @@ export interface Commit {
   abort: (error: unknown) => Promise<Failure>;
 }
 
+const SIDE_BY_SIDE = 64;
+
 /** `earlier` are the run's diagnostics so far. There is no commit if the plan changes nothing. */
 export async function beginCommit(
   context: Context,
@@ -103,8 +105,17 @@ export async function beginCommit(
       return written;
     };
 
-    // Secrets first, since entries need them.
-    const support = await writeAll(files.filter(({ clients }) => clients.length === 0));
+    // Secrets first, since entries need them. Written side by side, they share their folder's sync.
+    const unowned = files.filter(({ clients }) => clients.length === 0);
+    const secrets = unowned.filter(({ place }) => place.secret);
+    const support: FileWrite[] = [];
+    for (let at = 0; at < secrets.length; at += SIDE_BY_SIDE) {
+      const started = secrets.slice(at, at + SIDE_BY_SIDE).map((file) => writeFile(context, file, { id, lock }));
+      // A failure is taken back only when the other writes have ended.
+      await Promise.allSettled(started);
+      support.push(...(await Promise.all(started)));
+    }
+    support.push(...(await writeAll(unowned.filter(({ place }) => !place.secret))));
     const units = unitsOf(files.filter(({ clients }) => clients.length > 0)).map((own): Unit => {
       const clients = unique(own.flatMap((file) => file.clients));
       const write = (): Promise<Staged<FileWrite[]>> =>
