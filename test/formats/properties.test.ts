@@ -106,7 +106,7 @@ describe.each(formats)('%s', (name, parse, write, independent) => {
         ...selecting(document, parse, text, parent.path),
         ...(isList ? [{ like: [item], at: position }] : [key, ...below]),
       ];
-      const step = { kind: 'rules', name: 'x', path, edits: [{ path, after: isList ? item : value }] };
+      const step = { kind: 'rules', name: 'x', place: {}, path, edits: [{ path, after: isList ? item : value }] };
       const rendered = performed(parse, text, [step]);
       const added = rendered.text;
       const wanted = changed(document, [...parent.path, key], (container) =>

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { machine } from '../support/machine.ts';
-import { binary, fixture } from '../support/sandbox.ts';
+import { fixture } from '../support/sandbox.ts';
 
 const file = '.cursor/mcp.json';
 const add = 'add notes --yes --no-probe -- notes';
@@ -250,7 +250,8 @@ describe('the file system', () => {
     const box = machine();
     fs.chmodSync(box.base, 0o755);
     execFileSync('chown', ['-R', '1234:1234', box.home]);
-    await box.start(binary, add.split(' '), { env: { SUDO_UID: '1234' } }).done;
+    // That user may be unable to read the checkout, where the test server is.
+    await box.expect(0, 'add notes --yes --no-probe -- cat', { env: { SUDO_UID: '1234' } });
     const owners = fs.readdirSync(box.home, { recursive: true }).map((name) => fs.statSync(box.at(name)).uid);
     expect([box.exists(file), [...new Set(owners)]]).toEqual([true, [1234]]);
   });
