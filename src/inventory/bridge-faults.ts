@@ -2,11 +2,12 @@ import path from 'node:path';
 import { referencesIn, showText } from '../clients/references.ts';
 import { textsOf } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
-import type { Diagnostic } from '../host/diagnostic.ts';
+import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
 import { tilde, variable } from '../host/host.ts';
+import { networkPath } from '../launch/bridge/network.ts';
 import type { Delivery } from '../launch/remote.ts';
-import { secretPath } from '../secrets/file.ts';
+import { readSecretFile, secretPath } from '../secrets/file.ts';
 import { hasEnded, readLogin } from '../secrets/login.ts';
 import type { Context } from './context.ts';
 import { fault, launcherFault } from './launcher-faults.ts';
@@ -32,9 +33,8 @@ export function bridgeFaults(
   const lacking = textsOf(remote)
     .flatMap(referencesIn)
     .filter((each) => !stored.includes(each.name) && !variable(host, each.name));
-  const gone = secrets
-    .map((id) => attempt(() => secretPath(host, id, project, env)) ?? id)
-    .find((file) => !context.exists(file));
+  const files = secrets.map((id) => attempt(() => secretPath(host, id, project, env)) ?? id);
+  const gone = files.find((file) => !context.exists(file));
   if (gone && lacking[0])
     faults.push(
       fault(
@@ -44,8 +44,15 @@ export function bridgeFaults(
         `Run: mcprig secret set ${quotePosix(name)} ${lacking[0].name}`,
       ),
     );
-  const login = via === 'bridge' ? attempt(() => readLogin(host, showText(remote.url))) : undefined;
-  if (login && hasEnded(login))
-    faults.push(fault('error', 'login-expired', 'its login has expired.', `Run: mcprig login ${quotePosix(name)}`));
+  try {
+    for (const file of files) readSecretFile(host, file);
+    if (via !== 'bridge') return faults;
+    readSecretFile(host, networkPath(host, remote));
+    const login = readLogin(host, showText(remote.url));
+    if (login && hasEnded(login))
+      faults.push(fault('error', 'login-expired', 'its login has expired.', `Run: mcprig login ${quotePosix(name)}`));
+  } catch (error) {
+    faults.push(errorOf(error));
+  }
   return faults;
 }

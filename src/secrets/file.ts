@@ -53,7 +53,8 @@ export function findSecretFile(host: Host, id: string): string {
 
 export const noSecrets: SecretFile = { version: 1, values: {}, templates: {}, followed: [], literals: {} };
 
-export function readSecretFile(host: Host, file: string): SecretFile | undefined {
+/** `remake` is the command that writes the file anew. */
+export function readSecretFile(host: Host, file: string, remake: string = 'setup'): SecretFile | undefined {
   const shown = tilde(host, file);
   const text = readBytes(file, 16 * MiB, shown)?.toString();
   if (text === undefined) return undefined;
@@ -66,7 +67,7 @@ export function readSecretFile(host: Host, file: string): SecretFile | undefined
   if (Number(stored?.version) > 1)
     throw new Failure('newer-format', `${shown} was written by a newer mcprig.`, 'Upgrade mcprig.');
   if (stored?.version !== 1 || !stored.values)
-    throw new Failure('damaged-state', `${shown} is damaged.`, 'Delete it, then run: mcprig setup');
+    throw new Failure('damaged-state', `${shown} is damaged.`, `Delete it, then run: mcprig ${remake}`);
   return { ...noSecrets, ...stored };
 }
 

@@ -32,7 +32,7 @@ export function loginPath(host: Host, url: string): string {
 }
 
 export function readLogin(host: Host, url: string): StoredLogin | undefined {
-  const stored = readSecretFile(host, loginPath(host, url)) as StoredLogin | undefined;
+  const stored = readSecretFile(host, loginPath(host, url), 'login NAME') as StoredLogin | undefined;
   return stored?.login?.url === url ? stored : undefined;
 }
 

@@ -185,3 +185,14 @@ test.each([
   await box.expect(0, 'undo --yes');
   expect(entryIn(box, '.cursor/mcp.json')).toEqual(wiki);
 });
+
+test('doctor names a damaged key file, once, and not the key', async () => {
+  const box = machine(folders);
+  const server = await guarded(first);
+  await box.expect(0, ['add', 'wiki', server.url, ...bearer(first), '--yes']);
+  const file = Object.keys(box.files()).find((name) => name.includes('mcprig/secrets/'));
+  box.write(file, box.read(file).slice(0, -5));
+  const { output } = await box.expect(1, 'doctor');
+  expect(output.match(/is damaged/g), output).toHaveLength(1);
+  expect(output).not.toContain(first);
+});

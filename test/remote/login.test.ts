@@ -1,5 +1,7 @@
+import fs from 'node:fs';
 import Provider from 'oidc-provider';
 import { expect, test, vi } from 'vitest';
+import writeFileAtomic from 'write-file-atomic';
 import { machine } from '../support/machine.ts';
 import { binary } from '../support/sandbox.ts';
 import { byHand, entryIn, publicText, reaches, until } from './clients.ts';
@@ -66,7 +68,12 @@ async function logIn(box, visit = browse, code = 0) {
 }
 
 const loginFiles = (box) => Object.keys(box.files()).filter((name) => name.includes('/login.'));
-const expire = (box) => box.change(loginFiles(box)[0], ({ login }) => Object.assign(login, { expiresAt: 1 }));
+/** In one step, since a running bridge may read the file at any moment. */
+function expire(box) {
+  const [file] = loginFiles(box);
+  const stored = box.json(file);
+  writeFileAtomic.sync(box.at(file), JSON.stringify({ ...stored, login: { ...stored.login, expiresAt: 1 } }));
+}
 
 test('one login serves every client, and logout revokes it', async () => {
   const { box, server, provider, tokens } = await world();
@@ -122,6 +129,20 @@ test('doctor reports a login that has expired for good, and a new one repairs it
   expect((await box.expect(1, 'doctor')).output).toMatch(/login has expired[\s\S]*mcprig login wiki/);
   await logIn(box);
   await box.expect(0, 'doctor');
+});
+
+test('a damaged login is an error with its step, and a running bridge goes on after that step', async () => {
+  const { box } = await world();
+  await logIn(box);
+  const { ask } = await byHand(box, entryIn(box));
+  const file = box.write(loginFiles(box)[0], '{"version": 1, "val');
+  const step = /is damaged\.[\s→]+Delete it, then run: mcprig login/;
+  expect((await ask('tools/list')).error.message).toMatch(step);
+  expect((await box.expect(1, 'doctor')).output).toMatch(step);
+  expect((await box.expect(0, 'list')).output).toContain('damaged state');
+  fs.rmSync(file);
+  await logIn(box);
+  expect((await ask('tools/list')).result.tools).not.toEqual([]);
 });
 
 test('a callback with another state is turned away, and a refused login changes nothing', async () => {

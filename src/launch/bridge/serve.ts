@@ -43,7 +43,9 @@ export async function serveBridge(
   let last: Response | undefined;
 
   const describe = (error: unknown): string => {
-    const hidden = finderOf([...secrets, ...valuesIn(readLogin(host, showText(spec.remote.url)) ?? noSecrets)]);
+    // The error may be that this file cannot be read.
+    const login = attempt(() => readLogin(host, showText(spec.remote.url)));
+    const hidden = finderOf([...secrets, ...valuesIn(login ?? noSecrets)]);
     return redact(`${name}: ${causeOf(error, spec, name, last)}`, hidden).slice(0, 1000);
   };
   const toClient: Send = (message) => void output.write(`${JSON.stringify(message)}\n`);
@@ -119,6 +121,7 @@ async function readMessages({ input, output }: Streams, receive: Send, toClient:
 function causeOf(error: unknown, spec: BridgeSpec, name: string, last: Response | undefined): string {
   const login = `Run: mcprig login ${quotePosix(name)}`;
   if (error instanceof LoginNeeded) return `${error.message}. ${login}`;
+  if (error instanceof Failure) return [error.message, error.fix].join(' ').trim();
   const status = error instanceof SdkHttpError ? error.status : error instanceof TypeError ? undefined : last?.status;
   if (status === 401 || status === 403) {
     const key = textsOf(spec.remote).flatMap(referencesIn)[0]?.name;
