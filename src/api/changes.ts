@@ -7,6 +7,7 @@ import { usageFailure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
 import { entryName } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
+import { byName } from '../inventory/meaning.ts';
 import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { secretClaim } from '../kinds/secret.ts';
@@ -69,8 +70,9 @@ export function withChangeLaunches(base: Launches, changes: ServerChange[]): Lau
 export async function entriesNamed(context: Context, names: string[]): Promise<Staged<Entry[]>> {
   const { entries, files } = await scan(context);
   const visible = entries.filter((entry) => isVisibleHere(context, entry));
-  const isNamed = ({ name, client }: Entry, asked: string): boolean =>
-    name === asked || name === entryName(client, asked);
+  const servers = byName(visible);
+  const isNamed = (entry: Entry, asked: string): boolean =>
+    entry.name === asked || (servers.get(asked)?.includes(entry) ?? entry.name === entryName(entry.client, asked));
   const unknown = names.find((name) => !visible.some((entry) => isNamed(entry, name)));
   // The server may stand in a file that cannot be read, so nothing can be called done for that client.
   const diagnostics = files.flatMap(({ client, failure }) =>

@@ -40,7 +40,7 @@ export function syncOperation(context: Context, names: string[], from: Client | 
       const everywhere = withAllClients(context);
       const inventory = await scan(everywhere);
       const servers = byName(inventory.entries.filter((each) => isVisibleHere(context, each)));
-      if (names.length > 0) await entriesNamed(everywhere, names);
+      const asked = names.length > 0 && new Set((await entriesNamed(everywhere, names)).value.map(({ key }) => key));
       const targets = clients.filter(
         (client) =>
           isSelected(options, client.id) && (options.clients.includes(client.id) || isInstalled(context, client)),
@@ -52,7 +52,7 @@ export function syncOperation(context: Context, names: string[], from: Client | 
         (client) => !inventory.files.some((file) => file.client === client && file.failure),
       );
       for (const [name, all] of servers) {
-        if (names.length > 0 && !all.some((entry) => names.includes(entry.name))) continue;
+        if (asked && !all.some(({ key }) => asked.has(key))) continue;
         const same = winners(all).map((entry) => ({ ...entry, name }));
         const source = await sourceOf(context, same, from, options.yes ? undefined : ask);
         if (source && isDiagnostic(source)) made.push(source);

@@ -202,6 +202,15 @@ test('a copy never takes the place of another server that has its respelled name
   box.write(CLAUDE, { mcpServers: { 'my db': dotted, my_db: plain } });
   expect((await box.expect(0, 'sync --yes --no-probe')).stdout).toContain('cannot tell this name from "my_db"');
   expect(inCodex(box)).toEqual({ my_db: plain });
+  await box.expect(0, ['disable', 'my db', '--yes']);
+  expect(inCodex(box)).toEqual({ my_db: plain });
+});
+
+test('sync takes the name that a client has respelled, as the other commands do', async () => {
+  const box = four();
+  box.write(CODEX, `[mcp_servers.my_db]\ncommand = ${JSON.stringify(box.notes)}\n`);
+  await box.expect(0, ['sync', 'my db', '--yes', '--no-probe']);
+  expect(Object.keys(box.json(CURSOR).mcpServers)).toEqual(['my_db']);
 });
 
 test("a set-up's server that no further client can take is no failure", async () => {
