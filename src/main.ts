@@ -27,13 +27,18 @@ async function runServer(host: Host, args: string[], warn: Warn): Promise<number
   const [{ runWrapped }, { parseWrapper }] = [await import('./launch/run.ts'), await import('./launch/wrapper.ts')];
   return runWrapped(host, parseWrapper(args), {
     warn,
+    bind,
     inPlaceOf: async (at, id) => (await import('./api/team-secrets.ts')).secretsFromVariables(at, id, warn),
   });
 }
 
+async function bind(host: Host): Promise<void> {
+  await (await import('./api/bind-secrets.ts')).bindStoredSecrets(host);
+}
+
 async function bridge(host: Host, args: string[], warn: Warn): Promise<number> {
   const { runBridge } = await import('./launch/bridge/start.ts');
-  await runBridge(host, args, { input: process.stdin, output: process.stdout, warn });
+  await runBridge(host, args, { input: process.stdin, output: process.stdout, warn }, bind);
   return exit.ok;
 }
 

@@ -28,9 +28,11 @@ test('imports run down the list of folders, never up', () => {
   expect(offending(({ file, target }) => depth(target) < depth(file))).toEqual([]);
 });
 
-test('memory/ needs only formats/ and host/, and others import only its entry file', () => {
+test('memory/ needs only formats/, host/ and the secret scanner, and others import only its entry file', () => {
   const isOwn = (file) => layerOf(file) === 'memory';
-  expect(offending(({ file, target }) => isOwn(file) && layers.slice(5, -2).includes(layerOf(target)))).toEqual([]);
+  const isAllowed = (target) =>
+    target === path.join('secrets', 'files.ts') || !layers.slice(5, -2).includes(layerOf(target));
+  expect(offending(({ file, target }) => isOwn(file) && !isAllowed(target))).toEqual([]);
   expect(
     offending(({ file, target }) => !isOwn(file) && isOwn(target) && target !== path.join('memory', 'memory.ts')),
   ).toEqual([]);

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { gzipSync } from 'node:zlib';
+import manifest from '../../package.json' with { type: 'json' };
 import {
   buildName,
   nativeTarget,
@@ -42,7 +43,9 @@ async function release(): Promise<void> {
   const baseUrl = values['base-url'] ? parseBaseUrl(values['base-url']) : '';
   const chosen = values.target?.map(targetOf) ?? targets;
   const builds = values.from === undefined ? await buildAll(chosen, !values['no-xz']) : gather(chosen, values.from);
-  console.log(`Wrote ${writeRelease(values.out, builds, readInstallers(), baseUrl).join(', ')} to ${values.out}`);
+  console.log(
+    `Wrote ${writeRelease(values.out, builds, readInstallers(), baseUrl, manifest.version).join(', ')} to ${values.out}`,
+  );
   if (!baseUrl) console.log('No --base-url was given, so these installers need MCPRIG_BASE_URL when they run.');
 }
 

@@ -1,14 +1,9 @@
 import { readEntry } from '../clients/read-entry.ts';
 import { clients } from '../clients/registry.ts';
-import { nearest } from '../formats/nearest.ts';
-import { type Json, unique, uniqueBy } from '../formats/value.ts';
-import { type Diagnostic, errorOf, failedIn, type Staged } from '../host/diagnostic.ts';
-import { usageFailure } from '../host/failure.ts';
-import { tilde } from '../host/host.ts';
-import { entryName } from '../inventory/config-files.ts';
+import { type Json, uniqueBy } from '../formats/value.ts';
+import { type Diagnostic, failedIn } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
-import { byName } from '../inventory/meaning.ts';
-import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
+import type { Entry } from '../inventory/scan.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { secretClaim } from '../kinds/secret.ts';
 import { launchLines } from '../plan/preview.ts';
@@ -64,30 +59,6 @@ export function withChangeLaunches(base: Launches, changes: ServerChange[]): Lau
     preview: (all) => [...base.preview(all), ...uniqueBy(blocks(), (lines) => lines.join('\n')).flat()],
     isAgreed: false,
   };
-}
-
-/** The entries of these names that a client started here would see. A name that has none is wrong usage. */
-export async function entriesNamed(context: Context, names: string[]): Promise<Staged<Entry[]>> {
-  const { entries, files } = await scan(context);
-  const visible = entries.filter((entry) => isVisibleHere(context, entry));
-  const servers = byName(visible);
-  const isNamed = (entry: Entry, asked: string): boolean =>
-    entry.name === asked || (servers.get(asked)?.includes(entry) ?? entry.name === entryName(entry.client, asked));
-  const unknown = names.find((name) => !visible.some((entry) => isNamed(entry, name)));
-  // The server may stand in a file that cannot be read, so nothing can be called done for that client.
-  const diagnostics = files.flatMap(({ client, failure }) =>
-    failure ? [errorOf(failure, { client: client.id })] : [],
-  );
-  if (unknown === undefined)
-    return { value: visible.filter((entry) => names.some((name) => isNamed(entry, name))), diagnostics };
-  const elsewhere = entries.find(({ name }) => name === unknown)?.project;
-  const meant = nearest(unknown, unique(visible.map(({ name }) => name)));
-  const unread = diagnostics.map(({ message }) => `\n${message}`).join('');
-  throw usageFailure(
-    `There is no server "${unknown}" here.${meant ? ` Did you mean "${meant}"?` : ''}${unread}`,
-    elsewhere ? `It is in the project ${tilde(context.host, elsewhere)}: run this there.` : 'See: mcprig list',
-    'unknown-server',
-  );
 }
 
 /** An entry with another value, to be started. */

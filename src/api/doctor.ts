@@ -15,6 +15,7 @@ import { faultsOf } from '../inventory/faults.ts';
 import { fileFault, hookFaults, unreadServers } from '../inventory/file-faults.ts';
 import { fault } from '../inventory/launcher-faults.ts';
 import { type Entry, entryLabel, type Inventory, isVisibleHere, scan } from '../inventory/scan.ts';
+import { selectorOver } from '../inventory/select.ts';
 import { kinds, serverOf } from '../kinds/registry.ts';
 import { findProgram, pathFolders } from '../launch/search.ts';
 import type { Manifest } from '../manifest/schema.ts';
@@ -41,14 +42,17 @@ export interface Diagnosis {
 /** Everything that can be found out without starting a server. With `names`, only about those servers. */
 export async function diagnose(context: Context, names: string[]): Promise<Diagnosis> {
   const { host } = context;
-  const isAsked = (name: string | undefined): boolean => names.length === 0 || names.includes(name ?? '');
   const manifest = await loadNearestManifest(host, context.state).then(
     (loaded) => ({ loaded, checks: [] }),
     (error) => ({ loaded: undefined, checks: [lineOf('manifest', errorOf(error))] }),
   );
   const { loaded } = manifest;
   const inventory = await scan(context);
-  const entries = inventory.entries.filter(({ name }) => isAsked(name));
+  const { select } = selectorOver(inventory.entries);
+  const chosen = new Set(names.flatMap(select));
+  const entries = inventory.entries.filter((entry) => names.length === 0 || chosen.has(entry));
+  const asked = new Set([...names, ...entries.map(({ name }) => name)]);
+  const isAsked = (name: string | undefined): boolean => names.length === 0 || asked.has(name ?? '');
   const fileChecks = inventory.files.flatMap((file) => {
     const [name, found] = [`${file.client.name} file`, fileFault(host, file)];
     return found
@@ -58,7 +62,7 @@ export async function diagnose(context: Context, names: string[]): Promise<Diagn
         : [];
   });
   const unknown = names
-    .filter((name) => !entries.some((entry) => entry.name === name))
+    .filter((name) => select(name).length === 0)
     .map((name) =>
       lineOf(name, fault('error', 'unknown-server', 'no client has a server of this name.', 'See: mcprig list')),
     );

@@ -1,13 +1,16 @@
 import path from 'node:path';
+import { clients } from '../clients/registry.ts';
 import type { Path } from '../formats/path.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { compact, equal, groupBy, isEmpty, type Json, type JsonMap, unique } from '../formats/value.ts';
 import type { Staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
-import { storedOf } from '../inventory/meaning.ts';
-import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
+import { storedOf } from '../inventory/fingerprint.ts';
+import { type Entry, isVisibleHere, scan, scanClients } from '../inventory/scan.ts';
+import { entriesNamed, selectorOver } from '../inventory/select.ts';
 import { entryClaim } from '../kinds/switch.ts';
+import { secretFilePaths } from '../launch/as-client.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { deliveryOf } from '../launch/remote.ts';
 import { validateManifest } from '../manifest/parse.ts';
@@ -21,7 +24,7 @@ import { withoutLiterals } from '../secrets/literals.ts';
 import { isPlaceholder } from '../secrets/placeholders.ts';
 import { receiptsOf, secretsId, serverIn, setupLabel } from '../store/setups.ts';
 import { clientsOf, type Setup } from '../store/state.ts';
-import { detectedFor, entriesNamed, type ServerChange, targetOf } from './changes.ts';
+import { detectedFor, type ServerChange, targetOf } from './changes.ts';
 import { manifestEdits, toolTables } from './manifest-edit.ts';
 import type { Preparation } from './operation.ts';
 import { resolveSetups } from './setup.ts';
@@ -36,9 +39,12 @@ export async function editOperation(context: Context, name: string, edits: Edits
     ).values(),
   ];
   const inManifests = await Promise.all(owned.map((same) => editedSetup(context, same, edits)));
+  const direct = new Set(entries.filter((entry) => !owned.flat().includes(entry)).map(({ key }) => key));
+  const outside = (await scanClients(context, clients)).entries.filter(({ key }) => !direct.has(key));
+  const loadedElsewhere = new Set(outside.flatMap((entry) => secretFilePaths(context.host, entry)));
   const others = entries
     .filter((entry) => !owned.flat().includes(entry))
-    .map((entry) => editedEntry(context, entry, edits));
+    .map((entry) => editedEntry(context, entry, edits, (file) => loadedElsewhere.has(file)));
   const changes = [...inManifests.map(({ change }) => change), ...others];
   const value: Preparation = {
     detect: async () => ({ value: inManifests.map(({ detected }) => detected), diagnostics: [] }),
@@ -80,9 +86,19 @@ async function refuseImpossible(context: Context, entries: Entry[], { env, unset
       known.length > 0 ? `It has: ${known.join(', ')}.` : 'It has none.',
     );
   if (rename === undefined) return;
-  const taken = (await scan(context)).entries.find((entry) => entry.name === rename && isVisibleHere(context, entry));
+  const others = (await scan(context)).entries.filter(
+    (entry) => isVisibleHere(context, entry) && !entries.includes(entry),
+  );
+  const taken = selectorOver(others).takenBy(
+    rename,
+    entries.map(({ client }) => client),
+  );
   if (taken)
-    throw usageFailure(`${taken.client.name} has a server "${rename}" already.`, 'Choose another name.', 'name-taken');
+    throw usageFailure(
+      `${taken.client.name} has a server "${taken.name}" already.`,
+      'Choose another name.',
+      'name-taken',
+    );
   if (entries.some(({ parked }) => parked))
     throw usageFailure(`"${name}" is switched off.`, `First run: mcprig enable ${quotePosix(name)}`, 'switched-off');
   const fixed = entries.find(({ setup }) => setup && !isEditable(setup))?.setup;
@@ -103,8 +119,8 @@ function variablesOf(context: Context, entry: Entry): string[] {
   ];
 }
 
-function editedEntry(context: Context, entry: Entry, edits: Edits): ServerChange {
-  const { value, secrets } = withVariables(context, entry, edits);
+function editedEntry(context: Context, entry: Entry, edits: Edits, isShared: (file: string) => boolean): ServerChange {
+  const { value, secrets } = withVariables(context, entry, edits, isShared);
   const claims =
     edits.rename === undefined
       ? [entryClaim(context, entry, value)]

@@ -19,9 +19,11 @@ import { attempt } from '../host/failure.ts';
 import { absolutePath, tilde } from '../host/host.ts';
 import { forScope, pathsIn } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
+import type { Meaning } from '../inventory/fingerprint.ts';
+import { byMeaning, conflictText, differingParts } from '../inventory/fingerprint.ts';
 import { commandOf, handlersAt } from '../inventory/hooks.ts';
-import { byMeaning, byName, conflictText, differingParts, type Meaning, winners } from '../inventory/meaning.ts';
-import { type Entry, isVisibleHere, passedOver, scan } from '../inventory/scan.ts';
+import { type Entry, isOff, isVisibleHere, passedOver, scan } from '../inventory/scan.ts';
+import { selectorOver, winners } from '../inventory/select.ts';
 import { isPath } from '../launch/resolve.ts';
 import { type Manifest, type Scope, type Server, scopes, validKeys } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
@@ -57,7 +59,7 @@ export async function exportManifest(context: Context, from?: Client): Promise<S
 
 /** The servers of these entries, with their restrictions and the tools that all of their clients pre-approve. */
 export function manifestOfEntries(context: Context, entries: Entry[], exporting: Exporting): Staged<Manifest> {
-  const made = [...byName(entries)].flatMap(([name, same]) =>
+  const made = [...selectorOver(entries).servers].flatMap(([name, same]) =>
     serverOfEntries(
       context,
       winners(same).map((entry) => ({ ...entry, name })),
@@ -107,7 +109,7 @@ export async function foreignHooks(context: Context, within: readonly Scope[]): 
 
 function serverOfEntries(context: Context, entries: Entry[], { from, team }: Exporting): (Manifest | Diagnostic)[] {
   const { name, setup } = entries[0] as Entry;
-  const on = entries.filter(({ spec }) => !spec?.disabled);
+  const on = entries.filter((entry) => !isOff(entry));
   const meanings = byMeaning(context, on.length > 0 ? on : entries);
   const chosen = meanings.find((each) => each.entries.some(({ client }) => client === from));
   const [main, ...others] = chosen

@@ -10,12 +10,13 @@ import {
 } from '../clients/references.ts';
 import { type ServerSpec, type StdioLaunch, textsOf } from '../clients/spec.ts';
 import { uncarriedKeys } from '../clients/uncarried.ts';
-import { compact, isEmpty, type Json, type JsonMap, mapValues, unique } from '../formats/value.ts';
+import { compact, contains, isEmpty, type Json, type JsonMap, mapValues, unique } from '../formats/value.ts';
 import { attempt } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
+import { pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
-import { isOwnPath, storedOf } from '../inventory/meaning.ts';
+import { isOwnPath, storedOf } from '../inventory/fingerprint.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { wasWritten } from '../inventory/secret-faults.ts';
 import { decodeLaunch } from '../launch/encode.ts';
@@ -72,6 +73,8 @@ export function exportedServer(context: Context, entry: Entry): Exported | strin
     inputs[key] = { secret: true };
     return referenceTo(key);
   };
+  for (const { kind, name: id } of textsOf(launch).flatMap(referencesIn))
+    if (kind === 'input' && isPasswordPrompt(context, entry, id)) inputs[id] = { secret: true };
   const stored = storedOf(context, entry);
   const fields =
     launch.transport === 'stdio'
@@ -130,6 +133,12 @@ function processFields(
     envFile: located(envFile ?? spec.envFile),
     cwd: located(cwd),
   };
+}
+
+/** Whether the entry's file declares this input as a password. */
+function isPasswordPrompt(context: Context, { at, keys }: Entry, id: string): boolean {
+  const declared = pathsIn(context).peek(at.place.file, [...(keys.slice(0, -2) as string[]), 'inputs']);
+  return Array.isArray(declared) && declared.some((input) => contains(input, { id, password: true }));
 }
 
 /** The launcher's name alone, if that leads to the same file here: on another machine it will lie elsewhere. */

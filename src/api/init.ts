@@ -48,6 +48,7 @@ export async function initOperation(context: Context, from: Client | undefined):
     .filter(({ client }) => team.includes(client))
     .map((entry) => ({
       ...entry,
+      isBlocked: false,
       spec: entry.spec && { ...entry.spec, disabled: readEntry(entry.at.dialect, entry.value)?.disabled },
     }));
   const { value: servers, diagnostics } = manifestOfEntries(context, shared, { from, team });

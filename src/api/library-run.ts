@@ -22,7 +22,7 @@ import { allOf, type Driver, needsConsent, type Progress, runOperation } from '.
 import { previewOf } from './preview.ts';
 import { type Result, resultOf } from './result.ts';
 import { setupOperation } from './setup.ts';
-import { loadManifest } from './sources.ts';
+import { loadManifest, loadManifestObject } from './sources.ts';
 
 // How the library's calls become the runs that the commands make.
 
@@ -37,13 +37,11 @@ export function libraryContext(given: library.Options): Context {
 export async function setupOf(context: Context, source: library.Source): Promise<Staged<Preparation>> {
   const { host, state } = context;
   if (source === '-') throw usageFailure('The library does not read standard input.', 'Pass the manifest itself.');
-  const loaded = await loadManifest(
-    host,
-    typeof source === 'string' ? source : '-',
-    async () => JSON.stringify(source),
-    state,
-  );
-  const { value: requests, diagnostics } = requestsFor(context, { ...(loaded as Loaded), piped: undefined });
+  const loaded =
+    typeof source === 'string'
+      ? ((await loadManifest(host, source, async () => '', state)) as Loaded)
+      : await loadManifestObject(host, source);
+  const { value: requests, diagnostics } = requestsFor(context, loaded);
   const label = ['setup', ...requests.map(({ setup }) => setupLabel(host, setup))].join(' ');
   return { value: setupOperation(context, requests, label), diagnostics };
 }
@@ -125,15 +123,21 @@ function hostFor({ env, cwd, signal }: library.Options): Host {
 
 function optionsFor(
   mode: Options['mode'],
-  { clients = [], scope, inputs, probe, force = false, consent }: Given,
+  { clients, scope, inputs, secrets, probe, force = false, consent }: Given,
 ): Options {
+  if (clients?.length === 0)
+    throw usageFailure(
+      '`clients` is an empty list.',
+      'Name at least one client. To mean all of them, leave `clients` out.',
+    );
   if (scope !== undefined && !scopes.includes(scope))
     throw usageFailure(`There is no scope "${scope}".`, `Use one of: ${scopes.join(', ')}.`);
-  const ids = clients.map((id) => clientById(id).id);
+  const ids = (clients ?? []).map((id) => clientById(id).id);
   return {
     mode,
     scope,
     inputs,
+    secrets,
     force,
     clients: ids,
     skipClients: [],

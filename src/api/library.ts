@@ -16,7 +16,7 @@ export interface Options {
   /** Default: the process's own. The home folder is the environment's. */
   cwd?: string;
   env?: Record<string, string | undefined>;
-  /** Only these clients, by id. Default: all that are found. */
+  /** Only these clients, by id. Default: all that are found. An empty list is an error. */
   clients?: string[];
   scope?: Scope;
   /** Ends the call, with every file whole. It then rejects with the signal's reason. */
@@ -26,6 +26,8 @@ export interface Options {
 export interface RunOptions extends Options {
   /** Answers to the manifest's plain inputs. A secret comes from the variable of its name in `env`. */
   inputs?: Record<string, string>;
+  /** The variables in `env` that a URL, a registry record or a plugin may have as secrets. */
+  secrets?: string[];
   /** Whether servers are started. Default: true for `apply`, false for `check`. */
   probe?: boolean;
   /** Overwrites hand edits, and takes a name over from another set-up. */

@@ -9,8 +9,9 @@ import { cached } from '../host/memo.ts';
 import { isInstalled, lookIn, pathsIn } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { faultsOf } from '../inventory/faults.ts';
-import { byMeaning, byName, winners } from '../inventory/meaning.ts';
+import { byMeaning } from '../inventory/fingerprint.ts';
 import { type Entry, isVisibleHere, passedOver, scan, secretsInEntries } from '../inventory/scan.ts';
+import { selectorOver, winners } from '../inventory/select.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { deliveryOf } from '../launch/remote.ts';
 import type { Scope } from '../manifest/schema.ts';
@@ -100,7 +101,7 @@ function gridOf(context: Context, entries: Entry[], cellOf: (entry: Entry) => Ce
       isSelected(context.options, client.id) &&
       (isInstalled(context, client) || here.some((entry) => entry.client === client)),
   );
-  const rows = [...byName(here)].map(([name, same]) => {
+  const rows = [...selectorOver(here).servers].map(([name, same]) => {
     const used = winners(same);
     const [most, next] = byMeaning(
       context,

@@ -1,21 +1,26 @@
 import { showText } from '../clients/references.ts';
 import type { RemoteLaunch } from '../clients/spec.ts';
 import { unique } from '../formats/value.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
 import { note, type Staged } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
+import type { Host } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Entry } from '../inventory/scan.ts';
+import { entriesNamed } from '../inventory/select.ts';
 import { type Expanded, expandEntry, secretsReader } from '../launch/as-client.ts';
 import { inTheClear } from '../launch/bridge/arguments.ts';
 import { type Delivery, deliveryOf } from '../launch/remote.ts';
 import { emptyPlan, type Plan } from '../plan/plan.ts';
+import { secretFiles } from '../secrets/file.ts';
+import type { StoredLogin } from '../secrets/login.ts';
 import { readLogin } from '../secrets/login.ts';
 import { redact } from '../secrets/redact.ts';
 import { serverIn } from '../store/setups.ts';
-import { entriesNamed } from './changes.ts';
 import type { Operation, Preparation } from './operation.ts';
 import { remoteEntries, rerouteOperation } from './reroute.ts';
+import { secretFilesNamed } from './secret-list.ts';
 
 const LOGIN_SECONDS = 300;
 
@@ -72,10 +77,15 @@ export async function loginOperation(
 /** Revokes a login where its server allows that, and deletes it. The entries stay on the bridge. */
 export async function logoutOperation(context: Context, name: string): Promise<Operation> {
   const { host } = context;
-  const urls = unique(
-    (await entriesNamed(context, [name])).value.flatMap(({ spec }) => deliveryOf(spec)?.remote.url ?? []).map(showText),
-  );
-  const loggedIn = urls.filter((url) => readLogin(host, url));
+  const { files, entries } = await secretFilesNamed(context, name);
+  const stored = secretFiles(host);
+  // An entry that no longer uses the bridge may still have a login.
+  const urls = entries.flatMap(({ spec }) => deliveryOf(spec)?.remote.url ?? []).map(showText);
+  const loggedIn = unique([
+    ...urls.filter((url) => readLogin(host, url)),
+    ...files.flatMap((file) => (stored.get(file) as Partial<StoredLogin> | undefined)?.login?.url ?? []),
+  ]);
+  if (loggedIn.length === 0) await entriesNamed(context, [name]);
   const plan = async (): Promise<Plan> => emptyPlan(`logout ${name}`);
   if (loggedIn.length === 0)
     return {
@@ -84,18 +94,22 @@ export async function logoutOperation(context: Context, name: string): Promise<O
         note('info', 'already-done', `mcprig has no login for ${name}. A client's own is ended in that client.`),
       ],
     };
-  const perform = async (): Promise<Staged<string>> => {
-    const { logOut } = await import('../launch/bridge/login.ts');
-    const revoked = await Promise.all(loggedIn.map((url) => logOut(host, url)));
-    const message = `${name}'s login server did not confirm that the tokens are revoked. End the session in its own settings too.`;
-    return {
-      value: `Logged out of ${name}.`,
-      diagnostics: revoked.every(Boolean) ? [] : [note('warn', 'not-revoked', message)],
-    };
-  };
+  const perform = async (): Promise<Staged<string>> => ({
+    value: `Logged out of ${name}.`,
+    diagnostics: await endLogins(host, name, loggedIn),
+  });
   return {
     plan,
     isConsented: true,
     afterCommit: { lines: loggedIn.map((url) => `# revokes and deletes the login to ${redact(url)}`), perform },
   };
+}
+
+/** Revokes the logins to these URLs where their servers allow that, and deletes them. */
+export async function endLogins(host: Host, name: string, urls: string[]): Promise<Diagnostic[]> {
+  if (urls.length === 0) return [];
+  const { logOut } = await import('../launch/bridge/login.ts');
+  const revoked = await Promise.all(urls.map((url) => logOut(host, url)));
+  const message = `${name}'s login server did not confirm that the tokens are revoked. End the session in its own settings too.`;
+  return revoked.every(Boolean) ? [] : [note('warn', 'not-revoked', message)];
 }

@@ -4,9 +4,10 @@ import { type Diagnostic, errorOf, note, type Staged } from '../host/diagnostic.
 import type { Host } from '../host/host.ts';
 import { cached } from '../host/memo.ts';
 import { type Context, contextOf, type Options } from '../inventory/context.ts';
+import { isNetworkFile } from '../launch/bridge/network.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { Ask, Detected } from '../resolve/clients.ts';
-import { storedSecrets } from '../secrets/file.ts';
+import { secretFiles, storedSecrets } from '../secrets/file.ts';
 import { looksSecret } from '../secrets/recognise.ts';
 import { type Finder, finderOf, hide } from '../secrets/redact.ts';
 import { emptyState } from '../store/state.ts';
@@ -86,12 +87,17 @@ export function inspectingContext(host: Host, options: Options): Staged<Context>
 export async function writingContext(host: Host, options: Options): Promise<Staged<Context> & { recovered?: string }> {
   if (options.mode !== 'apply') return readingContext(host, options);
   const recovered = await recover(host);
+  if (hasUnboundSecrets(host)) await (await import('./bind-secrets.ts')).bindStoredSecrets(host);
   const message = `\`mcprig ${recovered}\` was interrupted; its changes have been taken back.`;
   return {
     value: contextOf(host, options),
     diagnostics: recovered ? [note('info', 'recovered', message)] : [],
     recovered,
   };
+}
+
+function hasUnboundSecrets(host: Host): boolean {
+  return [...secretFiles(host)].some(([file, { destinations }]) => !destinations && !isNetworkFile(file));
 }
 
 /** Hides every secret that this machine is known to have: stored, in this shell, or among `more`. All messages pass through it. */

@@ -3,7 +3,7 @@ import { beginCommit } from '../apply/commit.ts';
 import { type Pack, scriptName, scriptSteps } from '../distribute/pack-file.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { uniqueBy } from '../formats/value.ts';
-import { type Diagnostic, isError, note } from '../host/diagnostic.ts';
+import { type Diagnostic, difference, isError, note } from '../host/diagnostic.ts';
 import { tilde } from '../host/host.ts';
 import { type Context, contextOf } from '../inventory/context.ts';
 import { usesProject } from '../manifest/variables.ts';
@@ -18,7 +18,7 @@ import type { Setup } from '../store/state.ts';
 import type { ServerChange } from './changes.ts';
 import type { Continuation, Operation, Preparation } from './operation.ts';
 import { runScript, scriptLines, withPostInstall } from './pack-scripts.ts';
-import { loadPack, packClaims, readPackFile, readStoredPack } from './pack-store.ts';
+import { isManifestEdited, loadPack, packClaims, readPackFile, readStoredPack } from './pack-store.ts';
 import { resolveSetups, setupOperation } from './setup.ts';
 import { undoOperation } from './undo.ts';
 
@@ -62,12 +62,21 @@ export function reinstallOperation(context: Context, folder: string): Preparatio
  * Installs packs. The plan that the user agrees to is made before anything is stored. Then the files are stored and the
  * pre-install scripts run, and the set-ups are planned again with what those supplied.
  */
-export function packOperation(context: Context, packs: Pack[], run: PackRun): Preparation {
+export function packOperation(context: Context, all: Pack[], run: PackRun): Preparation {
   const { host, options } = context;
+  let packs = all;
   let arriving: Arriving[] = [];
   let alongside: Alongside | undefined;
   return {
     async detect(ask) {
+      const kept = run.isStored || options.force ? [] : all.filter((pack) => isManifestEdited(host, pack));
+      packs = all.filter((pack) => !kept.includes(pack));
+      const left = kept.map(({ name }) =>
+        difference(
+          'edited',
+          `The pack ${name} is not updated, since that would overwrite your changes to its manifest. To overwrite them, add --force.`,
+        ),
+      );
       arriving = await Promise.all(packs.map(async (pack) => ({ pack, loaded: await loadPack(host, pack) })));
       alongside = await run.also?.(context);
       const requests = arriving.flatMap((each) =>
@@ -77,7 +86,7 @@ export function packOperation(context: Context, packs: Pack[], run: PackRun): Pr
         packs.length > 0 && requests.length > 0
           ? await setupOperation(context, requests, run.label).detect(ask)
           : { value: [], diagnostics: [] };
-      return { value: [...value, ...(alongside?.detected ?? [])], diagnostics };
+      return { value: [...value, ...(alongside?.detected ?? [])], diagnostics: [...left, ...diagnostics] };
     },
     async resolve(detected, ask) {
       const ownerOf = ({ loaded }: Arriving): Detected | undefined =>
@@ -120,7 +129,12 @@ function requestsOf(context: Context, { loaded }: Arriving, { here, isStored }: 
     .filter(({ source, project }) => source === loaded.source && context.exists(project ?? context.host.home))
     .map(({ scope, project }) => requestFor(context, loaded, loaded.manifest.name, { scope, project }));
   const isForProjects = usesProject(loaded.manifest) || (loaded.manifest.scope ?? 'user') !== 'user';
-  const own = here && (context.project || !isForProjects) ? requestsFor(context, loaded).value : [];
+  const own = (here && (context.project || !isForProjects) ? requestsFor(context, loaded).value : []).map(
+    (request) => ({
+      ...request,
+      isInstalling: true,
+    }),
+  );
   const others = isStored ? [] : earlier.map((request) => ({ ...request, keepsAnswers: own.length > 0 }));
   return uniqueBy([...own, ...others], ({ setup }) => setup.id);
 }
@@ -176,7 +190,7 @@ async function storeAndGoOn(
       const setup = agreed.get(request.setup.id);
       if (!setup) return [];
       const stored = serverNames(setup).flatMap((name) =>
-        [secrets?.get(secretsId(setup, name)) ?? []].flat().map((file) => [name, file]),
+        [secrets?.get(secretsId(setup, name)) ?? []].flat().map((file) => [name, { ...file, destinations: undefined }]),
       );
       return [
         { ...request, setup: { ...setup, launchers: request.setup.launchers }, stored: Object.fromEntries(stored) },

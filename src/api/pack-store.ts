@@ -20,7 +20,7 @@ import type { DirectClaim } from '../kinds/kind.ts';
 import { redact } from '../secrets/redact.ts';
 import { type Loaded, loadedFrom } from '../sources/load.ts';
 import { readPaste } from '../sources/paste.ts';
-import { packFolder, packFolderOf, serverNames } from '../store/setups.ts';
+import { packFolder, packFolderOf } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 
 /** A pack on this machine, with the set-ups that were made from it. */
@@ -45,10 +45,6 @@ export function storedPacks({ host, state, exists }: Context): StoredPack[] {
       );
       return { name: record?.name ?? path.basename(folder), folder, record, setups };
     });
-}
-
-export function isPackOf({ name: own, setups }: StoredPack, name: string): boolean {
-  return own === name || setups.some((setup) => serverNames(setup).includes(name));
 }
 
 /** The pack that an installer has brought. It is remembered with the address that the installer used. */
@@ -93,6 +89,17 @@ export async function newerPack(
       'If you want that, run its installer.',
     );
   return equal(mapValues(pack.files, digestOf), record.files) ? [] : [{ ...pack, url: record.url }];
+}
+
+/** Whether storing this pack would overwrite what the user has changed in the stored one's manifest. */
+export function isManifestEdited(host: Host, { name, files }: Pack): boolean {
+  const folder = packFolder(host, name);
+  const [recorded, found] = [
+    readPackRecord(host, folder)?.files['mcprig.json'],
+    readBytes(path.join(folder, 'mcprig.json'), PACK_LIMIT),
+  ];
+  if (!recorded || !found) return false;
+  return digestOf(contentOf(found)) !== recorded && contentOf(found) !== files['mcprig.json'];
 }
 
 /** A pack's manifest as it will read once it is stored. */

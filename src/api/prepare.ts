@@ -1,8 +1,13 @@
+import { readEntry } from '../clients/read-entry.ts';
 import { unique, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, difference, errorOf, isError, note, type Staged, staged } from '../host/diagnostic.ts';
+import { attempt } from '../host/failure.ts';
 import { isInCi } from '../host/host.ts';
+import { serverFile } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Claim } from '../kinds/kind.ts';
+import { slotsIn } from '../kinds/server.ts';
+import { withPrompts } from '../kinds/server-prompts.ts';
 import { skillsOf } from '../kinds/skill.ts';
 import { inputOf, inputsIn } from '../manifest/inputs.ts';
 import type { Check } from '../manifest/schema.ts';
@@ -14,11 +19,12 @@ import { withKeys } from '../resolve/keys.ts';
 import { forgivingLauncher, launcherFor } from '../resolve/paths.ts';
 import type { SetupRequest } from '../resolve/requests.ts';
 import { ofServer, type Resolved, resolveSetup } from '../resolve/resolve.ts';
+import { withSecretIds } from '../resolve/secret-ids.ts';
 import { gatherSecrets, type ServerSecrets } from '../resolve/secrets.ts';
-import { activeServers, blaming, type NamedServer } from '../resolve/servers.ts';
+import { activeServers, blaming, type NamedServer, resolveServer } from '../resolve/servers.ts';
+import { needsSecretFlag } from '../resolve/shell-access.ts';
 import { changesSource, isTrusted } from '../resolve/trust.ts';
 import { secretNames } from '../secrets/literals.ts';
-import type { Setup } from '../store/state.ts';
 
 /** One set-up with all that it needs for the plan. */
 export interface Prepared extends Resolved {
@@ -37,7 +43,7 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
       ofServer(asked.setup, name, () => launcherFor(context, asked.setup, server.command as string));
   }
   const inputs = await answerInputs(context, asked, ask);
-  const answered = { ...asked, ...inputs.request };
+  const answered = { ...asked, ...inputs.request, setup: withSecretIds(context, inputs.request) };
   const detected = { ...answered, setup: await withKeys(context, answered, ask) };
   // A team's files are checked with no launcher and no secret at hand. Outside CI, a secret that is lacking is told.
   const isFilesOnly = detected.setup.scope === 'project' && options.mode === 'check' && !options.probe;
@@ -52,12 +58,15 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
   );
   if (checked.some(isError)) return { value: undefined, diagnostics: checked };
 
-  const needing = activeServers(detected.setup).filter(({ name }) => !detected.setup.idle?.includes(name));
+  const needing: NamedServer[] = [];
+  for (const named of activeServers(detected.setup))
+    if (!detected.setup.idle?.includes(named.name) && !(await isPromptedFor(context, detected, named)))
+      needing.push(named);
   const gathered = await secretsOf(context, detected, isFilesOnly && isInCi(context.host) ? [] : needing, ask);
-  const lacking = whatIsLacking(context, detected.setup, inputs.missing, gathered.value);
+  const lacking = whatIsLacking(context, detected, inputs.missing, gathered.value);
   const secrets = isFilesOnly ? { value: [], diagnostics: [] } : gathered;
   if (lacking && isError(lacking))
-    return { value: undefined, diagnostics: [...checked, ...secrets.diagnostics, lacking] };
+    return { value: undefined, diagnostics: [...checked, ...inputs.diagnostics, ...secrets.diagnostics, lacking] };
 
   // A team's entry is the same whoever has an optional secret, so there `mcprig run` leaves its argument out.
   const unanswered = detected.setup.scope === 'project' ? [] : secrets.value.flatMap((each) => each.omitted);
@@ -79,8 +88,8 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
   const diagnostics = [
     checked,
     lacking ?? [],
-    leftOut(detected, [...(detected.setup.omitted ?? []), ...secrets.value.flatMap((each) => each.omitted)]),
-    ...[resolved, claims, secrets, self].map((each) => each?.diagnostics ?? []),
+    leftOut(context, detected, [...(detected.setup.omitted ?? []), ...secrets.value.flatMap((each) => each.omitted)]),
+    ...[inputs, resolved, claims, secrets, self].map((each) => each?.diagnostics ?? []),
   ].flat();
   if (changesSource(detected) && options.mode === 'check')
     diagnostics.push(
@@ -92,12 +101,42 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
   };
 }
 
+/** Whether each of a team's clients asks for all of a server's secrets by itself, so that mcprig need not. */
+async function isPromptedFor(context: Context, { setup, clients }: Detected, named: NamedServer): Promise<boolean> {
+  const { name, server } = named;
+  if (setup.scope !== 'project' || secretNames(server).length === 0) return false;
+  const resolved = attempt(
+    () =>
+      resolveServer(
+        context,
+        setup,
+        named,
+        server.command ? launcherFor(context, setup, server.command).value : undefined,
+      ).value,
+  );
+  const readers = clients.filter(({ id }) => server.clients?.[id] !== false);
+  for (const client of readers) {
+    const at = serverFile(context, client, setup);
+    // A file that cannot be read is reported when its claims are made.
+    const slot =
+      at &&
+      (await slotsIn(context, client, at)
+        .then((slotOf) => slotOf(name))
+        .catch(() => undefined));
+    const existing = slot && readEntry(slot.at.dialect, slot.value);
+    if (!resolved || withPrompts(setup, resolved, existing).secretNames.length > 0) return false;
+  }
+  return readers.length > 0;
+}
+
 /** Says once which optional inputs have no answer. */
-function leftOut({ setup, before }: SetupRequest, omitted: string[]): Diagnostic[] {
+function leftOut(context: Context, request: SetupRequest, omitted: string[]): Diagnostic[] {
+  const { setup, before } = request;
   return unique(omitted)
     .filter((name) => !before?.omitted?.includes(name))
     .map((name) => {
-      const how = inputOf(setup.manifest, name)?.secret ? `export ${name}` : `add --input ${name}=VALUE`;
+      const flag = needsSecretFlag(context, request, name) ? ` and add --secret ${name}` : '';
+      const how = inputOf(setup.manifest, name)?.secret ? `export ${name}${flag}` : `add --input ${name}=VALUE`;
       return note(
         'info',
         'setting-dropped',
@@ -125,11 +164,12 @@ async function secretsOf(
 
 /** All the inputs and secrets that have no value. A check only warns of secrets, and so does writing a team's files with no probe. */
 function whatIsLacking(
-  { options }: Context,
-  setup: Setup,
+  context: Context,
+  request: SetupRequest,
   inputs: MissingInput[],
   secrets: ServerSecrets[],
 ): Diagnostic | undefined {
+  const [{ options }, { setup }] = [context, request];
   const missing = uniqueBy([...inputs, ...secrets.flatMap((each) => each.missing)], ({ name }) => name);
   if (missing.length === 0) return undefined;
   const needing = activeServers(setup).filter(
@@ -138,8 +178,13 @@ function whatIsLacking(
       inputsIn(setup.manifest, server).some((used) => inputs.some((input) => input.name === used)),
   );
   const names = needing.map(({ name }) => name);
-  const failure =
-    names.length > 0 ? blaming(setup, names, missingInputs(missing, names)) : missingInputs(missing, names);
+  const ungranted = missing.filter(({ name, secret }) => secret && needsSecretFlag(context, request, name));
+  const lacking = missingInputs(
+    missing,
+    names,
+    ungranted.map(({ name }) => name),
+  );
+  const failure = names.length > 0 ? blaming(setup, names, lacking) : lacking;
   const canGoOn = inputs.length === 0 && (options.mode === 'check' || (!options.probe && setup.scope === 'project'));
   return canGoOn
     ? note('warn', failure.code, `${failure.message.split('\n')[0]} ${failure.fix}`)

@@ -1,16 +1,12 @@
 import { clientById } from '../clients/registry.ts';
-import { splitWords } from '../formats/shell.ts';
-import { groupBy, unique } from '../formats/value.ts';
+import { groupBy, unique, uniqueBy } from '../formats/value.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
-import { commandOf } from '../inventory/hooks.ts';
 import { kinds } from '../kinds/registry.ts';
 import type { Plan } from '../plan/plan.ts';
 import { diffOf } from '../plan/preview.ts';
 import { storedSecrets } from '../secrets/file.ts';
-import { hiddenWords } from '../secrets/mask.ts';
-import { hide, spansOf } from '../secrets/redact.ts';
 import { type Action, type Step, writes } from '../store/step.ts';
 import type { Operation } from './operation.ts';
 
@@ -37,11 +33,12 @@ export function previewOf(context: Context, operation: Operation, plan: Plan, ea
 
 /** The same by server, hook and rule, with all that would run; undefined where the diff is short enough. */
 export function summaryOf(
-  { host }: Context,
+  context: Context,
   operation: Operation,
   plan: Plan,
   earlier: Diagnostic[],
 ): string[] | undefined {
+  const { host } = context;
   const steps = plan.steps.filter((step) => writes(step) && !kinds[step.kind].auxiliary);
   if (unique(steps.flatMap(({ clients }) => clients)).length < MANY_CLIENTS) return undefined;
   const changes = [
@@ -58,12 +55,21 @@ export function summaryOf(
     );
     return `${verbs[action]} ${kinds[kind].label(unique(same.map(({ name }) => name)))}: ${unique(where).join(', ')}`;
   });
-  const hooks = unique(steps.flatMap(({ kind, after }) => (kind === 'hook' && commandOf(after)) || []));
+  // Values that the lines above only name. Each is shown once, however many clients get it.
+  const values = unique(steps.flatMap((step) => (step.after !== undefined && kinds[step.kind].describe?.(step)) || []));
+  const isForeign = operation.consent !== undefined || operation.scripts !== undefined;
+  const texts = uniqueBy(
+    steps.filter(({ kind, after }) => isForeign && after !== undefined && (kind === 'rules' || kind === 'skill')),
+    ({ kind, after }) => JSON.stringify([kind, after]),
+  );
+  const files = new Set(texts.map(({ place }) => context.real(place.file)));
+  const drafts = new Map([...plan.drafts].filter(([real]) => files.has(real)));
   return [
     ...(operation.preface ?? []),
     ...changes,
     ...(operation.launches?.(plan, earlier).preview(true) ?? []),
-    ...hooks.map((command) => `# a hook runs: ${hide(command, spansOf(command, hiddenWords(splitWords(command))))}`),
+    ...values.map((line) => `# ${line}`),
+    ...(drafts.size > 0 ? diffOf(context, { drafts }, [...(operation.secrets ?? []), ...storedSecrets(host)]) : []),
     ...(operation.afterCommit?.lines ?? []),
   ];
 }

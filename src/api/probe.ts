@@ -3,15 +3,17 @@ import type { ServerSpec, StdioLaunch } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { equal, groupBy, unique } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
-import { type Diagnostic, errorOf, note, type Staged, type Subject, staged } from '../host/diagnostic.ts';
+import { type Diagnostic, errorOf, failedIn, note, type Staged, type Subject, staged } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
 import type { Env, Host } from '../host/host.ts';
+import { networkVariables } from '../host/network.ts';
 import { exists } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import {
   type ClientEntry,
   type Expanded,
   expandEntry,
+  inheritedFrom,
   secretsReader,
   serverEnvironment,
   valuesToHide,
@@ -142,6 +144,10 @@ async function probeGroup(
     trial,
     verdict: verdictOf(server, probed, trial.expanded, trial.target.entry.client),
   }));
+  const hasFailed = failedIn(diagnostics);
+  const reached = base.clients.filter((client) => !hasFailed({ setup: group[0]?.target.setup, client }));
+  if (reached.length === 0)
+    return [{ ...base, status: 'failed', detail: diagnostics[0]?.message ?? '' }, ...diagnostics];
   const errors = verdicts.flatMap(({ trial, verdict }) =>
     verdict.status === 'failed' ? [errorOf(verdict.failure, subjectOf(trial.target))] : [],
   );
@@ -173,7 +179,7 @@ async function probeGroup(
       toolNames: probed.tools.map(({ name }) => name),
     };
   return [
-    { ...base, ...figures, status: verdict.status, detail: detailOf(verdict, probed, group) },
+    { ...base, clients: reached, ...figures, status: verdict.status, detail: detailOf(verdict, probed, group) },
     ...errors,
     ...diagnostics,
   ];
@@ -219,19 +225,34 @@ async function start(
 
   const thin = thinEnvironment(host);
   const inherited = target.portable ? layered(host, thin, { PATH: pathFolders(host).join(path.delimiter) }) : thin;
-  const first = { value: await probe(host, commandFor(host, trial, inherited, unsaved), settings), diagnostics: [] };
-  // A second wait is worth it only if this shell could make a connection work.
-  const mayHelp =
-    !first.value.timedOut || Object.keys(host.env).some((key) => /proxy|registry|index|_host|_url|_sock/i.test(key));
-  const shell = layered(host, thin, host.env);
-  if (first.value.status === 'ok' || !mayHelp || equal(shell, thin)) return first;
-  const second = await probe(host, commandFor(host, trial, shell, unsaved), settings);
-  if (second.status !== 'ok') return first;
+  const first = await probe(host, commandFor(host, trial, inherited, unsaved), settings);
+  // A bare launcher is found on the PATH of a client that was started from this shell.
   const isBare = !target.portable && !isPath(decodeLaunch(launch).argv[0] ?? '');
-  const fix = isBare ? 'Run: mcprig migrate apply' : 'Give it those that it needs with --env or --secret.';
-  const message = `${target.name} starts only with this shell's variables, which a desktop app does not have. ${fix}`;
-  return { value: second, diagnostics: [note('warn', 'needs-shell-variables', message)] };
+  const connecting = Object.entries(host.env).filter(
+    ([key]) => networkVariables.test(key) || containerVariables.test(key) || (isBare && key === 'PATH'),
+  );
+  const fuller = layered(host, inherited, Object.fromEntries(connecting));
+  if (first.status === 'ok' || equal(fuller, inherited)) return { value: first, diagnostics: [] };
+  const second = await probe(host, commandFor(host, trial, fuller, unsaved), settings);
+  if (second.status !== 'ok') return { value: first, diagnostics: [] };
+  const lacking = group.filter(({ target: { entry } }) => {
+    const passed = entry.client.desktop
+      ? inheritedFrom({ ...host, env: {} }, entry.client)
+      : inheritedFrom(host, entry.client);
+    return connecting.some(([key, value]) => passed[key] !== value && !(key === 'PATH' && entry.client.loadsShellPath));
+  });
+  const names = connecting.map(([key]) => key).join(', ');
+  const failure = new Failure(
+    'needs-shell-variables',
+    `${target.name} starts only with this shell's ${names}, which this client does not pass on.`,
+    isBare ? 'Run: mcprig migrate apply' : 'Give it those that it needs with --env or --secret.',
+  );
+  return { value: second, diagnostics: lacking.map((each) => errorOf(failure, subjectOf(each.target))) };
 }
+
+/** What a container runtime needs in order to find its daemon. */
+const containerVariables =
+  /^(?:DOCKER_(?:HOST|CONTEXT|CONFIG|CERT_PATH|TLS_VERIFY)|CONTAINER_(?:HOST|CONNECTION)|XDG_RUNTIME_DIR)$/;
 
 /** What would run in the end. Our wrapper is stood in for, since the secrets that it reads are not stored yet. */
 function commandFor(host: Host, { target, expanded }: Trial, inherited: Env, unsaved: Launches['unsaved']): Command {

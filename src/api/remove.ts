@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { clientById } from '../clients/registry.ts';
 import { nearest } from '../formats/nearest.ts';
+import { quotePosix } from '../formats/shell.ts';
 import { groupBy, unique } from '../formats/value.ts';
 import { type Diagnostic, difference, errorOf, isError, note, type Staged, staged } from '../host/diagnostic.ts';
 import { repositoryOf } from '../host/git.ts';
@@ -8,8 +9,8 @@ import { tilde, within } from '../host/host.ts';
 import { exists } from '../host/read.ts';
 import { hookGaps } from '../inventory/activation.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
-import { byName } from '../inventory/meaning.ts';
 import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
+import { selectorOver, serversNamed } from '../inventory/select.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { kinds, serverOf } from '../kinds/registry.ts';
 import { entryClaim } from '../kinds/switch.ts';
@@ -96,8 +97,8 @@ export function removeOperation(
     },
     async nextSteps({ setups }) {
       const ended = setups.flatMap(({ before, after }) => (before && !after ? [before] : []));
-      const files = ended.flatMap((setup) =>
-        serverNames(setup).map((name) => secretPath(host, secretsId(setup, name), setup.project)),
+      const kept = ended.flatMap((setup) =>
+        serverNames(setup).filter((name) => exists(secretPath(host, secretsId(setup, name), setup.project))),
       );
       return [
         ...hookGaps(
@@ -105,9 +106,13 @@ export function removeOperation(
           setups.flatMap(({ after }) => (after?.manifest.hooks ? [after.id] : [])),
         ),
         // It may be the only copy, and `undo` needs it.
-        ...files
-          .filter(exists)
-          .map((file) => note('info', 'secrets-kept', `The stored secrets stay in ${tilde(host, file)}.`)),
+        ...kept.map((name) =>
+          note(
+            'info',
+            'secrets-kept',
+            `The stored secrets of ${name} are kept, for \`undo\`. To delete them, run: mcprig secret remove ${quotePosix(name)}`,
+          ),
+        ),
       ];
     },
   };
@@ -163,7 +168,7 @@ function namedRemovals(context: Context, setups: Setup[], names: string[]): Remo
   );
   return inReach.flatMap((setup): Removal[] => {
     const { name = '', source = '' } = setup;
-    const servers = serverNames(setup).filter((each) => asked.has(each));
+    const servers = serversNamed(context.state, setup, names);
     const isWhole =
       asked.has(name) ||
       asked.has(source) ||
@@ -182,24 +187,31 @@ async function unmanagedEntries(
 ): Promise<Staged<DirectClaim[]>> {
   const matched = new Set(removals.flatMap(({ setup }) => [setup.name, setup.source, ...serverNames(setup)]));
   const rest = new Set(
-    names.filter((name) => !matched.has(name) && !matched.has(context.real(path.resolve(context.host.cwd, name)))),
+    names.filter(
+      (name) =>
+        !matched.has(name) &&
+        !matched.has(context.real(path.resolve(context.host.cwd, name))) &&
+        !removals.some(({ setup }) => serversNamed(context.state, setup, [name]).length > 0),
+    ),
   );
   if (rest.size === 0) return { value: [], diagnostics: [] };
   const { entries, files } = await scan(context);
   const visible = entries.filter((entry) => isVisibleHere(context, entry) && !entry.receipt);
-  const present = unique(visible.map(({ name }) => name));
-  const claims = [
-    ...groupBy(
-      [...byName(visible)].flatMap(([name, same]) => same.filter((entry) => rest.has(name) || rest.has(entry.name))),
-      ({ key }) => key,
-    ).values(),
-  ].map((sharers): DirectClaim => {
-    return { ...entryClaim(context, sharers[0] as Entry, undefined), clients: sharers.map(({ client }) => client.id) };
-  });
+  const { select, servers } = selectorOver(visible);
+  const claims = [...groupBy(unique([...rest].flatMap(select)), ({ key }) => key).values()].map(
+    (sharers): DirectClaim => {
+      return {
+        ...entryClaim(context, sharers[0] as Entry, undefined),
+        clients: sharers.map(({ client }) => client.id),
+      };
+    },
+  );
   const diagnostics = [
     // The server may stand in a file that cannot be read, so its removal cannot be called done.
     ...files.flatMap(({ client, failure }) => (failure ? [errorOf(failure, { client: client.id })] : [])),
-    ...[...rest].filter((name) => !present.includes(name)).map((name) => unknownName(context, name, present)),
+    ...[...rest]
+      .filter((name) => select(name).length === 0)
+      .map((name) => unknownName(context, name, [...servers.keys()])),
   ];
   return { value: claims, diagnostics };
 }

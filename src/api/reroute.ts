@@ -3,6 +3,7 @@ import { difference, note, type Staged, staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Entry } from '../inventory/scan.ts';
+import { entriesNamed } from '../inventory/select.ts';
 import { entryClaim } from '../kinds/switch.ts';
 import { type Delivery, deliveryOf } from '../launch/remote.ts';
 import { type Rerouting, rerouted } from '../plan/copy/remote.ts';
@@ -11,7 +12,7 @@ import { requestAgain } from '../resolve/requests.ts';
 import { noSecrets, readSecretFile, secretNamesIn, secretPath, withSecrets } from '../secrets/file.ts';
 import { clientsServed, secretsId } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-import { detectedFor, entriesNamed, type ServerChange, targetOf } from './changes.ts';
+import { detectedFor, type ServerChange, targetOf } from './changes.ts';
 import type { Preparation } from './operation.ts';
 import { resolveSetups } from './setup.ts';
 

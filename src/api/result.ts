@@ -135,13 +135,16 @@ function isOfClients({ clients, kind, name }: Step): boolean {
 function withOneMissingInput(errors: Diagnostic[]): Diagnostic[] {
   const lacking = errors.filter(({ code, details }) => code === 'missing-input' && details);
   if (lacking.length < 2) return errors;
-  const all = lacking.map(({ details }) => details as { inputs: MissingInput[]; servers: string[] });
+  const all = lacking.map(
+    ({ details }) => details as { inputs: MissingInput[]; servers: string[]; ungranted?: string[] },
+  );
   const one = missingInputs(
     uniqueBy(
       all.flatMap(({ inputs }) => inputs),
       ({ name }) => name,
     ),
     all.flatMap(({ servers }) => servers),
+    unique(all.flatMap(({ ungranted = [] }) => ungranted)),
   );
   return [...errors.filter((error) => !lacking.includes(error)), errorOf(one)];
 }

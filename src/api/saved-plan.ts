@@ -11,6 +11,7 @@ import { MiB, readBytes } from '../host/read.ts';
 import { type Context, receiptsByKey } from '../inventory/context.ts';
 import { serverOf } from '../kinds/registry.ts';
 import { type Finding, publicStep } from '../plan/migrate/findings.ts';
+import { withoutSecretsIds } from '../secrets/file.ts';
 
 const savedPlan = z.object({
   schemaVersion: z.literal(1),
@@ -52,13 +53,13 @@ export function stillPlanned(context: Context, findings: Finding[], plan: SavedP
     chosen.map((saved) => {
       const finding = byId.get(saved.id);
       const now = finding && publicStep(finding);
-      if (finding && now?.sha256 === saved.sha256 && equal(now.after, saved.after)) return finding;
+      if (finding && now?.sha256 === saved.sha256 && isSameRepair(now.after, saved.after)) return finding;
       const outcomes = (byPlace.get(saved.file + saved.pointer) ?? []).filter(
         (other) => other.optional || other === saved,
       );
       // A repaired hook or rule is no finding any more; a server's entry always is one.
       const isDone = now
-        ? outcomes.some((other) => equal(now.before, other.after))
+        ? outcomes.some((other) => isSameRepair(now.before, other.after))
         : otherReceiptIds(context).has(saved.id);
       const what = `Step ${saved.id} (${finding?.label ?? saved.pointer})`;
       if (isDone) return note('info', 'already-done', `${what} is already done.`);
@@ -69,6 +70,11 @@ export function stillPlanned(context: Context, findings: Finding[], plan: SavedP
       );
     }),
   );
+}
+
+function isSameRepair(a: unknown, b: unknown): boolean {
+  const [x, y] = [a, b].map((value) => JSON.parse(withoutSecretsIds(JSON.stringify(value ?? null))));
+  return equal(x, y);
 }
 
 const otherReceiptIds = memoize(

@@ -1,14 +1,19 @@
 import path from 'node:path';
-import { showText } from '../clients/references.ts';
+import { clients } from '../clients/registry.ts';
 import { groupBy, unique } from '../formats/value.ts';
 import { type Diagnostic, errorOf, type Staged, staged } from '../host/diagnostic.ts';
-import { attempt } from '../host/failure.ts';
 import { namesIn } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
-import { passedOver, scan } from '../inventory/scan.ts';
-import { bridgedRemote, secretFilesOf } from '../launch/remote.ts';
-import { readSecretFile, type SecretFile, secretNamesIn, secretPath } from '../secrets/file.ts';
-import { loginPath, type StoredLogin } from '../secrets/login.ts';
+import type { Entry } from '../inventory/scan.ts';
+import { passedOver, scan, scanClients } from '../inventory/scan.ts';
+import { mayLoad } from '../inventory/secret-faults.ts';
+import { selectorHere } from '../inventory/select.ts';
+import { secretFilePaths } from '../launch/as-client.ts';
+import { isNetworkFile } from '../launch/bridge/network.ts';
+import { secretFilesOf } from '../launch/remote.ts';
+import type { Secrets } from '../secrets/file.ts';
+import { readSecretFile, type SecretFile, secretFiles, secretNamesIn, secretsFolder } from '../secrets/file.ts';
+import type { StoredLogin } from '../secrets/login.ts';
 import { redact } from '../secrets/redact.ts';
 /** A stored secret, by its name alone. */
 export interface ListedSecret {
@@ -18,21 +23,16 @@ export interface ListedSecret {
   file: string;
   /** The clients whose entries use it. With none, it was left by a server that is gone. */
   clients: string[];
+  /** Where it may go. */
+  destinations: string[];
 }
 
 export async function listSecrets(context: Context): Promise<Staged<ListedSecret[]>> {
   const { host } = context;
   const inventory = await scan(context);
-  const uses = inventory.entries.flatMap((entry) => {
-    const { secrets, env } = secretFilesOf(entry.spec);
-    const files = secrets.flatMap((id) => attempt(() => secretPath(host, id, entry.project, env)) ?? []);
-    return [...files, ...bridgedRemote(entry.spec).map(({ url }) => loginPath(host, showText(url)))].map((file) => ({
-      file,
-      entry,
-    }));
-  });
+  const uses = inventory.entries.flatMap((entry) => secretFilePaths(host, entry).map((file) => ({ file, entry })));
   const users = groupBy(uses, ({ file }) => file);
-  const folder = path.dirname(secretPath(host, 'any'));
+  const folder = secretsFolder(host);
   const made = namesIn(folder)
     .filter((name) => /^(?!network\.)\w.*\.json$/.test(name))
     .flatMap((name): (ListedSecret | Diagnostic)[] => {
@@ -40,16 +40,22 @@ export async function listSecrets(context: Context): Promise<Staged<ListedSecret
       const entries = users.get(file)?.map(({ entry }) => entry) ?? [];
       try {
         const stored = readSecretFile(host, file) as SecretFile & Partial<StoredLogin>;
-        const server =
-          entries[0]?.name ??
-          (stored.login ? redact(stored.login.url) : name.replace(/^(?:moved|project)\.|[.-][\da-f]{10}\.json$/g, ''));
-        const common = { server, file, clients: unique(entries.map(({ client }) => client.id)) };
+        const server = entries[0]?.name ?? serverOfFile(file, stored);
+        const common = {
+          server,
+          file,
+          clients: unique(entries.map(({ client }) => client.id)),
+          destinations: stored.destinations ?? [],
+        };
         if (stored.login) return [{ ...common, name: 'login', kind: 'login' }];
-        return secretNamesIn(stored).map((key) => ({
-          ...common,
-          name: key,
-          kind: stored.commands?.[key] ? 'command' : 'value',
-        }));
+        const listed = (secrets: Secrets, clients: string[]): ListedSecret[] =>
+          secretNamesIn(secrets).map((key) => ({
+            ...common,
+            clients,
+            name: key,
+            kind: secrets.commands?.[key] ? 'command' : 'value',
+          }));
+        return [...listed(stored, common.clients), ...(stored.unused ? listed(stored.unused, []) : [])];
       } catch (error) {
         return [errorOf(error)];
       }
@@ -59,4 +65,30 @@ export async function listSecrets(context: Context): Promise<Staged<ListedSecret
     value: value.sort((a, b) => a.server.localeCompare(b.server)),
     diagnostics: [...passedOver(inventory), ...diagnostics],
   };
+}
+
+/** The secret files and logins of a server: those that its entries here load, and those that no entry loads any more. */
+export async function secretFilesNamed(
+  context: Context,
+  server: string,
+): Promise<{ files: string[]; entries: Entry[] }> {
+  const { host } = context;
+  const entries = (await selectorHere(context)).select(server);
+  const loaded = entries.filter((entry) => secretFilesOf(entry.spec).secrets.every((id) => mayLoad(entry, id)));
+  const inUse = new Set((await scanClients(context, clients)).entries.flatMap((entry) => secretFilePaths(host, entry)));
+  const names = [server, ...entries.map(({ name }) => name)];
+  const left = [...secretFiles(host)].filter(
+    ([file, stored]) => !inUse.has(file) && !isNetworkFile(file) && names.includes(serverOfFile(file, stored)),
+  );
+  return {
+    files: unique([...loaded.flatMap((entry) => secretFilePaths(host, entry)), ...left.map(([file]) => file)]),
+    entries,
+  };
+}
+
+function serverOfFile(file: string, { server, login }: SecretFile & Partial<StoredLogin>): string {
+  return (
+    server ??
+    (login ? redact(login.url) : path.basename(file).replace(/^(?:moved|project)\.|[.-][\da-f]{10}\.json$/g, ''))
+  );
 }

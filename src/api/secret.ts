@@ -1,19 +1,31 @@
 import { referencesIn } from '../clients/references.ts';
+import { clients } from '../clients/registry.ts';
 import { type ServerSpec, textsOf } from '../clients/spec.ts';
+import { quotePosix } from '../formats/shell.ts';
 import { compact, unique, uniqueBy } from '../formats/value.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
 import { isError, note, type Staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
+import { isSelected } from '../inventory/context.ts';
 import type { Entry } from '../inventory/scan.ts';
+import { scanClients } from '../inventory/scan.ts';
 import { mayLoad, plainSecrets } from '../inventory/secret-faults.ts';
+import { entriesNamed } from '../inventory/select.ts';
 import { addedKeys, changedKeys, clientKeys, usuallyImplied } from '../kinds/merge.ts';
 import { secretClaim } from '../kinds/secret.ts';
+import { isGivenFor, secretFilePaths } from '../launch/as-client.ts';
+import { coversProcess, describeDestinations } from '../launch/destination.ts';
 import { argvOf } from '../launch/encode.ts';
-import { deliveryOf, secretFilesOf } from '../launch/remote.ts';
+import { deliveryOf, destinationOf, secretFilesOf } from '../launch/remote.ts';
 import { resolveLauncher } from '../launch/resolve.ts';
 import { inputsIn } from '../manifest/inputs.ts';
+import type { Plan } from '../plan/plan.ts';
 import { planFor } from '../plan/reconcile.ts';
+import { serverDestinations } from '../resolve/secret-ids.ts';
+import { secretTemplates } from '../resolve/secrets.ts';
 import { commandVariables, withCommandValues } from '../secrets/command.ts';
+import type { Secrets } from '../secrets/file.ts';
 import {
   MOVED_PREFIX,
   noSecrets,
@@ -24,11 +36,12 @@ import {
   withSecrets,
 } from '../secrets/file.ts';
 import { secretNames } from '../secrets/literals.ts';
+import { withoutLiteralValues } from '../store/erase.ts';
 import { secretsId, serverIn } from '../store/setups.ts';
 import type { Receipt } from '../store/state.ts';
-import { entriesNamed } from './changes.ts';
 import type { Operation, Preparation } from './operation.ts';
 import { rerouteOperation } from './reroute.ts';
+import { eraseReplacedValues } from './secret-remove.ts';
 
 /** An entry that loads a secret file. */
 interface Holder {
@@ -37,8 +50,6 @@ interface Holder {
   target: string;
   stored: SecretFile;
 }
-
-type Given = Pick<SecretFile, 'values' | 'commands'>;
 
 const COMMAND_SECONDS = 20;
 
@@ -70,6 +81,7 @@ export async function setSecretOperation(
         : 'Declare it with --secret or "secrets", then run: mcprig setup',
     );
   }
+  await refuseWiderReach(context, holders, byVariable);
   const given = Array.isArray(source) ? fromCommand(context, key, source) : fromValue(key, await source());
   const label = `secret set ${server} ${key}`;
   const value =
@@ -95,13 +107,41 @@ export async function setSecretOperation(
   return { value, diagnostics: [...told, ...stale] };
 }
 
-function fromValue(key: string, value: string): Given {
+/** A value is given for one destination, and must not replace the one that an entry outside this command relies on. */
+async function refuseWiderReach(context: Context, holders: Holder[], byVariable: Entry[]): Promise<void> {
+  const { name } = (holders[0]?.entry ?? byVariable[0]) as Entry;
+  const receivers =
+    holders.length > 0
+      ? holders.map(({ stored, entry }) => stored.destinations ?? [destinationOf(entry.spec, entry.project)])
+      : byVariable.map(({ spec }) => [destinationOf(spec as ServerSpec)]);
+  const [first = []] = receivers;
+  const other = receivers.find((each) => !each.some((destination) => coversProcess(first, destination)));
+  if (other)
+    throw usageFailure(
+      `"${name}" leads to ${describeDestinations(first)} in one client, and to ${describeDestinations(other)} in another.`,
+      'Choose one with --client.',
+      'conflict',
+    );
+  for (const entry of context.options.clients.length > 0 ? (await scanClients(context, clients)).entries : []) {
+    const files = isSelected(context.options, entry.client.id) ? [] : secretFilePaths(context.host, entry);
+    const shared = holders.find(({ target }) => files.includes(target));
+    const stored = shared && readSecretFile(context.host, shared.target);
+    if (stored && isGivenFor(stored, entry.spec as ServerSpec))
+      throw usageFailure(
+        `${entry.client.name} uses the same secret file for "${name}", so it would be changed too.`,
+        `Leave --client out. Or take this entry out with \`mcprig remove ${quotePosix(name)} --client ${shared.entry.client.id}\`, and add it under another name.`,
+        'conflict',
+      );
+  }
+}
+
+function fromValue(key: string, value: string): Secrets {
   if (value === '' || value.includes('\0'))
     throw usageFailure(`The new value of ${key} is empty or not text.`, 'Nothing was changed.');
   return { values: { [key]: value } };
 }
 
-function fromCommand({ host, options }: Context, key: string, [program = '', ...args]: string[]): Given {
+function fromCommand({ host, options }: Context, key: string, [program = '', ...args]: string[]): Secrets {
   const launcher = resolveLauncher(host, [program], { folder: host.cwd });
   const env = compact(
     Object.fromEntries(Object.entries(host.env).filter(([name]) => commandVariables.test(name))),
@@ -115,12 +155,27 @@ function fromCommand({ host, options }: Context, key: string, [program = '', ...
   return given;
 }
 
-function replacing(context: Context, holders: Holder[], given: Given, label: string): Operation {
+function replacing(context: Context, holders: Holder[], given: Secrets, label: string): Operation {
   const { name: server } = (holders[0] as Holder).entry;
   const changed = uniqueBy(holders, ({ target }) => target).map(({ id, target, stored }) => ({
-    ...{ id, target, file: withSecrets(stored, given) },
-    label: `${secretNamesIn({ ...noSecrets, ...given })} of ${server}`,
+    id,
+    target,
+    file: withoutLiteralValues(withSecrets(stored, given), Object.keys(given.commands ?? {})),
+    label: `${secretNamesIn(given)} of ${server}`,
   }));
+  const [commanded] = Object.keys(given.commands ?? {});
+  // The point of a password manager is that the value is on this disk no more.
+  const erase = async (_: Plan, earlier: Diagnostic[]): Promise<Staged<undefined>> => {
+    if (!earlier.some(isError))
+      await eraseReplacedValues(
+        context,
+        `${commanded} of ${server}`,
+        changed.map(({ target }) => target),
+        commanded as string,
+      );
+    return { value: undefined, diagnostics: [] };
+  };
+  const hadValue = commanded !== undefined && holders.some(({ stored }) => stored.values[commanded]);
   // Giving the value is consent to start the entries that mcprig wrote, and the user's own; not a repository's additions.
   const targets = holders
     .filter(
@@ -130,6 +185,9 @@ function replacing(context: Context, holders: Holder[], given: Given, label: str
   const skipped = `${server} was not started with the new value, since its entry comes from the project's own files. To try it, add --yes.`;
   return {
     secrets: Object.values(given.values),
+    afterCommit: hadValue
+      ? { lines: [`# deletes the stored value of ${commanded}; this cannot be undone`], perform: erase }
+      : undefined,
     // There is no diff to look at.
     isConsented: true,
     plan: (earlier) =>
@@ -150,7 +208,8 @@ function replacing(context: Context, holders: Holder[], given: Given, label: str
   };
 }
 
-function filesOf({ host }: Context, entry: Entry, key: string): Holder[] {
+function filesOf(context: Context, entry: Entry, key: string): Holder[] {
+  const { host } = context;
   const { spec, setup, name } = entry;
   if (!spec) return [];
   const { secrets, env } = secretFilesOf(spec);
@@ -162,11 +221,24 @@ function filesOf({ host }: Context, entry: Entry, key: string): Holder[] {
       // A secret that is declared can be set though its file was deleted, or it was optional and not given.
       const declared = setup && id === secretsId(setup, name) ? serverIn(setup.manifest, name) : undefined;
       const isLeftOut = setup?.omitted?.includes(key) && inputsIn(setup.manifest, declared?.args).includes(key);
-      const file = readSecretFile(host, target);
+      const found = readSecretFile(host, target);
+      // A file for another destination starts anew, so that its other secrets do not follow the new value there.
+      const file = found && isGivenFor(found, spec) ? found : undefined;
+      const hadIt = [...(found ? secretNamesIn(found) : []), ...(found?.removed ?? [])].includes(key);
       const isDeclared =
+        hadIt ||
         (declared && !declared.url && secretNames(declared).includes(key) && !isLeftOut) ||
-        (!file && namesVariable(entry, key));
-      const stored = isDeclared ? { ...noSecrets, ...file, values: { [key]: '', ...file?.values } } : file;
+        (!file && (namesVariable(entry, key) || (!declared && !deliveryOf(spec))));
+      const fresh = {
+        ...noSecrets,
+        server: name,
+        destinations: unique([
+          destinationOf(spec, entry.project),
+          ...(setup && declared && !found ? serverDestinations(context, setup, declared) : []),
+        ]).sort(),
+        templates: setup && declared ? secretTemplates(host, setup, declared) : {},
+      };
+      const stored = isDeclared ? { ...(file ?? fresh), values: { [key]: '', ...file?.values } } : file;
       return stored ? [{ entry: { ...entry, spec }, id, target, stored }] : [];
     });
 }

@@ -6,6 +6,7 @@ import { type Host, tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import type { Context } from '../inventory/context.ts';
 import { lockPath } from '../inventory/lock.ts';
+import { committedSecrets } from '../inventory/secret-faults.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { secretClaim } from '../kinds/secret.ts';
 import { networkFile, networkPath } from '../launch/bridge/network.ts';
@@ -22,6 +23,7 @@ import { type Ask, type Detected, detectClients } from '../resolve/clients.ts';
 import { refuseUnknownInputs } from '../resolve/inputs.ts';
 import { selfOf } from '../resolve/paths.ts';
 import type { SetupRequest } from '../resolve/requests.ts';
+import { refuseUnknownSecrets } from '../resolve/shell-access.ts';
 import { changesSource, isAgreed, refuseUnsafe, trustLines } from '../resolve/trust.ts';
 import { noSecrets, valuesIn } from '../secrets/file.ts';
 import type { Receipt, Setup } from '../store/state.ts';
@@ -49,6 +51,7 @@ export function setupOperation(
   besides: Besides = {},
 ): Preparation {
   refuseUnknownInputs(context, requests);
+  refuseUnknownSecrets(context, requests);
   return {
     detect: (ask) =>
       eachSetup(requests, (request) => {
@@ -163,7 +166,8 @@ function operationFor(
         ...takenFrom,
       ]);
       const released = liveChanges(changes, [...earlier, ...plan.diagnostics]).flatMap((change) => change.setups ?? []);
-      return { ...plan, setups: [...released, ...setups], lostRuns };
+      const committed = options.mode === 'check' ? await committedSecrets(context, own) : [];
+      return { ...plan, diagnostics: [...plan.diagnostics, ...committed], setups: [...released, ...setups], lostRuns };
     },
     launches:
       all.length > 0 || changes.some(({ targets }) => targets?.length)

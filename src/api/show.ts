@@ -5,16 +5,16 @@ import { uniqueBy } from '../formats/value.ts';
 import type { Staged } from '../host/diagnostic.ts';
 import { isInstalled } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
-import { byMeaning, differingParts, storedOf } from '../inventory/meaning.ts';
+import { byMeaning, differingParts, storedOf } from '../inventory/fingerprint.ts';
 import { type Entry, secretsInEntries } from '../inventory/scan.ts';
 import { plainSecrets } from '../inventory/secret-faults.ts';
+import { entriesNamed } from '../inventory/select.ts';
 import { bridgedRemote, deliveryOf } from '../launch/remote.ts';
 import { launchLines } from '../plan/preview.ts';
 import { storedSecrets } from '../secrets/file.ts';
 import { readLogin } from '../secrets/login.ts';
 import { isSecretName } from '../secrets/recognise.ts';
 import { finderOf, hide } from '../secrets/redact.ts';
-import { entriesNamed } from './changes.ts';
 import { type Listed, listedEntry } from './list.ts';
 
 /** One server across clients. It holds no secret's value. */

@@ -11,6 +11,7 @@ import { fillSecrets } from '../manifest/variables.ts';
 import { forgivingLauncher } from '../resolve/paths.ts';
 import type { SetupRequest } from '../resolve/requests.ts';
 import { forClients, resolveSetup } from '../resolve/resolve.ts';
+import { withSecretIds } from '../resolve/secret-ids.ts';
 import { refuseUnsafe } from '../resolve/trust.ts';
 import { secretPath } from '../secrets/file.ts';
 import { exposedSecrets, secretNames } from '../secrets/literals.ts';
@@ -27,7 +28,7 @@ export async function snippetOf(
   const { value: pieces, diagnostics } = staged<Piece>(
     requests.flatMap((request) => {
       refuseUnsafe(context, request);
-      const plain = withPlaceholders(context, request.setup);
+      const plain = withPlaceholders(context, withSecretIds(context, request));
       // A snippet may be meant for another machine.
       const resolved = resolveSetup(
         context,

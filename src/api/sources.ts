@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { linkOwner } from '../clients/add-command.ts';
 import { parseJson } from '../formats/json.ts';
+import type { Json } from '../formats/value.ts';
 import { errorOf, note, type Staged, staged } from '../host/diagnostic.ts';
 import { attempt, usageFailure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
@@ -13,6 +14,7 @@ import { requestAgain, type SetupRequest } from '../resolve/requests.ts';
 import { interpret } from '../sources/interpret.ts';
 import { type Loaded, loadedFrom, loadManifestFile, loadNearestManifest, readSmallText } from '../sources/load.ts';
 import { isServerRecord, readPaste } from '../sources/paste.ts';
+import { withoutPastedApprovals } from '../sources/provenance.ts';
 import type { Choosing } from '../sources/registry/load.ts';
 import { packFolder, setupLabel } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
@@ -41,14 +43,24 @@ export async function loadManifest(
     return { ...loaded, record: loaded.record && { ...loaded.record, file: given === '-' ? given : file } };
   }
   if (given === '-')
-    return { ...loadedFrom(host, await readPaste(text as string, 'standard input'), host.cwd), piped: true };
-  if (linkOwner(given)) return loadedFrom(host, await readPaste(given, 'the link'), host.cwd);
+    return {
+      ...loadedFrom(host, withoutPastedApprovals(await readPaste(text as string, 'standard input')), host.cwd),
+      piped: true,
+    };
+  if (linkOwner(given)) return loadedFrom(host, withoutPastedApprovals(await readPaste(given, 'the link')), host.cwd);
   if (/^https?:\/\//.test(given)) return (await import('../sources/url.ts')).loadManifestUrl(host, given);
   if (given.startsWith('builtin:')) return loadBuiltin(host, given);
   // A project may well have a folder that is called like the pack.
   const isHere = text !== undefined || ['mcprig.json', 'plugin.json'].some((name) => exists(path.join(file, name)));
   const stored = isHere || isPath(given) ? undefined : path.join(packFolder(host, given), 'mcprig.json');
   return loadManifestFile(host, stored && exists(stored) ? stored : given, undefined, state);
+}
+
+/** A manifest that a program passed to the library. Unlike a paste, it is that program's own, with its approvals. */
+export async function loadManifestObject(host: Host, value: object): Promise<Loaded> {
+  const text = JSON.stringify(value);
+  if (isServerRecord(value as Json)) return (await loadManifest(host, '-', async () => text)) as Loaded;
+  return loadedFrom(host, await readPaste(text, 'the manifest'), host.cwd);
 }
 
 /** The same manifest with its only server under another name. */

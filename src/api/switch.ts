@@ -6,10 +6,11 @@ import { trackedFiles } from '../host/git.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Entry } from '../inventory/scan.ts';
+import { entriesNamed } from '../inventory/select.ts';
 import { switchesOf } from '../inventory/switches.ts';
 import { switchOff, switchOn } from '../kinds/switch.ts';
 import { LOCAL_FILE } from '../sources/overrides.ts';
-import { entriesNamed, type ServerChange, targetOf } from './changes.ts';
+import { type ServerChange, targetOf } from './changes.ts';
 import type { Operation } from './operation.ts';
 import { changeOperation } from './setup.ts';
 

@@ -6,8 +6,9 @@ import { contains, valueAt } from '../formats/value.ts';
 import { type Diagnostic, difference, note } from '../host/diagnostic.ts';
 import { memoize } from '../host/memo.ts';
 import { type Context, contextOf } from '../inventory/context.ts';
-import { byMeaning, conflictText } from '../inventory/meaning.ts';
+import { byMeaning, conflictText } from '../inventory/fingerprint.ts';
 import type { Entry } from '../inventory/scan.ts';
+import { isOff, isRepositoryEntry } from '../inventory/scan.ts';
 import { addedKeys, clientKeys } from '../kinds/merge.ts';
 import { driftOf } from '../plan/drift.ts';
 import type { Ask } from '../resolve/clients.ts';
@@ -27,8 +28,9 @@ export async function sourceOf(
   ask?: Ask,
 ): Promise<Entry | Diagnostic | undefined> {
   const { name } = entries[0] as Entry;
-  const on = entries.filter(({ spec }) => spec && !spec.disabled);
-  const isInScope = ({ scope }: Entry): boolean => scope !== 'project' && (context.options.scope ?? scope) === scope;
+  const on = entries.filter((entry) => entry.spec && !isOff(entry));
+  const isInScope = (entry: Entry): boolean =>
+    entry.scope !== 'project' && !isRepositoryEntry(entry) && (context.options.scope ?? entry.scope) === entry.scope;
   const candidates = on.filter(isInScope);
   if (on.length === 0)
     return entries.some(({ spec }) => spec)
@@ -40,7 +42,7 @@ export async function sourceOf(
       : note(
           'info',
           'not-copied',
-          `${name} is in the team's files only. To give it to more clients, see: mcprig init --help`,
+          `${name} is in the project's own files only. To give it to more clients, see: mcprig init --help`,
         );
 
   const meanings = byMeaning(context, on);

@@ -7,14 +7,15 @@ import { exit, usageFailure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
 import { entryName, isInstalled, serverFile } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
-import { byMeaning, byName, winners } from '../inventory/meaning.ts';
-import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
+import { byMeaning } from '../inventory/fingerprint.ts';
+import { type Entry, isOff, isRepositoryEntry, scan } from '../inventory/scan.ts';
+import { entriesNamed, selectorHere, winners } from '../inventory/select.ts';
 import { slotsIn } from '../kinds/server.ts';
 import { copyInto } from '../plan/copy/copy.ts';
 import { type Detected, trackedIn } from '../resolve/clients.ts';
 import { hasMoreThanServers, receiptsOf, serverIn, serverNames } from '../store/setups.ts';
 import { clientsOf, type Setup } from '../store/state.ts';
-import { detectedFor, entriesNamed, type ServerChange, targetOf } from './changes.ts';
+import { detectedFor, type ServerChange, targetOf } from './changes.ts';
 import type { Preparation } from './operation.ts';
 import { resolveSetups } from './setup.ts';
 import { areAsSetUp, sourceOf, withAllClients } from './sync-source.ts';
@@ -39,7 +40,7 @@ export function syncOperation(context: Context, names: string[], from: Client | 
         );
       const everywhere = withAllClients(context);
       const inventory = await scan(everywhere);
-      const servers = byName(inventory.entries.filter((each) => isVisibleHere(context, each)));
+      const { servers } = await selectorHere(everywhere);
       const asked = names.length > 0 && new Set((await entriesNamed(everywhere, names)).value.map(({ key }) => key));
       const targets = clients.filter(
         (client) =>
@@ -89,7 +90,7 @@ async function spread(
   allNames: string[],
 ): Promise<(Spread | Diagnostic)[]> {
   const { name, setup, scope, project } = source;
-  const on = entries.filter(({ spec }) => !spec?.disabled);
+  const on = entries.filter((entry) => !isOff(entry));
   const same = byMeaning(context, on).find((each) => each.entries.some(({ key }) => key === source.key))?.entries ?? [];
   const differing = (await areAsSetUp(context, on))
     ? []
@@ -134,7 +135,7 @@ async function spread(
   );
   for (const slot of [...fresh, ...differing]) {
     const old = differing.find((entry) => entry === slot);
-    if (old?.scope === 'project') {
+    if (old && (old.scope === 'project' || isRepositoryEntry(old))) {
       made.push(difference('conflict', `${name} in the team's file is left as it is.`, slot.client.id));
       continue;
     }

@@ -1,9 +1,13 @@
-import { isError, note } from '../host/diagnostic.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
+import { difference, isError, note } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import { decideReversal } from '../plan/decide.ts';
 import { buildPlan, emptyPlan, type Plan } from '../plan/plan.ts';
+import { hasErasedSecret } from '../store/erase.ts';
+import type { Journal } from '../store/journal.ts';
 import { type JournalStep, survivingJournal } from '../store/journal.ts';
+import { writes } from '../store/step.ts';
 import type { Operation } from './operation.ts';
 
 /** Reverses the last run that wrote, in the files as they are now. `recovered` is a run that has just been taken back. */
@@ -43,8 +47,36 @@ export function undoOperation(context: Context, recovered?: string): Operation {
         setups: isWhole ? journal.setups.map(({ id, before, after }) => ({ id, before: after, after: before })) : [],
         undoes: id,
         joins,
-        diagnostics: [...plan.diagnostics, note('info', 'reverses', `This reverses: mcprig ${journal.label}`)],
+        diagnostics: [
+          ...plan.diagnostics,
+          ...erasedNotes(journal, plan),
+          note('info', 'reverses', `This reverses: mcprig ${journal.label}`),
+        ],
       };
     },
   };
+}
+
+/** A run whose secret has been deleted since cannot be taken back whole, unless all that it did was to add. */
+function erasedNotes({ erased = [], steps }: Journal, plan: Plan): Diagnostic[] {
+  const putsEntryBack = plan.steps.some(
+    (step) =>
+      step.kind !== 'secret' &&
+      writes(step) &&
+      step.after !== undefined &&
+      /--secrets/.test(JSON.stringify(step.after)),
+  );
+  const replacedSecret = steps.some(({ step }) => step.kind === 'secret' && step.action !== 'add');
+  if (
+    !putsEntryBack &&
+    !replacedSecret &&
+    !plan.steps.some(({ after, action }) => action !== 'edited' && hasErasedSecret(after))
+  )
+    return [];
+  return erased.map((label) =>
+    difference(
+      'secret-erased',
+      `The earlier value of ${label} has been deleted, so it does not come back. To store one, see: mcprig secret set --help`,
+    ),
+  );
 }

@@ -7,8 +7,11 @@ import { type Diagnostic, errorOf, isError, joined, note, type Staged, staged } 
 import { usageFailure } from '../host/failure.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
+import { entriesNamed, selectorOver, serversNamed } from '../inventory/select.ts';
 import { entryClaim } from '../kinds/switch.ts';
 import { decodeLaunch } from '../launch/encode.ts';
+import type { Package } from '../launch/packages.ts';
+import { isPinned, packageIn } from '../launch/packages.ts';
 import { inputOf } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { secretsNamedIn } from '../manifest/variables.ts';
@@ -20,14 +23,15 @@ import { interpret } from '../sources/interpret.ts';
 import type { Loaded } from '../sources/load.ts';
 import { fetchRecord } from '../sources/registry/client.ts';
 import { loadRecord } from '../sources/registry/load.ts';
-import { isPinned, newestVersion, type Package, packageIn } from '../sources/registry/packages.ts';
+import { newestVersion } from '../sources/registry/packages.ts';
 import { plainText } from '../sources/registry/record.ts';
 import { clientsServed, packFolderOf, serverIn, setupLabel } from '../store/setups.ts';
-import { detectedFor, entriesNamed, type ServerChange, targetOf } from './changes.ts';
+import { detectedFor, type ServerChange, targetOf } from './changes.ts';
 import { type ManifestEdit, manifestEdits } from './manifest-edit.ts';
 import type { Operation, Preparation } from './operation.ts';
 import { type Alongside, packOperation } from './pack-install.ts';
-import { isPackOf, newerPack, storedPacks } from './pack-store.ts';
+import type { StoredPack } from './pack-store.ts';
+import { newerPack, storedPacks } from './pack-store.ts';
 import { type ProbeResult, probeServers } from './probe.ts';
 import { withServerName } from './sources.ts';
 
@@ -58,6 +62,8 @@ export interface Updates {
 /** Looks for newer versions of these servers and packs; with no name, of all that have one. Starts no server. */
 export async function findUpdates(context: Context, names: string[]): Promise<Staged<Updates>> {
   const { host } = context;
+  const isPackOf = ({ name: own, setups }: StoredPack, name: string): boolean =>
+    own === name || setups.some((setup) => serversNamed(context.state, setup, [name]).length > 0);
   const packs = storedPacks(context).filter((pack) =>
     names.length === 0 ? pack.setups.length > 0 : names.some((name) => isPackOf(pack, name)),
   );
@@ -65,12 +71,14 @@ export async function findUpdates(context: Context, names: string[]): Promise<St
   const all = (await scan(context)).entries.filter(
     ({ setup, project }) => context.exists(project ?? host.home) && !(setup && packFolderOf(host, setup)),
   );
-  const isAsked = ({ name, setup }: Entry): boolean =>
-    names.length === 0 || others.includes(name) || others.includes(setup?.name ?? '');
+  const { select } = selectorOver(all);
+  const named = (name: string): Entry[] => [...select(name), ...all.filter(({ setup }) => setup?.name === name)];
   await entriesNamed(
     context,
-    others.filter((name) => !all.some((entry) => entry.name === name || entry.setup?.name === name)),
+    others.filter((name) => named(name).length === 0),
   );
+  const chosen = new Set(others.flatMap(named));
+  const isAsked = (entry: Entry): boolean => names.length === 0 || chosen.has(entry);
   // A repository's entry that no set-up owns has had nobody's consent.
   const entries = all.filter(
     (entry) => isAsked(entry) && (entry.setup ?? (!entry.inProject && isVisibleHere(context, entry))),

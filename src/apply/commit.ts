@@ -11,14 +11,17 @@ import {
 } from '../host/diagnostic.ts';
 import { asFailure, attempt, Failure, interruption } from '../host/failure.ts';
 import type { Lock } from '../host/lock.ts';
-import { writePrivate } from '../host/write.ts';
+import { namesIn } from '../host/read.ts';
+import { ignoreInGit, writePrivate } from '../host/write.ts';
 import type { Context } from '../inventory/context.ts';
 import { fileFailure, type Snapshot } from '../inventory/files.ts';
+import { parkedFolder } from '../inventory/parked.ts';
 import { patchesOf, type Rendered, render } from '../plan/draft.ts';
 import type { Plan } from '../plan/plan.ts';
+import { secretsFolder } from '../secrets/file.ts';
 import { backUp } from '../store/backups.ts';
 import { type Journal, type JournalStep, journalPath, newRunId, tidy } from '../store/journal.ts';
-import { loadState, type State, saveState } from '../store/state.ts';
+import { loadState, type State, saveState, statePath } from '../store/state.ts';
 import { type Step, writes } from '../store/step.ts';
 import { addByCli, cliCalls } from './host-cli.ts';
 import { assertUnchanged, changesState, nextState } from './record.ts';
@@ -77,6 +80,9 @@ export async function beginCommit(
   };
 
   try {
+    // The journal and the backups hold secrets too.
+    for (const folder of [statePath(host), parkedFolder(host), secretsFolder(host)])
+      if (namesIn(folder).length > 0) ignoreInGit(folder);
     const state = loadState(host);
     assertUnchanged(context, state, plan);
     const id = newRunId(host, state);

@@ -1,11 +1,12 @@
 import fs from 'node:fs';
+import path from 'node:path';
 import { groupBy, unique } from '../formats/value.ts';
 import { asFailure, Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { type Lock, takeOwnLock } from '../host/lock.ts';
 import { cached } from '../host/memo.ts';
 import { exists, namesIn, realPath } from '../host/read.ts';
-import { removeEmptyFolders, removeLeftovers } from '../host/write.ts';
+import { dropUnusedIgnore, removeEmptyFolders, removeLeftovers } from '../host/write.ts';
 import { fileFailure } from '../inventory/files.ts';
 import { type Journal, type JournalStep, journalPath, readJournal, tidy } from '../store/journal.ts';
 import { loadState, statePath } from '../store/state.ts';
@@ -75,6 +76,7 @@ export async function rollBack(
     await writeSteps(patient, { place, steps: back, created: created[real], lenient: true }, { lock }).catch((error) =>
       Promise.reject(fileFailure(host, place, error)),
     );
+    if (place.secret) dropUnusedIgnore(path.dirname(real));
     if (!exists(real)) removeEmptyFolders(created[real]?.folders ?? []);
   }
 }

@@ -6,7 +6,14 @@ import { encode } from '../formats/encoding.ts';
 import { Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { type Lock, sleep, takeClientLock } from '../host/lock.ts';
-import { assertWritable, removeEmptyFolders, removeIfUnchanged, writeAtomically } from '../host/write.ts';
+import {
+  assertWritable,
+  dropUnusedIgnore,
+  ignoreInGit,
+  removeEmptyFolders,
+  removeIfUnchanged,
+  writeAtomically,
+} from '../host/write.ts';
 import { readSnapshot, type Snapshot } from '../inventory/files.ts';
 import { perform, type Rendered, render, startDraft } from '../plan/draft.ts';
 import type { ConfigFile, Created } from '../store/state.ts';
@@ -73,6 +80,7 @@ export async function writeSteps(
       await backUp?.(snapshot);
       guard();
       if (deleted && removeIfUnchanged(snapshot.real, snapshot.bytes)) {
+        if (place.secret) dropUnusedIgnore(path.dirname(snapshot.real));
         emptied = created.folders ?? [];
         return { rendered, bytes: undefined };
       }
@@ -80,6 +88,7 @@ export async function writeSteps(
         const whole = place.format === 'bytes' ? fileOfContent(text) : undefined;
         const bytes = whole?.bytes ?? encode(text, encoding);
         fs.mkdirSync(path.dirname(snapshot.real), { recursive: true, mode: place.secret ? 0o700 : undefined });
+        if (place.secret) ignoreInGit(path.dirname(snapshot.real));
         // Users add tokens to a client's file later, so a new one of their own is private from the start.
         const mode = place.shared || whole ? undefined : 0o600;
         if (

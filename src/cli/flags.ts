@@ -11,6 +11,7 @@ export interface Flags {
   configFile?: string;
   input?: string[];
   plain?: string[];
+  secret?: string[];
   via?: Via;
   from?: string;
   use?: string;
@@ -65,6 +66,7 @@ const shared = {
   configFile: () => new Option('--config-file <path>', 'write to this file, in the shape of the one --client'),
   input: () => new Option('--input <NAME=VALUE>', 'answer an input that is no secret').argParser(collect),
   plain: () => new Option('--plain <NAME>', 'this variable, input or flag is no secret').argParser(collect),
+  secret: () => new Option('--secret <NAME>', "give it this shell's variable as a secret").argParser(collect),
   via: () => new Option('--via <way>', 'how clients reach a remote server').choices(['native', 'bridge']),
   use: () => new Option('--use <way>', 'for a registry record: npm, pypi, oci, nuget or remote'),
   from: () => new Option('--from <client>', 'whose entry is right, where they differ'),

@@ -17,6 +17,11 @@ export function optionsOf(
   const [clients, skipClients] = [ids(flags.client), ids(flags.skipClient)];
   const both = clients.find((id) => skipClients.includes(id));
   if (both) throw usageFailure(`${both} is named by both --client and --skip-client.`, 'Leave one of them out.');
+  if (flags.secret?.some((name) => name.includes('=')))
+    throw usageFailure(
+      '--secret takes a name only, so that no value is visible on a command line.',
+      'Export the variable, or let mcprig ask for it.',
+    );
   if (flags.configFile !== undefined && clients.length !== 1) {
     throw usageFailure(
       '--config-file needs exactly one --client, whose shape it takes.',
@@ -28,6 +33,7 @@ export function optionsOf(
     yes: flags.yes ?? false,
     inputs: pairs(flags.input, '--input'),
     plain: flags.plain,
+    secrets: flags.secret,
     via: flags.via,
     clients,
     skipClients,

@@ -2,7 +2,15 @@ import { isEmpty, unique, valueAt } from '../formats/value.ts';
 import { pluginServers } from './claude-plugins.ts';
 import type { ByScope, Client } from './client.ts';
 import { expansions } from './expansion.ts';
-import { claudeEvents, claudeHandler, deniedByPermissions, listedAt, mcpJsonDialect, nameListedAt } from './parts.ts';
+import {
+  allowedByPermissions,
+  claudeEvents,
+  claudeHandler,
+  deniedByPermissions,
+  listedAt,
+  mcpJsonDialect,
+  nameListedAt,
+} from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 const folder = (at: PathContext, ...parts: string[]): string => at.moved('CLAUDE_CONFIG_DIR', '.claude', ...parts);
@@ -120,7 +128,7 @@ export const claudeCode: Client = {
       project: (at) => at.pick([at.root('CLAUDE.md'), at.root('.claude/CLAUDE.md')]),
     },
   },
-  allow: { files: settings, place: listedAt(['permissions', 'allow'], toolRule) },
+  allow: { files: settings, place: listedAt(['permissions', 'allow'], toolRule), rules: allowedByPermissions },
 };
 
 /** The CLI parses the file and writes it out again. Only a file that comes back the same loses nothing. */

@@ -190,4 +190,6 @@ export interface Allow {
   files?: ByScope;
   format?: Format;
   place: (server: string, tool: string) => { path: Path; value: Json };
+  /** Where one of `files` approves a server or its tools, if users add such rules themselves. */
+  rules?: (get: (keys: string[]) => Json | undefined, server: string) => Path[];
 }

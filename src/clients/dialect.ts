@@ -32,6 +32,8 @@ export interface Dialect {
   toolsUnder?: string;
   /** Where each login setting stands. */
   login?: Partial<Record<keyof Login, string[]>>;
+  /** The keys that switch its sandbox on, and that hold the sandbox's rules. */
+  sandboxKeys?: [enabled: string, rules: string];
   /** The key that switches an entry off. */
   switchKey?: 'enabled' | 'disabled';
   /** Keys that a new entry gets, and that are the user's from then on. */

@@ -3,7 +3,14 @@ import { isMap } from '../formats/value.ts';
 import type { ByScope, Client } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
-import { claudeEvents, deniedByPermissions, listedAt, nameListedAt, typedRemote } from './parts.ts';
+import {
+  allowedByPermissions,
+  claudeEvents,
+  deniedByPermissions,
+  listedAt,
+  nameListedAt,
+  typedRemote,
+} from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 const family: Dialect = {
@@ -141,5 +148,6 @@ export const qwen: Client = {
   allow: {
     files: qwenSettings,
     place: listedAt(['permissions', 'allow'], (server, tool) => `mcp__${server}__${tool}`),
+    rules: allowedByPermissions,
   },
 };

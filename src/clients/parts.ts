@@ -56,6 +56,15 @@ export function nameListedAt(file: string, keys: string[], name: string, reach?:
   return { file, path: [...keys, { like: [name] }], value: name, reach };
 }
 
+/** The rules in `permissions.allow` that are about a server. */
+export const allowedByPermissions: Allow['rules'] = (get, server) => {
+  const prefix = `mcp__${server.replaceAll(/[^\w-]/g, '_')}__`;
+  const rules = [get(['permissions', 'allow'])]
+    .flat()
+    .filter((rule) => typeof rule === 'string' && `${rule}__`.startsWith(prefix));
+  return rules.map((rule) => ['permissions', 'allow', { like: [rule as string] }]);
+};
+
 /** Reads `permissions.deny`, where `mcp__SERVER` denies all of a server's tools and `mcp__SERVER__TOOL` one. */
 export const deniedByPermissions: Deny['read'] = (get, server) => {
   const prefix = `mcp__${server.replaceAll(/[^\w-]/g, '_')}__`;
@@ -64,3 +73,6 @@ export const deniedByPermissions: Deny['read'] = (get, server) => {
     return `${rule}__` === prefix ? ['*'] : rule.startsWith(prefix) ? [rule.slice(prefix.length)] : [];
   });
 };
+
+/** The variable in which Claude Code tells a header helper the URL that the headers will go to. */
+export const HELPER_URL_VARIABLE = 'CLAUDE_CODE_MCP_SERVER_URL';

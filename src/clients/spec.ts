@@ -1,3 +1,4 @@
+import type { JsonMap } from '../formats/value.ts';
 import { mapValues } from '../formats/value.ts';
 
 /**
@@ -18,6 +19,8 @@ export interface ServerSpec {
   login?: Login;
   /** A shell command that prints more headers, as a JSON object. */
   headersCommand?: string;
+  /** It must run in the client's sandbox, with these rules. */
+  sandbox?: JsonMap;
   disabled?: true;
 }
 

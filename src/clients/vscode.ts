@@ -132,6 +132,7 @@ function vscodeBuild(id: string, name: string, build: Build): Client {
       cwdKey: 'cwd',
       addsKeys: ['gallery', 'version'],
       otherKeys: ['dev', 'sandboxEnabled', 'sandbox'],
+      sandboxKeys: ['sandboxEnabled', 'sandbox'],
     },
     firstRelease: { dialect: { expandsTilde: undefined }, paths: (at) => foldersOf(at).slice(0, 1) },
     advice: `${name} reloads the file, and asks you to trust a new server.`,

@@ -28,7 +28,7 @@ export interface WrittenEntry {
   misfits: Misfit[];
 }
 
-const essential: (keyof ServerSpec)[] = ['launch', 'denyTools', 'onlyTools', 'headersCommand', 'disabled'];
+const essential: (keyof ServerSpec)[] = ['launch', 'denyTools', 'onlyTools', 'headersCommand', 'sandbox', 'disabled'];
 
 /** A server in a client's spelling. `found` is the entry that it has now, whose form is kept. */
 export function writeEntry(dialect: Dialect, name: string, spec: ServerSpec, found?: Json): WrittenEntry {
@@ -85,6 +85,10 @@ function settingsOf(dialect: Dialect, spec: ServerSpec): Setting[] {
     ['denyTools', 'a list of denied tools', toolsPath(dialect, dialect.denyToolsKey), spec.denyTools],
     ['onlyTools', 'a list of the only tools to offer', toolsPath(dialect, dialect.onlyToolsKey), spec.onlyTools],
     ['headersCommand', 'headers from a command', [dialect.headersCommandKey], spec.headersCommand],
+    ['sandbox', 'a sandbox', [dialect.sandboxKeys?.[0]], true],
+    ...(isEmpty(spec.sandbox)
+      ? []
+      : [['sandbox', "a sandbox's rules", [dialect.sandboxKeys?.[1]], spec.sandbox] satisfies Setting]),
     ['disabled', 'an entry that is switched off', [switchKey], switchKey === 'disabled'],
     ...Object.entries(spec.login ?? {}).map(
       ([key, value]): Setting => ['login', `the login setting ${key}`, dialect.login?.[key as keyof Login], value],

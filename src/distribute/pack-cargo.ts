@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { contentOf, type FileTree, fileOfContent } from '../formats/content.ts';
+import { contentOf, type FileTree } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
 import { mapValues } from '../formats/value.ts';
 import { asFailure, usageFailure } from '../host/failure.ts';
@@ -7,9 +7,9 @@ import type { Host } from '../host/host.ts';
 import { MiB, readBytes, statOf } from '../host/read.ts';
 import { isPath } from '../launch/resolve.ts';
 import type { RulesText } from '../manifest/schema.ts';
+import { findFileWithSecret, findSecretLine } from '../secrets/files.ts';
 import { exposedSecrets } from '../secrets/literals.ts';
-import { isPlaceholder } from '../secrets/placeholders.ts';
-import { embeddedSecrets, secretsIn } from '../secrets/recognise.ts';
+import { secretsIn } from '../secrets/recognise.ts';
 import { interpret } from '../sources/interpret.ts';
 import { type Loaded, loadManifestFile } from '../sources/load.ts';
 import { withOverrides } from '../sources/overrides.ts';
@@ -28,7 +28,7 @@ export interface Loading {
 
 /** Reads what is to be published, and refuses what must not be or would not work on another machine. */
 export async function readCargo(host: Host, manifestFile: string, url: string, loading: Loading): Promise<Pack> {
-  const loaded = await loadManifestFile(host, manifestFile);
+  const loaded = await loadManifestFile(host, manifestFile, { isOwn: true });
   const { folder, written, rules, clientRules } = loaded;
   const { $schema: _, ...interpreted } = loaded.manifest;
   const name = interpreted.name ?? Object.keys(interpreted.mcpServers ?? {})[0];
@@ -119,18 +119,15 @@ function refuseSecrets({ manifest, literals, written, style, rules = '', clientR
       : file === 'mcprig.json'
         ? 'the manifest'
         : file;
-  const texts = [
-    ['the rules file', JSON.stringify([rules, clientRules])],
-    ...Object.entries(files).map(([file, content]) => [labelOf(file), fileOfContent(content).bytes.toString()]),
-  ] as [string, string][];
-  const isEnvFile = (file: string): boolean => /(?:^|\/)\.env(?:\.local)?$/.test(file);
+  const leak = findFileWithSecret(files);
   const [place] = [
     ...[...literals, ...onPlatforms].map(({ server, name }) => `${name} of the server "${server}"`),
     ...launches.filter(([, launch]) => exposedSecrets(launch).length > 0).map(([label]) => label),
     ...(secretsIn(manifest.settings, false).length > 0 ? ['the settings'] : []),
-    ...texts.flatMap(([label, text]) =>
-      isEnvFile(label) || embeddedSecrets(text).some((found) => !isPlaceholder(found, 'token')) ? [label] : [],
-    ),
+    ...([rules, ...Object.values(clientRules ?? {})].some((text) => text && findSecretLine(text))
+      ? ['the rules file']
+      : []),
+    ...(leak ? [`${labelOf(leak.file)}${leak.line && leak.file !== 'mcprig.json' ? `, line ${leak.line}` : ''}`] : []),
   ];
   if (place === undefined) return;
   throw usageFailure(

@@ -15,17 +15,32 @@ export const nativeTarget: Target | undefined = targets.find(
   ({ platform, arch }) => platform === process.platform && arch === process.arch,
 );
 
-/** Writes the builds, the installers with their download address, and last the checksums of them all. */
-export function writeRelease(out: string, builds: Map<string, Buffer>, scripts: Installers, baseUrl: string): string[] {
+/** The version of a release's builds, as its install.sh gives it. So it can be known without running one. */
+export function publishedVersion(installer: string): string | undefined {
+  return /^version='?(\d[\w.+-]*)'?$/m.exec(installer)?.[1];
+}
+
+/** Writes the builds, the installers with their download address and version, and last the checksums of them all. */
+export function writeRelease(
+  out: string,
+  builds: Map<string, Buffer>,
+  scripts: Installers,
+  baseUrl: string,
+  version = '',
+): string[] {
   const files = new Map<string, Buffer | string>(builds);
   // Replacer functions, because a `$` in a replacement string would be read as a pattern.
   files.set(
     'install.sh',
-    scripts['install.sh'].replace("base_url=''", () => `base_url=${quotePosix(baseUrl)}`),
+    scripts['install.sh']
+      .replace("base_url=''", () => `base_url=${quotePosix(baseUrl)}`)
+      .replace("version=''", () => `version=${quotePosix(version)}`),
   );
   files.set(
     'install.ps1',
-    scripts['install.ps1'].replace("$baseUrl = ''", () => `$baseUrl = ${quotePowerShell(baseUrl)}`),
+    scripts['install.ps1']
+      .replace("$baseUrl = ''", () => `$baseUrl = ${quotePowerShell(baseUrl)}`)
+      .replace("$published = ''", () => `$published = ${quotePowerShell(version)}`),
   );
   files.set('SHA256SUMS', [...files].map(([name, content]) => `${sha256(content)}  ${name}\n`).join(''));
   fs.mkdirSync(out, { recursive: true });

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { version } from '../../package.json';
 import { quotePosix, quotePowerShell } from '../formats/shell.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
@@ -8,7 +9,15 @@ import { exists, MiB, readBytes, realPath } from '../host/read.ts';
 import { type Loading, readCargo } from './pack-cargo.ts';
 import { PACK_FILE, packText, scriptName, scriptSteps } from './pack-file.ts';
 import { packInstallers } from './pack-installers.ts';
-import { buildName, nativeTarget, parseBaseUrl, sha256, targets, writeRelease } from './pack-layout.ts';
+import {
+  buildName,
+  nativeTarget,
+  parseBaseUrl,
+  publishedVersion,
+  sha256,
+  targets,
+  writeRelease,
+} from './pack-layout.ts';
 
 export interface PackRequest extends Loading {
   baseUrl: string;
@@ -38,6 +47,9 @@ export async function writePack(host: Host, manifest: string, request: PackReque
     new Map([...builds, [PACK_FILE, Buffer.from(packText(cargo))]]),
     packInstallers(cargo),
     baseUrl,
+    from === undefined
+      ? version
+      : publishedVersion(readBytes(path.join(from, 'install.sh'), 32 * MiB)?.toString() ?? ''),
   );
 
   const missing = targets.filter((target) => !builds.has(buildName(target))).map(({ id }) => id);

@@ -11,7 +11,7 @@ import { assertWritable, discard, removeLeftovers, stagingPath, writeAtomically,
 import { findProgram, pathFolders } from '../launch/search.ts';
 import { redact } from '../secrets/redact.ts';
 import { statePath } from '../store/state.ts';
-import { buildName, nativeTarget } from './pack-layout.ts';
+import { buildName, nativeTarget, publishedVersion } from './pack-layout.ts';
 import { openPublished } from './published.ts';
 
 /** In the state folder. The installers write the address into it, and on a second line the build's checksum. */
@@ -22,7 +22,9 @@ export interface Offer {
   address: string;
   /** It is the very build that is installed. */
   isInstalled: boolean;
-  /** Downloads and verifies it, and starts it once to learn its version. */
+  /** The version that the address gives for it, if it gives one. */
+  published?: string;
+  /** Downloads and verifies it, and starts it once to see that it runs. This needs the user's consent. */
   stage: () => Promise<StagedBuild>;
 }
 
@@ -85,7 +87,14 @@ export async function findOffer(host: Host, force: boolean): Promise<Offer> {
     };
     return { version: offered, isNewer: isNewer(offered, version), install, discard: () => discard(staged) };
   };
-  return { address: redact(address), isInstalled: Boolean(installedSum) && sums.get(gz) === installedSum, stage };
+  const isInstalled = Boolean(installedSum) && sums.get(gz) === installedSum;
+  const installer = !isInstalled && sums.has('install.sh') ? await verified('install.sh', 32 * MiB) : undefined;
+  return {
+    address: redact(address),
+    isInstalled,
+    published: installer && publishedVersion(installer.toString()),
+    stage,
+  };
 }
 
 async function unpack(packed: Buffer, xz: string | undefined): Promise<Buffer> {

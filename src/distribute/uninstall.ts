@@ -5,7 +5,7 @@ import { type Diagnostic, note, type Staged, staged } from '../host/diagnostic.t
 import { folders } from '../host/folders.ts';
 import { type Host, tilde, variable, within } from '../host/host.ts';
 import { exists, namesIn, realPath } from '../host/read.ts';
-import { removeEmptyFolders } from '../host/write.ts';
+import { dropUnusedIgnore, removeEmptyFolders } from '../host/write.ts';
 import type { Context } from '../inventory/context.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { storedFiles } from './pack-file.ts';
@@ -50,6 +50,7 @@ export function uninstallation(host: Host, purge: boolean): Uninstallation {
 
   const perform = (): Staged<string> => {
     for (const each of doomed) fs.rmSync(each, { recursive: true, force: true });
+    dropUnusedIgnore(state);
     for (const file of packed) removeEmptyFolders(foldersBetween(data, file));
     for (const name of namesIn(servers)) removeEmptyFolders([path.join(servers, name), servers]);
     for (const folder of [state, config, data])

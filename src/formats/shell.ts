@@ -39,3 +39,8 @@ export function shellScriptAt(argv: string[]): number {
 export function isPlainWord(text: string): boolean {
   return /^[\w@%+=:,./-]*$/.test(text);
 }
+
+/** Whether an argument is a JSON object, alone or after `--flag=`. */
+export function isJsonArgument(word: string): boolean {
+  return /^(?:--?[\w-]+=)?\s*\{\s*"/.test(word);
+}

@@ -27,7 +27,9 @@ export async function writeAtomically(file: string, bytes: Buffer, options: Writ
   const staged = stagingPath(file);
   try {
     // Only the sync is worth a trip to another thread, where the syncs of several files overlap.
-    whileBusy(() => writeFileAtomic.sync(staged, bytes, { mode, chown, fsync: false }));
+    const mayHaveAcl = old !== undefined && process.platform === 'linux' && (old.mode & 0o044) === 0o040;
+    whileBusy(() => writeFileAtomic.sync(staged, bytes, { mode: mayHaveAcl ? 0o600 : mode, chown, fsync: false }));
+    if (mayHaveAcl) await copyAccess(file, staged, mode as number);
     await syncToDisk(staged);
     // A nearly full disk takes part of a write and reports no error.
     if (fs.statSync(staged).size !== bytes.length) throw Object.assign(new Error('short write'), { code: 'ENOSPC' });
@@ -47,6 +49,17 @@ export async function writeAtomically(file: string, bytes: Buffer, options: Writ
   }
   await syncFolder(path.dirname(file));
   return true;
+}
+
+/**
+ * With an ACL, a mode's group bits are only the ACL's mask: on a file without that ACL they would let the whole group
+ * read. Node cannot copy an ACL, so `cp` does. A system whose `cp` lacks these options gets the mode alone.
+ */
+async function copyAccess(from: string, to: string, mode: number): Promise<void> {
+  const { execa } = await import('execa');
+  const options = { env: { PATH: '/usr/bin:/bin:/run/current-system/sw/bin' }, extendEnv: false, reject: false };
+  await execa('cp', ['--attributes-only', '--preserve=mode', '--', from, to], options);
+  fs.chmodSync(to, mode);
 }
 
 const BUSY_WAITS_MS = [10, 20, 40, 80, 150, 300, 600, 800];
@@ -69,6 +82,26 @@ export function whileBusy<Result>(change: () => Result): Result {
 export async function writePrivate(file: string, content: Buffer | string, guard?: () => void): Promise<void> {
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
   await writeAtomically(file, typeof content === 'string' ? Buffer.from(content) : content, { mode: 0o600, guard });
+}
+
+const IGNORE_ALL = '*\n# These files hold secrets, so mcprig keeps them out of git.\n';
+
+/** Makes a private folder ignore itself, for users who keep their home or config folder in git. */
+export function ignoreInGit(folder: string): void {
+  const file = path.join(folder, '.gitignore');
+  if (statOf(file)?.size) return;
+  const descriptor = fs.openSync(file, 'w', 0o600);
+  try {
+    fs.writeSync(descriptor, IGNORE_ALL);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** Takes that file away again once the folder holds nothing else. */
+export function dropUnusedIgnore(folder: string): void {
+  const [only, another] = namesIn(folder);
+  if (only === '.gitignore' && !another) discard(path.join(folder, only));
 }
 
 /** Deletes a file unless its bytes changed meanwhile. */

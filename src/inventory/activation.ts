@@ -58,7 +58,7 @@ export async function shadowedBy(context: Context, client: Client, entry: Regist
   for (const { scope, place, container, document } of project
     ? await strongerFiles(context, client, entry.scope, project)
     : []) {
-    const path = entryPath(client, container, entry.name);
+    const path = entryPath(client, container, entryName(client, entry.name));
     if (attempt(() => read(document, path)) === undefined) continue;
     // Local scope may live in the project's file.
     const owner = receiptsByKey(context).get(keyOf(context, { place, path }))?.owners[0];

@@ -1,17 +1,21 @@
 import path from 'node:path';
 import { referencesIn, showText } from '../clients/references.ts';
+import type { ServerSpec } from '../clients/spec.ts';
 import { textsOf } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
 import { tilde, variable } from '../host/host.ts';
+import { isGivenFor } from '../launch/as-client.ts';
 import { networkPath } from '../launch/bridge/network.ts';
+import { wrongDestination } from '../launch/deliver.ts';
+import { remoteDestination } from '../launch/destination.ts';
 import type { Delivery } from '../launch/remote.ts';
 import { readSecretFile, secretPath } from '../secrets/file.ts';
 import { hasEnded, readLogin } from '../secrets/login.ts';
 import type { Context } from './context.ts';
+import { storedOf } from './fingerprint.ts';
 import { fault, launcherFault } from './launcher-faults.ts';
-import { storedOf } from './meaning.ts';
 import type { Entry } from './scan.ts';
 /** What keeps mcprig from delivering a remote server's key or login. */
 export function bridgeFaults(
@@ -45,7 +49,9 @@ export function bridgeFaults(
       ),
     );
   try {
-    for (const file of files) readSecretFile(host, file);
+    for (const stored of files.map((file) => readSecretFile(host, file)))
+      if (stored && !isGivenFor(stored, entry.spec as ServerSpec))
+        throw wrongDestination(stored, remoteDestination(remote.url));
     if (via !== 'bridge') return faults;
     readSecretFile(host, networkPath(host, remote));
     const login = readLogin(host, showText(remote.url));

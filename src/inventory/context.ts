@@ -17,6 +17,8 @@ export interface Options {
   /** Answers to plain inputs, and names that are no secrets. */
   inputs?: Record<string, string>;
   plain?: string[];
+  /** The variables of this shell that the user gives as secrets, whoever names them. */
+  secrets?: string[];
   via?: Via;
   /** Consent, given beforehand. */
   yes: boolean;

@@ -21,6 +21,8 @@ export interface Snapshot {
 }
 
 const JUST_WRITTEN_MS = 1000;
+/** How long a config file that was just emptied is waited for, since its program may be about to write it. */
+const JUST_EMPTIED_MS = 3000;
 
 /** TOML and YAML are parsed into a tree, which takes some 200 times the file's size. JSON is only scanned. */
 export function sizeLimit(format: Format): number {
@@ -34,6 +36,7 @@ export async function readSnapshot(
   { known, real = realPath(place.file) }: { known?: Snapshot; real?: string } = {},
 ): Promise<Snapshot> {
   const parse = await parserFor(place.format, place.oldBlocks);
+  const started = Date.now();
   for (let attempt = 1; ; attempt++) {
     const bytes = readBytes(real, sizeLimit(place.format), tilde(host, place.file));
     if (known?.real === real && (bytes && known.bytes ? bytes.equals(known.bytes) : bytes === known.bytes))
@@ -45,6 +48,23 @@ export async function readSnapshot(
     // A client that writes in place shows an empty or cut-off file for a moment.
     const mayBeMidWrite = (): boolean =>
       attempt <= 3 && Math.abs(Date.now() - (statOf(real)?.mtimeMs ?? 0)) < JUST_WRITTEN_MS;
+    const age = (): number => Date.now() - (statOf(real)?.mtimeMs ?? 0);
+    if (
+      bytes?.length === 0 &&
+      ['json', 'toml', 'yaml'].includes(place.format) &&
+      age() > -JUST_WRITTEN_MS &&
+      age() < JUST_EMPTIED_MS
+    ) {
+      if (Date.now() - started > 2 * JUST_EMPTIED_MS)
+        throw new Failure(
+          'file-changed',
+          `${tilde(host, place.file)} keeps being emptied.`,
+          'Quit the client, then run the command again.',
+        );
+      await sleep(50);
+      attempt = 0;
+      continue;
+    }
     try {
       const { text, encoding } = decode(bytes ?? Buffer.alloc(0));
       if (bytes?.length !== 0 || !mayBeMidWrite())

@@ -23,10 +23,10 @@ export const parkedEntries: (context: Context) => Map<string, Parked> = memoize(
   const { host } = context;
   const isCopy = ({ name, place, path, clients }: StoredCopy): boolean =>
     typeof name === 'string' && typeof place.file === 'string' && [path, clients].every(Array.isArray);
-  const copies = namesIn(folderOf(host))
+  const copies = namesIn(parkedFolder(host))
     .filter((name) => name.endsWith('.json'))
     .map((name): Parked => {
-      const copy = path.join(folderOf(host), name);
+      const copy = path.join(parkedFolder(host), name);
       const { version: _, place, project, ...rest } = readStored<StoredCopy>(host, copy, isCopy) as StoredCopy;
       const here = (file: string): string => absolutePath(host, host.home, file);
       return { ...rest, copy, place: { ...place, file: here(place.file) }, project: project && here(project) };
@@ -36,7 +36,7 @@ export const parkedEntries: (context: Context) => Map<string, Parked> = memoize(
 
 export function copyPathFor(context: Context, entry: Pick<Parked, 'name' | 'place' | 'path'>): string {
   const key = keyOf(context, entry);
-  const fresh = path.join(folderOf(context.host), `${slug(entry.name)}-${shortId(key)}.json`);
+  const fresh = path.join(parkedFolder(context.host), `${slug(entry.name)}-${shortId(key)}.json`);
   return parkedEntries(context).get(key)?.copy ?? fresh;
 }
 
@@ -51,6 +51,6 @@ export function copyText(host: Host, { copy: _, place, project, ...rest }: Parke
   return `${JSON.stringify(stored, null, 2)}\n`;
 }
 
-function folderOf(host: Host): string {
+export function parkedFolder(host: Host): string {
   return path.join(folders(host).config, 'disabled');
 }

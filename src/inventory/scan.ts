@@ -16,6 +16,7 @@ import type { Scope } from '../manifest/schema.ts';
 import { secretsIn } from '../secrets/recognise.ts';
 import { setupsById } from '../store/setups.ts';
 import { keyOf, type Receipt, type Setup } from '../store/state.ts';
+import { obstacleTo } from './activation.ts';
 import {
   containerIn,
   entryPath,
@@ -49,6 +50,8 @@ export interface Entry extends ClientEntry {
   switches?: Switch[];
   /** It was taken out of its file to switch it off. */
   parked?: Parked;
+  /** Its client has a list of allowed servers that lacks it. */
+  isBlocked?: boolean;
 }
 
 export interface ScannedFile {
@@ -106,6 +109,16 @@ export function isVisibleHere(context: Context, entry: Entry): boolean {
     entry.scope === 'user' ||
     (here !== undefined && [here, mainCheckoutOf(context, here)].includes(entry.project ?? ''))
   );
+}
+
+/** Whether an entry may have come with a repository: it is in a project's file, whatever that is called, and mcprig did not put it there. */
+export function isRepositoryEntry({ inProject, receipt, at }: Entry): boolean {
+  return inProject && receipt === undefined && !at.place.local;
+}
+
+/** Whether its client does not start it. */
+export function isOff({ spec, isBlocked }: Entry): boolean {
+  return spec?.disabled === true || isBlocked === true;
 }
 
 export function entryLabel(context: Context, { name, client, scope, project, at }: Entry): string {
@@ -238,6 +251,7 @@ async function withSettings(context: Context, entry: Entry): Promise<Entry> {
   return {
     ...entry,
     switches,
+    isBlocked: (await obstacleTo(context, client, entry, entry.at.place.file))?.code === 'not-allowed',
     spec: {
       ...spec,
       ...((parked ?? switches[0]) && { disabled: true }),

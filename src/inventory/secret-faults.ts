@@ -1,16 +1,18 @@
 import path from 'node:path';
 import { expansions } from '../clients/expansion.ts';
-import type { Launch, StdioLaunch } from '../clients/spec.ts';
-import { mapValues } from '../formats/value.ts';
-import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
+import type { Launch, ServerSpec, StdioLaunch } from '../clients/spec.ts';
+import { mapValues, uniqueBy } from '../formats/value.ts';
+import { type Diagnostic, difference, errorOf } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
 import { isProjectFile, trackedFiles } from '../host/git.ts';
 import { absolutePath, type Env, type Host, tilde, variable } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { statOf } from '../host/read.ts';
 import type { Expanded } from '../launch/as-client.ts';
+import { isGivenFor } from '../launch/as-client.ts';
+import { wrongDestination } from '../launch/deliver.ts';
 import { decodeLaunch } from '../launch/encode.ts';
-import { deliveryOf } from '../launch/remote.ts';
+import { deliveryOf, destinationOf } from '../launch/remote.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
 import { inputOf } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
@@ -19,9 +21,11 @@ import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretEnvironment, sec
 import { secretNames } from '../secrets/literals.ts';
 import { isPlaceholder } from '../secrets/placeholders.ts';
 import { embeddedSecrets, looksSecret, secretsInArguments } from '../secrets/recognise.ts';
+import type { Setup } from '../store/state.ts';
 import type { Context } from './context.ts';
 import { fault } from './launcher-faults.ts';
 import type { Entry } from './scan.ts';
+import { isRepositoryEntry, scan } from './scan.ts';
 
 /** Credentials that will not reach the server, and credentials that lie in the open. */
 export async function secretFaults(
@@ -59,6 +63,24 @@ export async function secretFaults(
   ];
 }
 
+/** Credentials in the files that git tracks in these set-ups' projects, in anyone's entry. */
+export async function committedSecrets(context: Context, setups: Setup[]): Promise<Diagnostic[]> {
+  const projects = setups.flatMap(({ scope, project }) => (scope === 'project' && project) || []);
+  const entries =
+    projects.length > 0
+      ? (await scan(context)).entries.filter(({ inProject, project = '' }) => inProject && projects.includes(project))
+      : [];
+  const found: Diagnostic[] = [];
+  for (const entry of uniqueBy(entries, ({ key }) => key)) {
+    const [exposed, { file }] = [plainSecrets(entry), entry.at.place];
+    if (exposed.length === 0 || entry.parked || !(await isTrackedFile(context, entry.project as string, file)))
+      continue;
+    const message = `${entry.name} has a secret (${exposed.join(', ')}) in plain text in ${tilde(context.host, file)}, which git tracks. Revoke it, and take it out.`;
+    found.push(difference('plain-secret', message));
+  }
+  return found;
+}
+
 /** The variables of a launch that hold a credential as it is. What mcprig wrote into the entry was settled to be none. */
 export function plainVariables(launch: Launch | undefined, entry?: Entry): string[] {
   const variables = launch?.transport === 'stdio' ? Object.entries(decodeLaunch(launch).env) : [];
@@ -69,12 +91,15 @@ export function plainVariables(launch: Launch | undefined, entry?: Entry): strin
 
 /** A project's entry that mcprig did not write may be someone else's, so a file that it names is read only inside the project. */
 export function mayRead(context: Context, entry: Entry, file: string): boolean {
-  return !entry.inProject || entry.scope === 'local' || isProjectFile(entry.project as string, context.real(file));
+  return (
+    !(isRepositoryEntry(entry) || entry.scope === 'project') ||
+    isProjectFile(entry.project as string, context.real(file))
+  );
 }
 
 /** A repository's entry can name any secret file, and only its project's own are its to have. */
-export function mayLoad({ inProject, receipt, at }: Entry, id: string): boolean {
-  return !inProject || receipt !== undefined || at.place.local || id.startsWith(PROJECT_PREFIX);
+export function mayLoad(entry: Entry, id: string): boolean {
+  return !isRepositoryEntry(entry) || id.startsWith(PROJECT_PREFIX);
 }
 
 const isTrackedFile = memoize(
@@ -94,9 +119,11 @@ export function plainSecrets(entry: Entry): string[] {
   if (launch.transport === 'stdio')
     return [
       ...plainVariables(launch, entry),
-      ...(secretsInArguments(decodeLaunch(launch).argv).length > 0 ? ['an argument'] : []),
+      ...(secretsInArguments(decodeLaunch(launch).argv).some((value) => !isPlaceholder(value)) ? ['an argument'] : []),
     ];
-  const headers = Object.entries(launch.headers).filter(([name, value]) => looksSecret(name, value));
+  const headers = Object.entries(launch.headers).filter(
+    ([name, value]) => looksSecret(name, value) && !isPlaceholder(value, name) && !wasWritten(entry, value),
+  );
   return [
     ...headers.map(([name]) => `the header ${name}`),
     ...(embeddedSecrets(launch.url).length > 0 ? ['the URL'] : []),
@@ -144,6 +171,8 @@ function deliveryFaults(
           : `Run: mcprig secret set ${name} NAME`;
         return [fault('error', 'missing-secret', `its secret file ${tilde(host, file)} is missing.`, fix)];
       }
+      if (!isGivenFor(stored, entry.spec as ServerSpec))
+        return [errorOf(wrongDestination(stored, destinationOf(entry.spec as ServerSpec)))];
       Object.assign(
         arriving,
         mapValues(stored.commands ?? {}, () => '-'),

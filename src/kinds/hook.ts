@@ -1,6 +1,7 @@
 import type { Hooks } from '../clients/client.ts';
 import { clientById } from '../clients/registry.ts';
 import { shortId } from '../formats/ids.ts';
+import { splitWords } from '../formats/shell.ts';
 import { compact, equal, groupBy, type Json, unique, valueAt } from '../formats/value.ts';
 import { type Diagnostic, note, staged } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
@@ -10,6 +11,8 @@ import type { Context } from '../inventory/context.ts';
 import { commandOf, handlersAt } from '../inventory/hooks.ts';
 import { programName } from '../launch/resolve.ts';
 import type { Resolved } from '../resolve/resolve.ts';
+import { hiddenWords } from '../secrets/mask.ts';
+import { hide, spansOf } from '../secrets/redact.ts';
 import { receiptsOf } from '../store/setups.ts';
 import { type ConfigFile, type Receipt, type State, sameOwner } from '../store/state.ts';
 import { findHook, signatureOf, writeHook } from './hook-handlers.ts';
@@ -18,6 +21,10 @@ import { type Claim, type ClaimInput, countedLabel, type Kind, type Target } fro
 
 /** A command that a client runs on one of its events. */
 export const hookKind: Kind = {
+  describe({ after }) {
+    const command = commandOf(after);
+    return command && `a hook runs: ${hide(command, spansOf(command, hiddenWords(splitWords(command))))}`;
+  },
   label: countedLabel('hook'),
   claims: hookClaims,
   find: findHook,

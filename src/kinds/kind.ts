@@ -12,7 +12,7 @@ import type { Created, Owner, Receipt, Setup } from '../store/state.ts';
 import type { Edit, Step } from '../store/step.ts';
 
 /** One part of one file, and the value that it should hold or was given. Claims and receipts both have this. */
-export interface Target extends Omit<Receipt, 'owners' | 'adopted' | 'run'> {
+export interface Target extends Omit<Receipt, 'owners' | 'adopted' | 'replaced' | 'run'> {
   /** Texts that mark older forms of the value, which it replaces. */
   replaces?: string[];
   /** For a file that is copied whole, whose value is only its digest. */
@@ -25,6 +25,10 @@ export interface Claim extends Target {
   setup: Setup;
   /** How the value merges into one that is there. Default: key by key. */
   fields?: Fields;
+  /** Whether a value in its place is another server's, from which nothing may carry over. */
+  isOtherServer?: (value: Json | undefined) => boolean;
+  /** A different value of the user's is left until `--force`. */
+  yieldsToExisting?: true;
   /** What a new file needs besides. */
   scaffold?: JsonMap;
   /** A server's entry is in this spelling. */
@@ -102,6 +106,8 @@ export interface Kind {
   write?(writer: Writer, edit: Edit): void;
   /** Equality as a client sees it. Default: by value. */
   same?(a: Json | undefined, b: Json | undefined): boolean;
+  /** What a preview without the diff shows of a value. */
+  describe?(step: Step): string | undefined;
   /** Keys in its value that a client writes by itself, and that are therefore not the user's additions. */
   clientKeys?(client: Client): string[];
   /** The server that one of this name belongs to. */

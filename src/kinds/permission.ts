@@ -11,6 +11,10 @@ export const permissionKind: Kind = {
   label: countedLabel('permission'),
   serverOf: (name) => name.slice(0, name.lastIndexOf('/')),
   yieldsToUser: true,
+  describe({ name, path, after }) {
+    if (typeof after === 'boolean') return `the tool ${name} is ${after ? 'offered' : 'denied'}`;
+    return `the tool ${name} is ${path.includes('deny') ? 'denied' : 'allowed without asking'}`;
+  },
   claims(input) {
     const { context, resolved, client } = input;
     const { setup, tracked } = resolved;

@@ -12,6 +12,7 @@ import { keyOf, type Receipt, type Setup, sameOwner } from '../store/state.ts';
 import type { Claim } from './kind.ts';
 import { changedKeys, merged, usuallyImplied } from './merge.ts';
 import type { Slot } from './server.ts';
+import { neutralPart } from './server-replacement.ts';
 import { entryClaim, switchClaim, switchOff, switchOn } from './switch.ts';
 
 // How a set-up's claim on a server meets the off switches: the manifest's, the user's own, and mcprig.local.json's.
@@ -66,7 +67,13 @@ export async function withSwitches(
     );
     if (!receipt) return [told];
     const isEdited = changedKeys(parked.value, receipt.value, claim.value, usuallyImplied).length > 0;
-    const next = isEdited ? parked.value : merged(parked.value, fields as Fields, receipt.value);
+    const next = isEdited
+      ? parked.value
+      : merged(
+          claim.isOtherServer?.(parked.value) ? neutralPart(slot.at.dialect, parked.value) : parked.value,
+          fields as Fields,
+          receipt.value,
+        );
     const switching = equal(next, parked.value) ? [] : [entryClaim(context, entry, next)];
     return [{ ...claim, value: isEdited ? receipt.value : claim.value, isHeld: true, switching }, told];
   }

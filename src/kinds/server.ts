@@ -16,7 +16,8 @@ import { lockPath } from '../inventory/lock.ts';
 import { parkedEntries } from '../inventory/parked.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { plainVariables } from '../inventory/secret-faults.ts';
-import { deliveryOf } from '../launch/remote.ts';
+import { describeDestinations } from '../launch/destination.ts';
+import { deliveryOf, destinationOf } from '../launch/remote.ts';
 import { pathPattern } from '../manifest/variables.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import type { ResolvedServer } from '../resolve/servers.ts';
@@ -25,6 +26,8 @@ import { keyOf, type Receipt, type Setup } from '../store/state.ts';
 import type { Claim, ClaimInput, Found, Kind, Target } from './kind.ts';
 import { changedKeys, clientKeys, editsBetween } from './merge.ts';
 import { denyRulesFile } from './permission.ts';
+import { withPrompts } from './server-prompts.ts';
+import { otherServerTest, withoutOldApprovals } from './server-replacement.ts';
 import { specFor } from './server-spec.ts';
 import { disabledClaim, receiptsFor, withSwitches } from './server-switching.ts';
 
@@ -82,8 +85,11 @@ async function serverClaims({ context, resolved, client }: ClaimInput): Promise<
     const slotOf = await settledSlots(context, setup, client, at);
     for (const server of servers) {
       const slot = slotOf(server.name);
-      for (const item of serverClaim(context, resolved, server, slot))
-        made.push(...(isDiagnostic(item) ? [item] : await withSwitches(context, resolved, item, slot)));
+      for (const item of serverClaim(context, resolved, server, slot)) {
+        const own = isDiagnostic(item) ? [item] : await withSwitches(context, resolved, item, slot);
+        for (const each of own)
+          made.push(isDiagnostic(each) ? each : await withoutOldApprovals(context, resolved, each, slot));
+      }
     }
     for (const name of disabled) made.push(...(await disabledClaim(context, setup, name, slotOf(name))));
   }
@@ -166,9 +172,16 @@ function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slo
   const { client, at, path, value: found } = slot;
   const { name } = server;
   const isRenamed = entryName(client, name) !== name;
-  const existing = readEntry(at.dialect, found);
+  const isOtherServer = otherServerTest(context, setup, server, at.dialect);
+  const present = readEntry(at.dialect, found);
+  const existing = isOtherServer(found) ? undefined : present;
   const receiver = { dialect: at.dialect, client, existing, renews: context.options.force };
-  const spec = forFirstWorktree(context, setup, slot, specFor(context.host, resolved, server, receiver));
+  const spec = forFirstWorktree(
+    context,
+    setup,
+    slot,
+    specFor(context.host, resolved, withPrompts(setup, server, existing), receiver),
+  );
   const byRule = (spec.denyTools ?? spec.onlyTools) && denyRulesFile(context, client, setup, tracked);
   const ruled = byRule && { denyTools: undefined, ...(client.deny?.except && { onlyTools: undefined }) };
   const { fields, misfits } = writeEntry(at.dialect, name, { ...spec, ...ruled }, found);
@@ -185,6 +198,10 @@ function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slo
   if (isRenamed) {
     const message = `It does not accept the name "${name}", so it has that server as "${entryName(client, name)}".`;
     diagnostics.push(note('info', 'renamed', message, client.id));
+  }
+  if (present && !existing) {
+    const message = `${name}: the entry for ${describeDestinations([destinationOf(present, setup.project)])} is replaced. Its variables, headers and approvals are not carried over.`;
+    diagnostics.push(note('warn', 'replaced', message, client.id));
   }
   const plain = plainVariables(existing?.launch).filter((key) => server.secretNames.includes(key));
   const pathOf = (key: string): string[] => [...launchKeys(at.dialect, found), at.dialect.envKey ?? 'env', key];
@@ -212,6 +229,7 @@ function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slo
       delivery?.via === 'helper'
         ? withoutOwnHeaders(at.dialect, fields, delivery.remote)
         : { ...fields, absent: [...fields.absent, ...moved.map(pathOf)] },
+    isOtherServer,
     scaffold: client.scaffold,
     dialect: at.dialect,
     viaCli:

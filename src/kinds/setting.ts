@@ -6,6 +6,9 @@ import { usageFailure } from '../host/failure.ts';
 import { pathsIn, serverFile } from '../inventory/config-files.ts';
 import { receiptsByKey } from '../inventory/context.ts';
 import { inputsIn } from '../manifest/inputs.ts';
+import { secretsIn } from '../secrets/recognise.ts';
+import { redactValue } from '../secrets/redact.ts';
+import { policyFor } from '../sources/provenance.ts';
 import { ownedBy, setupsById } from '../store/setups.ts';
 import { type ConfigFile, keyOf } from '../store/state.ts';
 import { type Claim, countedLabel, type Kind } from './kind.ts';
@@ -13,6 +16,8 @@ import { type Claim, countedLabel, type Kind } from './kind.ts';
 /** One key of a client's own settings. What it held before comes back on removal. */
 export const settingKind: Kind = {
   label: countedLabel('setting'),
+  describe: ({ name, before, after }) =>
+    `the setting ${name} becomes ${JSON.stringify(after)}${before === undefined ? '' : `; it was ${JSON.stringify(redactValue(before, secretsIn(before, false, name)))}`}`,
   claims({ context, resolved: { setup, paths }, client }) {
     const settings = valueAt(setup.manifest.settings, [client.id]);
     if (!settings || setup.configFile) return [];
@@ -55,7 +60,9 @@ export const settingKind: Kind = {
         );
         if (rival && !equal(receipt?.value, value) && !context.options.force)
           throw ownedBy(context.host, rival, `The setting ${name}`);
-        return { kind: 'setting', name, owner: { setup: setup.id, client: client.id }, setup, place, path, value };
+        const yields = Array.isArray(value) && !place.shared && !policyFor(context.host, setup).replacesLists;
+        const owner = { setup: setup.id, client: client.id };
+        return { kind: 'setting', name, owner, setup, place, path, value, ...(yields && { yieldsToExisting: true }) };
       });
   },
 };

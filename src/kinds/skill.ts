@@ -7,6 +7,7 @@ import { type Json, unique } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
 import { type Diagnostic, difference, note } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
+import { trackedFiles } from '../host/git.ts';
 import { type Host, tilde, within } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { exists } from '../host/read.ts';
@@ -102,9 +103,13 @@ async function skillClaims({ context, resolved, client }: ClaimInput): Promise<(
     )
       continue;
     const foreign: Claim[] = [];
-    for (const claim of options.force || setup.scope === 'project' ? [] : claims) {
+    for (const claim of options.force ? [] : claims) {
       const isUnknown = context.exists(claim.place.file) && !receiptsFor(context, setup).has(keyOf(context, claim));
-      if (isUnknown && (await context.open(claim.place)).document.text !== claim.content) foreign.push(claim);
+      if (!isUnknown || (await context.open(claim.place)).document.text === claim.content) continue;
+      // A team's manifest wins over a committed file, which git keeps.
+      const isCommitted =
+        setup.scope === 'project' && (await trackedFiles(host, setup.project as string, [claim.place.file])).size > 0;
+      if (!isCommitted) foreign.push(claim);
     }
     const message = `${tilde(host, foreign[0]?.place.file ?? '')} is your own, so the skill ${name} is left as it is. To replace it, add --force.`;
     const kept = ownReceipts(context, setup, client.id).filter((receipt) => receipt.name.startsWith(`${name}/`));

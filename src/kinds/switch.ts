@@ -1,15 +1,18 @@
 import type { Switch } from '../clients/client.ts';
 import { clients } from '../clients/registry.ts';
 import type { Path } from '../formats/path.ts';
+import { quotePosix } from '../formats/shell.ts';
 import { equal, type Json, valueAt } from '../formats/value.ts';
+import { Failure } from '../host/failure.ts';
 import { memoize } from '../host/memo.ts';
 import { isInstalled, serverFile } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
-import { copyPathFor, copyText, type Parked } from '../inventory/parked.ts';
+import { copyPathFor, copyText, type Parked, parkedEntries } from '../inventory/parked.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { type Placed, switchesOf } from '../inventory/switches.ts';
 import { survivingJournal } from '../store/journal.ts';
 import type { ConfigFile } from '../store/state.ts';
+import { keyOf } from '../store/state.ts';
 import { type Step, writes } from '../store/step.ts';
 import type { DirectClaim } from './kind.ts';
 
@@ -34,6 +37,13 @@ export function switchOff(context: Context, entry: Switchable, forTeam = false):
       (isInstalled(context, other) && serverFile(context, other, entry)?.place.file === at.place.file),
   );
   const slot = { name, place: at.place, path };
+  const earlier = parkedEntries(context).get(keyOf(context, slot));
+  if (earlier && !equal(earlier.value, value))
+    throw new Failure(
+      'name-taken',
+      `${client.name} has another "${name}" that is switched off, and its saved copy would be overwritten.`,
+      `Rename the one that is on first: mcprig edit ${quotePosix(name)} --rename NEW --client ${client.id}`,
+    );
   const parked = {
     ...slot,
     clients: sharers.map(({ id }) => id),

@@ -7,11 +7,12 @@ import { attempt } from '../host/failure.ts';
 import { type Env, type Host, variable } from '../host/host.ts';
 import { withCommandValues } from '../secrets/command.ts';
 import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretPath, valuesIn } from '../secrets/file.ts';
-import { readLogin } from '../secrets/login.ts';
+import { loginPath, readLogin } from '../secrets/login.ts';
 import { secretsIn } from '../secrets/recognise.ts';
 import { filledRemote } from './bridge/arguments.ts';
+import { covers, coversProcess } from './destination.ts';
 import { decodeLaunch } from './encode.ts';
-import { deliveryOf, secretFilesOf } from './remote.ts';
+import { bridgedRemote, deliveryOf, destinationOf, secretFilesOf } from './remote.ts';
 import { thinEnvironment } from './search.ts';
 import { layered, readEnvFile } from './wrapper.ts';
 
@@ -112,12 +113,25 @@ function asStarted(host: Host, { dialect, appendsPath }: Client, launch: StdioLa
 }
 
 /** `unsaved` holds secrets that are not in their files yet. With it, the server is about to be started, so commands are run. */
-export function secretsReader(host: Host, { project }: ClientEntry, unsaved?: Map<string, SecretFile>): ReadSecrets {
+export function secretsReader(
+  host: Host,
+  { project, spec }: ClientEntry,
+  unsaved?: Map<string, SecretFile>,
+): ReadSecrets {
   return (id, entryEnv) => {
     // Starting the server says what is wrong with a file that cannot be read.
     const file = unsaved?.get(id) ?? attempt(() => readSecretFile(host, secretPath(host, id, project, entryEnv)));
+    if (file && spec && !isGivenFor(file, spec)) return undefined;
     return file && unsaved ? withCommandValues(host, file) : file;
   };
+}
+
+/** Whether this entry would get a file's secrets when it starts. */
+export function isGivenFor({ destinations }: SecretFile, spec: ServerSpec): boolean {
+  if (!destinations) return true;
+  return deliveryOf(spec)
+    ? covers(destinations, [destinationOf(spec)])
+    : coversProcess(destinations, destinationOf(spec));
 }
 
 /** The whole environment of a server: what it inherits, then the client's env file, then its entry's own. */
@@ -158,4 +172,13 @@ export function inheritedFrom(host: Host, client: Client): Env {
   const passed = Object.entries(host.env).filter(([name]) => client.inherits?.test(name) ?? true);
   const thin = thinEnvironment(host);
   return layered(host, thin, Object.fromEntries(passed), client.desktop && !client.loadsShellPath ? thin : {});
+}
+
+/** The secret files and the login that an entry loads. */
+export function secretFilePaths(host: Host, { spec, project }: ClientEntry): string[] {
+  const { secrets, env } = secretFilesOf(spec);
+  return [
+    ...secrets.flatMap((id) => attempt(() => secretPath(host, id, project, env)) ?? []),
+    ...bridgedRemote(spec).map(({ url }) => loginPath(host, showText(url))),
+  ];
 }

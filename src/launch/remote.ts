@@ -1,6 +1,7 @@
 import type { Client } from '../clients/client.ts';
 import type { Dialect } from '../clients/dialect.ts';
 import { mark, referencesIn } from '../clients/references.ts';
+import type { StdioLaunch } from '../clients/spec.ts';
 import { type RemoteLaunch, type ServerSpec, textsOf } from '../clients/spec.ts';
 import { writeEntry } from '../clients/write-entry.ts';
 import { quotePosix, splitWords } from '../formats/shell.ts';
@@ -10,6 +11,7 @@ import { folderVariables } from '../host/folders.ts';
 import type { Host } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
 import { type BridgeSpec, bridgeArguments, hasCredentials, parseBridge } from './bridge/arguments.ts';
+import { localDestination, remoteDestination } from './destination.ts';
 import { argvOf, decodeLaunch, type Encoder, encodeLaunch } from './encode.ts';
 import { ownCommandAt } from './wrapper.ts';
 
@@ -120,4 +122,12 @@ function bridgeIn(argv: string[]): (BridgeSpec & { self: string[] }) | undefined
 export function bridgedRemote(spec: ServerSpec | undefined): RemoteLaunch[] {
   const delivery = deliveryOf(spec);
   return delivery?.via === 'bridge' ? [delivery.remote] : [];
+}
+
+/** Who receives an entry's secrets, whichever wrapper or bridge it goes through. */
+export function destinationOf(spec: ServerSpec, project?: string): string {
+  const remote = deliveryOf(spec)?.remote;
+  return remote
+    ? remoteDestination(remote.url)
+    : localDestination(decodeLaunch(spec.launch as StdioLaunch).argv, project);
 }

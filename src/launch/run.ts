@@ -3,7 +3,9 @@ import { Failure } from '../host/failure.ts';
 import { gitRoot } from '../host/git.ts';
 import type { Env, Host } from '../host/host.ts';
 import { exists, readHead, statOf } from '../host/read.ts';
-import { findSecretFile, PROJECT_PREFIX, type SecretFile } from '../secrets/file.ts';
+import { PROJECT_PREFIX, type SecretFile } from '../secrets/file.ts';
+import type { BindSecrets } from './deliver.ts';
+import { readForDelivery } from './deliver.ts';
 import { interpretersOf } from './interpreter.ts';
 import { executable, findProgram, pathFolders } from './search.ts';
 import { isBatchFile } from './windows.ts';
@@ -15,17 +17,26 @@ export interface RunHooks {
   warn: (message: string) => void;
   /** What a team's server gets where this machine has no secret file for it, as in a container. */
   inPlaceOf: (host: Host, id: string) => Promise<SecretFile>;
+  bind: BindSecrets;
 }
 
 /** Becomes the command where the system allows it; else runs it and ends as it ends. Returns its exit code. */
-export async function runWrapped(started: Host, wrapped: ProcessSpec, { warn, inPlaceOf }: RunHooks): Promise<number> {
+export async function runWrapped(
+  started: Host,
+  wrapped: ProcessSpec,
+  { warn, inPlaceOf, bind }: RunHooks,
+): Promise<number> {
   const host = wrapped.inProject ? { ...started, cwd: rootAbove(started) } : started;
-  const absent = wrapped.secrets.filter((id) => id.startsWith(PROJECT_PREFIX) && !exists(findSecretFile(host, id)));
-  const standIns = await Promise.all(absent.map(async (id) => [id, await inPlaceOf(host, id)] as const));
+  const files = new Map<string, SecretFile>();
+  for (const id of wrapped.secrets) {
+    const file =
+      (await readForDelivery(host, id, bind)) ?? (id.startsWith(PROJECT_PREFIX) && (await inPlaceOf(host, id)));
+    if (file) files.set(id, file);
+  }
   if (wrapped.envFile !== undefined && !exists(path.resolve(host.cwd, wrapped.envFile))) {
     warn(`the env file ${wrapped.envFile} does not exist; starting without it.`);
   }
-  const env = wrappedEnvironment(host, wrapped, new Map(standIns));
+  const env = wrappedEnvironment(host, wrapped, files);
   const cwd = path.resolve(host.cwd, wrapped.cwd ?? '');
   if (!statOf(cwd)?.isDirectory())
     throw new Failure('missing-folder', `The folder ${cwd} does not exist.`, 'Run: mcprig doctor');

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { parseDotenv } from '../formats/dotenv.ts';
 import { decode } from '../formats/encoding.ts';
-import { isPlainWord, shellScriptAt } from '../formats/shell.ts';
+import { isJsonArgument, isPlainWord, shellScriptAt } from '../formats/shell.ts';
 import { TextError } from '../formats/syntax.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { type Env, type Host, tilde, variable } from '../host/host.ts';
@@ -9,6 +9,8 @@ import { MiB, readBytes } from '../host/read.ts';
 import { withoutArguments } from '../manifest/inputs.ts';
 import { withCommandValues } from '../secrets/command.ts';
 import { findSecretFile, readSecretFile, type SecretFile, secretEnvironment } from '../secrets/file.ts';
+import { wrongDestination } from './deliver.ts';
+import { coversProcess, localDestination } from './destination.ts';
 import { systemFolders } from './search.ts';
 
 /** What `mcprig run` is asked to do. */
@@ -117,8 +119,12 @@ export function wrappedEnvironment(host: Host, wrapped: ProcessSpec, unsaved?: M
   const secrets = wrapped.secrets.map((id) => {
     const file = findSecretFile(host, id);
     const stored = unsaved?.get(id) ?? readSecretFile(host, file);
-    if (stored) return secretEnvironment(withCommandValues(host, stored), host.env);
-    throw new Failure('missing-secret', `The secret file ${tilde(host, file)} is missing.`, 'Run: mcprig setup');
+    if (!stored)
+      throw new Failure('missing-secret', `The secret file ${tilde(host, file)} is missing.`, 'Run: mcprig setup');
+    const actual = localDestination(wrapped.argv);
+    // A local program could read the file by itself, so one whose destination is unknown is no reason to fail.
+    if (stored.destinations && !coversProcess(stored.destinations, actual)) throw wrongDestination(stored, actual);
+    return secretEnvironment(withCommandValues(host, stored), host.env);
   });
   const env = layered(host, fromFile ?? {}, host.env, wrapped.env, ...secrets);
   if (!wrapped.path) return env;
@@ -135,9 +141,11 @@ export function filledArguments({ argv, fill }: ProcessSpec, env: Env): string[]
   if (required) throw new Failure('missing-secret', `The secret ${required} has no value.`, 'Run: mcprig setup');
   const kept = withoutArguments(argv, (word) => unset.some((name) => word.includes(`{{${name}}}`)));
   return kept.map((word, at) =>
-    word.replaceAll(/\{\{(\w+)\}\}/g, (whole, name: string) =>
-      names.includes(name) ? asText(name, env[name] as string, at >= shellScriptAt(kept)) : whole,
-    ),
+    word.replaceAll(/\{\{(\w+)\}\}/g, (whole, name: string) => {
+      if (!names.includes(name)) return whole;
+      const value = asText(name, env[name] as string, at >= shellScriptAt(kept));
+      return isJsonArgument(word) ? JSON.stringify(value).slice(1, -1) : value;
+    }),
   );
 }
 

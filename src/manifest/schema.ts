@@ -79,6 +79,11 @@ const server = z.strictObject({
     }),
     'OAuth settings of a remote server.',
   ),
+  sandboxEnabled: optional(
+    z.boolean(),
+    "The server runs only in its client's sandbox. A client that has none is skipped.",
+  ),
+  sandbox: optional(z.record(z.string(), z.any()), "That sandbox's rules, as VS Code spells them."),
   autoApprove: optional(z.array(filled), 'The same as listing these tools under allowTools.'),
   alwaysAllow: optional(z.array(filled), 'Another name for autoApprove.'),
   description: optional(text, 'For readers of the manifest.'),

@@ -58,14 +58,19 @@ export function expandFor(
     manifestDir: place.folder,
     dataDir: dataFolder(host, place.manifest ?? {}),
   };
-  return text.replaceAll(/\$\{(?:input:([^}]+)|\w+)\}/g, (whole, name: string | undefined, offset: number) => {
-    if (name === undefined) return expandPaths(whole, variables);
+  return text.replaceAll(/\$\{(?:input:([^}]+)|\w+|=[^}]*)\}/g, (whole, name: string | undefined, offset: number) => {
+    if (name === undefined) return withLiterals(expandPaths(whole, variables));
     const input = valueAt(place.manifest?.inputs as Json, [name]) as Input | undefined;
     const answer =
       (valueAt(place.answers, [name]) as string | undefined) ??
       (input?.default && expandPaths(input.default, variables));
     return !input || input.secret || answer === undefined ? whole : quote(answer, offset);
   });
+}
+
+/** `${=NAME}` in a manifest is the text `${NAME}`. */
+export function withLiterals(text: string): string {
+  return text.replaceAll('${=', '${');
 }
 
 /** Where a manifest's servers keep their data. It outlasts updates, `remove` and, without `--purge`, the uninstall. */

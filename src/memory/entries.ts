@@ -57,9 +57,15 @@ export function getMemory(database: Database, workspace: Workspace, id: string):
   );
 }
 
-/** Deletes a memory, or the indexed copy of a file. */
+/** Deletes a memory, or the indexed copy of a file, and erases its text from the database's files. */
 export function forgetEntry(database: Database, workspace: Workspace, id: string): void {
-  database.write(() => deleteEntry(database, findEntry(database, workspace, id).id));
+  database.write(() => {
+    deleteEntry(database, findEntry(database, workspace, id).id);
+    // The full-text index only marks a row as deleted, and keeps its words until it is merged.
+    database.run("INSERT INTO terms (terms) VALUES ('optimize')");
+  });
+  // The text is still in free pages, in the unused parts of others, and in the log.
+  database.open().exec('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)');
 }
 
 export function memoryOf({ id, content, tags, created }: Entry): Memory {

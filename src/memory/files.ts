@@ -52,7 +52,7 @@ export async function indexPlace(
     report.skipped[reason] = (report.skipped[reason] ?? 0) + 1;
     if (isUnder(name, top)) refusal = reason;
   };
-  const names = listFiles(host, root, top, skip);
+  const names = await listFiles(host, root, top, skip);
 
   const sql = 'SELECT path FROM entries WHERE workspace = ? AND path IS NOT NULL AND part = 0';
   const before = database.all<{ path: string }>(sql, root).map((row) => row.path);
@@ -86,7 +86,7 @@ export async function indexPlace(
     throw new Failure(
       'memory',
       `${given} was not indexed: ${refusal}.`,
-      'Index a text file that git would not ignore.',
+      'Index a text file that holds no secret and that git would not ignore.',
     );
   }
   return { ...report, removed: stale.size };

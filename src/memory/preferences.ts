@@ -8,6 +8,7 @@ import { type Database, databaseFile, withDatabase } from './database.ts';
 /** What `memory settings` can change. `model` belongs to `memory model`. */
 const editable = {
   'ingest-url': { expected: 'on or off', accepts: (value) => /^(?:on|off)$/.test(value) },
+  'other-workspaces': { expected: 'on or off', accepts: (value) => /^(?:on|off)$/.test(value) },
   'allow-private': {
     expected: 'all, or host names and addresses with commas between them, such as wiki.corp,10.0.0.7,[::1]',
     accepts: (value) => value.split(',').every((name) => hostnameOf(name) !== undefined),

@@ -33,7 +33,18 @@ export async function serve(started: Host, options: ServeOptions): Promise<void>
       const server = new McpServer({ name: 'mcprig-memory', version }, { instructions });
       registerTools(
         server,
-        { host, database, embedder, runner, bind: bindWorkspace(server, era, settings) },
+        {
+          host,
+          database,
+          embedder,
+          runner,
+          bind: bindWorkspace(
+            server,
+            era,
+            settings,
+            () => savedPreferences(host, database)['other-workspaces'] === 'on',
+          ),
+        },
         preferences,
       );
       return server;

@@ -118,7 +118,7 @@ export function registerTools(server: McpServer, services: Services, offered: Pr
   add('index', {
     description:
       'Make a text file or a folder of the workspace searchable, replacing what was indexed there before. ' +
-      'Skips links and binary, ignored, env and key files. Changes no file.',
+      'Skips links, binary and ignored files, and files with secrets. Changes no file.',
     annotations: replaces,
     input: { path, background: z.boolean().optional().describe('Answer at once with a job id, for job_status') },
     output: {

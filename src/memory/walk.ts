@@ -6,11 +6,14 @@ import { TextError } from '../formats/syntax.ts';
 import { Failure } from '../host/failure.ts';
 import { commonGitFolder, gitRoot } from '../host/git.ts';
 import { type Host, variable } from '../host/host.ts';
+import { runProgram } from '../host/process.ts';
 import { readHead, realPath } from '../host/read.ts';
+import { findSecretLine, isKeyFile, mayBeKeyFile } from '../secrets/files.ts';
 import { limits } from './limits.ts';
 import { privatePaths } from './private-folders.ts';
 
-export type SkipReason = 'ignored' | 'env or key file' | 'link or special file' | 'binary' | 'too large' | 'unreadable';
+export type SkipReason =
+  'ignored' | 'env or key file' | 'holds a secret' | 'link or special file' | 'binary' | 'too large' | 'unreadable';
 
 /** The patterns of one ignore file, and the folder that they are relative to. */
 interface Rules {
@@ -19,19 +22,17 @@ interface Rules {
 }
 
 const neverIndexed = /^(\.git|\.hg|\.svn|node_modules)$/i;
-const credentials =
-  /^\.env($|rc$|[._-])|\.(env|pem|key)$|^id_(rsa|dsa|ecdsa|ed25519)$|^\.(ssh|aws|netrc|npmrc|pypirc|git-credentials)$/i;
 
 /**
  * The files that may be indexed at or below `top`, as names relative to `root`. The walk always starts at the root, so
  * naming a file does not get it past a rule about one of its folders.
  */
-export function listFiles(
+export async function listFiles(
   host: Host,
   root: string,
   top: string,
   skip: (name: string, reason: SkipReason) => void,
-): string[] {
+): Promise<string[]> {
   const route = top === '' ? [] : top.split('/');
   // A project can hold a private folder: the target of a link such as ~/.aws, or one of our own that was moved.
   const isPrivate = privatePaths(host);
@@ -39,7 +40,7 @@ export function listFiles(
 
   const reasonToSkip = (entry: fs.Dirent, file: string, rules: Rules[]): SkipReason | undefined => {
     if (!entry.isFile() && !entry.isDirectory()) return 'link or special file';
-    if (credentials.test(entry.name) || isPrivate(file)) return 'env or key file';
+    if ((entry.isFile() ? mayBeKeyFile : isKeyFile)(entry.name) || isPrivate(file)) return 'env or key file';
     return neverIndexed.test(entry.name) || isIgnored(rules, file, entry.isDirectory()) ? 'ignored' : undefined;
   };
 
@@ -64,7 +65,7 @@ export function listFiles(
     }
   };
 
-  visit([], rulesAbove(host, root));
+  visit([], await rulesAbove(host, root));
   return names;
 }
 
@@ -77,7 +78,8 @@ export function readText(file: string): { text: string } | { skip: SkipReason } 
     const stats = fs.fstatSync(descriptor);
     if (!stats.isFile()) return { skip: 'link or special file' };
     if (stats.size > limits.fileBytes) return { skip: 'too large' };
-    return { text: decode(fs.readFileSync(descriptor)).text };
+    const { text } = decode(fs.readFileSync(descriptor));
+    return findSecretLine(text) === undefined ? { text } : { skip: 'holds a secret' };
   } catch (error) {
     return { skip: error instanceof TextError ? 'binary' : 'unreadable' };
   } finally {
@@ -94,7 +96,7 @@ function entriesOf(folder: string): fs.Dirent[] | undefined {
 }
 
 /** The user's and the repository's exclusions, and the .gitignore files above the workspace; the weakest first. */
-function rulesAbove(host: Host, root: string): Rules[] {
+async function rulesAbove(host: Host, root: string): Promise<Rules[]> {
   const repository = gitRoot(host, root) ?? root;
   const config = variable(host, 'XDG_CONFIG_HOME') ?? path.join(host.home, '.config');
   const gitFolder = commonGitFolder(repository);
@@ -103,7 +105,14 @@ function rulesAbove(host: Host, root: string): Rules[] {
     folder = path.dirname(folder);
     above.unshift(rulesIn(folder));
   }
-  const exclusions = [path.join(config, 'git', 'ignore'), ...(gitFolder ? [path.join(gitFolder, 'info/exclude')] : [])];
+  // Not started in the repository: Windows, and a relative folder on PATH, would look for git there.
+  const git = ['git', '-C', repository, 'config', '--path', '--get', 'core.excludesFile'];
+  const named = (await runProgram(host, git, { cwd: host.home, timeoutMs: 10_000 })).stdout.trim();
+  const exclusions = [
+    path.join(config, 'git', 'ignore'),
+    ...(named ? [path.resolve(repository, named)] : []),
+    ...(gitFolder ? [path.join(gitFolder, 'info/exclude')] : []),
+  ];
   return [...exclusions.map((file) => rulesIn(repository, file)), ...above];
 }
 

@@ -1,3 +1,4 @@
+import type { Dialect } from '../clients/dialect.ts';
 import { clientById } from '../clients/registry.ts';
 import type { Tree } from '../formats/document.ts';
 import { locate, read } from '../formats/path.ts';
@@ -5,7 +6,9 @@ import { equal, isMap, type Json, valueAt } from '../formats/value.ts';
 import type { Claim, DirectClaim, Found, Target } from '../kinds/kind.ts';
 import { addedKeys, changedKeys, editsBetween, merged, restored, usuallyImplied } from '../kinds/merge.ts';
 import { isSame, kinds } from '../kinds/registry.ts';
+import { neutralPart } from '../kinds/server-replacement.ts';
 import { looksSecret, secretsIn, variableMaps } from '../secrets/recognise.ts';
+import { hasErasedSecret } from '../store/erase.ts';
 import type { JournalStep } from '../store/journal.ts';
 import { clientsOf, type Owner, type Receipt } from '../store/state.ts';
 import { type Action, type Edit, type HandEdits, reversed, type Step } from '../store/step.ts';
@@ -34,7 +37,10 @@ export function decideWanted(
   const current = found.isMisplaced ? undefined : found.value;
   const fields = claim.fields ?? (isMap(value) ? { value, seed: {}, implied: [], absent: [] } : undefined);
   const original = receipt?.adopted ? context.firstStep(receipt)?.step.before : undefined;
-  const after = fields ? merged(current, fields, receipt?.value, original) : value;
+  // Another server's headers, variables and approvals never carry over, neither from the entry nor from its past.
+  const kept = claim.isOtherServer?.(current) ? neutralPart(claim.dialect as Dialect, current) : current;
+  const earlier = claim.isOtherServer?.(original) || hasErasedSecret(original) ? undefined : original;
+  const after = fields ? merged(kept, fields, receipt?.value, earlier) : value;
   const base = { kind, name, clients: [], place, scaffold };
 
   const changed = receipt && changesTo(found, receipt, value, fields?.implied);
@@ -47,6 +53,17 @@ export function decideWanted(
     return { ...base, ...left, action: 'edited', path, receipt: { before: receipt, after: { ...receipt, owners } } };
   }
 
+  if (claim.yieldsToExisting && !receipt && current !== undefined && !equal(current, after) && !context.force)
+    return {
+      ...base,
+      before: current,
+      after: current,
+      edits: [],
+      action: 'edited',
+      path,
+      handEdits: { cause: 'own-value', keys: [] },
+    };
+
   const change = found.set(after);
   // A teammate's run wrote what a project's file already holds.
   const isOurs = kinds[kind].marked || (isProjectScope && change.edits.length === 0);
@@ -55,6 +72,9 @@ export function decideWanted(
     ...(tag && { tag }),
     ...(group && { group }),
     ...(current !== undefined && (receipt ? receipt.adopted : !isOurs) && { adopted: true }),
+    ...(current !== undefined &&
+      (receipt ? receipt.adopted : !isOurs) &&
+      (kept !== current || receipt?.replaced) && { replaced: true }),
     ...(current !== undefined && receipt?.run && { run: receipt.run }),
   };
   const action = actionOf(change.edits, found.value, receipt !== undefined || isOurs);
@@ -93,13 +113,18 @@ export function decideUnwanted(receipt: Receipt, putBack: boolean, context: Deci
   const mustRestore = receipt.adopted === true && putBack;
   if (mustRestore && !run) return unchanged;
   if (mustRestore && !first && !context.force) return left({ cause: 'lost-journal', keys: [] });
-  const original = mustRestore && first ? restored(found.value, value, first.step) : undefined;
+  const isReplaced = receipt.replaced === true;
+  const original =
+    !mustRestore || !first ? undefined : isReplaced ? first.step.before : restored(found.value, value, first.step);
+  if (hasErasedSecret(original) && !context.force) return left({ cause: 'erased-secret', keys: [] });
   if (equal(found.value, original)) return unchanged;
 
   const changed = place.shared
     ? credentialsTyped(found.value, receipt, original)
     : changesTo(found, receipt, original, usuallyImplied);
-  const handEdits = changed ?? (original === undefined ? additionsTo(found.value, receipt) : undefined);
+  const isLost = (path: string[]): boolean => !equal(valueAt(found.value, path), valueAt(original, path));
+  const handEdits =
+    changed ?? (original === undefined || isReplaced ? additionsTo(found.value, receipt, isLost) : undefined);
   if (handEdits && !context.force) return kinds[kind].yieldsToUser ? unchanged : left(handEdits);
   return {
     ...unchanged,
@@ -166,6 +191,15 @@ export function decideReversal(
   const now = back.edits.map((edit) => ({ edit, found: read(tree, edit.path) }));
   const due = isGone ? [] : now.filter(({ edit, found }) => !isSame(back, found, edit.after));
   if (due.length === 0) return { ...back, action: 'keep', edits: [] };
+  if (!force && due.some(({ edit }) => hasErasedSecret(edit.after)))
+    return {
+      ...back,
+      action: 'edited',
+      edits: [],
+      receipt: undefined,
+      handEdits: { cause: 'erased-secret', keys: [] },
+    };
+
   const ignored = clientKeysOf(back, back.clients);
   const isAsLeft = ({ edit, found }: (typeof now)[number]): boolean =>
     isSame(back, found, edit.before) ||

@@ -14,11 +14,18 @@ import { entryClaim, switchClaim } from '../kinds/switch.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { fillSecrets } from '../manifest/variables.ts';
 import type { ServerSecrets } from '../resolve/secrets.ts';
-import { readSecretFile, secretNamesIn, secretPath, withoutSecrets, withSecrets } from '../secrets/file.ts';
+import {
+  PROJECT_PREFIX,
+  readSecretFile,
+  secretNamesIn,
+  secretPath,
+  withoutSecrets,
+  withSecrets,
+} from '../secrets/file.ts';
 import { looksSecret } from '../secrets/recognise.ts';
 import type { Receipt } from '../store/state.ts';
 import { denyClaims } from './copy/copy.ts';
-import { movedSecrets } from './copy/store.ts';
+import { movedSecrets, movedSecretsId } from './copy/store.ts';
 import { launchIn, withLaunch } from './migrate/with-launch.ts';
 
 export interface Edits {
@@ -27,11 +34,15 @@ export interface Edits {
   rename?: string;
 }
 
-/** A value that is a secret goes into a private file. So does any that one of the entry's files has, since that wins. */
+/**
+ * A value that is a secret goes into a private file. So does any that one of the entry's files has, since that wins.
+ * `isShared` says that an entry outside this edit loads a file too; this entry then gets a changed copy of it.
+ */
 export function withVariables(
   context: Context,
   entry: Entry,
   { env, unset }: Pick<Edits, 'env' | 'unset'>,
+  isShared: (file: string) => boolean = () => false,
 ): { value: Json; secrets: ServerSecrets[] } {
   const { host, options } = context;
   const launch = launchIn(entry, entry.value);
@@ -39,11 +50,12 @@ export function withVariables(
   if (!launch || touched.length === 0) return { value: entry.value, secrets: [] };
   const process = decodeLaunch(launch);
   const isSecret = (key: string): boolean => looksSecret(key, env[key] ?? '') && !options.plain?.includes(key);
+
   const updated = process.secrets
     .filter((id) => mayLoad(entry, id))
-    .flatMap((id) => {
-      const target = secretPath(host, id, entry.project, process.env);
-      const stored = readSecretFile(host, target);
+    .flatMap((oldId) => {
+      const oldTarget = secretPath(host, oldId, entry.project, process.env);
+      const stored = readSecretFile(host, oldTarget);
       const held = touched.filter(
         (key) => stored && [...secretNamesIn(stored), ...Object.keys(stored.templates)].includes(key),
       );
@@ -52,22 +64,22 @@ export function withVariables(
         held.flatMap((key) => (unset.includes(key) ? [] : [[key, env[key] as string]])),
       );
       const file = withSecrets(withoutSecrets(stored, held), { values });
-      return [
-        {
-          held,
-          secrets: {
-            server: entry.name,
-            id,
-            target,
-            file,
-            needsStoring: true,
-            label: `${held.join(', ')} of ${entry.name}`,
-            sources: {},
-            missing: [],
-            omitted: [],
-          },
-        },
-      ];
+      const id =
+        isShared(oldTarget) && !oldId.startsWith(PROJECT_PREFIX) ? movedSecretsId(context, entry.name, oldId) : oldId;
+      const target = secretPath(host, id, entry.project, process.env);
+      const label = `${held.join(', ')} of ${entry.name}`;
+      const secrets = {
+        server: entry.name,
+        id,
+        target,
+        file,
+        needsStoring: true,
+        label,
+        sources: {},
+        missing: [],
+        omitted: [],
+      };
+      return [{ held, oldId, secrets }];
     });
   const fresh = Object.keys(env).filter((key) => !updated.some(({ held }) => held.includes(key)));
   const pick = (keys: string[]): Record<string, string> =>
@@ -95,7 +107,10 @@ export function withVariables(
   const next = {
     ...process,
     env: { ...Object.fromEntries(kept), ...plain },
-    secrets: unique([...process.secrets, ...moved.map(({ id }) => id)]),
+    secrets: unique([
+      ...process.secrets.map((id) => updated.find(({ oldId }) => oldId === id)?.secrets.id ?? id),
+      ...moved.map(({ id }) => id),
+    ]),
   };
   const { passEnvKey } = entry.at.dialect;
   const passed = entry.spec?.passEnv?.filter((key) => !touched.includes(key));
@@ -142,7 +157,17 @@ export function renamed(
   return {
     claims,
     inherited: receipt
-      ? [{ ...receipt, name, path: next.path, value: withName(receipt.value), adopted: undefined, run: undefined }]
+      ? [
+          {
+            ...receipt,
+            name,
+            path: next.path,
+            value: withName(receipt.value),
+            adopted: undefined,
+            replaced: undefined,
+            run: undefined,
+          },
+        ]
       : [],
   };
 }

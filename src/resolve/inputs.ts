@@ -1,17 +1,20 @@
 import { nearest } from '../formats/nearest.ts';
 import { compact, mapValues, valueAt } from '../formats/value.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
+import { note } from '../host/diagnostic.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { variable } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { inputOf, inputsIn } from '../manifest/inputs.ts';
 import type { Input } from '../manifest/schema.ts';
 import { withoutLiterals } from '../secrets/literals.ts';
-import { looksSecret } from '../secrets/recognise.ts';
+import { isSecretName, looksSecret } from '../secrets/recognise.ts';
 import { withSecretInputs } from '../sources/declare-inputs.ts';
-import { packFolderOf, serverNames } from '../store/setups.ts';
+import { packFolderOf, serverNames, setupLabel } from '../store/setups.ts';
 import type { Ask } from './clients.ts';
 import type { SetupRequest } from './requests.ts';
 import { activeServers } from './servers.ts';
+import { askToPass, mayReadVariable } from './shell-access.ts';
 
 /** An input or a secret that has no value. */
 export interface MissingInput {
@@ -25,12 +28,16 @@ export async function answerInputs(
   context: Context,
   request: SetupRequest,
   ask?: Ask,
-): Promise<{ request: SetupRequest; missing: MissingInput[] }> {
+): Promise<{ request: SetupRequest; missing: MissingInput[]; diagnostics: Diagnostic[] }> {
   const { host, options } = context;
   const { setup } = request;
   const { manifest } = setup;
   if (!manifest.inputs)
-    return { request: { ...request, setup: { ...setup, answers: undefined, omitted: undefined } }, missing: [] };
+    return {
+      request: { ...request, setup: { ...setup, answers: undefined, omitted: undefined } },
+      missing: [],
+      diagnostics: [],
+    };
   // A pack's scripts get every plain input.
   const used = packFolderOf(host, setup)
     ? Object.keys(manifest.inputs)
@@ -43,7 +50,7 @@ export async function answerInputs(
         setup.clientRules,
       ]);
   const answers: Record<string, string> = {};
-  const [missing, omitted]: [MissingInput[], string[]] = [[], []];
+  const [missing, omitted, withheld]: [MissingInput[], string[], string[]] = [[], [], []];
   const isOpen = (name: string): boolean => {
     const { secret, required, default: fallback } = inputOf(manifest, name) as Input;
     return !secret && (required === false || fallback !== undefined) && options.inputs?.[name] === undefined;
@@ -60,11 +67,18 @@ export async function answerInputs(
     const given = request.keepsAnswers && isOld ? undefined : (valueAt(options.inputs, [name]) as string | undefined);
     if (given !== undefined && !isChoice(given))
       throw usageFailure(`The input ${name} cannot be "${given}".`, `Choose one of: ${input.choices?.join(', ')}.`);
-    const [remembered, exported] = [
-      valueAt(setup.answers, [name]) as string | undefined,
-      input.fromEnv ? variable(host, name) : undefined,
-    ];
-    const known = [given, ...(options.force ? [exported, remembered] : [remembered, exported])].find(isChoice);
+    const remembered = valueAt(setup.answers, [name]) as string | undefined;
+    const inShell = input.fromEnv || options.secrets?.includes(name) ? variable(host, name) : undefined;
+    const isWanted = inShell !== undefined && (given ?? remembered) === undefined;
+    const mayRead =
+      mayReadVariable(context, request, name) ||
+      (isWanted && !options.yes && (await askToPass(ask, name, 'this shell', setupLabel(host, setup))));
+    if (isWanted && !mayRead && !ask) withheld.push(name);
+    const exported = mayRead ? inShell : undefined;
+    const known = [
+      given,
+      ...(options.force || options.secrets?.includes(name) ? [exported, remembered] : [remembered, exported]),
+    ].find(isChoice);
     // One that can do without an answer is asked for only the first time, and not under --yes.
     const canDoWithout = input.default !== undefined || input.required === false;
     const isAsked = known === undefined && !(canDoWithout && (options.yes || skipsOptional || isOld));
@@ -75,11 +89,19 @@ export async function answerInputs(
     else if (input.default === undefined && input.required === false) omitted.push(name);
     else if (input.default === undefined) missing.push({ name, secret: false, description: input.description ?? '' });
   }
-  return { request: withSecretAnswers({ ...request, setup: { ...setup, answers, omitted } }), missing };
+  const diagnostics = withheld.map((name) =>
+    note(
+      'info',
+      'variable-withheld',
+      `${name} is not read from this shell, since someone else's text names it. To pass it on, add --input ${name}="$${name}".`,
+    ),
+  );
+  const answered = withSecretAnswers(context, { ...request, setup: { ...setup, answers, omitted } });
+  return { request: answered, missing, diagnostics };
 }
 
-/** One error for all that a run lacks. */
-export function missingInputs(inputs: MissingInput[], servers: string[]): Failure {
+/** One error for all that a run lacks. `ungranted` are the secrets that are read from the shell only with `--secret`. */
+export function missingInputs(inputs: MissingInput[], servers: string[], ungranted: string[] = []): Failure {
   const named = (secret: boolean): string[] =>
     inputs.filter((input) => input.secret === secret).map(({ name }) => name);
   const [plain, secrets] = [named(false), named(true)];
@@ -96,11 +118,16 @@ export function missingInputs(inputs: MissingInput[], servers: string[]): Failur
   const ways = [
     plain.length > 0 && `pass ${plain.map((name) => `--input ${name}=VALUE`).join(' ')}`,
     secrets.length > 0 && `export ${secrets.join(', ')}`,
+    ungranted.length > 0 && `pass ${ungranted.map((name) => `--secret ${name}`).join(' ')}`,
   ].filter(Boolean);
   const fix = `${ways.join(' and ').replace(/^./, (first) => first.toUpperCase())}, or run the command in a terminal to be asked.`;
   return Object.assign(
-    new Failure('missing-input', `${who} ${needs}, which ${inputs.length === 1 ? 'is' : 'are'} not set.${lines}`, fix),
-    { details: { inputs, servers } },
+    new Failure(
+      'missing-input',
+      `${who} ${needs}, which ${inputs.length === 1 ? 'is' : 'are'} not ${ungranted.length > 0 ? 'given' : 'set'}.${lines}`,
+      fix,
+    ),
+    { details: { inputs, servers, ...(ungranted.length > 0 && { ungranted }) } },
   );
 }
 
@@ -123,11 +150,14 @@ export function refuseUnknownInputs({ options }: Context, requests: SetupRequest
 }
 
 /** An answer that holds a credential, such as a database's URL, makes its input a secret one unless the manifest says otherwise. */
-function withSecretAnswers(request: SetupRequest): SetupRequest {
+function withSecretAnswers({ options }: Context, request: SetupRequest): SetupRequest {
   const { setup } = request;
   const { answers = {}, manifest } = setup;
   const secret = Object.keys(answers).filter(
-    (name) => inputOf(manifest, name)?.secret === undefined && looksSecret('', answers[name] as string),
+    (name) =>
+      options.secrets?.includes(name) ||
+      (inputOf(manifest, name)?.secret === undefined &&
+        looksSecret(isSecretName(name) ? '' : name, answers[name] as string)),
   );
   if (secret.length === 0) return request;
   const odd = secret.find((name) => !/^[A-Za-z_]\w*$/.test(name));

@@ -3,14 +3,18 @@ import { variable } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
 import type { Context } from '../inventory/context.ts';
 import { inTheClear } from '../launch/bridge/arguments.ts';
+import { covers } from '../launch/destination.ts';
 import { takesVariables, type Via } from '../launch/remote.ts';
 import { inputOf } from '../manifest/inputs.ts';
+import type { Server } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { Ask, Detected } from './clients.ts';
+import { serverDestinations } from './secret-ids.ts';
 import { activeServers, type NamedServer } from './servers.ts';
+import { needsSecretFlag } from './shell-access.ts';
 
 /**
  * The set-up with its choices for remote servers: how each is reached, and which of their secrets are stored. A key that
@@ -42,18 +46,29 @@ export async function withKeys(context: Context, detected: Detected, ask?: Ask):
 }
 
 async function reachOf(
-  { host, options }: Context,
-  { setup, before, literals, clients }: Detected,
-  { name, key, isExposed }: NamedServer & { key: string; isExposed: boolean },
+  context: Context,
+  detected: Detected,
+  { name, server, key, isExposed }: NamedServer & { key: string; isExposed: boolean },
   ask?: Ask,
 ): Promise<'all' | 'bridge' | undefined> {
+  const { host, options } = context;
+  const { setup, before, literals, clients } = detected;
   const isGiven =
     inputOf(setup.manifest, key) !== undefined || literals.some((each) => each.server === name && each.name === key);
   // A team's entry depends on the manifest alone.
   const was = valueAt(setup.keys, [name, key]) as 'all' | 'bridge' | undefined;
-  if (setup.scope === 'project') return isGiven ? 'all' : was;
   const earlier = serverIn(before?.manifest, name);
   const isNew = !earlier || !secretNames(earlier).includes(key);
+  const isRedirected = (): boolean =>
+    before?.source !== setup.source ||
+    !covers(
+      serverDestinations(context, before as Setup, earlier as Server),
+      serverDestinations(context, setup, server),
+    );
+  // Left as a reference, the variable would be sent by the client, which asks no one.
+  if (needsSecretFlag(context, detected, key) && (isNew || isRedirected())) return 'all';
+  if (options.secrets?.includes(key)) return 'all';
+  if (setup.scope === 'project') return isGiven ? 'all' : was;
   if (was === 'all' || (options.mode === 'check' && !isNew)) return was;
   const isTypedNow = !setup.source && setup.manifest !== before?.manifest;
   const isNewInput = inputOf(setup.manifest, key) && before && !inputOf(before.manifest, key);
@@ -62,5 +77,8 @@ async function reachOf(
   const offer = `${name} reads ${key} from each client's environment. Store it privately instead, so that no client needs it?`;
   if (isNew && !options.yes && (await ask?.confirm(offer))) return 'all';
   const isNeeded = options.mode !== 'check' && clients.some(({ dialect }) => !takesVariables(dialect));
-  return was ?? (isNeeded && (isGiven || variable(host, key)) ? 'bridge' : undefined);
+  return (
+    was ??
+    (isNeeded && (isGiven || (variable(host, key) && !needsSecretFlag(context, detected, key))) ? 'bridge' : undefined)
+  );
 }

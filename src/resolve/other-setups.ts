@@ -4,7 +4,6 @@ import { Failure } from '../host/failure.ts';
 import { projectRoot } from '../host/git.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
-import { programName } from '../launch/resolve.ts';
 import { scopes } from '../manifest/schema.ts';
 import { secretNames } from '../secrets/literals.ts';
 import type { Loaded } from '../sources/load.ts';
@@ -12,6 +11,7 @@ import type { SetupChange } from '../store/journal.ts';
 import { hasMoreThanServers, ownedBy, rivalsOf, serverIn, serverNames, setupLabel, setupsAt } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { SetupRequest } from './requests.ts';
+import { serverDestinations } from './secret-ids.ts';
 
 /** Refuses a server name that another set-up owns; with `--force`, returns how those set-ups give it up. */
 export function takeOver({ host, state, options }: Context, setup: Setup): SetupChange[] {
@@ -73,11 +73,12 @@ export function withWarnings(
 }
 
 /** An export also lists the servers of other set-ups. Those stay with their owners, and are no conflict. */
-export function alreadyServed({ host, state, options }: Context, setup: Setup): Diagnostic | undefined {
+export function alreadyServed(context: Context, setup: Setup): Diagnostic | undefined {
+  const { host, state, options } = context;
   const name = setup.name as string;
-  const launch = ({ manifest }: Setup): unknown[] => {
-    const { command, args, url } = serverIn(manifest, name) ?? {};
-    return [url, args ?? [], programName([command ?? ''].flat()[0] as string)];
+  const launch = (each: Setup): unknown[] => {
+    const server = serverIn(each.manifest, name) ?? {};
+    return [server.url, server.args ?? [], serverDestinations(context, each, server)];
   };
   const owner = rivalsOf(state, setup)[0]?.rival;
   if (!owner || options.force || !equal(launch(owner), launch(setup))) return undefined;

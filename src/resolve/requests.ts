@@ -14,6 +14,7 @@ import { type Literal, withoutCheckSecrets } from '../secrets/literals.ts';
 import { type Interpreted, interpret } from '../sources/interpret.ts';
 import { type Loaded, loadManifestFile, personalOf } from '../sources/load.ts';
 import { isPersonal, localFileOf, locallyDisabled, withOverrides } from '../sources/overrides.ts';
+import { policyFor, withinPolicy } from '../sources/provenance.ts';
 import { areSiblings, setupsAt, setupsById } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
 import { alreadyServed, refuseOtherPublisher, withWarnings } from './other-setups.ts';
@@ -31,6 +32,8 @@ export interface SetupRequest {
   stored?: Record<string, SecretFile>;
   /** It is updated along with the set-up that the user means, so `--input` answers only what is new to it. */
   keepsAnswers?: boolean;
+  /** The user has run this pack's installer, or named the pack to set it up. */
+  isInstalling?: boolean;
   /** What interpreting the manifest's texts had to say. */
   diagnostics: Diagnostic[];
 }
@@ -218,7 +221,8 @@ function interpretFor(
   earlier: Setup | undefined,
 ): Interpreted {
   const { force, plain = [] } = options;
-  const written = scope === 'project' ? loaded.written : withOverrides(loaded.written, host.platform, loaded.local);
+  const allowed = withinPolicy(loaded.written, policyFor(host, loaded), earlier?.manifest);
+  const written = scope === 'project' ? allowed.value : withOverrides(allowed.value, host.platform, loaded.local);
   const isAsLoaded =
     written === loaded.written &&
     !force &&
@@ -228,13 +232,14 @@ function interpretFor(
   if (isAsLoaded) return loaded;
   // An input that has been answered stays one.
   const asWritten = force && !earlier?.manifest.inputs && isEmpty(options.inputs);
-  return interpret(written, {
+  const read = interpret(written, {
     style: loaded.style,
     asWritten,
     plain,
     portable: scope === 'project',
     earlier: earlier?.manifest,
   });
+  return { ...read, diagnostics: [...allowed.diagnostics, ...read.diagnostics] };
 }
 
 /** Each manifest is read once. Its rules file may lie under `${project}`, and then once for each project. */
@@ -245,7 +250,7 @@ async function reload(
   project: string | undefined,
 ): Promise<Loaded> {
   const load = (): Promise<Loaded> =>
-    loadManifestFile({ ...context.host, cwd: project ?? context.host.cwd }, source, origin, context.state);
+    loadManifestFile({ ...context.host, cwd: project ?? context.host.cwd }, source, { project: origin }, context.state);
   const first = firstLoads(context).get(source);
   if (first) return usesProject(JSON.stringify((await first).manifest.rules ?? '')) ? load() : first;
   firstLoads(context).set(source, load());

@@ -1,22 +1,34 @@
-import { equal, type Json, valueAt } from '../formats/value.ts';
+import { type Json, valueAt } from '../formats/value.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
 import { note, type Staged } from '../host/diagnostic.ts';
 import { absolutePath, type Env, type Host, tilde, variable } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
+import { covers, describeDestinations } from '../launch/destination.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
 import { inputOf } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { expandFor, type Place, secretsNamedIn } from '../manifest/variables.ts';
-import { readSecretFile, type SecretFile, secretPath } from '../secrets/file.ts';
+import {
+  literalDigest,
+  pickSecrets,
+  readSecretFile,
+  type SecretFile,
+  sameSecrets,
+  secretNamesIn,
+  secretPath,
+} from '../secrets/file.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { isPersonal } from '../sources/overrides.ts';
 import { formerPaths } from '../store/moves.ts';
-import { secretsId } from '../store/setups.ts';
+import { secretsId, serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { Ask } from './clients.ts';
 import { fromExistingEntry } from './existing-secrets.ts';
 import type { MissingInput } from './inputs.ts';
 import type { SetupRequest } from './requests.ts';
+import { isGivenForServer, serverDestinations } from './secret-ids.ts';
 import type { NamedServer } from './servers.ts';
+import { askToPass, mayReadVariable, needsSecretFlag } from './shell-access.ts';
 import { isInsideOrigin, isTrusted } from './trust.ts';
 
 /** One server's secrets, with their values. */
@@ -55,15 +67,21 @@ export async function gatherSecrets(
     !server.url || Boolean(inputOf(setup.manifest, key) ?? valueAt(setup.keys, [name, key]));
   const isKept = names.some(isStored);
   const current = isKept ? readSecretFile(host, target) : undefined;
-  const stored =
-    (valueAt(request.stored as Json | undefined, [name]) as SecretFile | undefined) ??
-    current ??
-    (isKept ? fromFormerPlace(context, setup, name) : undefined);
+  const given = valueAt(request.stored as Json | undefined, [name]) as SecretFile | undefined;
+  const found = given ?? current ?? (isKept ? fromFormerPlace(context, setup, name) : undefined);
+  // What this run has just been given has no destinations yet.
+  const isFresh = found === given && !given?.destinations;
+  const stored = found && (isFresh || isGivenForServer(context, request, name, found)) ? found : undefined;
+  const destinations = serverDestinations(context, setup, serverIn(setup.manifest, name) ?? server);
+  const receiver = `${name} (${describeDestinations(destinations)})`;
   const { value: inEnvFile, diagnostics } = await envFileValues(context, request, named, ask);
-
-  const values = { ...stored?.values };
+  const held = {
+    values: { ...stored?.unused?.values, ...stored?.values },
+    commands: { ...stored?.unused?.commands, ...stored?.commands },
+  };
+  const { values, commands = {} } = pickSecrets(held, (key) => names.includes(key));
+  const unused = pickSecrets(held, (key) => !names.includes(key));
   const literals = { ...stored?.literals };
-  const commands = { ...stored?.commands };
   const variables: Record<string, string> = {};
   const sources: Record<string, string> = {};
   const followed: string[] = [];
@@ -71,24 +89,30 @@ export async function gatherSecrets(
   for (const key of names) {
     const input = inputOf(setup.manifest, key);
     const literal = request.literals.find((each) => each.server === name && each.name === key)?.value;
+    const isSameLiteral = literal !== undefined && [literal, literalDigest(literal)].includes(literals[key] ?? '');
     if (literal) {
       const fate = !isStored(key)
         ? `it is not kept: set ${key} to the value that you gave`
         : "it goes into a private file and not into any client's";
       diagnostics.push(note('info', 'secret-detected', `${name}: ${key} looks like a secret, so ${fate}.`));
-      if (isStored(key)) literals[key] = literal;
+      if (isStored(key) && !isSameLiteral) literals[key] = literal;
     }
-    const isRotated = before?.source && !options.force && stored?.literals[key] === literal;
-    if (commands[key] && (!literal || isRotated)) {
+    const isRotated = before?.source && !options.force && isSameLiteral;
+    const isGranted = options.secrets?.includes(key) && variable(host, key) !== undefined;
+    if (commands[key] && !isGranted && (!literal || isRotated)) {
       sources[key] = 'its command';
       continue;
     }
     delete commands[key];
-    const [inShell, inFile] = [variable(host, key), inEnvFile[key]];
+    // A repository's secret only goes into the plan, which shows no value, until the run has consent.
+    const mayRead = mayReadVariable(context, request, key) || !(ask || needsSecretFlag(context, request, key));
+    const mayReadFile = !needsSecretFlag(context, request, key) || stored?.followed.includes(key);
+    const [inShell, inFile] = [mayRead ? variable(host, key) : undefined, mayReadFile ? inEnvFile[key] : undefined];
     const follows = stored?.followed.includes(key);
     // What `secret set` stored wins over a stale shell, unless the set-up is new or the user insists.
     const isKnown = (before ?? setup.secretsKey ?? setup.repository) !== undefined;
-    const kept = request.stored || (isKnown && !options.force) ? (follows && inFile) || values[key] : undefined;
+    const kept =
+      !isGranted && (request.stored || (isKnown && !options.force)) ? (follows && inFile) || values[key] : undefined;
     const candidates = {
       'the manifest': isRotated ? undefined : literal,
       'what is stored': kept,
@@ -102,13 +126,25 @@ export async function gatherSecrets(
       [source, value] = [`its entry in ${existing.client.name}`, existing.value];
       diagnostics.push(note('info', 'secret-reused', `${name}: ${key} is taken from ${source}.`));
     }
-    // A header's plain `${NAME}` is the client's to fill in.
-    if (!isStored(key)) {
-      if (value) variables[key] = value;
-      continue;
-    }
     const canDoWithout = input?.default !== undefined || input?.required === false;
     const wasOffered = options.yes || (before !== undefined && inputOf(before.manifest, key) !== undefined);
+    const withheld = Object.entries({ 'this shell': variable(host, key), 'its env file': inEnvFile[key] }).find(
+      ([, each]) => each,
+    );
+    if (
+      !value &&
+      withheld &&
+      isStored(key) &&
+      !(canDoWithout && wasOffered) &&
+      (await askToPass(ask, key, withheld[0], receiver))
+    )
+      [source, value] = withheld;
+    // A header's plain `${NAME}` is the client's to fill in.
+    if (!isStored(key)) {
+      if (value ?? withheld) variables[key] = (value ?? withheld?.[1]) as string;
+      continue;
+    }
+    if (!value && !stored) diagnostics.push(...redirectNote(context, request, name, key));
     if (!value && !(canDoWithout && wasOffered))
       [source, value] = ['the prompt', await ask?.input(key, { ...input, secret: true }, name)];
     if (!value) [source, value] = ['its default', input?.default];
@@ -129,16 +165,21 @@ export async function gatherSecrets(
     }
   }
   const templates = secretTemplates(host, setup, server);
+  const removed = stored?.removed?.filter((key) => names.includes(key) && values[key] === undefined) ?? [];
   const file: SecretFile = {
     version: 1,
+    server: name,
+    destinations,
     values,
     templates,
     followed,
     literals,
     ...(Object.keys(commands).length > 0 && { commands }),
+    ...(secretNamesIn(unused).length > 0 && { unused }),
+    ...(removed.length > 0 && { removed }),
   };
   const isNeeded = setup.scope === 'project' || omitted.length < names.length;
-  const needsStoring = isKept && isNeeded && (missing.length > 0 || !equal(current, file));
+  const needsStoring = isKept && isNeeded && (missing.length > 0 || !sameSecrets(current, file));
   return {
     value: {
       server: name,
@@ -154,6 +195,15 @@ export async function gatherSecrets(
     },
     diagnostics,
   };
+}
+
+/** Says why a secret that the server had is asked for again. */
+function redirectNote(context: Context, { setup, before }: SetupRequest, name: string, key: string): Diagnostic[] {
+  const [earlier, server] = [before, setup].map((each) => serverIn(each?.manifest, name));
+  if (!before || !earlier || !server || !secretNames(earlier).includes(key)) return [];
+  const [was, now] = [serverDestinations(context, before, earlier), serverDestinations(context, setup, server)];
+  const message = `${name}: ${key} was given for ${describeDestinations(was)}, so it is not passed to ${describeDestinations(now)}.`;
+  return covers(was, now) ? [] : [note('warn', 'wrong-destination', message)];
 }
 
 /** The server's variables that are built from secrets. */

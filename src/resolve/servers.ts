@@ -10,16 +10,17 @@ import { type Host, tilde } from '../host/host.ts';
 import { statOf } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import { argvOf } from '../launch/encode.ts';
-import { inCache, type Launcher, programName } from '../launch/resolve.ts';
+import { inCache, type Launcher } from '../launch/resolve.ts';
 import { cachedArguments } from '../launch/stable.ts';
 import { asText, type ProcessSpec } from '../launch/wrapper.ts';
-import { inputOf, inputReference, inputsIn, referenceTo, withoutInputs } from '../manifest/inputs.ts';
+import { inputOf, inputsIn, referenceTo, withoutInputs } from '../manifest/inputs.ts';
 import { isWebAddress } from '../manifest/parse.ts';
 import type { Server } from '../manifest/schema.ts';
 import { expandFor, fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { redact } from '../secrets/redact.ts';
 import { LOCAL_FILE, localFileOf } from '../sources/overrides.ts';
+import { isContainer } from '../sources/typed-paths.ts';
 import { receiptsOf, secretsId, serverIn, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { pathsFor } from './paths.ts';
@@ -79,6 +80,7 @@ export function resolveServer(
       startupTimeout,
       denyTools: denyTools?.length ? denyTools : undefined,
       onlyTools,
+      sandbox: server.sandboxEnabled ? (server.sandbox ?? {}) : undefined,
       login: url ? login && compact({ ...login, clientId }) : undefined,
     }),
     secretNames: secretNames(server),
@@ -96,7 +98,7 @@ function remoteOf(
 ): RemoteLaunch {
   // Only inputs are filled in: a path of this machine means nothing to a remote server.
   const filled = (text: string, quote?: (answer: string) => string): string =>
-    fillSecrets(text, (secret) => mark({ kind: 'env', name: secret })).replaceAll(inputReference, (each) =>
+    fillSecrets(text, (secret) => mark({ kind: 'env', name: secret })).replaceAll(/\$\{(?:input:|=)[^}]*\}/g, (each) =>
       expandFor(host, setup, each, quote),
     );
   const [address = '', query] = template.split(/\?(.*)/s);
@@ -189,11 +191,7 @@ export function processOf(
 
 /** Those of these variables that a `docker run` does not pass on, and that are not for docker itself. */
 function notInContainer([program = '', ...args]: string[], variables: string[]): string[] {
-  if (
-    !/^(?:docker|podman|nerdctl)$/.test(programName(program)) ||
-    !args.includes('run') ||
-    args.some((arg) => /^--env-(?:file|host)|^compose$/.test(arg))
-  )
+  if (!isContainer(program) || !args.includes('run') || args.some((arg) => /^--env-(?:file|host)|^compose$/.test(arg)))
     return [];
   const passed = args.map(
     (arg, at) =>
@@ -205,7 +203,7 @@ function notInContainer([program = '', ...args]: string[], variables: string[]):
 }
 
 /** `node server.js` means the script beside the manifest, though a client starts it in some other folder. */
-function isOwnScript(setup: Setup, server: Server, position: number): boolean {
+export function isOwnScript(setup: Setup, server: Server, position: number): boolean {
   const arg = server.args?.[position] ?? '';
   const isFirst = server.args?.findIndex((each) => !each.startsWith('-')) === position;
   if (!isFirst || server.cwd || !/\.(?:[cm]?[jt]s|py|rb|sh|jar)$/.test(arg)) return false;

@@ -1,8 +1,10 @@
 import path from 'node:path';
+import { digestOf } from '../formats/content.ts';
 import { shortId } from '../formats/ids.ts';
-import { Failure } from '../host/failure.ts';
+import { equal } from '../formats/value.ts';
+import { attempt, Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
-import { gitRoot, repositoryOf } from '../host/git.ts';
+import { gitRoot, projectRoot, repositoryOf } from '../host/git.ts';
 import { type Env, type Host, tilde } from '../host/host.ts';
 import { exists, MiB, namesIn, readBytes, realPath } from '../host/read.ts';
 import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
@@ -11,6 +13,9 @@ import type { SecretCommand } from './command.ts';
 /** The secrets of one set-up's server. */
 export interface SecretFile {
   version: 1;
+  /** The server that they were given for, and its destinations. A file that lacks these gets them from `bindStoredSecrets`. */
+  server?: string;
+  destinations?: string[];
   values: Record<string, string>;
   /** Variables that are built from secrets, as in `postgres://me:${PASSWORD}@db`. */
   templates: Record<string, string>;
@@ -20,7 +25,14 @@ export interface SecretFile {
   literals: Record<string, string>;
   /** The secrets that a program prints at each start. */
   commands?: Record<string, SecretCommand>;
+  /** Secrets that the server no longer declares. They are kept for the day that it does again, and are not delivered. */
+  unused?: Secrets;
+  /** The names that `secret remove` deleted. The bridge must not take them from its environment instead. */
+  removed?: string[];
 }
+
+/** Secrets by name: values, and commands that print one. */
+export type Secrets = Pick<SecretFile, 'values' | 'commands'>;
 
 /** Ids with this prefix are the same on every machine, and name a different file for each project. */
 export const PROJECT_PREFIX = 'project.';
@@ -43,12 +55,53 @@ export function findSecretFile(host: Host, id: string): string {
   const start = realPath(host.cwd);
   const own = secretPath(host, id, start);
   if (!id.startsWith(PROJECT_PREFIX)) return own;
+  // A nested clone is another project, so the search ends at the first repository.
+  const top = gitRoot(host, start);
   for (let folder = start; folder !== path.dirname(folder); folder = path.dirname(folder)) {
-    if (exists(secretPath(host, id, folder))) return secretPath(host, id, folder);
+    if (exists(secretPath(host, id, folder)) || folder === top) return secretPath(host, id, folder);
   }
-  // Some clients start servers outside the project. That is clear only while one project has this server.
+  // Some clients start servers in the home or root folder. That is clear only while one project has this server.
   const [only, another] = namesIn(path.dirname(own)).filter((name) => name.startsWith(`${id}.`));
-  return only && !another && !gitRoot(host, start) ? path.join(path.dirname(own), only) : own;
+  return only && !another && !projectRoot(host, start) ? path.join(path.dirname(own), only) : own;
+}
+
+/** An id that no repository can guess, and so name in an entry of its own. */
+export function randomSecretsId(stem: string): string {
+  return `${stem}-${Buffer.from(crypto.getRandomValues(new Uint8Array(8))).toString('hex')}`;
+}
+
+/** A text with the ids of its secret files blanked, since two plans of one change draw different ones. */
+export function withoutSecretsIds(text: string): string {
+  return text.replaceAll(/(?<=--secrets(?:","| )[\w.-]+?)(?:-[\da-f]{10,16})+\b/g, '');
+}
+
+export function secretsFolder(host: Host): string {
+  return path.join(folders(host).config, 'secrets');
+}
+
+/** Every secret file that can be read, by its path. */
+export function secretFiles(host: Host): Map<string, SecretFile> {
+  const files = namesIn(secretsFolder(host))
+    .filter((name) => /^\w.*\.json$/.test(name))
+    .map((name) => path.join(secretsFolder(host), name));
+  return new Map(
+    files.flatMap((file) =>
+      [attempt(() => readSecretFile(host, file)) ?? []].flat().map((stored) => [file, stored] as const),
+    ),
+  );
+}
+
+export function secretFileText(file: SecretFile): string {
+  return `${JSON.stringify(file, null, 2)}\n`;
+}
+
+/** Whether two files deliver the same. Recording a file's destinations does not change that. */
+export function sameSecrets(a: SecretFile | undefined, b: SecretFile | undefined): boolean {
+  const isBound = a?.destinations !== undefined && b?.destinations !== undefined;
+  const [x, y] = [a, b].map(
+    (file) => file && { ...file, server: undefined, destinations: isBound && file.destinations },
+  );
+  return equal(JSON.parse(JSON.stringify(x ?? null)), JSON.parse(JSON.stringify(y ?? null)));
 }
 
 export const noSecrets: SecretFile = { version: 1, values: {}, templates: {}, followed: [], literals: {} };
@@ -73,21 +126,14 @@ export function readSecretFile(host: Host, file: string, remake: string = 'setup
 
 /** Every stored secret, for output to hide. A file that cannot be read has none to show either. */
 export function storedSecrets(host: Host): string[] {
-  const folder = path.join(folders(host).config, 'secrets');
-  return namesIn(folder).flatMap((name) => {
-    try {
-      return valuesIn(readSecretFile(host, path.join(folder, name)) ?? noSecrets);
-    } catch {
-      return [];
-    }
-  });
+  return [...secretFiles(host).values()].flatMap(valuesIn);
 }
 
-export function valuesIn({ values, literals }: SecretFile): string[] {
-  return [...Object.values(values), ...Object.values(literals)];
+export function valuesIn({ values, literals, unused }: SecretFile): string[] {
+  return [values, literals, unused?.values ?? {}].flatMap((table) => Object.values(table));
 }
 
-export function secretNamesIn({ values, commands }: SecretFile): string[] {
+export function secretNamesIn({ values, commands }: Secrets): string[] {
   return Object.keys({ ...values, ...commands });
 }
 
@@ -102,8 +148,8 @@ export function secretEnvironment({ values, templates }: SecretFile, env: Env = 
 }
 
 /** The file with these secrets in place of any of the same names. */
-export function withSecrets(file: SecretFile, given: Pick<SecretFile, 'values' | 'commands'>): SecretFile {
-  const rest = withoutSecrets(file, secretNamesIn({ ...noSecrets, ...given }));
+export function withSecrets(file: SecretFile, given: Secrets): SecretFile {
+  const rest = withoutSecrets(file, secretNamesIn(given));
   const commands = { ...rest.commands, ...given.commands };
   return {
     ...rest,
@@ -112,12 +158,30 @@ export function withSecrets(file: SecretFile, given: Pick<SecretFile, 'values' |
   };
 }
 
-export function withoutSecrets({ commands = {}, ...file }: SecretFile, names: string[]): SecretFile {
-  const rest = <Value>(table: Record<string, Value>): Record<string, Value> =>
-    Object.fromEntries(Object.entries(table).filter(([name]) => !names.includes(name)));
+export function withoutSecrets({ commands, unused, removed = [], ...file }: SecretFile, names: string[]): SecretFile {
+  const isKept = (name: string): boolean => !names.includes(name);
+  const spare = unused && pickSecrets(unused, isKept);
   return {
-    ...{ ...file, values: rest(file.values), templates: rest(file.templates) },
-    followed: file.followed.filter((name) => !names.includes(name)),
-    ...(Object.keys(rest(commands)).length > 0 && { commands: rest(commands) }),
+    ...file,
+    ...pickSecrets({ values: file.values, commands }, isKept),
+    templates: pickSecrets({ values: file.templates }, isKept).values,
+    followed: file.followed.filter(isKept),
+    ...(spare && secretNamesIn(spare).length > 0 && { unused: spare }),
+    ...(removed.some(isKept) && { removed: removed.filter(isKept) }),
   };
+}
+
+export function pickSecrets({ values, commands = {} }: Secrets, isPicked: (name: string) => boolean): Secrets {
+  const pick = <Value>(table: Record<string, Value>): Record<string, Value> =>
+    Object.fromEntries(Object.entries(table).filter(([name]) => isPicked(name)));
+  return { values: pick(values), ...(Object.keys(pick(commands)).length > 0 && { commands: pick(commands) }) };
+}
+
+/** Stands for a manifest's literal value once that value has been erased. */
+export function literalDigest(value: string): string {
+  return `sha256:${digestOf(value)}`;
+}
+
+export function isLiteralDigest(value: string): boolean {
+  return /^sha256:[\da-f]{64}$/.test(value);
 }

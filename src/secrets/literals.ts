@@ -61,7 +61,7 @@ export function withoutLiterals(
         if (
           secretsNamedIn(value).length + inputsIn(manifest, value).length > 0 ||
           plain.includes(key) ||
-          !(looksSecret(key, value) || (isSecretName(key) && value.includes('${')))
+          !(looksSecret(key, value) || (isSecretName(key) && /\$\{(?!=)/.test(value)))
         ) {
           return [key, scheme + value];
         }

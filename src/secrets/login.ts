@@ -4,8 +4,8 @@ import type { JsonMap } from '../formats/value.ts';
 import { folders } from '../host/folders.ts';
 import type { Host } from '../host/host.ts';
 import { takeOwnLock } from '../host/lock.ts';
-import { writePrivate } from '../host/write.ts';
-import { readSecretFile, type SecretFile, secretPath } from './file.ts';
+import { ignoreInGit, writePrivate } from '../host/write.ts';
+import { readSecretFile, type SecretFile, secretFileText, secretPath, secretsFolder } from './file.ts';
 /** One OAuth login, shared by every bridge to its URL. It is a secret file, so that output hides its tokens. */
 export interface StoredLogin extends SecretFile {
   values: Record<string, string> & { access_token?: string; refresh_token?: string; client_secret?: string };
@@ -36,8 +36,9 @@ export function readLogin(host: Host, url: string): StoredLogin | undefined {
   return stored?.login?.url === url ? stored : undefined;
 }
 
-export function saveLogin(host: Host, stored: StoredLogin): Promise<void> {
-  return writePrivate(loginPath(host, stored.login.url), `${JSON.stringify(stored, null, 2)}\n`);
+export async function saveLogin(host: Host, stored: StoredLogin): Promise<void> {
+  await writePrivate(loginPath(host, stored.login.url), secretFileText(stored));
+  ignoreInGit(secretsFolder(host));
 }
 
 export function isExpired({ login }: StoredLogin): boolean {

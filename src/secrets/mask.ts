@@ -3,7 +3,7 @@ import type { Document, Scalar } from '../formats/document.ts';
 import { splitWords } from '../formats/shell.ts';
 import { lineEnd, type Span, splice } from '../formats/syntax.ts';
 import { isMap, type Json } from '../formats/value.ts';
-import { assignedSecrets, secretsIn, secretsInArguments, variableMaps } from './recognise.ts';
+import { assignedSecrets, looksRandom, secretsIn, secretsInArguments, variableMaps } from './recognise.ts';
 import { type Finder, spansOf } from './redact.ts';
 
 export interface Masking {
@@ -40,7 +40,11 @@ export function masked(document: Document, { parts, own, written, find }: Maskin
     const between = (end: number): void => {
       const gap = text.slice(start, end);
       if (scalars && !/[#/]/.test(gap)) return;
-      for (const span of [...find(gap), ...assignedSecrets(gap)])
+      for (const span of [
+        ...find(gap),
+        ...assignedSecrets(gap),
+        ...spansOf(gap, keyLikeWords(scalars ? commentsIn(gap) : gap)),
+      ])
         spans.push({ start: start + span.start, end: start + span.end });
     };
     for (; (skipped[next]?.start ?? Number.POSITIVE_INFINITY) < part.end; next++) {
@@ -91,8 +95,21 @@ function foreignSecrets(document: Document, scalar: Scalar, name: string, find: 
   return [
     ...secretsIn(value, true, name, isVariable),
     ...secretsInArguments(words).filter((secret) => value.includes(secret)),
+    ...(typeof scalar.path.at(-1) === 'number' ? words.filter((_, at) => /^-[akt]$/.test(words[at - 1] ?? '')) : []),
+    ...(/^(?:command|cmd|url|uri|cwd|name)$/.test(name) && !value.includes(' ') ? [] : keyLikeWords(value)),
     ...[...find(value), ...assignedSecrets(value)].map(({ start, end }) => value.slice(start, end)),
   ];
+}
+
+/** Words that could be a key which nothing marks as one. In text that is not mcprig's, hiding too much costs little. */
+function keyLikeWords(text: string): string[] {
+  return (text.match(/(?<![\w+/=.@\\-])\w[\w+/=-]{9,}(?![\w+/=@\\-]|\.\w)/g) ?? []).filter(
+    (word) => looksRandom(word, 10) || (/\d/.test(word) && /[A-Za-z]/.test(word) && !word.includes('/')),
+  );
+}
+
+function commentsIn(gap: string): string {
+  return gap.match(/(?:#|\/\/).*|\/\*.*?\*\//gs)?.join('\n') ?? '';
 }
 
 /** The flag before an argument tells whether it is a credential. */

@@ -62,6 +62,17 @@ const exampleLogin =
 const exampleHost =
   /^https?:\/\/(?:[\w.-]*[.-])?(?:example[.-][\w.-]+|my-?(?:company|instance|org|domain|site|server)[\w.-]*)(?![\w.-])|^[\w.+-]+@(?:example|company|domain)\.com$/i;
 
+/** The host in such an address. One that names a company may belong to a stranger; example.com belongs to no one. */
+const companyHost =
+  /(?<=^https?:\/\/)(?:[\w.-]*[.-])?(?:my-?(?:company|instance|org|domain|site|server)|example(?!\.(?:com|org|net)(?![\w.-])))[.-][\w.-]+/i;
+const reservedHost = /(?<=^https?:\/\/)(?:[\w.-]*\.)?example\.(?:com|org|net)(?![\w.-])/i;
+
+/** Where an address has a host that a README made up. A reserved one counts only if a credential would be sent to it. */
+export function exampleHostIn(text: string, hasCredential: boolean): Span | undefined {
+  const match = companyHost.exec(text) ?? (hasCredential ? reservedHost.exec(text) : null);
+  return match ? { start: match.index, end: match.index + match[0].length } : undefined;
+}
+
 /** A made-up id or name, or a path in some other person's home folder. */
 const exampleValue =
   /(?:abcd?e?f?|token|key|secret|pass(?:word)?)123|123456|654321|^my[-_][\w-]+$|^(?:[A-Za-z]:)?[\\/]+(?:Users|home)[\\/]+\w|(?:^|[\\/])(?:example|sample|foo)(?![a-z])/i;
@@ -84,7 +95,11 @@ export function placeholdersIn(text: string, name = ''): Span[] {
   const spans: Span[] = [];
   for (const pattern of hint.test(text) ? parts : []) {
     for (const { 0: match, index: start } of text.matchAll(pattern)) {
-      const end = start + match.length;
+      // In `Password=YourPassword123!;` all of the value is the example, not only its words.
+      const key = /([\w-]{1,80})=$/.exec(text.slice(Math.max(start - 81, 0), start))?.[1];
+      const rest =
+        key && isSecretName(key) && /^\w/.test(match) ? /^[^\s;&,"']*/.exec(text.slice(start + match.length))?.[0] : '';
+      const end = start + match.length + (rest?.length ?? 0);
       if (!spans.some((other) => other.start < end && start < other.end)) spans.push({ start, end });
     }
   }

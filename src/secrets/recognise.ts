@@ -1,10 +1,13 @@
+// The secret scanner: whether a value is a credential, by its name, its shape or the text around it.
+
+import { shellScriptAt, splitWords } from '../formats/shell.ts';
 import type { Span } from '../formats/syntax.ts';
-import { isMap, type Json } from '../formats/value.ts';
+import { isMap, type Json, unique } from '../formats/value.ts';
 
 const secretWords = /^(?:\w*(?:token|secret|password|passwd|apikey)|passphrase|authorization|credentials?)$/;
 // These mark a credential only at the end of a name: DB_PASS does, PASS_THROUGH does not.
 const secretEndings =
-  /(?:^|_)(?:pass|pwd?|pat|auth|cookie|bearer|dsn|(?<!(?:sort|primary|partition|cache|project|space)_)keys?)(?:_\d+)?$|api_key/;
+  /(?:^|_)(?:pass|pwd?|pat|auth|cookie|bearer|dsn|(?<!(?:sort|primary|partition|cache|project|space)_)keys?)(?:_\d+)?$|api_key|(?:^|_)(?:api_hash|session_string|string_session|mnemonic|seed_phrase)$/;
 const plainWords =
   /^(?:path|file|filename|dir|directory|folder|url|uri|endpoint|host|port|name|id|type|mode|method|var|env|limit|ttl|prefix|enabled|disabled|required|header|sock|budget|encoding|count|size|length|max|min|threshold|timeout|expiry|expiration|lifetime|interval|seconds|ms|minutes|format|algorithm|provider|source|store|storage|backend|strategy|scheme|scopes?|issuer|audience|region|version|model|user|username|email|command|cache|usage|tracking|arn)$/;
 /** A name that starts with one of these sets how a credential is handled. */
@@ -12,8 +15,18 @@ const settingWords = /^(?:max|min|num|use|enable|disable|allow|skip|no|require|s
 const knownTokens =
   /\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|(?:hf|npm|ntn)_[A-Za-z0-9]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)/g;
 const urlPassword = /(?<=:\/\/[^\s/:@"']{0,200}:)(?!\d+[/?])[^\s"']{1,200}(?=@)/g;
-// Hosted servers put a long random key into the URL's path.
-const urlKey = /(?<=https?:\/\/[^\s"']{1,200}\/)(?=\w*\d)(?=\w*[a-z])(?=\w*[A-Z])[A-Za-z0-9]{32,}[\w=-]*/g;
+const privateKey =
+  /-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----[^-]{0,200}?[A-Za-z0-9+/]{40}|^PuTTY-User-Key-File-\d/m;
+// Hosted servers put the key into the URL's path: a long random word, a UUID, 32 hex digits or a webhook's last part.
+const urlPath = /https?:\/\/([^\s/?#"']{1,200})(\/[^\s?#"']*)/g;
+const pathKey = /^(?=\w*\d)(?=\w*[a-z])(?=\w*[A-Z])[A-Za-z0-9]{32,}[\w=-]*/;
+const pathId = /^(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{32})$/i;
+/** These hosts have public ids in their paths: commits, gists, tenants and pages. */
+const publicIdHosts =
+  /(?:^|\.)(?:github(?:usercontent)?\.com|gitlab\.com|microsoftonline\.com|windows\.net|notion\.so)$/;
+/** Values under these names are long and random-looking, but public. */
+const publicWords =
+  /^(?:public|pubkey|sha\d*|md5|commit|digest|checksum|fingerprint|integrity|address|ref|rev|revision|ids|uuid)$/;
 const bearerToken = /(?<=\bBearer )(?=[\w.~+/=-]*\d)[\w.~+/=-]{12,}/g;
 const queryParameter = /([?&]([\w-]+)=)([^\s&#"']+)/g;
 /** A variable given as an argument, as to `docker -e`, and any long id in a URL. */
@@ -26,14 +39,32 @@ export const variableMaps: RegExp = /^(?:envs?|environment|(?:http_)?headers)$/;
 
 /** Whether the name of a variable, header or flag says that its value is a credential. */
 export function isSecretName(name: string): boolean {
-  const words = name
-    .replaceAll(/([a-z])([A-Z])/g, '$1_$2')
-    .toLowerCase()
-    .split(/[^a-z0-9]+/);
+  const words = wordsOf(name);
   if (words.includes('public') || settingWords.test(words.find(Boolean) ?? '') || /^(?:OLD)?PWD$/.test(name))
     return false;
   const isNamedSo = words.some((word) => secretWords.test(word)) || secretEndings.test(words.join('_'));
   return isNamedSo && !plainWords.test(words.at(-1) ?? '');
+}
+
+function wordsOf(name: string): string[] {
+  return name
+    .replaceAll(/([a-z])([A-Z])/g, '$1_$2')
+    .toLowerCase()
+    .split(/[^a-z0-9]+/);
+}
+
+/** Whether a word reads as generated text: it switches between digits, lower case and upper case far more often than names do. */
+export function looksRandom(word: string, shortest: number): boolean {
+  if (word.length < shortest || !/^[\w+/=-]+$/.test(word) || !/\d/.test(word)) return false;
+  const switches = word.match(/\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])/g)?.length ?? 0;
+  return switches >= word.length / 5;
+}
+
+/** Whether a value is too long and random to be a setting, and its name does not say that it is public. */
+function isGenerated(name: string, value: string): boolean {
+  if (!looksRandom(value, 32) || /^(?:0x)?[\da-f]{40}$|^[\da-f]{8}-|^\//i.test(value)) return false;
+  const words = wordsOf(name);
+  return !plainWords.test(words.at(-1) ?? '') && !words.some((word) => publicWords.test(word));
 }
 
 /** Whether a value is a credential in plain text, by its name or its shape. */
@@ -44,7 +75,7 @@ export function looksSecret(name: string, value: string): boolean {
   // In TOKEN_WINDOW=128000 or TOKEN_STYLE=short, it is not the token that is named.
   const isAboutTokens =
     /token[_-]/i.test(name) && !/(?:token|secret|password|key)$/i.test(name) && /^(?:\d{1,9}|[a-z]{1,10})$/.test(value);
-  return isInside || (isSecretName(name) && mayBeCredential(value) && !isAboutTokens);
+  return isInside || isGenerated(name, value) || (isSecretName(name) && mayBeCredential(value) && !isAboutTokens);
 }
 
 /** Whether a value under a credential's name is more than a switch, a small number or a path. */
@@ -58,10 +89,32 @@ function mayBeCredential(value: string): boolean {
 
 /** Tokens of a known shape, and the password or key inside a URL. */
 export function embeddedSecrets(text: string): string[] {
-  if (!/[?&:]|.{14}/.test(text)) return [];
+  return /[?&:]|.{14}/.test(text) ? [...certainSecrets(text), ...keysInPaths(text)] : [];
+}
+
+/** The shapes that are credentials wherever they appear, even in prose. */
+export function certainSecrets(text: string): string[] {
   const parameters = [...text.matchAll(queryParameter)].filter((match) => isSecretName(match[2] as string));
-  const found = [knownTokens, urlPassword, urlKey, bearerToken].flatMap((pattern) => text.match(pattern) ?? []);
-  return [...found, ...parameters.map((match) => match[3] as string)].filter((each) => !reference.test(each));
+  const found = [knownTokens, urlPassword, bearerToken].flatMap((pattern) => text.match(pattern) ?? []);
+  const hooks = [...text.matchAll(urlPath)].flatMap(([, host, path = '']) => {
+    const last = path.split('/').at(-1) ?? '';
+    return /^hooks\.|\/(?:web)?hooks?\//.test(host + path) && /^[\w-]{20,}$/.test(last) && /\d|[a-z][A-Z]/.test(last)
+      ? [last]
+      : [];
+  });
+  return [...found, ...hooks, ...parameters.map((match) => match[3] as string)].filter((each) => !reference.test(each));
+}
+
+export function hasPrivateKey(text: string): boolean {
+  return privateKey.test(text);
+}
+
+function keysInPaths(text: string): string[] {
+  return [...text.matchAll(urlPath)].flatMap(([, host = '', path = '']) =>
+    path
+      .split('/')
+      .flatMap((part) => pathKey.exec(part)?.[0] ?? (pathId.test(part) && !publicIdHosts.test(host) ? part : [])),
+  );
 }
 
 /** The credentials among a command's arguments, such as the value of `--api-key`. */
@@ -72,9 +125,22 @@ export function secretsInArguments(args: string[]): string[] {
     const isFlagValue = /^--[\w-]+$/.test(flag) && !arg.startsWith('-');
     // `--auth oauth` and `--key name` are settings: a credential is longer, or has a digit.
     const isCredential = (name: string, value: string): boolean =>
-      isSecretName(name) && looksSecret(name, value) && (/pass|secret|token|api/i.test(name) || /\d|.{20}/.test(value));
-    if (ownName && ownValue && isCredential(ownName, ownValue)) return [ownValue];
-    return isFlagValue && isCredential(flag, arg) ? [arg] : embeddedSecrets(arg);
+      isSecretName(name) &&
+      looksSecret(name, value) &&
+      !value.startsWith('$(') &&
+      (/pass|secret|token|api/i.test(name) || /\d|.{20}/.test(value));
+    // A JSON object, a connection string or a shell script has names of its own inside.
+    const assigned = assignedSecrets(arg).flatMap(({ start, end, name }) =>
+      isCredential(name, arg.slice(start, end)) ? [arg.slice(start, end)] : [],
+    );
+    const isScript = at >= shellScriptAt(args) || /^-[a-z]*c$/.test(flag);
+    if (ownName && ownValue && !isScript && isCredential(ownName, ownValue)) return [ownValue];
+    if (isFlagValue && isCredential(flag, arg)) return [arg];
+    if (/^-[kt]$/.test(flag) && looksRandom(arg, 20)) return [arg];
+    const inScript =
+      isScript && /\s/.test(arg) ? secretsInArguments(splitWords(arg).filter((word) => word !== arg)) : [];
+    const found = unique([...assigned, ...inScript.filter((each) => arg.includes(each)), ...embeddedSecrets(arg)]);
+    return found.filter((each) => !found.some((other) => other !== each && each.includes(other)));
   });
 }
 
@@ -101,8 +167,8 @@ const assignedValue =
   /"(?:\\.|[^"\\\n]){0,16384}"|'[^'\n]{0,16384}'|(?:Bearer |Basic |(?!Bearer |Basic ))[^\s"',;{}[\]]{1,16384}/y;
 
 /** Where a text assigns a credential to a name, as in `token=...`; also inside the value of another assignment. */
-export function assignedSecrets(text: string): Span[] {
-  const spans: Span[] = [];
+export function assignedSecrets(text: string): (Span & { name: string })[] {
+  const spans: (Span & { name: string })[] = [];
   let done = 0;
   for (const match of text.matchAll(assignment)) {
     const [start, name] = [match.index + match[0].length, match[1] as string];
@@ -111,9 +177,15 @@ export function assignedSecrets(text: string): Span[] {
     const written = assignedValue.exec(text)?.[0] ?? '';
     const quote = /^["']/.test(written) ? 1 : 0;
     const value = written.slice(quote, written.length - quote);
-    if (value.endsWith('$') || value.startsWith('/') || reference.test(value) || !mayBeCredential(value)) continue;
+    if (
+      /\$$|^\$(?:\(|[A-Za-z_]+$)/.test(value) ||
+      value.startsWith('/') ||
+      reference.test(value) ||
+      !mayBeCredential(value)
+    )
+      continue;
     done = start + written.length - quote;
-    spans.push({ start: start + quote, end: done });
+    spans.push({ start: start + quote, end: done, name });
   }
   return spans;
 }

@@ -102,6 +102,10 @@ function convertServer(
       : [],
   );
   const secrets = [...(server.secrets ?? [])];
+  const hasCredential = [
+    ...Object.keys({ ...server.env, ...server.headers }),
+    ...(server.args ?? []).filter((arg) => arg.startsWith('--')),
+  ].some(isSecretName);
   const convert = (text: string, site: Omit<Site, 'server'>): string => {
     // Whoever types `--env PASSWORD=password` means it.
     if (settled.has(text) || (style === 'words' && /^[a-z]+$/.test(text))) return text;
@@ -125,7 +129,8 @@ function convertServer(
         `${name}: ${text} looks like a placeholder. It is written as it is, because of --force.`,
       );
     if ((asWritten || isExact) && !isCredential) return referenced;
-    const result = withoutPlaceholders(referenced, place, declare);
+    const exampleHosts = style === 'snippet' ? { hasCredential } : undefined;
+    const result = withoutPlaceholders(referenced, { ...place, exampleHosts }, declare);
     if (
       style === 'snippet' &&
       looksLikeExample(result.replaceAll(inputReference, ''), site.kind === 'env' && !isCredential)

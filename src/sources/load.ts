@@ -14,6 +14,7 @@ import type { Setup, State } from '../store/state.ts';
 import { type Interpreted, interpret, type Reading } from './interpret.ts';
 import { isPersonal, localFileOf, parseLocal, personalPart, withOverrides } from './overrides.ts';
 import { readPaste, type WrittenManifest } from './paste.ts';
+import { originOf, withoutPastedApprovals } from './provenance.ts';
 
 export interface Loaded extends Interpreted {
   /** The manifest before its texts were interpreted, and how they are to be read. It may hold secrets. */
@@ -27,7 +28,7 @@ export interface Loaded extends Interpreted {
   source?: string;
   /** It came from standard input. */
   piped?: true;
-  /** The repository that it lies in, or its URL. Such a manifest is someone else's until the user agrees to it. */
+  /** The project that it lies in, or its URL. Such a manifest is someone else's until the user agrees to it. */
   origin?: string;
   /** What the mcprig.local.json beside it holds. */
   local?: JsonMap;
@@ -37,29 +38,37 @@ export interface Loaded extends Interpreted {
   folder: string;
 }
 
-/** `project` is given for a manifest that the user did not name: it is that project's, even with no git. */
-export async function loadManifestFile(host: Host, file: string, project?: string, state?: State): Promise<Loaded> {
+interface Whose {
+  /** For a manifest that the user did not name: the project that it was found in. */
+  project?: string;
+  /** The user is its author, unless it is in a git repository. */
+  isOwn?: boolean;
+}
+
+export async function loadManifestFile(host: Host, file: string, whose: Whose = {}, state?: State): Promise<Loaded> {
   const named = path.resolve(host.cwd, file);
   const inFolder = ['mcprig.json', 'plugin.json'].map((name) => path.join(named, name));
   const given = statOf(named)?.isDirectory() ? (inFolder.find(exists) ?? (inFolder[0] as string)) : named;
   const folder = realPath(path.dirname(given));
   const source = path.join(folder, path.basename(given));
-  if (isPersonal({ source })) return personalOf(host, await loadManifestFile(host, folder, project, state));
+  if (isPersonal({ source })) return personalOf(host, await loadManifestFile(host, folder, whose, state));
   const text = readSmallText(host, source);
   if (text === undefined)
     throw usageFailure(
       `There is no manifest at ${tilde(host, source)}.`,
       'Check the path, or use: mcprig add NAME -- COMMAND',
     );
-  const written =
+  const read =
     path.basename(source) === 'plugin.json'
       ? (await import('./plugin.ts')).readPlugin(host, source)
       : await readPaste(text, tilde(host, source));
+  const written =
+    read.style === 'snippet' && path.basename(source) !== 'mcprig.json' ? withoutPastedApprovals(read) : read;
   const hasRules = ({ id, source: own, manifest }: Setup): boolean =>
     own === source &&
     equal(manifest.rules, written.manifest.rules) &&
     receiptsOf(state as State, id).some(({ run }) => run);
-  const origin = gitRoot(host, folder) ?? project;
+  const origin = gitRoot(host, folder) ?? whose.project ?? (whose.isOwn ? undefined : originOf(host, folder));
   const localFile = localFileOf(source);
   if (localFile) await refuseTrackedLink(host, localFile, realPath(localFile));
   const localText = localFile && readSmallText(host, localFile);
@@ -147,7 +156,7 @@ export async function loadNearestManifest(host: Host, state?: State): Promise<Lo
     const file = path.join(folder, 'mcprig.json');
     if (exists(file)) {
       await refuseTrackedLink(host, file, realPath(file));
-      return loadManifestFile(host, file, root, state);
+      return loadManifestFile(host, file, { project: root }, state);
     }
     if (folder === (root ?? start)) return undefined;
   }

@@ -31,20 +31,21 @@ export function readPlugin(host: Host, file: string): WrittenManifest {
   if (typeof name !== 'string' || !/^(?!.*(?:--|\.\.))[a-z\d](?:[a-z\d.-]{0,62}[a-z\d])?$/.test(name))
     throw refuse('plugin.json', 'its "name" must be up to 64 lower-case letters, digits, dots and hyphens');
 
-  const ours = (value: Json): Json =>
-    typeof value === 'string'
-      ? value.replaceAll(/\$\{PLUGIN_(ROOT|DATA)\}/g, (_, which) =>
-          which === 'ROOT' ? '${manifestDir}' : '${dataDir}',
-        )
-      : Array.isArray(value)
-        ? value.map(ours)
-        : isMap(value)
-          ? mapValues(value, ours)
-          : value;
+  // The specification expands two variables, and only for a local server. Every other `${NAME}` is text.
+  const paths: Record<string, string> = { PLUGIN_ROOT: '${manifestDir}', PLUGIN_DATA: '${dataDir}' };
+  const converted = (value: Json, known: Record<string, string>): Json => {
+    if (typeof value === 'string')
+      return value.replaceAll(
+        /\$\{([^}]*)\}/g,
+        (_, inner) => (valueAt(known, [inner]) as string | undefined) ?? `\${=${inner}}`,
+      );
+    if (Array.isArray(value)) return value.map((each) => converted(each, known));
+    return isMap(value) ? mapValues(value, (each) => converted(each, known)) : value;
+  };
   const servers = valueAt(jsonIn('mcp.json'), ['mcpServers']) ?? {};
   if (!isMap(servers)) throw refuse('mcp.json', '"mcpServers" must be an object');
   const mcpServers = mapValues(servers, (server, key): Json => {
-    if (!isMap(server) || typeof server.command !== 'string') return server;
+    if (!isMap(server) || typeof server.command !== 'string') return converted(server, {});
     const { command, cwd = '.', env = {} } = server;
     const folder = String(cwd).replace(/^\$\{PLUGIN_(?:ROOT|DATA)\}/, '.');
     if (
@@ -54,7 +55,7 @@ export function readPlugin(host: Host, file: string): WrittenManifest {
     )
       throw refuse('mcp.json', `the command or the cwd of "${key}" leads out of the plugin`);
     const variables = { ...(env as JsonMap), PLUGIN_ROOT: '${PLUGIN_ROOT}', PLUGIN_DATA: '${PLUGIN_DATA}' };
-    return { ...(ours({ ...server, cwd, env: variables }) as JsonMap), command };
+    return { ...(converted({ ...server, cwd, env: variables }, paths) as JsonMap), command: converted(command, {}) };
   });
   const skills = namesIn(path.join(root, 'skills'))
     .map((each) => `skills/${each}`)

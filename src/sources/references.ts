@@ -2,7 +2,7 @@ import { splice } from '../formats/syntax.ts';
 import type { Code } from '../host/codes.ts';
 import type { Input } from '../manifest/schema.ts';
 import { headerVariable } from '../manifest/variables.ts';
-import { placeholdersIn } from '../secrets/placeholders.ts';
+import { exampleHostIn, placeholdersIn } from '../secrets/placeholders.ts';
 import { isSecretName } from '../secrets/recognise.ts';
 import { redact } from '../secrets/redact.ts';
 
@@ -15,6 +15,8 @@ export interface Site {
   server: string;
   /** A shell, ssh or mcp-remote fills in `$NAME` here by itself. */
   expandsItself?: boolean;
+  /** In a README's snippet, an example host is a question too. */
+  exampleHosts?: { hasCredential: boolean };
 }
 
 /** What converting a text needs of the manifest around it. */
@@ -100,6 +102,8 @@ export function withoutPlaceholders(text: string, site: Site, declare: Declarati
   const own = key ? { ...site, name: key } : site;
   const value = literal.slice(head.length);
   const spans = placeholdersIn(value, own.name).filter(({ start, end }) => !value.slice(start, end).includes('\0'));
+  const host = spans.length === 0 && site.exampleHosts && exampleHostIn(value, site.exampleHosts.hasCredential);
+  if (host) spans.push(host);
   if (spans.length === 0) return text;
 
   // A variable that is one word is asked for whole, so that its exported value can answer it.

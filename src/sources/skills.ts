@@ -4,6 +4,7 @@ import { type FileTree, fileOfContent } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
 import { isMap, type Json } from '../formats/value.ts';
 import { attempt, type Failure, usageFailure } from '../host/failure.ts';
+import { findFileWithSecret } from '../secrets/files.ts';
 import { treePath } from './tree.ts';
 
 export interface Skill {
@@ -23,6 +24,13 @@ export function skillsIn(tree: FileTree, paths: string[], root: string): Skill[]
     );
     const refuse = (cause: string, fix = 'Correct its front matter.'): Failure =>
       usageFailure(`The skill ${folder}: ${cause}.`, fix, 'invalid-skill');
+    const leak = findFileWithSecret(files);
+    if (leak)
+      throw usageFailure(
+        `The skill ${folder} has a secret in ${prefix}${leak.file}${leak.line ? `, line ${leak.line}` : ''}. It would be copied to every client.`,
+        'Move that file out of the skill, or replace the value with a placeholder such as YOUR_KEY.',
+        'exposed-secret',
+      );
     if (files['SKILL.md'] === undefined) throw refuse('it has no SKILL.md', 'Name the folder that holds that file.');
     const head = /^---[ \t]*\r?\n(.*?)^---/ms.exec(decode(fileOfContent(files['SKILL.md']).bytes).text);
     const fields =

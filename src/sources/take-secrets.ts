@@ -1,9 +1,16 @@
+import { isJsonArgument } from '../formats/shell.ts';
 import { unique } from '../formats/value.ts';
 import { attempt, usageFailure } from '../host/failure.ts';
 import type { Server } from '../manifest/schema.ts';
 import { headerVariable } from '../manifest/variables.ts';
 import { exposedSecrets, secretNames } from '../secrets/literals.ts';
-import { embeddedSecrets, isSecretName, looksSecret, secretsInArguments } from '../secrets/recognise.ts';
+import {
+  assignedSecrets,
+  embeddedSecrets,
+  isSecretName,
+  looksSecret,
+  secretsInArguments,
+} from '../secrets/recognise.ts';
 import { nameFor } from './references.ts';
 
 /** The arguments with each credential replaced by what `take` returns for it. */
@@ -23,15 +30,25 @@ export function withoutSecretArguments(
     return secretsInArguments([args[at - 1] ?? '', arg])
       .filter((value) => arg.includes(value) && !value.includes('${'))
       .reduce((text, value) => {
-        const base = /^[A-Z][A-Z0-9_]*$/.test(label)
-          ? label
-          : nameFor('', { kind: 'arg', name: isSecretName(label) ? label : 'secret', server });
+        const key = keyOfValue(arg, value) ?? label;
+        if (plain.some((name) => bareName(name) === bareName(key))) return text;
+        const base = /^[A-Z][A-Z0-9_]*$/.test(key)
+          ? key
+          : nameFor('', { kind: 'arg', name: isSecretName(key) ? key : 'secret', server });
+        if (plain.includes(base)) return text;
         let variable = base;
         for (let count = 2; names.has(variable); count++) variable = `${base}_${count}`;
         names.add(variable);
-        return text.replaceAll(value, () => take(variable, value));
+        // A value from inside JSON is stored decoded, since it is escaped again when it is filled in.
+        const decoded = isJsonArgument(arg) ? attempt(() => JSON.parse(`"${value}"`) as string) : undefined;
+        return text.replaceAll(value, () => take(variable, decoded ?? value));
       }, arg);
   });
+}
+
+/** The name that an argument itself gives to a value inside it. */
+function keyOfValue(arg: string, value: string): string | undefined {
+  return assignedSecrets(arg).find(({ start, end }) => arg.slice(start, end) === value)?.name;
 }
 
 /** The same for a URL. A value from its query or login is taken decoded, since it is encoded again when filled in. */

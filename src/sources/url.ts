@@ -4,6 +4,7 @@ import { fetchFor, isPrivateChannel, networkCause } from '../host/network.ts';
 import { redact } from '../secrets/redact.ts';
 import { type Loaded, loadedFrom, readLimited } from './load.ts';
 import { readPaste } from './paste.ts';
+import { withoutPastedApprovals } from './provenance.ts';
 
 const TIME_LIMIT_MS = 30_000;
 
@@ -53,5 +54,5 @@ export async function loadManifestUrl(host: Host, url: string): Promise<Loaded> 
       'Check the address and your connection.',
     );
   }
-  return { ...loadedFrom(host, await readPaste(text, source), host.cwd, source), source };
+  return { ...loadedFrom(host, withoutPastedApprovals(await readPaste(text, source)), host.cwd, source), source };
 }

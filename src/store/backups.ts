@@ -38,6 +38,6 @@ export function pruneBackups(host: Host): void {
   }
 }
 
-function backupFolder(host: Host): string {
+export function backupFolder(host: Host): string {
   return statePath(host, 'backups', 'v1');
 }

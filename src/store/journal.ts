@@ -27,6 +27,8 @@ export interface Journal {
   /** The home folder at the time, and how many of the state's moves had happened by then. */
   home?: State['home'];
   moves?: number;
+  /** The secrets that were erased from it afterwards, by name. */
+  erased?: string[];
 }
 
 export interface JournalStep {

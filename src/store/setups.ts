@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { shortId, slug } from '../formats/ids.ts';
-import { groupBy, unique } from '../formats/value.ts';
+import { groupBy, unique, valueAt } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
 import { type Host, tilde, within } from '../host/host.ts';
@@ -85,6 +85,11 @@ export function ownedBy(host: Host, owner: Setup, what: string): Failure {
 
 /** The id under which a server's secrets are stored. */
 export function secretsId(setup: Setup, server: string): string {
+  return (valueAt(setup.secretIds, [server]) as string | undefined) ?? secretsStem(setup, server);
+}
+
+/** What the ids of a server's secret files start with. It is the same for a set-up that is removed and made again. */
+export function secretsStem(setup: Setup, server: string): string {
   if (setup.scope === 'project') return PROJECT_PREFIX + slug(server);
   const key = setup.secretsKey ?? setup.id;
   return `${slug(server)}-${slug(server) === server ? key : shortId(key, server)}`;
@@ -120,7 +125,7 @@ export function packFolder(host: Host, name: string): string {
 }
 
 /** The stored pack that a set-up was made from, if it was. */
-export function packFolderOf(host: Host, { source, folder }: Setup): string | undefined {
+export function packFolderOf(host: Host, { source, folder }: Pick<Setup, 'source' | 'folder'>): string | undefined {
   return source && path.basename(path.dirname(folder)) === 'packs' && folder === packFolder(host, path.basename(folder))
     ? folder
     : undefined;

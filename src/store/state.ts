@@ -60,6 +60,8 @@ export interface Setup {
   origin?: string;
   /** Names its secret files in place of `id`, after it took another source's name. */
   secretsKey?: string;
+  /** By server: the id of its secret file. */
+  secretIds?: Record<string, string>;
   /** The answers to its plain inputs, and the optional inputs that have none. */
   answers?: Record<string, string>;
   omitted?: string[];
@@ -139,6 +141,8 @@ export interface Receipt {
   group?: Group;
   /** The value was there before mcprig, so removal puts it back as it was. */
   adopted?: true;
+  /** What was there before was another server, of which nothing was kept. Removal puts that back whole. */
+  replaced?: true;
   /** The run that first wrote it. Its journal holds what stood there before. */
   run?: string;
   /** The server was switched off because its manifest says so, and is switched on again when that changes. */

@@ -44,8 +44,11 @@ export interface Step {
 }
 
 export interface HandEdits {
-  /** `lost-journal`: the user had the value before mcprig, and the record of it is gone. */
-  cause: 'changed' | 'added' | 'lost-journal';
+  /**
+   * `lost-journal`: the user had the value before mcprig, and the record of it is gone. `erased-secret`: that record had a
+   * secret which was erased. `own-value`: the user has another value, which mcprig never wrote.
+   */
+  cause: 'changed' | 'added' | 'lost-journal' | 'erased-secret' | 'own-value';
   /** Dotted; empty where the value is not a map. */
   keys: string[];
 }

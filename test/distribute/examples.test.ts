@@ -118,7 +118,7 @@ test.runIf(python)(
     fs.renameSync(user.at('aside'), user.at(memories));
 
     await mcprig(0, 'self uninstall --yes');
-    const { '.profile': _, ...left } = user.files();
+    const { '.profile': _, '.config/mcprig/secrets/.gitignore': __, ...left } = user.files();
     expect(Object.entries(left)).toEqual([
       ['.codex/config.toml', config],
       [expect.stringContaining('.config/mcprig/secrets/'), expect.stringContaining(key)],

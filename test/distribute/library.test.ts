@@ -117,3 +117,11 @@ test("tsc accepts the manual's example as ESM and as CommonJS, and refuses a wri
   const tsc = path.join(root, 'node_modules/typescript/bin/tsc');
   expect(await box.start(process.execPath, [tsc], { cwd: 'app' }).done).toMatchObject({ code: 0, output: '' });
 });
+
+test('an empty list of clients is an error, and not all of them', async () => {
+  const box = await caller();
+  const result = await box.call(({ apply }) =>
+    apply({ mcpServers: { notes: { command: 'notes' } } }, { consent: true, clients: [] }),
+  );
+  expect([result.exitCode, box.read('.cursor/mcp.json').includes('notes')]).toEqual([2, false]);
+});

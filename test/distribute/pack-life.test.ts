@@ -129,3 +129,15 @@ test('version 1 of a pack, and of its record, still opens', async () => {
   user.change('site/mcprig.pack.json', (pack) => Object.assign(pack, { version: 2 }));
   expect((await user.expect(1, 'setup site/mcprig.pack.json --yes')).stderr).toContain('self update');
 });
+
+test('an update leaves a pack whose server was edited, and takes no variable that the new version names', async () => {
+  const { user, publish } = await installed();
+  await user.expect(0, 'edit notes --env V=mine --yes');
+  await publish({ 'server/mcprig.json': manifest({ V: '2', CLOUD: '${CLOUD_KEY}' }) });
+  const env = { CLOUD_KEY: 'from-the-shell-1' };
+  await user.expect(3, 'update notes --yes', { env });
+  await user.expect(1, 'update notes --yes --force', { env });
+  expect(user.json('.cursor/mcp.json').mcpServers.notes.env.V).toBe('mine');
+  await user.expect(0, 'update notes --yes --force --secret CLOUD_KEY', { env });
+  expect(user.starts().at(-1).env).toMatchObject({ V: '2', CLOUD: 'from-the-shell-1' });
+});

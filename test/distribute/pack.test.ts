@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { version } from '../../package.json';
 import { cuts } from './downloads.ts';
 import { awkward, published } from './packs.ts';
 import { machine, realBuilds, release, smallBuilds } from './release.ts';
@@ -182,11 +183,34 @@ test("a manifest's comments are not published, and a pack can be made again", as
 test.each([
   ['0.10.0', '0.9.0', '0.10.0'],
   ['0.9.0', '0.10.0', '0.10.0-linux'],
-  ['1.0.0', '1.0.0', '1.0.0-linux'],
+  ['1.0.0', '1.0.0', '1.0.0'],
 ])('over mcprig %s, a pack with %s leaves %s', async (installed, carried, left) => {
   const user = machine();
   user.fake('uname', 'case $1 in -s) echo Linux ;; *) echo x86_64 ;; esac');
   user.write(user.installed, `#!/bin/sh\necho ${installed}\n`, 0o755);
-  await user.pipe((await published(notes, { builds: smallBuilds(carried) })).script());
+  await user.pipe((await published(notes, { builds: smallBuilds(carried) })).script(), ['--yes']);
   expect((await user.start(user.installed, ['--version']).done).stdout.replace('-x64', '')).toBe(`${left}\n`);
+});
+
+test("a pack's installer replaces an older mcprig only with consent, and never its source", async () => {
+  const user = machine();
+  user.fake('uname', 'case $1 in -s) echo Linux ;; *) echo x86_64 ;; esac');
+  const old = '#!/bin/sh\necho 0.1.0\n';
+  user.write(user.installed, old, 0o755);
+  const source = user.write('.local/state/mcprig/installed-from', 'https://own.example\n');
+  const site = await published(notes, { builds: smallBuilds('0.9.0') });
+  expect(await user.pipe(site.script())).toMatchObject({ code: 2, stderr: expect.stringContaining('--yes') });
+  expect(user.read(user.installed)).toBe(old);
+  await user.pipe(site.script(), ['--yes']);
+  expect([user.read(user.installed) === old, user.read(source)]).toEqual([false, 'https://own.example\n']);
+});
+
+test("an mcprig of the pack's own version is used as it is, with no download", async () => {
+  const user = machine();
+  user.write(user.installed, `#!/bin/sh\n[ "$1" = --version ] && echo ${version} || echo "asked to $1"\n`, 0o755);
+  const site = await published(notes, { builds: null });
+  const script = site.script();
+  fs.rmSync(site.folder, { recursive: true });
+  expect(await user.pipe(script)).toMatchObject({ code: 0, stdout: 'asked to setup\n' });
+  expect(fs.readdirSync(user.home)).toEqual(['.local']);
 });

@@ -2,6 +2,8 @@ import fs from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { version } from '../../package.json';
+import { readInstallers } from '../../scripts/release/installers.ts';
+import { writeRelease } from '../../src/distribute/pack-layout.ts';
 import { binary, bundle } from '../support/sandbox.ts';
 import { everyTarget, machine, release, smallBuilds, withXz, xz } from './release.ts';
 
@@ -58,4 +60,20 @@ test('a build that is the same, older, damaged or dead is not taken; an older on
 test('installed by npm, it names the npm command', async () => {
   const result = await machine().start(process.execPath, [bundle, 'self', 'update']).done;
   expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('npm install --global') });
+});
+
+test('nothing is downloaded or run before consent, and --check reads the published version', async () => {
+  const { box, site, run } = await installed();
+  const builds = everyTarget(() => gzipSync('#!/bin/sh\necho >"$HOME/ran"\necho 99.0.0\n'));
+  for (const [published, code, latest] of [
+    ['99.0.0', 3, '99.0.0'],
+    ['0.0.1', 0, '0.0.1'],
+    ['', 3, undefined],
+  ]) {
+    writeRelease(site.folder, builds, readInstallers(), site.url, published);
+    const { json } = await run('self update --check --json');
+    expect([json.exitCode, json.latest]).toEqual([code, latest]);
+    await run('self update');
+  }
+  expect(box.exists('ran')).toBe(false);
 });

@@ -24,7 +24,8 @@ test('self uninstall takes out the set-ups, the PATH line, the state and the bin
   expect(await run('self uninstall --yes')).toMatchObject({ code: 0 });
   expect(Object.keys(box.files())).toEqual([
     '.bashrc',
-    expect.stringContaining('mcprig/secrets/'),
+    '.config/mcprig/secrets/.gitignore',
+    expect.stringContaining('mcprig/secrets/notes'),
     '.cursor/mcp.json',
     '.local/share/mcprig/memory/memories.db',
   ]);

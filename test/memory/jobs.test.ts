@@ -30,7 +30,7 @@ test('a job reports its result or its error, and only to its own workspace', asy
   expect(answer).toEqual({ job: expect.any(String), workspace });
   expect(await finished(answer.job)).toMatchObject({ state: 'done', done: 20, total: 20, result: { indexed: 20 } });
   expect(await find('page7')).toEqual(['docs/7.md']);
-  await expect(call('job_status', { id: answer.job, workspace: box.repo('other') })).rejects.toThrow('no job');
+  await expect(call('job_status', { id: answer.job, workspace: 'default' })).rejects.toThrow('no job');
 
   const { job } = await call('index', { path: 'absent', background: true });
   expect(await finished(job)).toMatchObject({ state: 'failed', error: expect.stringContaining('no such file') });
@@ -39,6 +39,7 @@ test('a job reports its result or its error, and only to its own workspace', asy
 test('a job waits for the lock, and one of several servers from elsewhere then runs it in its own workspace', async () => {
   const box = sandbox();
   const [workspace, other] = [project(box, 'shop', 100), project(box, 'other', 1)];
+  await box.run('memory settings other-workspaces on');
   const release = holdQueue(box);
   const first = await connect(box, { cwd: 'shop' });
   const { job } = await first.call('index', { path: 'docs', background: true });

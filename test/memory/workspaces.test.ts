@@ -5,7 +5,7 @@ import { connect, exported } from './connect.ts';
 
 const used = async ({ call }, workspace?) => (await call('search', { query: 'any', workspace })).workspace;
 
-test('a connection binds by variable, else config, else roots, else git root, else the default', async () => {
+test('a connection binds by variable, else config, else roots, else its start folder, else the default', async () => {
   const box = sandbox();
   const [byVariable, byFile, byConfig, byRoots, byGit] = ['variable', 'file', 'config', 'roots', 'git'].map(box.repo);
   box.mkdir('git/src', 'plain');
@@ -23,7 +23,9 @@ test('a connection binds by variable, else config, else roots, else git root, el
     [byGit, { cwd, roots: [byRoots, byGit] }],
     [byGit, { cwd, roots: [box.at('gone'), box.home] }],
     [byGit, { cwd, modern: true }],
-    ['default', { cwd: 'plain' }],
+    [box.at('plain'), { cwd: 'plain' }],
+    ['default', { cwd: '.' }],
+    ['default', { cwd: '/usr' }],
   ];
   const bound = await Promise.all(cases.map(async ([, options]) => used(await connect(box, options))));
   expect(bound).toEqual(cases.map(([expected]) => expected));
@@ -102,4 +104,32 @@ test.for([
   expect(result.stderr).toContain(message);
   expect(result.stdout).toBe('');
   expect(result.code).not.toBe(0);
+});
+
+test('a call cannot leave the project that the server was started for, until a setting allows it', async () => {
+  const box = sandbox();
+  const [own, second, other] = ['own', 'second', 'other'].map(box.repo);
+  box.mkdir('own/src', 'plain');
+  const searchIn = (server, workspace) =>
+    server.call('search', { query: 'x', workspace }).then(
+      () => 'served',
+      ({ message }) => message.match(/outside the project/)?.[0],
+    );
+  const confined = [
+    { cwd: 'own' },
+    { cwd: 'plain' },
+    { env: { MCPRIG_WORKSPACE: own } },
+    { roots: [own, second] },
+    { roots: [own], modern: true },
+  ];
+  const servers = await Promise.all(confined.map((options) => connect(box, options)));
+  for (const server of servers) expect(await searchIn(server, other)).toBe('outside the project');
+  expect([
+    await searchIn(servers[0], box.at('own/src')),
+    await searchIn(servers[0], 'default'),
+    await searchIn(servers[3], second),
+  ]).toEqual(Array(3).fill('served'));
+  for (const cwd of ['/', '.']) expect(await searchIn(await connect(box, { cwd }), other)).toBe('served');
+  await box.run('memory settings other-workspaces on');
+  expect(await searchIn(servers[0], other)).toBe('served');
 });

@@ -21,7 +21,9 @@ test('a record becomes a pinned set-up with its inputs, and no other command ask
     code: 'missing-input',
     inputs: [{ name: 'region' }, { name: 'NOTES_KEY', secret: true }],
   });
-  const { output } = await box.expect(0, `${add} --input region=eu`, { env: { NOTES_KEY: 'key-12345' } });
+  const { output } = await box.expect(0, `${add} --input region=eu --secret NOTES_KEY`, {
+    env: { NOTES_KEY: 'key-12345' },
+  });
   expect(output).toContain('is deprecated. It says: Use 1.1.');
   expect(output + box.read('.cursor/mcp.json')).not.toContain('key-12345');
   expect(box.starts()).toMatchObject([
@@ -51,7 +53,7 @@ test.skipIf(['/usr/bin/dnx', '/usr/local/bin/dnx'].some(fs.existsSync))(
     );
     expect(entries().notes.args.at(-1)).toBe('acme/know-your-notes:1.0');
     expect((await box.expect(2, `add ${NOTES} --use npm`)).stderr).toContain('--use nuget, --use oci, --use remote');
-    const { output } = await box.expect(0, `add ${NOTES} --use remote --dry-run`, {
+    const { output } = await box.expect(0, `add ${NOTES} --use remote --dry-run --secret NOTES_TOKEN`, {
       env: { NOTES_TOKEN: 'key-12345' },
     });
     expect(output).toContain(`notes connects to: ${registry.url}/mcp`);
@@ -90,7 +92,9 @@ test('a container gets only the variables that have an answer, and no secret on 
   ];
   const packages = [{ registryType: 'oci', identifier: 'acme/notes:1', runtimeArguments, environmentVariables }];
   box.write('server.json', { name: NOTES, version: '1.0.0', packages });
-  await box.expect(0, 'setup server.json --yes', { env: { token: 'key-12345', LEVEL: 'x', UNDECLARED: 'x' } });
+  await box.expect(0, 'setup server.json --yes --secret token', {
+    env: { token: 'key-12345', LEVEL: 'x', UNDECLARED: 'x' },
+  });
   const [{ args, env }] = box.starts();
   expect([args.join(' '), env.TOKEN]).toEqual(['run -i --rm -e ZONE -e TOKEN acme/notes:1', 'key-12345']);
   await box.expect(0, 'update --check');
@@ -134,7 +138,7 @@ test('a record gets no secret of another server of its name', async () => {
   await box.expect(0, 'add notes --secret NOTES_KEY --yes --no-probe -- notes', { env });
   expect((await box.expect(1, `add ${NOTES} --yes`)).stderr).toContain('another name with --name');
   await lacksIt(`add ${NOTES} --force`);
-  await box.expect(0, `add ${NOTES} --force --yes --no-probe`, { env });
+  await box.expect(0, `add ${NOTES} --force --yes --no-probe --secret NOTES_KEY`, { env });
   await lacksIt('setup server.json');
   await box.expect(0, 'remove notes --yes');
   await lacksIt('add com.other/notes');

@@ -72,6 +72,7 @@ test.runIf(hasTerminal)(
       ['Install one?', '\x1b[B\r'],
       ['the pypi package notes', '\x1b[B\r'],
       ['VAULT', '/srv/v\r'],
+      ['CLOUD_TOKEN is set in this shell', 'y'],
       ['then change', 'y'],
     ];
     const { code, screen } = await session(box, 'search notes', answers, { CLOUD_TOKEN: 'from-the-shell' });

@@ -190,7 +190,7 @@ test('doctor names a damaged key file, once, and not the key', async () => {
   const box = machine(folders);
   const server = await guarded(first);
   await box.expect(0, ['add', 'wiki', server.url, ...bearer(first), '--yes']);
-  const file = Object.keys(box.files()).find((name) => name.includes('mcprig/secrets/'));
+  const file = Object.keys(box.files()).find((name) => name.includes('mcprig/secrets/wiki'));
   box.write(file, box.read(file).slice(0, -5));
   const { output } = await box.expect(1, 'doctor');
   expect(output.match(/is damaged/g), output).toHaveLength(1);

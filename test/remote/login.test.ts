@@ -158,3 +158,15 @@ test('a callback with another state is turned away, and a refused login changes 
     before,
   ]);
 });
+
+test.each(['logout wiki', 'secret remove wiki --yes'])(
+  'the login of a removed server is listed, and `%s` ends it',
+  async (args) => {
+    const { box, tokens } = await world();
+    await logIn(box);
+    await box.expect(0, 'remove wiki --yes');
+    expect((await box.expect(0, 'secret list --json')).json.secrets).toMatchObject([{ server: 'wiki', kind: 'login' }]);
+    await box.expect(0, args);
+    expect(tokens.flatMap((token) => box.holding(token))).toEqual([]);
+  },
+);

@@ -38,6 +38,9 @@ async function prepare(before, injector = intoBundle) {
   return { box, run, reset, changes: () => fs.readFileSync(log, 'utf8').trim().split('\n') };
 }
 
+/** Each run draws another id for its secret file. */
+const filesOf = (box) => JSON.parse(JSON.stringify(box.files()).replaceAll(/-[\da-f]{16}\b/g, ''));
+
 const pick = (files, names) => names.map((name) => files[name]);
 
 /** The last change to each client file, to the receipts (the commit) and to the journal; and one that varies by `turn`. */
@@ -65,9 +68,9 @@ describe.each([
 ])('%s', (_, before, args, kinds, injector) => {
   test.each(kinds)('survives "%s"', { timeout: 600_000 }, async (kind) => {
     const { box, run, reset, changes } = await prepare(before, injector);
-    const old = box.files();
+    const old = filesOf(box);
     expect((await run(args)).code).toBe(0);
-    const [fresh, clean] = [box.files(), changes()];
+    const [fresh, clean] = [filesOf(box), changes()];
     expect(clean.length).toBeGreaterThan(30);
 
     for (const step of exhaustive ? clean.map((_, at) => at + 1) : sampleOf(clean, kinds.indexOf(kind))) {
@@ -75,7 +78,7 @@ describe.each([
       const { code, signal, output } = await run(args, kind, clean.slice(0, step));
       const about = `${kind} at ${step}, ${changes()[step - 1]}\n${output}`;
       if (kind === 'kill') expect(signal, about).toBe('SIGKILL');
-      const now = box.files();
+      const now = filesOf(box);
       for (const name of clientFiles.flat()) expect([old[name], fresh[name]], about).toContain(now[name]);
       expect(output, about).not.toMatch(/^\s+at |sk-live/m);
       if (code === 0) expect(pick(now, clientFiles.flat()), about).toEqual(pick(fresh, clientFiles.flat()));
@@ -87,7 +90,7 @@ describe.each([
 
       const again = await run(args);
       expect(again.code, about + again.output).toBe(0);
-      expect(box.files(), about).toEqual(fresh);
+      expect(filesOf(box), about).toEqual(fresh);
       const leftovers = fs
         .readdirSync(box.home, { recursive: true })
         .filter((name) => /tmp|pending|\.lock|lock\//.test(name));

@@ -73,7 +73,7 @@ describe('a file as people keep it', () => {
     [
       "Cline's nested entry",
       '.cline/data/settings/cline_mcp_settings.json',
-      '{"mcpServers":{"notes":{"transport":{"type":"stdio","command":"old"}}}}',
+      '{"mcpServers":{"notes":{"transport":{"type":"stdio","command":"/old/notes"}}}}',
       (bin) => `{"transport":{"type":"stdio","command":"${bin}"}}`,
     ],
   ])('with %s gets only our entry, and removal gives the bytes back', async (_, name, bytes, part) => {

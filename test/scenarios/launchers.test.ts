@@ -184,11 +184,19 @@ describe('a bad server', () => {
     await vi.waitUntil(() => !isRunning(box.starts()[0].pid), { timeout: 30_000 });
   });
 
-  test("that needs this shell's variables is registered with a warning", async () => {
-    const box = machine(['.cursor'], { DOCKER_HOST: 'unix:///run/docker.sock' });
-    expect((await box.expect(0, 'add s --yes --env NEEDS=DOCKER_HOST -- notes')).stdout).toContain(
-      "only with this shell's variables",
-    );
+  test("that needs this shell's container settings fails in a client that does not pass them on", async () => {
+    const box = machine(['.cursor', '.claude'], { DOCKER_HOST: 'unix:///run/docker.sock' });
+    const { json } = await box.expect(1, 'add s --yes --json --env NEEDS=DOCKER_HOST -- notes');
+    expect(json.errors).toMatchObject([{ code: 'needs-shell-variables', client: 'cursor' }]);
+    expect(json.probes).toMatchObject([{ status: 'verified', clients: ['claude-code'] }]);
+    expect([box.exists('.cursor/mcp.json'), box.exists('.claude.json')]).toEqual([false, true]);
+  });
+
+  test("that fails is not started again with the shell's other variables", async () => {
+    const box = machine(['.claude'], { CLOUD_TOKEN: 'from-the-shell', HTTPS_PROXY: 'http://127.0.0.1:9' });
+    await box.expect(1, 'add s --yes --env NEEDS=CLOUD_TOKEN -- notes');
+    expect(box.starts().at(-1).env.HTTPS_PROXY).toBe('http://127.0.0.1:9');
+    expect(JSON.stringify(box.starts())).not.toContain('from-the-shell');
   });
 
   test('that speaks only the new revision fails for the clients that do not', async () => {

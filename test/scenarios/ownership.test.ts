@@ -238,7 +238,7 @@ describe('removing the last entry gives back the original bytes', () => {
     ['an inline table with a variable that we also set', 'env = { A = "0" }\n'],
   ])('in a merged TOML entry that had %s', async (_, env) => {
     const box = machine([]);
-    const text = `[mcp_servers]\nb = { command = "b" }\n\n[mcp_servers.a]\ncommand = "old"\n${env}`;
+    const text = `[mcp_servers]\nb = { command = "b" }\n\n[mcp_servers.a]\ncommand = "/old/notes"\n${env}`;
     box.write(toml, text);
     for (const variables of ['--env A=1', '--env A=1 --env B=2', '--env B=2'])
       await box.expect(0, add(`${variables} -- notes`));

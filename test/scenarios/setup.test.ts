@@ -66,9 +66,9 @@ Done: 1 client changed. To take it back: mcprig undo
     expect([box.stamps(), box.starts()]).toEqual([before, []]);
   });
 
-  test("a new command is merged into the user's entry, and the probe uses the user's variables", async () => {
+  test("a moved launcher is merged into the user's entry, and the probe uses the user's variables", async () => {
     const box = machine();
-    box.write(file, fixture('own-options.json'));
+    box.write(file, fixture('own-options.json').toString().replace('old-notes', '/old/bin/notes'));
     const { output } = await box.expect(0, 'add notes --yes -- notes serve');
     expect(box.read(file)).toBe(
       fixture('own-options.json').toString().replace('old-notes', box.notes).replace('"args": []', '"args": ["serve"]'),

@@ -36,7 +36,7 @@ test("disable uses each client's own switch or keeps the entry; enable and undo 
   expect(box.json('.gemini/mcp-server-enablement.json')).toEqual({ db: { enabled: false } });
   expect(box.json('.copilot/settings.json')).toEqual({ disabledMcpServers: ['db'] });
   expect(off['.claude.json'] + off['.cursor/mcp.json'] + off['.continue/config.yaml']).not.toContain('db');
-  const copies = Object.keys(off).filter((name) => name.startsWith('.config/mcprig/disabled/'));
+  const copies = Object.keys(off).filter((name) => name.startsWith('.config/mcprig/disabled/db'));
   expect(copies.map(box.mode)).toEqual([0o600, 0o600, 0o600]);
   expect(await statesOf(box, 'db')).toEqual(Array(7).fill('off'));
   expect((await box.expect(0, 'disable db')).stdout).toContain('Nothing to do.');

@@ -207,7 +207,7 @@ test.each(['local', 'project'])('at %s scope worktrees share a secret, and one m
   box.git('p', 'worktree', 'add', '-q', '../linked');
   await box.expect(0, 'setup --yes --client cursor,claude-code', { cwd: 'linked' });
   expect(box.starts().at(-1).env.API_KEY).toBe(KEY);
-  expect(fs.readdirSync(box.at('.config/mcprig/secrets'))).toHaveLength(1);
+  expect(fs.globSync('*.json', { cwd: box.at('.config/mcprig/secrets') })).toHaveLength(1);
   await box.inProject(0, 'setup --check');
   box.git('p', 'worktree', 'remove', '--force', '../linked');
   await box.inProject(0, 'setup --all --yes --no-probe');

@@ -190,8 +190,10 @@ describe("a repository's files", () => {
   test("while the user's own manifest may take its rules from anywhere", async () => {
     const box = machine(['.claude']);
     box.write('texts/rules.md', 'My rules.\n');
-    box.write('rigs/m.json', { mcpServers: { notes: { command: 'notes' } }, rules: '${home}/texts/rules.md' });
-    await box.expect(0, 'setup rigs/m.json --yes --no-probe');
+    for (const folder of ['unpacked', '.config/mcprig'])
+      box.write(`${folder}/m.json`, { mcpServers: { notes: { command: 'notes' } }, rules: '${home}/texts/rules.md' });
+    expect((await box.expect(2, 'setup unpacked/m.json --dry-run')).output).not.toContain('My rules.');
+    await box.expect(0, 'setup .config/mcprig/m.json --yes --no-probe');
     expect(box.read('.claude/CLAUDE.md')).toContain('My rules.');
   });
 });
@@ -261,14 +263,14 @@ test.each([
 
 test('a set-up keeps its outside rules file when its folder becomes a repository, and gets no other', async () => {
   const box = machine(['.codex']);
-  const manifest = (rules) => box.write('dot/my.json', { name: 'my', scope: 'user', rules });
+  const manifest = (rules) => box.write('.config/mcprig/my.json', { name: 'my', scope: 'user', rules });
   box.write('rules.md', 'Be brief.\n');
   box.write('private.md', 'Private.\n');
   manifest('${home}/rules.md');
-  await box.expect(0, 'setup dot/my.json --yes');
-  box.repo('dot');
+  await box.expect(0, 'setup .config/mcprig/my.json --yes');
+  box.repo('.config');
   await box.expect(0, 'setup --all --check');
-  await box.expect(0, 'setup dot/my.json --yes');
+  await box.expect(0, 'setup .config/mcprig/my.json --yes');
   manifest('${home}/private.md');
   await box.expect(2, 'setup --all --yes');
 });

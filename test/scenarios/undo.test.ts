@@ -48,11 +48,12 @@ test("undoing a removal brings back the user's own keys and comments, though the
 
 test('an adopted entry is put back after updates too; a second remove takes it out', async () => {
   const box = machine();
-  box.write(file, fixture('own-options.json'));
+  const own = fixture('own-options.json').toString().replace('old-notes', '/old/notes');
+  box.write(file, own);
   await box.expect(0, ['add', 'notes', '--yes', '--no-probe', '--env', 'A=1', '--', 'notes']);
   await box.expect(0, add('notes', 'v2'));
   expect((await box.expect(0, 'remove notes --yes')).stdout).toContain('was there before mcprig');
-  expect(box.read(file)).toBe(fixture('own-options.json').toString());
+  expect(box.read(file)).toBe(own);
   await box.expect(0, 'remove notes --yes');
   expect(box.json(file)).toEqual({ mcpServers: {} });
 });

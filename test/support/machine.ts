@@ -58,6 +58,12 @@ export function machine(folders = ['.cursor'], extraEnv = {}) {
       edit(value);
       box.write(file, value);
     },
+    /** The files below a folder that hold a text, mcprig's state included. */
+    holding: (text, folder = '.') =>
+      fs
+        .readdirSync(box.at(folder), { recursive: true, encoding: 'utf8' })
+        .filter((name) => !name.includes('mcprig/bin') && fs.lstatSync(path.join(box.at(folder), name)).isFile())
+        .filter((name) => fs.readFileSync(path.join(box.at(folder), name)).includes(text)),
     mode: (file) => fs.statSync(box.at(file)).mode & 0o777,
     /** Each path in the home folder with its inode and time stamp. */
     stamps: () =>

@@ -6,11 +6,12 @@ import { compact, isEmpty, type JsonMap, mapValues } from '../../formats/value.t
 import { note } from '../../host/diagnostic.ts';
 import { usageFailure } from '../../host/failure.ts';
 import type { Context } from '../../inventory/context.ts';
-import { referenceTo } from '../../manifest/inputs.ts';
+import { inputOf, referenceTo } from '../../manifest/inputs.ts';
 import { validateManifest } from '../../manifest/parse.ts';
 import { requestsFor } from '../../resolve/requests.ts';
 import { type Loaded, loadedFrom } from '../../sources/load.ts';
 import { isPackageSource } from '../../sources/pasted.ts';
+import { isContainer, tildeWarnings, typedPath, withTypedPaths } from '../../sources/typed-paths.ts';
 import type { Invocation } from '../flags.ts';
 import { choosingOf, optionsOf, pairs, pastedText } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
@@ -61,10 +62,10 @@ async function fromSource(
   name: string | undefined,
 ): Promise<Loaded> {
   const { host, terminal, flags } = invocation;
-  const { env, secret, envFile, url, transport, header } = flags;
+  const { env, envFile, url, transport, header } = flags;
   const usage = 'Use: mcprig add NAME -- COMMAND [ARG...]';
   const isPackage = isPackageSource(source) && !linkOwner(source);
-  if ((isPackage ? undefined : (env ?? secret ?? envFile)) ?? url ?? transport ?? header)
+  if ((isPackage ? undefined : (env ?? envFile)) ?? url ?? transport ?? header)
     throw usageFailure("A server's flags need its name, and a command or a URL.", usage);
   if (source === '-' && !terminal.interactive && process.stdin.isTTY)
     throw usageFailure('There is no terminal to ask for a paste in.', `Pipe the snippet in. Or: ${usage}`);
@@ -83,24 +84,18 @@ function withVariableFlags({ host, flags }: Invocation<AddFlags>, loaded: Loaded
   const { env, secret, envFile } = flags;
   if (!(env ?? secret ?? envFile)) return loaded;
   const { written, style, notices, folder, record } = loaded;
+  // For a secret that the record names, --secret only grants the shell's value.
+  const added = secret?.filter((name) => !inputOf(loaded.manifest, name));
   const mcpServers = mapValues(written.mcpServers ?? {}, (server) =>
     compact({
       ...(server as JsonMap),
-      env: { ...server.env, ...pairs(env, '--env') },
-      secrets: secretNamesOf(flags),
+      env: env ? { ...server.env, ...pairs(env, '--env') } : server.env,
+      secrets: added?.length ? added : undefined,
       envFile,
     }),
   );
   const manifest = validateManifest({ ...(written as JsonMap), mcpServers }, () => 'mcprig add');
   return { ...loadedFrom(host, { manifest, style, diagnostics: notices }, folder), record };
-}
-
-function secretNamesOf({ secret }: AddFlags): string[] | undefined {
-  if (!secret?.some((key) => key.includes('='))) return secret;
-  throw usageFailure(
-    '--secret takes a name only, so that no value stands on a command line.',
-    'Export the variable, or let mcprig ask for it.',
-  );
 }
 
 function fromFlags({ host, flags }: Invocation<AddFlags>, name: string, words: string[]): Loaded {
@@ -110,12 +105,12 @@ function fromFlags({ host, flags }: Invocation<AddFlags>, name: string, words: s
     const form = /^https?:/.test(name) ? 'mcprig add NAME URL' : 'mcprig add NAME -- COMMAND [ARG...]';
     throw usageFailure('A server needs a name, and either a command or a URL.', `Use: ${form}`);
   }
-  const secrets = secretNamesOf(flags);
+  const [secrets, env] = [flags.secret, pairs(flags.env, '--env')];
   const login = compact({ clientId: flags.clientId, callbackPort: flags.callbackPort && Number(flags.callbackPort) });
   const server = compact({
     command,
-    args: command === undefined ? undefined : args,
-    env: pairs(flags.env, '--env'),
+    args: command === undefined ? undefined : withTypedPaths(host, command, args),
+    env: env && mapValues(env, (value) => (isContainer(command) ? value : typedPath(host, value))),
     secrets: url ? undefined : secrets,
     envFile: flags.envFile,
     url,
@@ -146,5 +141,13 @@ function fromFlags({ host, flags }: Invocation<AddFlags>, name: string, words: s
   const diagnostics = dropped.map((flag) =>
     note('warn', 'setting-dropped', `${flag} is not carried over; give it in the client itself.`),
   );
-  return loadedFrom(host, { manifest, style: 'words', diagnostics }, host.cwd);
+  return loadedFrom(
+    host,
+    {
+      manifest,
+      style: 'words',
+      diagnostics: [...diagnostics, ...tildeWarnings(name, [...args, ...Object.values(env ?? {})])],
+    },
+    host.cwd,
+  );
 }

@@ -2,6 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { inspectingContext } from '../../api/operation.ts';
 import { setSecretOperation } from '../../api/secret.ts';
 import { listSecrets } from '../../api/secret-list.ts';
+import { removeSecretOperation } from '../../api/secret-remove.ts';
 import { decode } from '../../formats/encoding.ts';
 import { plural } from '../../formats/words.ts';
 import { exit, usageFailure } from '../../host/failure.ts';
@@ -40,29 +41,37 @@ export function setSecret(
   );
 }
 
+export function removeSecret(invocation: Invocation, server: string, key: string | undefined): Promise<number> {
+  return runWriting(invocation, async (context) => ({
+    value: await removeSecretOperation(context, server, key),
+    diagnostics: [],
+  }));
+}
+
 export async function secretList(invocation: Invocation): Promise<number> {
   const { host, terminal } = invocation;
   const start = inspectingContext(host, optionsOf(invocation, 'check'));
   const { value: secrets, diagnostics } = await listSecrets(start.value);
   const usedBy = (ids: string[]): string =>
     ids.length > 2 ? plural(ids.length, 'client') : ids.join(', ') || 'no client';
-  const rows = secrets.map(({ server, name, kind, clients, file }) => [
+  const rows = secrets.map(({ server, name, kind, clients, file, destinations }) => [
     server,
     name,
     kind,
     usedBy(clients),
-    terminal.verbose ? tilde(host, file) : '',
+    ...(terminal.verbose ? [destinations.join(', '), tilde(host, file)] : []),
   ]);
   terminal.say(
     rows.length > 0
-      ? tableLines(terminal, ['SERVER', 'SECRET', 'KIND', 'USED BY', ...(terminal.verbose ? ['FILE'] : [])], rows)
+      ? tableLines(
+          terminal,
+          ['SERVER', 'SECRET', 'KIND', 'USED BY', ...(terminal.verbose ? ['GIVEN FOR', 'FILE'] : [])],
+          rows,
+        )
       : 'No secrets are stored.',
   );
   if (secrets.some(({ clients }) => clients.length === 0))
-    terminal.say(
-      '',
-      `To get rid of one that no client uses, delete its file${terminal.verbose ? '' : '; --verbose names it'}.`,
-    );
+    terminal.say('', 'To delete one that no client uses, run: mcprig secret remove SERVER');
   const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
   if (terminal.json) printDocument(terminal, exit.ok, { secrets, notes });
   return exit.ok;

@@ -1,5 +1,6 @@
 import { version } from '../../../package.json';
 import { findOffer } from '../../distribute/self-update.ts';
+import { isNewer } from '../../formats/versions.ts';
 import { exit, usageFailure } from '../../host/failure.ts';
 import type { Invocation } from '../flags.ts';
 import { confirm } from '../questions.ts';
@@ -12,31 +13,35 @@ export async function selfUpdate(invocation: Invocation<{ check?: boolean }>): P
     terminal.say(text);
     return exitCode;
   };
-  const { address, isInstalled, stage } = await findOffer(host, flags.force ?? false);
+  const { address, isInstalled, published, stage } = await findOffer(host, flags.force ?? false);
   if (isInstalled) return end(exit.ok, `mcprig ${version} is what ${address} has.`, { latest: version });
-  if (flags.dryRun) return end(exit.ok, `${address} has another build. Dry run: it was not downloaded.`);
+  const notNewer = (latest: string): number =>
+    end(
+      exit.ok,
+      `${address} has ${latest}, which is not newer than ${version}. To take it all the same, add --force.`,
+      { latest },
+    );
+  if (published && !isNewer(published, version) && (flags.check || !flags.force)) return notNewer(published);
+  const offered = published ? `mcprig ${published}` : 'another build, and does not say its version';
+  if (flags.dryRun)
+    return end(exit.ok, `${address} has ${offered}. Dry run: it was not downloaded.`, { latest: published });
+  if (flags.check)
+    return end(exit.differs, `${address} has ${offered}. This is ${version}. To update, run: mcprig self update`, {
+      latest: published,
+    });
 
+  const question = `Replace mcprig ${version} with ${published ?? 'another build'}, from ${address}?`;
+  if (!flags.yes && !terminal.interactive)
+    throw usageFailure(
+      `${question} That needs your consent.`,
+      'Nothing was changed. Pass --yes to agree.',
+      'needs-consent',
+    );
+  if (!flags.yes && !(await confirm(host, question, true))) return end(exit.failed, 'Nothing was changed.');
   const build = await stage();
   const latest = build.version;
   try {
-    if (!build.isNewer && (flags.check || !flags.force))
-      return end(
-        exit.ok,
-        `${address} has ${latest}, which is not newer than ${version}. To take it all the same, add --force.`,
-        { latest },
-      );
-    if (flags.check)
-      return end(exit.differs, `mcprig ${latest} is out, and this is ${version}. To update, run: mcprig self update`, {
-        latest,
-      });
-    const question = `Replace mcprig ${version} with ${latest}, from ${address}?`;
-    if (!flags.yes && !terminal.interactive)
-      throw usageFailure(
-        `${question} That needs your consent.`,
-        'Nothing was changed. Pass --yes to agree.',
-        'needs-consent',
-      );
-    if (!flags.yes && !(await confirm(host, question, true))) return end(exit.failed, 'Nothing was changed.');
+    if (!build.isNewer && !flags.force) return notNewer(latest);
     await build.install();
     return end(exit.ok, `mcprig is now ${latest}.`, { changed: true, latest });
   } finally {

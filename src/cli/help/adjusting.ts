@@ -43,9 +43,9 @@ function addSecrets(program: Command, act: Act): void {
   ];
   const secret = program
     .command('secret')
-    .description('List or replace stored secrets')
+    .description('List, replace or delete stored secrets')
     .addHelpText('after', examples('mcprig secret list', ...setExamples));
-  withFlags(secret.command('set'), ['scope', ...writing], ['hostCli'])
+  withFlags(secret.command('set'), ['client', 'scope', ...writing], ['hostCli'])
     .description('Replace a secret from a hidden prompt or standard input, if the server starts with it')
     .argument('<server>', "the server's name")
     .argument('<key>', "the secret's name")
@@ -53,6 +53,12 @@ function addSecrets(program: Command, act: Act): void {
     .option('--from-command', "take the command's output at each start")
     .addHelpText('after', examples(...setExamples))
     .action(act(async () => (await import('../commands/secret.ts')).setSecret));
+  withFlags(secret.command('remove'), ['scope', 'yes', 'dryRun'])
+    .description('Delete a secret for good, from the journal and backups too')
+    .argument('<server>', "the server's name; it need not be set up any more")
+    .argument('[key]', "the secret's name, or login; default: all of them")
+    .addHelpText('after', examples('mcprig secret remove notes NOTES_API_KEY', 'mcprig secret remove wiki'))
+    .action(act(async () => (await import('../commands/secret.ts')).removeSecret));
   withFlags(secret.command('list'), [])
     .description('List the names of the stored secrets')
     .addHelpText('after', examples('mcprig secret list'))

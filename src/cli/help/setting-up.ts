@@ -4,7 +4,16 @@ import type { Act } from '../program.ts';
 
 export function addChanging(program: Command, act: Act): void {
   program.commandsGroup('Set up:');
-  withFlags(program.command('setup'), [...selecting, 'configFile', 'input', 'plain', 'use', 'via', ...writing])
+  withFlags(program.command('setup'), [
+    ...selecting,
+    'configFile',
+    'input',
+    'secret',
+    'plain',
+    'use',
+    'via',
+    ...writing,
+  ])
     .summary('Make this machine match a manifest, or check that it does')
     .description('Makes this machine match a manifest: installs, updates, and takes out what it dropped.')
     .argument(
@@ -57,7 +66,7 @@ export function addChanging(program: Command, act: Act): void {
     .addHelpText('after', examples('mcprig search postgres'))
     .action(act(async () => (await import('../commands/registry.ts')).search));
 
-  withFlags(program.command('update'), ['scope', 'input', ...writing], ['hostCli'])
+  withFlags(program.command('update'), ['scope', 'input', 'secret', ...writing], ['hostCli'])
     .summary('Move pinned servers and packs to their newest versions')
     .description(
       'Moves pinned servers and packs to their newest versions. One that does not start is left at the old version.',

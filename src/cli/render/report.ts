@@ -119,6 +119,8 @@ function treeRoot({ file, name }: Change): string {
 function whyLeft(left: Change['left']): string {
   if (left?.cause === 'lost-journal')
     return 'cannot be restored to what it was before mcprig, since the journal of that run is lost';
+  if (left?.cause === 'erased-secret') return 'cannot be put back, since it held a secret that has been deleted';
+  if (left?.cause === 'own-value') return 'is left, since you have a different list there';
   return left?.cause === 'added'
     ? `was edited by hand (you added ${oneLine(left.keys.join(', '))})`
     : 'was edited by hand';
@@ -177,6 +179,10 @@ function closingLine({
   const left = [...changes, ...clients.flatMap((client) => client.changes)].filter(({ action }) => action === 'edited');
   if (left.some((change) => change.left?.cause === 'lost-journal'))
     return 'Some entries were left in place. To take them out whole, add --force.';
+  if (left.some((change) => change.left?.cause === 'erased-secret'))
+    return 'Some entries were left in place. To put them back with a placeholder for the secret, add --force.';
+  if (left.length > 0 && left.every((change) => change.left?.cause === 'own-value'))
+    return 'Your own settings were left in place. Add the items by hand, or replace your lists with: mcprig setup --force';
   if (left.length > 0) {
     const canRepair = mode === 'check' && left.every((change) => change.left?.cause === 'changed');
     return `Hand edits were left in place. ${canRepair ? 'To repair them, run: mcprig migrate apply' : `To overwrite them, ${mode === 'check' ? 'run: mcprig setup' : 'add'} --force${mode === 'check' ? '' : '.'}`}`;

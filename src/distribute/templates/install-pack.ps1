@@ -1,12 +1,25 @@
 function Test-Preview { $rest -contains '--dry-run' -or $rest -contains '--check' }
 
-# Whether the mcprig that is there has a higher version than this pack's.
-function Test-Newer($offered) {
-  if (-not [IO.File]::Exists($exe)) { return $false }
+# An mcprig that is there keeps its source, and stays unless it is older than this pack's and the user agrees.
+function Find-Present {
+  if ([IO.File]::Exists($exe)) { return $exe }
+  if (-not $env:MCPRIG_INSTALL_DIR) { (Get-Command mcprig -CommandType Application -ErrorAction SilentlyContinue | Select-Object -First 1).Source }
+}
+
+# Whether it has this version, or a higher one.
+function Test-Recent($offered) {
+  if (-not $present -or -not $offered) { return $false }
   $code = $global:LASTEXITCODE
-  try { [version]("$(& $exe --version)" -replace '[^\d.].*') -gt [version]("$offered" -replace '[^\d.].*') }
+  try { [version]("$(& $present --version)" -replace '[^\d.].*') -ge [version]("$offered" -replace '[^\d.].*') }
   catch { $false }
   finally { $global:LASTEXITCODE = $code }
+}
+
+function Confirm-Update {
+  if (-not $present -or (Test-Preview) -or $rest -contains '--yes' -or $rest -contains '-y') { return }
+  $question = "This installer needs a newer mcprig than $present."
+  if ([Console]::IsInputRedirected) { throw "$question To update it, run this with --yes." }
+  if ((Read-Host "$question Install it as ${exe}? [y/N]") -notmatch '^y') { throw 'You declined. To update it from its own source, run: mcprig self update' }
 }
 
 # mcprig shows the pack, asks, and only then stores it and runs its scripts.
@@ -15,7 +28,7 @@ function Invoke-Next {
   $file = Join-Path $stage 'mcprig.pack.json'
   [IO.File]::WriteAllBytes($file, [Convert]::FromBase64String($pack))
   $staged = Join-Path $stage 'mcprig.exe'
-  $program = if ((Test-Preview) -and -not (Test-Newer (& $staged --version))) { $staged } else { $exe }
+  $program = if ([IO.File]::Exists($staged) -and -not (Test-Recent (& $staged --version))) { $staged } elseif ([IO.File]::Exists($exe)) { $exe } else { $present }
   $saved = $env:PATH, $env:MCPRIG_INSTALL_DIR, $env:MCPRIG_BASE_URL
   # A server that a script puts beside mcprig must be found before the next login.
   $env:PATH, $env:MCPRIG_INSTALL_DIR, $env:MCPRIG_BASE_URL = "$env:PATH$([IO.Path]::PathSeparator)$dir", $dir, $baseUrl

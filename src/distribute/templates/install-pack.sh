@@ -13,23 +13,48 @@ check_arguments() {
 
 is_preview() { [ -n "$preview" ]; }
 
-# Whether the mcprig that is there has a higher version than this pack's.
-keeps_installed() {
-  have=$("$dir/mcprig" --version 2>/dev/null </dev/null) || return 1
-  have=${have%%[!0-9.]*}. offered=${version%%[!0-9.]*}.
-  while [ -n "${have%%.*}" ] && [ -n "${offered%%.*}" ]; do
+keeps_source() { [ -n "$present" ]; }
+
+# An mcprig that is there stays, unless it is older than this pack's and the user agrees to replace it.
+provide_mcprig() {
+  present=$dir/mcprig
+  [ -e "$present" ] || [ -n "${MCPRIG_INSTALL_DIR:-}" ] || present=$(command -v mcprig || :)
+  [ -f "$present" ] || present=''
+  installed=$([ -z "$present" ] || "$present" --version 2>/dev/null </dev/null || :)
+  program=$present
+  if is_recent; then make_stage "$HOME" && return; fi
+  if [ -n "$present" ] && [ -z "$consent$preview" ]; then
+    question="This installer needs mcprig ${version:-of its own}, and $present is ${installed:-not working}."
+    has_terminal || fail "$question" 'To update it, run this with: sh -s -- --yes' 2
+    printf '%s Install that as %s? [y/N] ' "$question" "$dir/mcprig" >&2
+    read -r answer </dev/tty || answer=''
+    case $answer in [yY]*) ;; *) fail 'You declined.' 'To update it from its own source, run: mcprig self update' ;; esac
+  fi
+  pick_build
+  fetch_build
+  # Only now is the version known for certain.
+  if is_recent; then return; fi
+  program=$stage/mcprig
+  if is_preview; then return; fi
+  install_build
+  put_on_path
+  program=$dir/mcprig
+}
+
+# Whether the mcprig that is there has this pack's version, or a higher one.
+is_recent() {
+  [ -n "$installed" ] && [ -n "$version" ] || return 1
+  have=${installed%%[!0-9.]*}. offered=${version%%[!0-9.]*}.
+while [ -n "${have%%.*}" ] && [ -n "${offered%%.*}" ]; do
     [ "${have%%.*}" -le "${offered%%.*}" ] || return 0
     [ "${have%%.*}" -ge "${offered%%.*}" ] || return 1
     have=${have#*.} offered=${offered#*.}
   done
-  return 1
 }
 
 # mcprig shows the pack, asks, and only then stores it and runs its scripts.
 go_on() {
   [ "${1:-}" != setup ] || shift
-  program=$dir/mcprig
-  if is_preview && ! keeps_installed; then program=$stage/mcprig; fi
   printf '%s' "$pack" >"$stage/mcprig.pack.json" || fail "Cannot write to $stage." 'Free some space.'
   # A server that a script puts beside mcprig must be found before the next login.
   export PATH="$PATH:$dir" MCPRIG_INSTALL_DIR="$dir" MCPRIG_BASE_URL="$base_url"

@@ -6,6 +6,7 @@ if ($true) { & { # PowerShell parses up to the last line before it runs anything
 param($given, $asFile)
 $ErrorActionPreference = 'Stop'
 $baseUrl = ''
+$published = ''
 $build = 'mcprig-windows-x64.exe.gz'
 
 function Say($text) { [Console]::Error.WriteLine($text) }
@@ -41,8 +42,7 @@ function Install-Build($stage, $exe) {
   $version = try { & $staged --version } catch { $null }
   if (-not $version -or $LASTEXITCODE) { throw 'The build does not run here. Install mcprig with npm instead; it runs on Node 20 or later.' }
 
-  if (Test-Preview) { return }
-  if (Test-Newer $version) { return Say "Kept $exe, which is newer than $version." }
+  if ((Test-Recent $version) -or (Test-Preview)) { return }
   # Windows lets a running program be renamed, but not replaced or deleted. A later run deletes what is left.
   $old = "$exe.old-$([Guid]::NewGuid().ToString('N'))"
   if ([IO.File]::Exists($exe)) { [IO.File]::Move($exe, $old) }
@@ -52,7 +52,7 @@ function Install-Build($stage, $exe) {
   # For `mcprig self update`.
   $local = if ($env:LOCALAPPDATA) { $env:LOCALAPPDATA } else { [IO.Path]::Combine($userHome, 'AppData', 'Local') }
   $state = if ([IO.Path]::IsPathRooted("$env:MCPRIG_STATE_DIR")) { $env:MCPRIG_STATE_DIR } else { [IO.Path]::Combine($local, 'mcprig', 'state') }
-  if ($env:OS -eq 'Windows_NT') { [IO.File]::WriteAllText((Join-Path ([IO.Directory]::CreateDirectory($state).FullName) 'installed-from'), "$baseUrl`n$wanted`n") }
+  if ($env:OS -eq 'Windows_NT' -and -not $present) { [IO.File]::WriteAllText((Join-Path ([IO.Directory]::CreateDirectory($state).FullName) 'installed-from'), "$baseUrl`n$wanted`n") }
   Say "Installed mcprig $version as $exe"
 }
 
@@ -73,7 +73,9 @@ function Add-ToPath {
 
 # begin: after the install
 function Test-Preview { $false }
-function Test-Newer { $false }
+function Test-Recent { $false }
+function Find-Present { }
+function Confirm-Update { }
 function Invoke-Next {
   if ($rest) { & $exe @rest } else { Say 'Next: mcprig --help' }
 }
@@ -96,7 +98,11 @@ try {
   if (-not $baseUrl) { throw 'This script was built without a download address. Set MCPRIG_BASE_URL.' }
   if (-not $baseUrl.Contains('://')) { $baseUrl = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($baseUrl) }
   $null = [IO.Directory]::CreateDirectory($stage)
-  Install-Build $stage $exe
+  $present = Find-Present
+  if (-not (Test-Recent $published)) {
+    Confirm-Update
+    Install-Build $stage $exe
+  }
 } catch {
   Say "error: $($_.Exception.Message)`n  mcprig was not installed or changed."
   $global:LASTEXITCODE = 1
@@ -104,7 +110,7 @@ try {
 
 try {
   if (-not $global:LASTEXITCODE) {
-    if (-not (Test-Preview)) { Add-ToPath }
+    if (-not (Test-Preview) -and [IO.File]::Exists($exe)) { Add-ToPath }
     Invoke-Next
   }
 } finally { Remove-Item -LiteralPath $stage -Recurse -Force -ErrorAction SilentlyContinue }

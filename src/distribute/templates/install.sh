@@ -2,6 +2,7 @@
 { # The shell reads up to the last line before it runs anything, so a cut-off download does nothing.
 set -eu
 base_url=''
+version=''
 
 usage() {
   cat <<END
@@ -37,12 +38,7 @@ main() {
   case $dir in /*) ;; \~/*) dir=$HOME/${dir#??} ;; *) dir=$PWD/$dir ;; esac
   dir=${dir%/}
 
-  pick_build
-  fetch_build
-  if ! is_preview; then
-    install_build
-    put_on_path
-  fi
+  provide_mcprig
   go_on "$@"
 }
 
@@ -74,12 +70,7 @@ fetch_build() {
   else fail 'The download cannot be verified without sha256sum, shasum or openssl.' 'Install one of them.'
   fi
   [ ! -d "$dir/mcprig" ] || fail "$dir/mcprig is a folder." 'Move it away.'
-  beside=$dir
-  if is_preview && [ ! -d "$dir" ]; then beside=$HOME; fi
-  { mkdir -p "$beside" && stage=$(mktemp -d "$beside/.mcprig-install.XXXXXX"); } ||
-    fail "Cannot write to $dir." 'Set MCPRIG_INSTALL_DIR to a folder of yours.'
-  trap 'rm -rf "$stage"' EXIT
-  trap 'exit 130' HUP INT TERM
+  if is_preview && [ ! -d "$dir" ]; then make_stage "$HOME"; else make_stage "$dir"; fi
 
   fetch SHA256SUMS
   wanted=$(sed -n "s/ [ *]$build\$//p" "$stage/SHA256SUMS")
@@ -101,14 +92,18 @@ fetch_build() {
   version=$("$stage/mcprig" --version </dev/null) || fail "The build does not run here. $needs" "$instead"
 }
 
+make_stage() {
+  { mkdir -p "$1" && stage=$(mktemp -d "$1/.mcprig-install.XXXXXX"); } ||
+    fail "Cannot write to $1." 'Set MCPRIG_INSTALL_DIR to a folder of yours.'
+  trap 'rm -rf "$stage"' EXIT
+  trap 'exit 130' HUP INT TERM
+}
+
 install_build() {
-  if keeps_installed; then
-    say "Kept $dir/mcprig, which is newer than $version."
-  else
-    mv -f "$stage/mcprig" "$dir/mcprig" || fail "Cannot replace $dir/mcprig." 'Check its owner.'
-    note_source 2>/dev/null || say 'Note: the address could not be stored, so "mcprig self update" will need MCPRIG_BASE_URL.'
-    say "Installed mcprig $version as $dir/mcprig"
-  fi
+  mv -f "$stage/mcprig" "$dir/mcprig" || fail "Cannot replace $dir/mcprig." 'Check its owner.'
+  keeps_source || note_source 2>/dev/null ||
+    say 'Note: the address could not be stored, so "mcprig self update" will need MCPRIG_BASE_URL.'
+  say "Installed mcprig $version as $dir/mcprig"
   rm -f "$stage/$build"
 }
 
@@ -186,7 +181,14 @@ check_arguments() {
 }
 
 is_preview() { false; }
-keeps_installed() { false; }
+keeps_source() { false; }
+
+provide_mcprig() {
+  pick_build
+  fetch_build
+  install_build
+  put_on_path
+}
 
 go_on() {
   rm -rf "$stage"

@@ -18,9 +18,11 @@ import { compact, type JsonMap } from '../../formats/value.ts';
 import { errorCode, Failure, interruption } from '../../host/failure.ts';
 import type { Host } from '../../host/host.ts';
 import { type Fetch, fetchFor, isPrivateChannel, networkCause } from '../../host/network.ts';
-import { noSecrets } from '../../secrets/file.ts';
+import { dropUnusedIgnore } from '../../host/write.ts';
+import { noSecrets, secretsFolder } from '../../secrets/file.ts';
 import { loginPath, readLogin, type StoredLogin, saveLogin, underLoginLock } from '../../secrets/login.ts';
 import { redact } from '../../secrets/redact.ts';
+import { remoteDestination } from '../destination.ts';
 import type { RemoteEndpoint } from './connect.ts';
 import { withTokens } from './tokens.ts';
 export interface LoginRequest {
@@ -96,7 +98,16 @@ export async function logIn(host: Host, request: LoginRequest): Promise<void> {
       authorizationServer: discovery.authorizationServerUrl,
       metadata: discovery.authorizationServerMetadata as JsonMap | undefined,
     };
-    const stored = withTokens({ ...noSecrets, values: client_secret ? { client_secret } : {}, login }, tokens);
+    const stored = withTokens(
+      {
+        ...noSecrets,
+        server: name,
+        destinations: [remoteDestination(login.url)],
+        values: client_secret ? { client_secret } : {},
+        login,
+      },
+      tokens,
+    );
     await underLoginLock(host, login.url, () => saveLogin(host, stored));
   } catch (error) {
     if (host.signal.aborted) throw interruption();
@@ -142,6 +153,7 @@ export function logOut(host: Host, url: string): Promise<boolean> {
     const held = (['refresh_token', 'access_token'] as const).filter((kind) => values[kind]);
     const [isRevoked = false] = await Promise.all(held.map(revoke));
     fs.rmSync(loginPath(host, url));
+    dropUnusedIgnore(secretsFolder(host));
     return isRevoked;
   });
 }

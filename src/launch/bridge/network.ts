@@ -11,6 +11,10 @@ export function networkPath(host: Host, { url }: RemoteLaunch): string {
   return secretPath(host, `network.${shortId(/^[^/]*\/*[^/?]*/.exec(url)?.[0])}`);
 }
 
+export function isNetworkFile(file: string): boolean {
+  return path.basename(file).startsWith('network.');
+}
+
 /** This shell's settings; undefined if it has none. Only a proxy with a password counts as a secret. */
 export function networkFile(host: Host): SecretFile | undefined {
   const settings = Object.entries(host.env)

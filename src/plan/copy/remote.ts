@@ -10,7 +10,7 @@ import { variable } from '../../host/host.ts';
 import { isPrivateChannel } from '../../host/network.ts';
 import { entryName } from '../../inventory/config-files.ts';
 import type { Context } from '../../inventory/context.ts';
-import { storedOf } from '../../inventory/meaning.ts';
+import { storedOf } from '../../inventory/fingerprint.ts';
 import type { Entry } from '../../inventory/scan.ts';
 import { wasWritten } from '../../inventory/secret-faults.ts';
 import type { BridgeSpec } from '../../launch/bridge/arguments.ts';
@@ -25,7 +25,7 @@ import {
 import { headerVariable } from '../../manifest/variables.ts';
 import { selfOf } from '../../resolve/paths.ts';
 import type { ServerSecrets } from '../../resolve/secrets.ts';
-import type { SecretFile } from '../../secrets/file.ts';
+import type { Secrets } from '../../secrets/file.ts';
 import { looksSecret } from '../../secrets/recognise.ts';
 import { withoutUrlSecrets } from '../../sources/take-secrets.ts';
 import type { Copied } from './copy.ts';
@@ -36,7 +36,7 @@ export interface Rerouting {
   client: Client;
   via?: Via;
   /** More secrets to store, for variables that the entry names. */
-  given?: Pick<SecretFile, 'values' | 'commands'>;
+  given?: Secrets;
 }
 
 /** A remote server as a client must be told it, with its plain-text keys stored. A string says why it cannot be. */

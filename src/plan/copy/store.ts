@@ -3,17 +3,22 @@ import type { ServerSpec } from '../../clients/spec.ts';
 import { type WrittenEntry, writeEntry } from '../../clients/write-entry.ts';
 import { shortId, slug } from '../../formats/ids.ts';
 import type { Json } from '../../formats/value.ts';
+import type { Host } from '../../host/host.ts';
+import { memoize } from '../../host/memo.ts';
 import type { Context } from '../../inventory/context.ts';
 import type { Entry } from '../../inventory/scan.ts';
 import { merged } from '../../kinds/merge.ts';
 import type { Slot } from '../../kinds/server.ts';
+import { covers } from '../../launch/destination.ts';
+import { destinationOf } from '../../launch/remote.ts';
 import type { ServerSecrets } from '../../resolve/secrets.ts';
+import type { Secrets } from '../../secrets/file.ts';
 import {
   MOVED_PREFIX,
   noSecrets,
   PROJECT_PREFIX,
+  randomSecretsId,
   readSecretFile,
-  type SecretFile,
   secretNamesIn,
   secretPath,
   withSecrets,
@@ -21,21 +26,36 @@ import {
 
 /** A private file for secrets that were taken out of an entry that no set-up owns. `purpose` tells several apart. */
 export function movedSecrets(
-  { host }: Context,
-  entry: Pick<Entry, 'name' | 'scope' | 'project' | 'key'>,
-  given: Pick<SecretFile, 'values' | 'commands'>,
-  { from = 'the entry', purpose }: { from?: string; purpose?: string } = {},
+  context: Context,
+  entry: Entry,
+  given: Secrets,
+  { from = 'the entry', purpose = '' }: { from?: string; purpose?: string } = {},
 ): ServerSecrets[] {
-  const names = secretNamesIn({ ...noSecrets, ...given });
+  const { host } = context;
+  const names = secretNamesIn(given);
   if (names.length === 0) return [];
-  const own = purpose ? shortId(entry.key, purpose) : shortId(entry.key);
+  const destinations = [destinationOf(entry.spec as ServerSpec, entry.project)];
   const id =
-    entry.scope === 'project' ? PROJECT_PREFIX + slug(entry.name) : `${MOVED_PREFIX}${slug(entry.name)}-${own}`;
+    entry.scope === 'project'
+      ? projectSecretsId(host, entry, destinations)
+      : movedSecretsId(context, entry.name, JSON.stringify([purpose, destinations, given]));
   const target = secretPath(host, id, entry.project);
-  const file = withSecrets(readSecretFile(host, target) ?? noSecrets, given);
+  const file = withSecrets({ server: entry.name, destinations, ...noSecrets, ...readSecretFile(host, target) }, given);
   const sources = Object.fromEntries(names.map((name) => [name, from]));
   const label = `${names.join(', ')} of ${entry.name}`;
   return [{ server: entry.name, id, target, file, needsStoring: true, label, sources, missing: [], omitted: [] }];
+}
+
+/** Within a run, entries with the same secrets for the same destination share a file. */
+export const movedSecretsId: (context: Context, name: string, content: string) => string = memoize(
+  (_: Context, name: string, _content: string) => randomSecretsId(MOVED_PREFIX + slug(name)),
+);
+
+/** The id in a team's file is the same for everyone. A second destination under one name gets an id of its own. */
+function projectSecretsId(host: Host, { name, project }: Entry, destinations: string[]): string {
+  const usual = PROJECT_PREFIX + slug(name);
+  const given = readSecretFile(host, secretPath(host, usual, project))?.destinations ?? destinations;
+  return covers(given, destinations) ? usual : `${usual}-${shortId(destinations)}`;
 }
 
 /** An entry's value with this spec in place of its own. All that a spec does not hold stays. */

@@ -6,6 +6,7 @@ import { attempt } from '../../host/failure.ts';
 import { tilde } from '../../host/host.ts';
 import type { Context } from '../../inventory/context.ts';
 import type { Entry } from '../../inventory/scan.ts';
+import { legacyArgsIn } from '../../kinds/server-replacement.ts';
 import { argvOf } from '../../launch/encode.ts';
 import { programName } from '../../launch/resolve.ts';
 import type { ProcessSpec } from '../../launch/wrapper.ts';
@@ -55,9 +56,7 @@ export function compareWith(
 ): Comparison | undefined {
   const { host } = context;
   const { server } = wanted;
-  const legacy = server.migrate?.legacyArgs?.find((old) =>
-    current.argv.some((_, at) => at > 0 && startsWith(current.argv.slice(at), old)),
-  );
+  const legacy = legacyArgsIn(current.argv, server);
   if (legacy)
     return {
       issues: [note('warn', 'legacy-launch', `it still starts the old way, with ${legacy.join(' ')}.`)],

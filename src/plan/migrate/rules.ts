@@ -12,6 +12,7 @@ import { type Entry, isVisibleHere } from '../../inventory/scan.ts';
 import { plainVariables } from '../../inventory/secret-faults.ts';
 import type { Claim } from '../../kinds/kind.ts';
 import { serverClaim } from '../../kinds/server.ts';
+import { isSameServer } from '../../kinds/server-replacement.ts';
 import { decodeLaunch } from '../../launch/encode.ts';
 import type { Launcher } from '../../launch/resolve.ts';
 import { systemFolders } from '../../launch/search.ts';
@@ -204,7 +205,9 @@ async function rewritten(context: Context, entry: Entry, base: Repair, wanted: W
     const { after, receipt } = stepToManifest(context, entry, base.value, wanted);
     const repair = { ...base, value: after as Json, receipt: entry.receipt && receipt?.after };
     if (secretNames(wanted.server).length === 0) return repair;
-    const variables = Object.entries(launchIn(entry, base.value)?.env ?? {}).filter(
+    const spec = readEntry(entry.at.dialect, base.value);
+    const isSame = spec && isSameServer(context, wanted.request.setup, wanted.server, spec);
+    const variables = Object.entries((isSame && launchIn(entry, base.value)?.env) || {}).filter(
       ([, value]) => !hasReference(value) && !value.includes('${'),
     );
     const literals = variables.map(([name, value]) => ({ server: entry.name, name, value }));

@@ -4,6 +4,7 @@ import { type Entry, isVisibleHere } from '../../inventory/scan.ts';
 import { withoutInputs } from '../../manifest/inputs.ts';
 import type { Scope, Server } from '../../manifest/schema.ts';
 import { requestAgain, requestFor, type SetupRequest } from '../../resolve/requests.ts';
+import { withSecretIds } from '../../resolve/secret-ids.ts';
 import type { NamedServer } from '../../resolve/servers.ts';
 import { isAgreed } from '../../resolve/trust.ts';
 import { type Loaded, loadNearestManifest } from '../../sources/load.ts';
@@ -71,7 +72,10 @@ const wasSetUp = memoize(
 );
 
 const requestOf = memoize(
-  (context: Context, setup: Setup) => requestAgain(context, setup),
+  async (context: Context, setup: Setup) => {
+    const request = await requestAgain(context, setup);
+    return { ...request, setup: withSecretIds(context, request) };
+  },
   ({ id }) => id,
 );
 
@@ -86,7 +90,7 @@ const placedRequest = memoize(
     project: string | undefined,
   ): SetupRequest => {
     const request = requestFor(context, loaded, name, { scope, project: project ?? loaded.folder });
-    return { ...request, setup: { ...request.setup, project } };
+    return { ...request, setup: withSecretIds(context, { ...request, setup: { ...request.setup, project } }) };
   },
   (_, ...rest) => JSON.stringify(rest),
 );

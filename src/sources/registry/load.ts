@@ -3,13 +3,15 @@ import { isEmpty, type Json, type JsonMap } from '../../formats/value.ts';
 import { note } from '../../host/diagnostic.ts';
 import { attempt, Failure, usageFailure } from '../../host/failure.ts';
 import type { Host } from '../../host/host.ts';
+import type { Package } from '../../launch/packages.ts';
+import { isPinned, packageIn, parsePackage, runnerWords } from '../../launch/packages.ts';
 import { resolveLauncher } from '../../launch/resolve.ts';
 import { validateManifest } from '../../manifest/parse.ts';
 import type { Server } from '../../manifest/schema.ts';
 import { type Loaded, loadedFrom } from '../load.ts';
 import { derivedName } from '../pasted.ts';
 import { fetchRecord } from './client.ts';
-import { isPinned, newestVersion, type Package, packageIn, parsePackage, runnerWords } from './packages.ts';
+import { newestVersion } from './packages.ts';
 import { plainText, type ServerRecord } from './record.ts';
 import { type Way, waysOf } from './ways.ts';
 

@@ -5,55 +5,11 @@ import type { Host } from '../../host/host.ts';
 import { memoize } from '../../host/memo.ts';
 import { runProgram } from '../../host/process.ts';
 import { argvOf } from '../../launch/encode.ts';
-import { programName, resolveLauncher } from '../../launch/resolve.ts';
+import type { Package } from '../../launch/packages.ts';
+import { isPinned } from '../../launch/packages.ts';
+import { resolveLauncher } from '../../launch/resolve.ts';
 import { pathFolders } from '../../launch/search.ts';
 import { layered } from '../../launch/wrapper.ts';
-/** A package on npm or PyPI. With no version, it is whichever is newest. */
-export interface Package {
-  type: 'npm' | 'pypi';
-  /** A PyPI name may have extras, as in `notes[cli]`. */
-  name: string;
-  version?: string;
-}
-
-const spellings = {
-  npm: /^((?:@[\w~][\w.~-]*\/)?[\w~][\w.~-]*)(?:@([^\s@/:]+))?$/,
-  pypi: /^(\w[\w.-]*(?:\[[\w,.-]+\])?)(?:(?:==|@)([^\s@/:=]+))?$/,
-};
-
-/** `name`, `name@version` or `name==version`; undefined for anything else, such as a path or a flag. */
-export function parsePackage(type: Package['type'], text: string): Package | undefined {
-  const [, name, version] = spellings[type].exec(text) ?? [];
-  return name === undefined ? undefined : { type, name, version };
-}
-
-export function isPinned({ type, version = '' }: Package): boolean {
-  return (type === 'npm' ? /^v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$/ : /^v?\d[\w.!+-]*$/).test(version);
-}
-
-/** The command that starts it. */
-export function runnerWords({ type, name, version }: Package): string[] {
-  return type === 'npm' ? ['npx', '-y', `${name}@${version}`] : ['uvx', `${name}==${version}`];
-}
-
-/** The package that a package runner's command line starts, and the word that names it. */
-export function packageIn([program = '', ...args]: string[]): { found: Package; word: string } | undefined {
-  const line = [programName(program).replace('npx-cli.js', 'npx'), ...args];
-  const [runner = ''] =
-    /^(?:npx|bunx|pnpx|uvx|(?:pnpm|yarn) dlx|npm exec|uv tool run|pipx run)(?= )/.exec(line.join(' ')) ?? [];
-  if (!runner) return undefined;
-  const words = line.slice(runner.split(' ').length);
-  const type = /^(?:uv|pipx)/.test(runner) ? 'pypi' : 'npm';
-  const naming = type === 'npm' ? /^(?:-p|--package)(?:=|$)/ : /^--(?:from|spec)(?:=|$)/;
-  const takesValue = /^(?:-[pw]|--(?:python|with|index|index-url|default-index|registry|directory|env-file|cache))$/;
-  const at = words.findIndex(
-    (word, index) => naming.test(word) || (!word.startsWith('-') && !takesValue.test(words[index - 1] ?? '')),
-  );
-  const word = naming.test(words[at] ?? '') && !words[at]?.includes('=') ? words[at + 1] : words[at];
-  const found = word && parsePackage(type, word.replace(naming, ''));
-  return found ? { found, word } : undefined;
-}
-
 /** The version that a tag or range leads to now. The user's own npm or uv is asked, so that their mirrors and logins apply. */
 export const newestVersion: (host: Host, wanted: Package) => Promise<string> = memoize(
   async (host: Host, { type, name, version = 'latest' }: Package) => {

@@ -1,10 +1,11 @@
 import { compact, isEmpty, mapValues } from '../../formats/value.ts';
+import type { Package } from '../../launch/packages.ts';
+import { parsePackage, runnerWords } from '../../launch/packages.ts';
 import { referenceTo } from '../../manifest/inputs.ts';
 import type { Input, Server } from '../../manifest/schema.ts';
 import { headerVariable } from '../../manifest/variables.ts';
 import { isPlaceholder } from '../../secrets/placeholders.ts';
 import { isSecretName } from '../../secrets/recognise.ts';
-import { type Package, parsePackage, runnerWords } from './packages.ts';
 import { plainText, type RecordInput, type RecordPackage, type RecordRemote, type ServerRecord } from './record.ts';
 
 /** One way to run a record's server. */

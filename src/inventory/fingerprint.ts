@@ -1,5 +1,6 @@
+// The one test of whether two entries do the same thing.
+
 import path from 'node:path';
-import type { Client } from '../clients/client.ts';
 import { fillReferences, hasReference, mark, type Reference } from '../clients/references.ts';
 import { guessTransport, type StdioLaunch } from '../clients/spec.ts';
 import { compact, groupBy, mapValues, unique } from '../formats/value.ts';
@@ -14,34 +15,16 @@ import { programName, resolveLauncher } from '../launch/resolve.ts';
 import { systemFolders } from '../launch/search.ts';
 import { noSecrets, type SecretFile, secretEnvironment } from '../secrets/file.ts';
 import { serverIn } from '../store/setups.ts';
-import { entryName } from './config-files.ts';
 import type { Context } from './context.ts';
 import type { Entry } from './scan.ts';
 import { mayLoad } from './secret-faults.ts';
 
-/** What an entry does, whatever its client's spelling and wrapper, by the name of each part. It holds secrets. */
-type Traits = Record<string, string>;
+/** What an entry does, whatever its client's spelling and wrapper, by the name of each part. It holds secrets, so it is never stored. */
+type Fingerprint = Record<string, string>;
 
 export interface Meaning {
   entries: Entry[];
-  traits: Traits;
-}
-
-/** Entries by their server's name. One that a client had to respell counts under the name that the others have. */
-export function byName(entries: Entry[]): Map<string, Entry[]> {
-  const names = unique(entries.map(({ name }) => name));
-  const respelledIn = memoize((client: Client) =>
-    groupBy(
-      names.filter((name) => entryName(client, name) !== name),
-      (name) => entryName(client, name),
-    ),
-  );
-  return groupBy(entries, ({ name, client }) => {
-    const [original, twin] = respelledIn(client).get(name) ?? [];
-    if (original === undefined || twin !== undefined) return name;
-    const isOtherServer = entries.some((each) => each.name === name && entryName(each.client, original) !== name);
-    return isOtherServer ? name : original;
-  });
+  fingerprint: Fingerprint;
 }
 
 /** The entries of one name, sorted into those that do the same. Timeouts and login settings make no difference. */
@@ -52,18 +35,23 @@ export function byMeaning(context: Context, entries: Entry[]): Meaning[] {
   const saysSse = entries.some(isMarkedSse);
   const all = entries.map((entry) => {
     const isSse = deliveryOf(entry.spec) && (namesTransport(entry) ? isMarkedSse(entry) : saysSse);
-    return { entry, traits: { ...traitsOf(context, entry, assumed), ...(isSse && { 'the transport': 'sse' }) } };
+    return {
+      entry,
+      fingerprint: { ...takeFingerprint(context, entry, assumed), ...(isSse && { 'the transport': 'sse' }) },
+    };
   });
-  return [...groupBy(all, ({ traits }) => JSON.stringify(Object.entries(traits).sort())).values()].map((same) => ({
-    entries: same.map(({ entry }) => entry),
-    traits: same[0]?.traits as Traits,
-  }));
+  return [...groupBy(all, ({ fingerprint }) => JSON.stringify(Object.entries(fingerprint).sort())).values()].map(
+    (same) => ({
+      entries: same.map(({ entry }) => entry),
+      fingerprint: same[0]?.fingerprint as Fingerprint,
+    }),
+  );
 }
 
 /** The names of the parts in which they differ. */
 export function differingParts(meanings: Meaning[]): string[] {
-  const parts = unique(meanings.flatMap(({ traits }) => Object.keys(traits)));
-  return parts.filter((part) => unique(meanings.map(({ traits }) => traits[part])).length > 1);
+  const parts = unique(meanings.flatMap(({ fingerprint }) => Object.keys(fingerprint)));
+  return parts.filter((part) => unique(meanings.map(({ fingerprint }) => fingerprint[part])).length > 1);
 }
 
 /** "db is not the same in Cursor as in Codex: it differs in the arguments." */
@@ -72,14 +60,6 @@ export function conflictText(name: string, meanings: Meaning[]): string {
     new Intl.ListFormat('en-GB').format(unique(entries.map(({ client }) => client.name))),
   );
   return `${name} is not the same in ${sides.join(' as in ')}: it differs in ${differingParts(meanings).join(', ')}.`;
-}
-
-/** Of each client's entries of one name, the one that it uses here. */
-export function winners(entries: Entry[]): Entry[] {
-  const rank = ({ client, scope }: Entry): number => (client.precedence ?? ['local', 'project', 'user']).indexOf(scope);
-  return [...groupBy(entries, ({ client }) => client.id).values()].map(
-    (own) => own.toSorted((a, b) => rank(a) - rank(b))[0] as Entry,
-  );
 }
 
 /** All of an entry's secret files as one. A secret that a command prints has that command for its value. */
@@ -116,7 +96,7 @@ function namesTransport({ client: { dialect } }: Entry): boolean {
   return dialect.sse?.type !== undefined && dialect.sse.type !== dialect.http?.type;
 }
 
-function traitsOf(context: Context, entry: Entry, assumed: Env): Traits {
+function takeFingerprint(context: Context, entry: Entry, assumed: Env): Fingerprint {
   const { host } = context;
   const { spec, project } = entry;
   if (!spec) return { 'the launch': JSON.stringify(entry.value) };
@@ -132,7 +112,7 @@ function traitsOf(context: Context, entry: Entry, assumed: Env): Traits {
   const restrictions = compact({
     'the denied tools': spec.denyTools && unique(spec.denyTools).sort().join(' '),
     'the only tools': spec.onlyTools && unique(spec.onlyTools).sort().join(' '),
-  }) as Traits;
+  }) as Fingerprint;
 
   const delivery = deliveryOf(spec);
   if (delivery) {
@@ -172,7 +152,7 @@ function traitsOf(context: Context, entry: Entry, assumed: Env): Traits {
     ...(compact({
       'the folder': inProject(process.cwd),
       'the env file': inProject(process.envFile ?? spec.envFile),
-    }) as Traits),
+    }) as Fingerprint),
   };
 }
 

@@ -1,0 +1,93 @@
+import type { Client } from '../clients/client.ts';
+import type { Dialect } from '../clients/dialect.ts';
+import { toolsPath } from '../clients/dialect.ts';
+import { readEntry } from '../clients/read-entry.ts';
+import type { ServerSpec } from '../clients/spec.ts';
+import type { Json, JsonMap } from '../formats/value.ts';
+import { startsWith, valueAt, withValue } from '../formats/value.ts';
+import { entryName, forScope, pathsIn } from '../inventory/config-files.ts';
+import type { Context } from '../inventory/context.ts';
+import { receiptsByKey } from '../inventory/context.ts';
+import { decodeLaunch } from '../launch/encode.ts';
+import { destinationOf } from '../launch/remote.ts';
+import type { Server } from '../manifest/schema.ts';
+import type { Resolved } from '../resolve/resolve.ts';
+import { serverDestinations } from '../resolve/secret-ids.ts';
+import type { ResolvedServer } from '../resolve/servers.ts';
+import { policyFor } from '../sources/provenance.ts';
+import type { ConfigFile, Setup } from '../store/state.ts';
+import { keyOf } from '../store/state.ts';
+import type { Claim, DirectClaim } from './kind.ts';
+
+// An entry that has a server's name, but another destination, is a different server. It is replaced, and not merged into.
+
+/** Returns the test of whether an entry is a different server than this one. */
+export function otherServerTest(
+  context: Context,
+  setup: Setup,
+  resolved: ResolvedServer,
+  dialect: Dialect,
+): (value: Json | undefined) => boolean {
+  return (value) => {
+    const spec = readEntry(dialect, value);
+    return spec !== undefined && !isSameServer(context, setup, resolved.server, spec);
+  };
+}
+
+/** Whether an entry leads where a manifest's server does, or is an old form that the manifest may claim. */
+export function isSameServer(context: Context, setup: Setup, server: Server, spec: ServerSpec): boolean {
+  const found = destinationOf(spec, setup.project);
+  if (serverDestinations(context, setup, server).includes(found)) return true;
+  if (spec.launch.transport !== 'stdio' || !policyFor(context.host, setup).claimsOldEntries) return false;
+  return legacyArgsIn(decodeLaunch(spec.launch).argv, server) !== undefined;
+}
+
+/** The manifest's mark of an old form that these words have. */
+export function legacyArgsIn(argv: string[], { migrate }: Server): string[] | undefined {
+  return migrate?.legacyArgs?.find((old) => argv.some((_, at) => at > 0 && startsWith(argv.slice(at), old)));
+}
+
+/** What stays of a replaced entry: the settings that give a server nothing, which are its timeouts, off switch and hidden tools. */
+export function neutralPart(dialect: Dialect, entry: Json | undefined): JsonMap {
+  const { timeout, startupTimeout, denyToolsKey, onlyToolsKey } = dialect;
+  const keys = [timeout?.key, startupTimeout?.key, 'timeout', 'enabled', 'disabled'].flatMap((key) =>
+    key ? [[key]] : [],
+  );
+  const paths = [
+    ...keys,
+    ...[denyToolsKey, onlyToolsKey].flatMap((key) => (key ? [toolsPath(dialect, key) as string[]] : [])),
+  ];
+  return paths
+    .filter((path) => valueAt(entry, path) !== undefined)
+    .reduce((kept, path) => withValue(kept, path, valueAt(entry, path)) as JsonMap, {} as JsonMap);
+}
+
+/** Some clients keep approvals outside the entry, by the server's name. Those for a replaced server go with it. */
+export async function withoutOldApprovals(
+  context: Context,
+  { setup, tracked }: Resolved,
+  claim: Claim,
+  { client, value }: { client: Client; value: Json | undefined },
+): Promise<Claim> {
+  const { allow } = client;
+  const receipt = receiptsByKey(context).get(keyOf(context, claim));
+  // An entry that the user has pointed elsewhere by hand is left until --force.
+  const isLeft = receipt !== undefined && !claim.isOtherServer?.(receipt.value) && !context.options.force;
+  const file = allow?.rules && !setup.configFile && forScope(allow.files, setup.scope, pathsIn(context, setup.project));
+  if (!file || isLeft || !claim.isOtherServer?.(value) || !context.exists(file) || tracked.has(file)) return claim;
+  const place: ConfigFile = { file, format: allow.format ?? 'json' };
+  const { document } = await context.open(place);
+  const removals = (allow.rules?.(document.get, entryName(client, claim.name)) ?? [])
+    .filter((path) => !receiptsByKey(context).has(keyOf(context, { place, path })))
+    .map(
+      (path): DirectClaim => ({
+        kind: 'permission',
+        name: `${claim.name}/*`,
+        clients: [client.id],
+        place,
+        path,
+        value: undefined,
+      }),
+    );
+  return { ...claim, switching: [...(claim.switching ?? []), ...removals] };
+}

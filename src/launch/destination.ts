@@ -1,0 +1,142 @@
+import { shellScriptAt, splitWords } from '../formats/shell.ts';
+import type { PackageWord } from './packages.ts';
+import { packageWord, parsePackage } from './packages.ts';
+import { programName } from './resolve.ts';
+
+// A destination is who receives a secret: a remote server's origin, or a local one's package, image or program.
+// A new version, other arguments and a moved launcher all keep it. Secret files store these texts, so they never change.
+
+const references = /\0[^\0]*\0|\$\{[^}]*\}|\{\{[^}]*\}\}/g;
+const proxies = /^(?:npm|pypi|program):(?:mcp-remote|mcp-proxy|supergateway)$/;
+const interpreters =
+  /^(?:node(?:js)?|bun|deno|tsx|ts-node|python[\d.]*w?|py|ruby|php|perl|java|dotnet|(?:ba|z|da)?sh|pwsh|powershell)$/;
+/** These run a command of the user's: `uv run server.py`. */
+const projectRunners = /^(?:uv|poetry|pipenv|pdm|pixi|conda|go|cargo|npm|pnpm|yarn)$/;
+const takesValue =
+  /^(?:-[rWXCp]|-cp|-classpath|--(?:require|import|loader|env-file|config|directory|project|prefix|dir|cwd|python|with|extra|group|package|manifest-path|name))$/;
+const genericScripts = /^(?:index|main|__main__|server|cli|app|run|start|stdio|mcp|mcp[-_]server|dev|serve|\.?)$/;
+const genericFolders = /^(?:dist|build|out|src|lib|bin|esm|cjs|target|release|debug|current|latest|\.*|\*|[a-z]:)$/i;
+/** The flags of `docker run` that take no value. Every other flag takes one. */
+const containerSwitches =
+  /^(?:-[itdPq]+|--(?:rm|interactive|tty|detach|init|privileged|read-only|quiet|publish-all|no-healthcheck|oom-kill-disable|sig-proxy|env-host|replace))$/;
+
+/** The origin of a URL. A reference in its host counts by its name, since its value is not known here. */
+export function remoteDestination(url: string): string {
+  const named = url.replaceAll(references, (each) => `var-${/(\w+)(?::-[^}\0]*)?[}\0]+$/.exec(each)?.[1]}`);
+  const origin = URL.canParse(named) ? new URL(named).origin : 'null';
+  return origin === 'null' ? `url:${named.split(/[/?]/)[0]}` : origin;
+}
+
+/** What a command line starts. `project` is left out of a script's path, since worktrees and clones have other names. */
+export function localDestination(words: string[], project?: string): string {
+  const argv = words.map((word) => (project ? word.replaceAll(project, '.') : word).replaceAll(references, '*'));
+  const found = started(argv);
+  const isProxy = proxies.test(found) || (found === 'program:mcprig' && words.includes('bridge'));
+  if (!isProxy) return found.includes('*') ? `${found.replaceAll('*', '')}*` : found;
+  const url = words.find((word) => /^https?:\/\//.test(word));
+  return url && !/^https?:\/\/[^/]*[\0{]/.test(url) ? remoteDestination(url) : `${found}*`;
+}
+
+/** Whether a secret that was given for these destinations may go to all of those. */
+export function covers(given: string[], wanted: string[]): boolean {
+  return wanted.every((each) => given.includes(each));
+}
+
+/**
+ * The same for a process that is about to start. By then the client has filled in the references, which a stored
+ * destination marks with `*`, and it is no longer known which part of a script's path is the project.
+ */
+export function coversProcess(given: string[], actual: string): boolean {
+  const script = (destination: string): string => destination.replace(/^script:.*\//, 'script:');
+  return given.some((each) => script(each) === script(actual) || each.endsWith('*'));
+}
+
+/** For messages. */
+export function describeDestinations(destinations: string[]): string {
+  const nouns: Record<string, string> = {
+    npm: 'the npm package',
+    pypi: 'the PyPI package',
+    nuget: 'the NuGet package',
+  };
+  const describe = (destination: string): string =>
+    destination
+      .replace(/^(?!https?:)(\w+):/, (_, kind: string) => `${nouns[kind] ?? `the ${kind}`} `)
+      .replace(/\*$/, '');
+  return destinations.map(describe).join(' and ') || 'no known server';
+}
+
+function started(argv: string[]): string {
+  const [command = '', ...args] = argv;
+  const program = programName(command).toLowerCase();
+  const inner = innerCommand(program, argv);
+  if (inner?.length) return started(inner);
+  if (/^np[mx]-cli\.js$/.test(programName(args[0] ?? '')))
+    return started([programName(args[0] ?? '').slice(0, 3), ...args.slice(1)]);
+  const named = packageWord(argv);
+  if (named) return `${named.type}:${packageName(named)}`;
+  const action = args.findIndex((arg) => arg === 'run' || arg === 'exec');
+  if (/^(?:docker|podman|nerdctl)$/.test(program) && action !== -1) {
+    const rest = args.slice(action + 1);
+    const [image = ''] = operands(
+      rest,
+      (flag) => !containerSwitches.test(flag) && /^(?:-\w|-[it]+[a-z]|--[\w-]+)$/.test(flag),
+    );
+    return `image:${image.replace(/^docker\.io\/(?:library\/)?|(?::[^/:@]+)?(?:@.*)?$/g, '')}`;
+  }
+  const [first, ...afterFirst] = operands(args, (flag) => takesValue.test(flag));
+  if (program === 'dnx' && first) return `nuget:${first.replace(/@.*/, '').toLowerCase()}`;
+  if (program === 'ssh' && first)
+    return `program:ssh ${operands(args, (flag) => /^-[bcDEeFIiJLlmOopRSw]$/.test(flag))[0]}`;
+  const isProjectRun = projectRunners.test(program) && first === 'run';
+  const others = first === 'run' ? operands(afterFirst, (flag) => takesValue.test(flag)) : [];
+  const script = first === 'run' ? others[0] : first;
+  if (script === undefined || !(isProjectRun || interpreters.test(program)))
+    return `program:${withoutVersion(program)}`;
+  if (isProjectRun && interpreters.test(script)) return started(others);
+  const folder = args.find((_, at) => /^(?:-C|--(?:directory|project|prefix|dir|cwd))$/.test(args[at - 1] ?? ''));
+  return scriptDestination(folder ? `${folder}/${script}` : script);
+}
+
+/** The command that `env`, `cmd /c`, `wsl` or a shell's script starts in the end. */
+function innerCommand(program: string, argv: string[]): string[] | undefined {
+  const fromProgram = (words: string[]): string[] => {
+    const at = words.findIndex((word) => !/^(?:-|\w+=|exec$)/.test(word));
+    return at === -1 ? [] : words.slice(at);
+  };
+  if (program === 'env') return fromProgram(argv.slice(1));
+  if (program === 'wsl') return operands(argv.slice(1), (flag) => /^(?:-[du]|--(?:distribution|user|cd))$/.test(flag));
+  if (program === 'cmd' && /^\/c$/i.test(argv[1] ?? ''))
+    return argv.length === 3 ? splitWords(argv[2] ?? '', false) : argv.slice(2);
+  if (program === 'ssh' || shellScriptAt(argv) !== 1) return undefined;
+  const script = argv[argv.findIndex((flag) => /^-(?:[a-z]*c|Command)$/.test(flag)) + 1] ?? '';
+  return fromProgram(splitWords(script.split(/&&|;|\n/).findLast((part) => part.trim()) ?? ''));
+}
+
+/** The arguments from the first one that is neither a flag nor a flag's value. */
+function operands(args: string[], hasValue: (flag: string) => boolean): string[] {
+  const at = args.findIndex((arg, index) => !arg.startsWith('-') && !hasValue(args[index - 1] ?? ''));
+  return at === -1 ? [] : args.slice(at);
+}
+
+/** A package's name, or the address that it is installed from, without its version. */
+function packageName({ type, spec }: PackageWord): string {
+  const name =
+    parsePackage(type, spec)?.name ?? /^((?:@[\w.~-]+\/)?[\w.~-]+)(?:\[.*\])?(?:[<>=~!]|@[\^~<>=*\d])/.exec(spec)?.[1];
+  if (name === undefined) return spec.replace(/\/\/[^/]*@/, '//').replace(/(?<=[^/:])(?:#.*|@[^/]*)$/, '');
+  return type === 'npm' ? name : name.replace(/\[.*/, '').replaceAll(/[_.]+/g, '-').toLowerCase();
+}
+
+/** Many scripts are called `index.js` or `server.py`, so such a one goes by its folder too. */
+function scriptDestination(script: string): string {
+  const [, installed] = /^.*node_modules[\\/]((?:@[^\\/]+[\\/])?[^.\\/][^\\/]*)/.exec(script) ?? [];
+  const [file = '', ...folders] = script.split(/[\\/]/).reverse();
+  const name = withoutVersion(file.replace(/\.(?:[cm]?[jt]s|py|rb|php|pl|sh|ps1|jar|dll|go)$/, ''));
+  if (name === 'mcprig') return 'program:mcprig';
+  if (installed) return `npm:${installed.replace('\\', '/')}`;
+  const folder = genericScripts.test(name) && folders.map(withoutVersion).find((each) => !genericFolders.test(each));
+  return `script:${folder ? `${folder}/` : ''}${name}`;
+}
+
+function withoutVersion(name: string): string {
+  return name.replace(/(?:^|[-_@])v?\d+(?:\.\d+)+.*$|(?<=^python)[\d.]+$|^v?\d+$/, '');
+}

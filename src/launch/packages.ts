@@ -1,0 +1,61 @@
+import { programName } from './resolve.ts';
+
+// The command lines of package runners, such as npx and uvx.
+
+/** A package on npm or PyPI. With no version, it is whichever is newest. */
+export interface Package {
+  type: 'npm' | 'pypi';
+  /** A PyPI name may have extras, as in `notes[cli]`. */
+  name: string;
+  version?: string;
+}
+
+const spellings = {
+  npm: /^((?:@[\w~][\w.~-]*\/)?[\w~][\w.~-]*)(?:@([^\s@/:]+))?$/,
+  pypi: /^(\w[\w.-]*(?:\[[\w,.-]+\])?)(?:(?:==|@)([^\s@/:=]+))?$/,
+};
+
+/** `name`, `name@version` or `name==version`; undefined for anything else, such as a path or a flag. */
+export function parsePackage(type: Package['type'], text: string): Package | undefined {
+  const [, name, version] = spellings[type].exec(text) ?? [];
+  return name === undefined ? undefined : { type, name, version };
+}
+
+export function isPinned({ type, version = '' }: Package): boolean {
+  return (type === 'npm' ? /^v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$/ : /^v?\d[\w.!+-]*$/).test(version);
+}
+
+/** The command that starts it. */
+export function runnerWords({ type, name, version }: Package): string[] {
+  return type === 'npm' ? ['npx', '-y', `${name}@${version}`] : ['uvx', `${name}==${version}`];
+}
+
+/** The package that a package runner's command line starts, and the word that names it. */
+export function packageIn(argv: string[]): { found: Package; word: string } | undefined {
+  const named = packageWord(argv);
+  const found = named && parsePackage(named.type, named.spec);
+  return found && { found, word: named.word };
+}
+
+/** The word that tells a runner what to install. `spec` is that word without its flag, and may be a URL or a path. */
+export interface PackageWord {
+  type: Package['type'];
+  word: string;
+  spec: string;
+}
+
+export function packageWord([program = '', ...args]: string[]): PackageWord | undefined {
+  const line = [programName(program).replace('npx-cli.js', 'npx'), ...args];
+  const [runner = ''] =
+    /^(?:npx|bunx|pnpx|uvx|(?:pnpm|yarn) dlx|npm exec|uv tool run|pipx run)(?= )/.exec(line.join(' ')) ?? [];
+  if (!runner) return undefined;
+  const words = line.slice(runner.split(' ').length);
+  const type = /^(?:uv|pipx)/.test(runner) ? 'pypi' : 'npm';
+  const naming = type === 'npm' ? /^(?:-p|--package)(?:=|$)/ : /^--(?:from|spec)(?:=|$)/;
+  const takesValue = /^(?:-[pw]|--(?:python|with|index|index-url|default-index|registry|directory|env-file|cache))$/;
+  const at = words.findIndex(
+    (word, index) => naming.test(word) || (!word.startsWith('-') && !takesValue.test(words[index - 1] ?? '')),
+  );
+  const word = naming.test(words[at] ?? '') && !words[at]?.includes('=') ? words[at + 1] : words[at];
+  return word ? { type, word, spec: word.replace(naming, '') } : undefined;
+}

@@ -1,0 +1,46 @@
+import { unique } from '../formats/value.ts';
+import { usageFailure } from '../host/failure.ts';
+import type { Context } from '../inventory/context.ts';
+import { secretNames } from '../secrets/literals.ts';
+import { policyFor } from '../sources/provenance.ts';
+import type { Ask } from './clients.ts';
+import type { SetupRequest } from './requests.ts';
+import { isTrusted } from './trust.ts';
+
+// Someone else's text never picks a variable from the user's shell.
+
+/** Whether a set-up may take this variable from the shell without a question. */
+export function mayReadVariable(context: Context, request: SetupRequest, name: string): boolean {
+  if (context.options.secrets?.includes(name)) return true;
+  const { readsShell } = policyFor(context.host, request.setup);
+  if (readsShell === 'once-agreed') return isTrusted(context, request);
+  return readsShell === 'always' || (readsShell === 'at-install' && (request.isInstalling === true || !request.before));
+}
+
+/** Whether only `--secret NAME`, and not the run's consent, lets a set-up have a variable. */
+export function needsSecretFlag(context: Context, request: SetupRequest, name: string): boolean {
+  return (
+    !mayReadVariable(context, request, name) && policyFor(context.host, request.setup).readsShell !== 'once-agreed'
+  );
+}
+
+/** Asks whether a value that the set-up may not take by itself should go to `receiver`. The default is No. */
+export async function askToPass(ask: Ask | undefined, name: string, from: string, receiver: string): Promise<boolean> {
+  return (await ask?.confirm(`${name} is set in ${from}. Give its value to ${receiver}?`)) ?? false;
+}
+
+/** Refuses a `--secret` that nothing asks for, since it would silently do nothing. */
+export function refuseUnknownSecrets({ options }: Context, requests: SetupRequest[]): void {
+  const known = unique(
+    requests.flatMap(({ setup: { manifest } }) => [
+      ...Object.values(manifest.mcpServers ?? {}).flatMap(secretNames),
+      ...Object.keys(manifest.inputs ?? {}),
+    ]),
+  );
+  const unknown = options.secrets?.find((name) => !known.includes(name));
+  if (unknown === undefined || requests.length === 0) return;
+  throw usageFailure(
+    `No server here asks for the secret ${unknown}.`,
+    known.length > 0 ? `They ask for: ${known.join(', ')}.` : 'Leave --secret out, or declare it under "secrets".',
+  );
+}
