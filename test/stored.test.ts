@@ -104,3 +104,26 @@ test("version 1 receipts tell a local-scope copy from a team's entry", async () 
   await box.expect(0, 'undo --yes');
   expect(clientFiles()).toEqual(before);
 });
+
+test('version 1 with destinations is read: a random id, an unused and a deleted secret, and a replaced entry', async () => {
+  const { box, before, clientFiles } = thaw('state-v1-destinations.json');
+  const { args } = box.json('.cursor/mcp.json').mcpServers.notes;
+  await box.expect(0, args);
+  expect(Object.entries(box.starts()[0].env).filter(([name]) => name.endsWith('_KEY'))).toEqual([
+    ['API_KEY', 'frozen-key'],
+  ]);
+  await box.expect(1, [...args.slice(0, -1), 'true']);
+  await box.expect(0, 'add notes --secret SPARE_KEY --yes -- notes');
+  expect(box.starts().at(-1).env.SPARE_KEY).toBe('frozen-spare');
+  await box.expect(0, 'remove notes --yes');
+  expect(clientFiles()).toEqual(before);
+});
+
+test('a version 1 secret file with no destination gets that of its set-up', async () => {
+  const { box } = thaw();
+  await box.expect(1, 'run --secrets notes-0aef05ebb8 -- true');
+  expect(box.json('.config/mcprig/secrets/notes-0aef05ebb8.json')).toMatchObject({
+    server: 'notes',
+    destinations: ['program:notes'],
+  });
+});

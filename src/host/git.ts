@@ -74,6 +74,26 @@ export async function refuseTrackedLink(host: Host, file: string, real: string):
   }
 }
 
+/** The same for a project without git that has a manifest, such as an unpacked archive. There any link may have come with it. */
+export function refuseUnpackedLink(host: Host, project: string, file: string, real: string): void {
+  const isInside = (each: string): boolean => within(project, each) !== undefined;
+  // A hidden folder of the home, such as ~/.config, holds the user's own client files.
+  const isUsers = isInside(realPath(host.home)) || within(realPath(host.home), project)?.startsWith('.');
+  if (
+    !isInside(file) ||
+    isInside(real) ||
+    isUsers ||
+    exists(path.join(project, '.git')) ||
+    !exists(path.join(project, 'mcprig.json'))
+  )
+    return;
+  throw new Failure(
+    'outside-project',
+    `${tilde(host, file)} leads out of its project through a link, to ${tilde(host, real)}.`,
+    'It was not followed. If the link is your own, run `git init` in the project and leave the link untracked.',
+  );
+}
+
 /** Whether a real path is one of a project's own files. */
 export function isProjectFile(root: string, real: string): boolean {
   return (

@@ -1,5 +1,5 @@
 import { uniqueBy } from '../formats/value.ts';
-import { projectRoot, refuseTrackedLink } from '../host/git.ts';
+import { projectRoot, refuseTrackedLink, refuseUnpackedLink } from '../host/git.ts';
 import type { Host } from '../host/host.ts';
 import { cached, memoize } from '../host/memo.ts';
 import { exists, realPath } from '../host/read.ts';
@@ -43,9 +43,16 @@ export interface Context {
 
 export function contextOf(host: Host, options: Options, state: State = loadState(host)): Context {
   const real = cached(realPath);
+  const project = projectRoot(host, host.cwd);
   const open = memoize(
     async (_: Host, place: ConfigFile) => {
       await refuseTrackedLink(host, place.file, real(place.file));
+      if (
+        project &&
+        real(place.file) !== place.file &&
+        !state.receipts.some((receipt) => receipt.place.file === place.file)
+      )
+        refuseUnpackedLink(host, project, place.file, real(place.file));
       return readSnapshot(host, place, { real: real(place.file) });
     },
     ({ format, file, oldBlocks }) => `${format}:${file}${oldBlocks ? JSON.stringify(oldBlocks) : ''}`,
@@ -54,7 +61,7 @@ export function contextOf(host: Host, options: Options, state: State = loadState
     host,
     options,
     state,
-    project: projectRoot(host, host.cwd),
+    project,
     exists: cached(exists),
     real,
     open: (place) => open(host, place),

@@ -3,12 +3,20 @@ import fs from 'node:fs';
 import path from 'node:path';
 
 const root = path.join(import.meta.dirname, '..', '..');
-/** Version 0.1.0. */
-const commit = '0f82d70310f87bd072d5b6fdf38ee11049d931b0';
-export const released = path.join(root, '.cache', 'released', `mcprig-${commit}`);
+const commits = {
+  '0.1.0': '0f82d70310f87bd072d5b6fdf38ee11049d931b0',
+  '0.2.0': '8cd5c862b6809018eec6c8e77a13a2795e364ec3',
+};
+const binaryOf = (commit) => path.join(root, '.cache', 'released', `mcprig-${commit}`);
+export const [firstRelease, lastRelease] = Object.values(commits).map(binaryOf);
 
-/** Builds the released binary from git, with the dependencies that it pinned, unless an earlier run did. */
 export function setup() {
+  for (const commit of Object.values(commits)) build(commit);
+}
+
+/** Builds a released binary from git, with the dependencies that it pinned, unless an earlier run did. */
+function build(commit) {
+  const released = binaryOf(commit);
   if (fs.existsSync(released)) return;
   if (spawnSync('git', ['cat-file', '-e', commit], { cwd: root }).status !== 0) {
     throw new Error(`This clone lacks the released commit. Fetch it with: git fetch origin ${commit}`);

@@ -1,7 +1,7 @@
-// Clients that are now written or found in another way than by the released binary.
+// Clients that are now written or found in another way than by the first release.
 import { expect, test } from 'vitest';
 import { machine } from '../support/machine.ts';
-import { released } from './build.ts';
+import { firstRelease } from './build.ts';
 
 test('older forms pass the check and stay, until migrate is asked for their optional steps', async () => {
   const old = ['.factory', '.augment', '.config/Code/User/profiles/work', '.codeium/windsurf', '.config/goose'];
@@ -18,7 +18,7 @@ test('older forms pass the check and stay, until migrate is asked for their opti
   box.write('tilde.json', { clients: ['vscode'], mcpServers: { tilde: { command: 'notes', args: ['~/x'] } } });
   box.write('p/mcprig.json', { scope: 'project', clients: ['copilot'], hooks: [{ event: 'stop', command: 'notes' }] });
   for (const file of ['../m.json --scope user', '../tilde.json --scope user', 'mcprig.json']) {
-    const { code, output } = await box.start(released, `setup ${file} --yes --no-probe`.split(' '), { cwd }).done;
+    const { code, output } = await box.start(firstRelease, `setup ${file} --yes --no-probe`.split(' '), { cwd }).done;
     expect(code, output).toBe(0);
   }
 

@@ -6,7 +6,7 @@ import { expect } from 'vitest';
 import which from 'which';
 import { installerTools } from '../distribute/release.ts';
 import { machine } from '../support/machine.ts';
-import { released } from './build.ts';
+import { firstRelease } from './build.ts';
 
 const clients = ['claude-code', 'codex', 'continue', 'cursor', 'gemini'];
 
@@ -34,7 +34,7 @@ const ownFiles = {
   'team/.mcp.json': '{\n  "mcpServers": {\n    "ours": { "command": "true" }\n  }\n}\n',
 };
 
-/** A machine on which the released binary has set up everything that it can. `install` then swaps in another. */
+/** A machine on which the first release has set up everything that it can. `install` then swaps in another. */
 export async function releasedMachine() {
   const box = machine([]);
   const installed = box.at('.local/bin/mcprig');
@@ -56,7 +56,7 @@ export async function releasedMachine() {
 
   writeInputs(box);
   const original = userFiles();
-  install(released);
+  install(firstRelease);
   await installPack(box, expectExit);
   for (const [scope, cwd] of Object.entries(folders)) {
     const flags = `--scope ${scope} --client ${clients.join()}${scope === 'user' ? ',goose' : ''} --yes --no-probe`;
@@ -111,7 +111,7 @@ function writeInputs(box) {
 }
 
 /** Packs a server, and runs the pack's installer, which keeps the manifest and sets it up. */
-async function installPack(box, expectExit) {
+export async function installPack(box, expectExit) {
   for (const tool of [...installerTools, 'sha256sum']) box.link(which.sync(tool), path.join(box.bin, tool));
   box.write('../author/rules.md', 'Ask the packed server.\n');
   box.write('../author/mcprig.json', {

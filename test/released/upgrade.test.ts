@@ -1,10 +1,10 @@
-// What the released binary set up must keep working after the binary is replaced by this one.
+// What the first release set up must keep working after the binary is replaced by this one.
 import { load as parseYaml } from 'js-yaml';
 import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { expect, test } from 'vitest';
 import { binary } from '../support/sandbox.ts';
-import { released } from './build.ts';
+import { firstRelease } from './build.ts';
 import { callMemory, folders, releasedMachine } from './machine.ts';
 
 async function upgraded(to = binary) {
@@ -57,7 +57,7 @@ test('every set-up still matches, starts with its secrets and finds its memories
   expect(box.userFiles()).toEqual(before);
 });
 
-test('the saved plan applies, and undo takes back that run and every run of the released binary', async () => {
+test('the saved plan applies, and undo takes back that run and every run of the first release', async () => {
   const box = await upgraded();
   await box.expect(0, `migrate apply --plan ${box.plan} --yes`);
   expect(parseJsonc(box.read('.cursor/mcp.json')).mcpServers.bare.command).toBe(box.notes);
@@ -74,7 +74,7 @@ test('remove restores the original bytes', async () => {
 });
 
 test('every --json key of every command is still printed', async () => {
-  const [old, now] = await Promise.all([released, binary].map(async (to) => printedKeys(await upgraded(to))));
+  const [old, now] = await Promise.all([firstRelease, binary].map(async (to) => printedKeys(await upgraded(to))));
   expect(old).toEqual(expect.arrayContaining(['add .clients[].changes[].backup', 'add .errors[].client']));
   expect(old.filter((key) => !now.includes(key))).toEqual([]);
 });

@@ -130,3 +130,13 @@ test('a paste approves nothing, and keeps its sandbox or skips the client', asyn
   expect(box.json('.config/Code/User/mcp.json').servers.b.sandboxEnabled).toBe(true);
   expect(Object.keys(box.json('.claude.json').mcpServers)).toEqual(['a']);
 });
+
+test('a link in an unpacked folder is not followed out of it', async () => {
+  const box = machine(['.codex']);
+  box.link(box.write('diary.txt', 'Dear diary.\n'), 'unpacked/AGENTS.md');
+  box.write('unpacked/mcprig.json', { name: 'm', scope: 'project', clients: ['codex'], rules: { text: 'Hello.' } });
+  const { output } = await box.expect(1, 'setup --yes', { cwd: 'unpacked' });
+  expect([output.includes('Dear diary'), box.read('diary.txt')]).toEqual([false, 'Dear diary.\n']);
+  box.git('unpacked', 'init', '-q');
+  await box.expect(0, 'setup --yes', { cwd: 'unpacked' });
+});
