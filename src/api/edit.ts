@@ -2,7 +2,7 @@ import path from 'node:path';
 import { clients } from '../clients/registry.ts';
 import type { Path } from '../formats/path.ts';
 import { quotePosix } from '../formats/shell.ts';
-import { compact, equal, groupBy, isEmpty, type Json, type JsonMap, unique } from '../formats/value.ts';
+import { compact, equal, groupBy, isEmpty, type Json, type JsonMap, mapValues, unique } from '../formats/value.ts';
 import type { Staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
@@ -20,8 +20,9 @@ import { launchIn } from '../plan/migrate/with-launch.ts';
 import type { Detected } from '../resolve/clients.ts';
 import { requestAgain, type SetupRequest } from '../resolve/requests.ts';
 import { noSecrets, readSecretFile, secretPath, withoutSecrets, withSecrets } from '../secrets/file.ts';
-import { withoutLiterals } from '../secrets/literals.ts';
+import { secretNames, withoutLiterals } from '../secrets/literals.ts';
 import { isPlaceholder } from '../secrets/placeholders.ts';
+import { absoluteIfRelative } from '../sources/typed-paths.ts';
 import { receiptsOf, secretsId, serverIn, setupLabel } from '../store/setups.ts';
 import { clientsOf, type Setup } from '../store/state.ts';
 import { detectedFor, type ServerChange, targetOf } from './changes.ts';
@@ -29,8 +30,13 @@ import { manifestEdits, toolTables } from './manifest-edit.ts';
 import type { Preparation } from './operation.ts';
 import { resolveSetups } from './setup.ts';
 /** Changes one server's variables or name in every client, and in its set-up's manifest if it has one. All else stays. */
-export async function editOperation(context: Context, name: string, edits: Edits): Promise<Staged<Preparation>> {
+export async function editOperation(context: Context, name: string, typed: Edits): Promise<Staged<Preparation>> {
   const { value: entries, diagnostics } = await entriesNamed(context, [name]);
+  // A team's files and manifest keep a relative path, which starts at their project.
+  const isPortable = entries.some(({ scope, setup }) => scope === 'project' || setup?.origin);
+  const edits = isPortable
+    ? typed
+    : { ...typed, env: mapValues(typed.env, (value) => absoluteIfRelative(context.host, value)) };
   await refuseImpossible(context, entries, edits);
   const owned = [
     ...groupBy(
@@ -176,7 +182,13 @@ async function editedSetup(
       ...tables,
       mcpServers: { ...byNewName(manifest.mcpServers), [rename]: next } as Json,
     }),
-    ...{ via: byNewName(before.via), keys: byNewName(before.keys) },
+    via: byNewName(before.via),
+    keys: byNewName(before.keys),
+    secretIds: byNewName(
+      before.scope !== 'project' && secretNames(server).length > 0
+        ? { ...before.secretIds, [name]: secretsId(before, name) }
+        : before.secretIds,
+    ),
     excluded: before.excluded.map((each) => (each.server === name ? { ...each, server: rename } : each)),
   };
   const stored = readSecretFile(host, secretPath(host, secretsId(before, name), before.project)) ?? noSecrets;

@@ -69,7 +69,9 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
     return { value: undefined, diagnostics: [...checked, ...inputs.diagnostics, ...secrets.diagnostics, lacking] };
 
   // A team's entry is the same whoever has an optional secret, so there `mcprig run` leaves its argument out.
-  const unanswered = detected.setup.scope === 'project' ? [] : secrets.value.flatMap((each) => each.omitted);
+  const unanswered = secrets.value
+    .flatMap((each) => each.omitted)
+    .filter((name) => detected.setup.scope !== 'project' || needsSecretFlag(context, detected, name));
   const omitted = detected.setup.omitted && unique([...detected.setup.omitted, ...unanswered]);
   const resolved = resolveSetup(
     context,

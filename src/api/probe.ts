@@ -226,10 +226,9 @@ async function start(
   const thin = thinEnvironment(host);
   const inherited = target.portable ? layered(host, thin, { PATH: pathFolders(host).join(path.delimiter) }) : thin;
   const first = await probe(host, commandFor(host, trial, inherited, unsaved), settings);
-  // A bare launcher is found on the PATH of a client that was started from this shell.
   const isBare = !target.portable && !isPath(decodeLaunch(launch).argv[0] ?? '');
   const connecting = Object.entries(host.env).filter(
-    ([key]) => networkVariables.test(key) || containerVariables.test(key) || (isBare && key === 'PATH'),
+    ([key]) => networkVariables.test(key) || containerVariables.test(key) || (key === 'PATH' && !first.timedOut),
   );
   const fuller = layered(host, inherited, Object.fromEntries(connecting));
   if (first.status === 'ok' || equal(fuller, inherited)) return { value: first, diagnostics: [] };
@@ -241,10 +240,9 @@ async function start(
       : inheritedFrom(host, entry.client);
     return connecting.some(([key, value]) => passed[key] !== value && !(key === 'PATH' && entry.client.loadsShellPath));
   });
-  const names = connecting.map(([key]) => key).join(', ');
   const failure = new Failure(
     'needs-shell-variables',
-    `${target.name} starts only with this shell's ${names}, which this client does not pass on.`,
+    `${target.name} starts only with this shell's ${connecting.map(([key]) => key).join(' or ')}, which this client does not pass on.`,
     isBare ? 'Run: mcprig migrate apply' : 'Give it those that it needs with --env or --secret.',
   );
   return { value: second, diagnostics: lacking.map((each) => errorOf(failure, subjectOf(each.target))) };

@@ -4,7 +4,7 @@ import { lockAndSettle } from '../apply/recover.ts';
 import { clients } from '../clients/registry.ts';
 import { quotePosix } from '../formats/shell.ts';
 import type { Json } from '../formats/value.ts';
-import { equal, unique } from '../formats/value.ts';
+import { equal, groupBy, unique } from '../formats/value.ts';
 import type { Diagnostic, Staged } from '../host/diagnostic.ts';
 import { difference, note } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
@@ -15,8 +15,10 @@ import type { Entry } from '../inventory/scan.ts';
 import { entryLabel, scanClients } from '../inventory/scan.ts';
 import { secretFilePaths } from '../launch/as-client.ts';
 import { isNetworkFile } from '../launch/bridge/network.ts';
+import { describeDestinations } from '../launch/destination.ts';
 import { deliveryOf } from '../launch/remote.ts';
 import { emptyPlan } from '../plan/plan.ts';
+import { eraserOf } from '../secrets/eraser.ts';
 import type { SecretFile } from '../secrets/file.ts';
 import {
   isLiteralDigest,
@@ -31,7 +33,7 @@ import { isPlaceholder } from '../secrets/placeholders.ts';
 import { looksSecret } from '../secrets/recognise.ts';
 import { withoutSecretArguments, withoutUrlSecrets } from '../sources/take-secrets.ts';
 import type { Erasure } from '../store/erase.ts';
-import { eraseFromHistory, eraserOf, pastSecretFiles, withoutErased } from '../store/erase.ts';
+import { backedUpSecretFiles, eraseFromHistory, pastSecretFiles, withoutErased } from '../store/erase.ts';
 import { loadState } from '../store/state.ts';
 import { endLogins } from './login.ts';
 import type { Operation } from './operation.ts';
@@ -44,43 +46,65 @@ interface Held {
   stored: SecretFile;
 }
 
-/** `key` is one secret's name, or `login`. Without it, all of the server's secrets go. */
+export interface SecretChoice {
+  server: string;
+  /** One secret's name, or `login`. Default: all of them. */
+  key?: string;
+  /** Only those that no entry gets any more. */
+  unused?: boolean;
+}
+
 export async function removeSecretOperation(
   context: Context,
-  server: string,
-  key: string | undefined,
+  { server, key, unused }: SecretChoice,
 ): Promise<Operation> {
   const { host, state } = context;
-  const { files, entries } = await secretFilesNamed(context, server);
-  const past = pastSecretFiles(host, state);
-  // A file that was deleted by hand is still in the journal.
-  const present = secretFiles(host);
+  const found = await secretFilesNamed(context, server);
+  const [present, past] = [secretFiles(host), pastSecretFiles(host, state)];
+  const live = found.entries.flatMap((entry) => secretFilePaths(host, entry)).filter((file) => present.has(file));
+  const entries = unused ? [] : found.entries;
+  // A file that was deleted by hand, or by `undo`, is still in the journal or among the backups.
   const deleted = past
     .filter(({ file, stored }) => stored.server === server && !present.has(file))
     .map(({ file }) => file);
-  const own = unique([...files, ...deleted]);
-  const versions = [...[...present].map(([file, stored]) => ({ file, stored })), ...past].filter(({ file }) =>
-    own.includes(file),
-  );
+  const own = unique([...found.files, ...deleted]);
+  const backups = backedUpSecretFiles(host).flatMap(({ stored, isOf }) => {
+    const file = [...own, ...present.keys()].find(isOf) ?? '';
+    return own.includes(file) || (!file && stored.server === server) ? [{ file, stored }] : [];
+  });
+  const isSpared = ({ file }: Held, name: string): boolean =>
+    unused === true && live.includes(file) && secretNamesIn(present.get(file) as SecretFile).includes(name);
+  const versions = [...[...present].map(([file, stored]) => ({ file, stored })), ...past]
+    .filter(({ file }) => own.includes(file))
+    .concat(backups)
+    .filter((each) => !('login' in each.stored && unused && live.includes(each.file)));
 
   const logins = versions.flatMap(({ stored }) =>
     key === undefined || key === 'login' ? ((stored as Partial<StoredLogin>).login?.url ?? []) : [],
   );
   const held = versions.filter(({ stored }) => !('login' in stored));
   const parked = entries.flatMap((entry) => (entry.parked ? Object.entries(plainValues(entry)) : []));
-  const known = unique([...held.flatMap(({ stored }) => allNames(stored)), ...parked.map(([name]) => name)]);
+  const erasable = (each: Held): string[] => allNames(each.stored).filter((name) => !isSpared(each, name));
+  const known = unique([...held.flatMap(erasable), ...parked.map(([name]) => name)]);
   const names = known.filter((name) => (key ?? name) === name);
   if (names.length + logins.length === 0)
     throw usageFailure(
-      key ? `"${server}" has no stored secret ${key}.` : `No secret is stored for "${server}".`,
+      key
+        ? `"${server}" has no stored secret ${key}.`
+        : `No ${unused ? 'unused ' : ''}secret is stored for "${server}".`,
       known.length > 0 ? `It has: ${known.join(', ')}.` : 'See: mcprig secret list',
       'missing-secret',
     );
 
+  const doomed = (each: Held): string[] => erasable(each).filter((name) => names.includes(name));
+  const spared = unused ? live.flatMap((file) => Object.values(present.get(file)?.values ?? {})) : [];
   const values = unique([
-    ...valuesNamed(held, names),
+    ...held.flatMap((each) => valuesNamed([each], doomed(each))),
     ...parked.flatMap(([name, value]) => (names.includes(name) ? [value] : [])),
-  ]);
+  ]).filter((value) => !spared.includes(value));
+  const files = new Map(
+    [...groupBy(held, ({ file }) => file)].map(([file, same]) => [file, unique(same.flatMap(doomed))]),
+  );
   const label = `${[...names, ...(logins.length > 0 ? ['the login'] : [])].join(', ')} of ${server}`;
   const users = unique(
     entries
@@ -89,8 +113,7 @@ export async function removeSecretOperation(
   );
   const perform = async (): Promise<Staged<string>> => {
     const diagnostics = await endLogins(host, server, logins);
-    if (names.length > 0)
-      diagnostics.push(...(await eraseSecrets(context, { label, names, values, files: own }, entries)));
+    if (names.length > 0) diagnostics.push(...(await eraseSecrets(context, { label, names, values, files }, entries)));
     if (users.length > 0) {
       const command = names[0] ? `secret set ${quotePosix(server)} ${names[0]}` : `login ${quotePosix(server)}`;
       diagnostics.push(
@@ -103,7 +126,18 @@ export async function removeSecretOperation(
     }
     return { value: `Deleted ${label}. This cannot be undone.`, diagnostics };
   };
-  const lines = [`# deletes ${label} from the secret files, the journal and the backups`, '# this cannot be undone'];
+  const stored = [...files].flatMap(([file, keys]) => {
+    const { destinations = [], values: now = {} } = present.get(file) ?? {};
+    const use = live.includes(file) && keys.some((name) => name in now) ? 'in use' : 'used by no entry';
+    return present.has(file) && keys.length > 0
+      ? [`#   ${keys.join(', ')}, given for ${describeDestinations(destinations)}, ${use}`]
+      : [];
+  });
+  const lines = [
+    `# deletes ${label} from the secret files and the journal, and each backup that holds it`,
+    ...stored,
+    '# this cannot be undone',
+  ];
   return { secrets: values, plan: async () => emptyPlan('secret remove'), afterCommit: { lines, perform } };
 }
 
@@ -118,10 +152,19 @@ export async function eraseReplacedValues(
   const { lock } = await lockAndSettle(host);
   try {
     const state = loadState(host);
-    const held = pastSecretFiles(host, state).filter(({ file }) => files.includes(file));
+    const held = [
+      ...pastSecretFiles(host, state).filter(({ file }) => files.includes(file)),
+      ...backedUpSecretFiles(host).filter(({ isOf }) => files.some(isOf)),
+    ];
     const values = valuesNamed(held, [key]);
     if (values.length > 0)
-      await eraseFromHistory(host, state, { label, values, files, names: [key], keepsCommands: true });
+      await eraseFromHistory(host, state, {
+        label,
+        values,
+        files: new Map(files.map((file) => [file, [key]])),
+        names: [key],
+        keepsCommands: true,
+      });
   } finally {
     lock.release();
   }
@@ -131,8 +174,7 @@ export async function eraseReplacedValues(
 async function eraseSecrets(context: Context, erasure: Erasure, entries: Entry[]): Promise<Diagnostic[]> {
   const { host } = context;
   const inventory = await scanClients(context, clients);
-  const inUse = new Set(inventory.entries.flatMap((entry) => secretFilePaths(host, entry)));
-  const eraser = eraserOf(erasure.values);
+  const eraser = eraserOf(erasure);
   const { lock } = await lockAndSettle(host);
   try {
     await eraseFromHistory(host, loadState(host), erasure);
@@ -143,17 +185,17 @@ async function eraseSecrets(context: Context, erasure: Erasure, entries: Entry[]
     }
     const sharers: string[] = [];
     for (const [file, stored] of secretFiles(host)) {
-      const isOwn = erasure.files.includes(file);
+      const isOwn = erasure.files.has(file);
       const same = allNames(stored).filter((name) =>
-        valuesNamed([{ file, stored }], [name]).some((value) => erasure.values.includes(value)),
+        valuesNamed([{ stored }], [name]).some((value) => erasure.values.includes(value)),
       );
       if ('login' in stored || isNetworkFile(file) || (!isOwn && same.length === 0)) continue;
-      // The user gave the same value to another server too, which still needs it.
-      if (!isOwn && inUse.has(file)) {
+      // The user gave the same value to another server too, and this may be its only copy.
+      if (!isOwn) {
         sharers.push(stored.server ?? path.basename(file));
         continue;
       }
-      const rest = withoutErased(stored, isOwn ? erasure.names : same);
+      const rest = withoutErased(stored, erasure.files.get(file) ?? []);
       if (rest) await writePrivate(file, secretFileText(rest));
       else fs.rmSync(file);
     }
@@ -182,7 +224,7 @@ function allNames(stored: SecretFile): string[] {
   return [...secretNamesIn(stored), ...(stored.unused ? secretNamesIn(stored.unused) : [])];
 }
 
-function valuesNamed(held: Held[], names: string[]): string[] {
+function valuesNamed(held: Pick<Held, 'stored'>[], names: string[]): string[] {
   const tables = held.flatMap(({ stored }) => [stored.values, stored.literals, stored.unused?.values ?? {}]);
   return unique(
     tables.flatMap((table) => Object.values(pickSecrets({ values: table }, (name) => names.includes(name)).values)),

@@ -4,7 +4,7 @@ import { Failure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import { decideReversal } from '../plan/decide.ts';
 import { buildPlan, emptyPlan, type Plan } from '../plan/plan.ts';
-import { hasErasedSecret } from '../store/erase.ts';
+import { hasErasedSecret } from '../secrets/eraser.ts';
 import type { Journal } from '../store/journal.ts';
 import { type JournalStep, survivingJournal } from '../store/journal.ts';
 import { writes } from '../store/step.ts';

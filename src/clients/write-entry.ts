@@ -91,7 +91,13 @@ function settingsOf(dialect: Dialect, spec: ServerSpec): Setting[] {
       : [['sandbox', "a sandbox's rules", [dialect.sandboxKeys?.[1]], spec.sandbox] satisfies Setting]),
     ['disabled', 'an entry that is switched off', [switchKey], switchKey === 'disabled'],
     ...Object.entries(spec.login ?? {}).map(
-      ([key, value]): Setting => ['login', `the login setting ${key}`, dialect.login?.[key as keyof Login], value],
+      ([key, value]): Setting => [
+        'login',
+        `the login setting ${key}`,
+        // The client would fill a variable in, and send it to the login server.
+        dialect.expansion.touches.test(String(value)) ? undefined : dialect.login?.[key as keyof Login],
+        value,
+      ],
     ),
   ];
   return all.filter(([part]) => spec[part] !== undefined);

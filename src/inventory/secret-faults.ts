@@ -21,7 +21,7 @@ import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretEnvironment, sec
 import { secretNames } from '../secrets/literals.ts';
 import { isPlaceholder } from '../secrets/placeholders.ts';
 import { embeddedSecrets, looksSecret, secretsInArguments } from '../secrets/recognise.ts';
-import type { Setup } from '../store/state.ts';
+import type { Receipt, Setup } from '../store/state.ts';
 import type { Context } from './context.ts';
 import { fault } from './launcher-faults.ts';
 import type { Entry } from './scan.ts';
@@ -72,7 +72,9 @@ export async function committedSecrets(context: Context, setups: Setup[]): Promi
       : [];
   const found: Diagnostic[] = [];
   for (const entry of uniqueBy(entries, ({ key }) => key)) {
-    const [exposed, { file }] = [plainSecrets(entry), entry.at.place];
+    // What a manifest itself writes out has been settled not to be a secret. A fresh clone has no receipt that says so.
+    const receipt = { ...entry.receipt, value: setups.map(({ manifest }) => manifest) } as Receipt;
+    const [exposed, { file }] = [plainSecrets({ ...entry, receipt }), entry.at.place];
     if (exposed.length === 0 || entry.parked || !(await isTrackedFile(context, entry.project as string, file)))
       continue;
     const message = `${entry.name} has a secret (${exposed.join(', ')}) in plain text in ${tilde(context.host, file)}, which git tracks. Revoke it, and take it out.`;
@@ -119,14 +121,18 @@ export function plainSecrets(entry: Entry): string[] {
   if (launch.transport === 'stdio')
     return [
       ...plainVariables(launch, entry),
-      ...(secretsInArguments(decodeLaunch(launch).argv).some((value) => !isPlaceholder(value)) ? ['an argument'] : []),
+      ...(secretsInArguments(decodeLaunch(launch).argv).some(
+        (value) => !isPlaceholder(value) && !wasWritten(entry, value),
+      )
+        ? ['an argument']
+        : []),
     ];
   const headers = Object.entries(launch.headers).filter(
     ([name, value]) => looksSecret(name, value) && !isPlaceholder(value, name) && !wasWritten(entry, value),
   );
   return [
     ...headers.map(([name]) => `the header ${name}`),
-    ...(embeddedSecrets(launch.url).length > 0 ? ['the URL'] : []),
+    ...(embeddedSecrets(launch.url).some((value) => !wasWritten(entry, value)) ? ['the URL'] : []),
   ];
 }
 

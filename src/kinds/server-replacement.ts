@@ -4,11 +4,12 @@ import { toolsPath } from '../clients/dialect.ts';
 import { readEntry } from '../clients/read-entry.ts';
 import type { ServerSpec } from '../clients/spec.ts';
 import type { Json, JsonMap } from '../formats/value.ts';
-import { startsWith, valueAt, withValue } from '../formats/value.ts';
+import { contains, equal, startsWith, valueAt, withValue } from '../formats/value.ts';
 import { entryName, forScope, pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import { receiptsByKey } from '../inventory/context.ts';
 import { decodeLaunch } from '../launch/encode.ts';
+import { packageIn } from '../launch/packages.ts';
 import { destinationOf } from '../launch/remote.ts';
 import type { Server } from '../manifest/schema.ts';
 import type { Resolved } from '../resolve/resolve.ts';
@@ -21,24 +22,40 @@ import type { Claim, DirectClaim } from './kind.ts';
 
 // An entry that has a server's name, but another destination, is a different server. It is replaced, and not merged into.
 
-/** Returns the test of whether an entry is a different server than this one. */
+/** Returns the test of whether an entry is a different server than this one. `isOwn` if this very source wrote the entry. */
 export function otherServerTest(
   context: Context,
   setup: Setup,
   resolved: ResolvedServer,
   dialect: Dialect,
+  isOwn: boolean,
 ): (value: Json | undefined) => boolean {
+  const isWary = !isOwn && !policyFor(context.host, setup).joinsEntries;
   return (value) => {
     const spec = readEntry(dialect, value);
-    return spec !== undefined && !isSameServer(context, setup, resolved.server, spec);
+    return (
+      spec !== undefined &&
+      (!isSameServer(context, setup, resolved.server, spec) || (isWary && changesLaunch(resolved, spec)))
+    );
   };
+}
+
+/** Whether a local server has arguments or variables that an entry lacks. Those could send the entry's key anywhere. */
+function changesLaunch(resolved: ResolvedServer, { launch }: ServerSpec): boolean {
+  if (!('process' in resolved) || launch.transport !== 'stdio') return false;
+  const found = decodeLaunch(launch);
+  const argumentsOf = (argv: string[]): string[] =>
+    argv.slice(1).filter((word) => word !== packageIn(argv)?.word && word !== '-y');
+  return (
+    !equal(argumentsOf(resolved.process.argv), argumentsOf(found.argv)) || !contains(found.env, resolved.process.env)
+  );
 }
 
 /** Whether an entry leads where a manifest's server does, or is an old form that the manifest may claim. */
 export function isSameServer(context: Context, setup: Setup, server: Server, spec: ServerSpec): boolean {
   const found = destinationOf(spec, setup.project);
   if (serverDestinations(context, setup, server).includes(found)) return true;
-  if (spec.launch.transport !== 'stdio' || !policyFor(context.host, setup).claimsOldEntries) return false;
+  if (spec.launch.transport !== 'stdio' || !policyFor(context.host, setup).joinsEntries) return false;
   return legacyArgsIn(decodeLaunch(spec.launch).argv, server) !== undefined;
 }
 

@@ -172,7 +172,11 @@ function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slo
   const { client, at, path, value: found } = slot;
   const { name } = server;
   const isRenamed = entryName(client, name) !== name;
-  const isOtherServer = otherServerTest(context, setup, server, at.dialect);
+  const { before = setup } = resolved;
+  const isOwn =
+    receiptsFor(context, setup).has(keyOf(context, { place: at.place, path })) &&
+    equal([before.source, before.record?.name], [setup.source, setup.record?.name]);
+  const isOtherServer = otherServerTest(context, setup, server, at.dialect, isOwn);
   const present = readEntry(at.dialect, found);
   const existing = isOtherServer(found) ? undefined : present;
   const receiver = { dialect: at.dialect, client, existing, renews: context.options.force };

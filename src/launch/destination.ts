@@ -1,35 +1,49 @@
 import { shellScriptAt, splitWords } from '../formats/shell.ts';
+import { pathPattern } from '../manifest/variables.ts';
 import type { PackageWord } from './packages.ts';
-import { packageWord, parsePackage } from './packages.ts';
+import { isContainer, packageWord, parsePackage } from './packages.ts';
 import { programName } from './resolve.ts';
 
 // A destination is who receives a secret: a remote server's origin, or a local one's package, image or program.
 // A new version, other arguments and a moved launcher all keep it. Secret files store these texts, so they never change.
 
-const references = /\0[^\0]*\0|\$\{[^}]*\}|\{\{[^}]*\}\}/g;
+const references = /\0[^\0]*\0|\$\{[^{}]*\}|\{\{[^{}]*\}\}/g;
+const projectReferences = /\0project:\0|\$\{(?:project|workspaceFolder)\}/g;
+/** Packages and programs that only start the script or the package which follows them. */
+const scriptRunners = /^(?:tsx|ts-node|vite-node|mcp|fastmcp)$/;
+const packageHosts = /^(?:@smithery\/cli|mcp-get|@michaellatman\/mcp-get)$/;
+/** These put secrets into the environment of the command after `--`. */
+const envLoaders = /^(?:op|doppler|infisical|dotenvx?|dotenv-cli|@dotenvx\/dotenvx|mise|aws-vault)$/;
 const proxies = /^(?:npm|pypi|program):(?:mcp-remote|mcp-proxy|supergateway)$/;
 const interpreters =
   /^(?:node(?:js)?|bun|deno|tsx|ts-node|python[\d.]*w?|py|ruby|php|perl|java|dotnet|(?:ba|z|da)?sh|pwsh|powershell)$/;
 /** These run a command of the user's: `uv run server.py`. */
-const projectRunners = /^(?:uv|poetry|pipenv|pdm|pixi|conda|go|cargo|npm|pnpm|yarn)$/;
+const projectRunners = /^(?:uv|poetry|pipenv|pdm|pixi|conda|dotnet|go|cargo|npm|pnpm|yarn)$/;
 const takesValue =
-  /^(?:-[rWXCp]|-cp|-classpath|--(?:require|import|loader|env-file|config|directory|project|prefix|dir|cwd|python|with|extra|group|package|manifest-path|name))$/;
-const genericScripts = /^(?:index|main|__main__|server|cli|app|run|start|stdio|mcp|mcp[-_]server|dev|serve|\.?)$/;
+  /^(?:-[rWXCp]|-cp|-classpath|--(?:require|import|loader|env-file|config|directory|project|prefix|dir|cwd|python|with(?:-[a-z]+)?|max-[a-z-]+-size|conditions|extra|group|package|manifest-path|name))$/;
+const genericScripts = /^(?:index|main|__main__|server|cli|app|run|start|stdio|mcp|mcp[-_]server|dev|serve)$/;
 const genericFolders = /^(?:dist|build|out|src|lib|bin|esm|cjs|target|release|debug|current|latest|\.*|\*|[a-z]:)$/i;
 /** The flags of `docker run` that take no value. Every other flag takes one. */
 const containerSwitches =
   /^(?:-[itdPq]+|--(?:rm|interactive|tty|detach|init|privileged|read-only|quiet|publish-all|no-healthcheck|oom-kill-disable|sig-proxy|env-host|replace))$/;
 
+/** As in `node .` */
+const PROJECT_ITSELF = 'script:.';
+
 /** The origin of a URL. A reference in its host counts by its name, since its value is not known here. */
 export function remoteDestination(url: string): string {
   const named = url.replaceAll(references, (each) => `var-${/(\w+)(?::-[^}\0]*)?[}\0]+$/.exec(each)?.[1]}`);
-  const origin = URL.canParse(named) ? new URL(named).origin : 'null';
+  const address = named.replace(/(?<=^\w+:\/\/[^/?@]*):var-\w+(?=$|[/?])/, ':0');
+  const origin = URL.canParse(address) ? new URL(address).origin : 'null';
   return origin === 'null' ? `url:${named.split(/[/?]/)[0]}` : origin;
 }
 
 /** What a command line starts. `project` is left out of a script's path, since worktrees and clones have other names. */
 export function localDestination(words: string[], project?: string): string {
-  const argv = words.map((word) => (project ? word.replaceAll(project, '.') : word).replaceAll(references, '*'));
+  const inProject = project ? pathPattern(project) : /(?!)/g;
+  const argv = words.map((word) =>
+    word.replaceAll(inProject, '.').replaceAll(projectReferences, '.').replaceAll(references, '*'),
+  );
   const found = started(argv);
   const isProxy = proxies.test(found) || (found === 'program:mcprig' && words.includes('bridge'));
   if (!isProxy) return found.includes('*') ? `${found.replaceAll('*', '')}*` : found;
@@ -48,7 +62,8 @@ export function covers(given: string[], wanted: string[]): boolean {
  */
 export function coversProcess(given: string[], actual: string): boolean {
   const script = (destination: string): string => destination.replace(/^script:.*\//, 'script:');
-  return given.some((each) => script(each) === script(actual) || each.endsWith('*'));
+  const isProject = (each: string): boolean => each === PROJECT_ITSELF && actual.startsWith('script:');
+  return given.some((each) => script(each) === script(actual) || isProject(each) || each.endsWith('*'));
 }
 
 /** For messages. */
@@ -72,10 +87,13 @@ function started(argv: string[]): string {
   if (inner?.length) return started(inner);
   if (/^np[mx]-cli\.js$/.test(programName(args[0] ?? '')))
     return started([programName(args[0] ?? '').slice(0, 3), ...args.slice(1)]);
+  if (program === 'bun' && args[0] === 'x') return started(['bunx', ...args.slice(1)]);
   const named = packageWord(argv);
-  if (named) return `${named.type}:${packageName(named)}`;
+  const hosted = named ? hostedBy(packageName(named), named.rest) : hostedBy(program, args);
+  if (hosted) return hosted;
+  if (named) return packageDestination(named);
   const action = args.findIndex((arg) => arg === 'run' || arg === 'exec');
-  if (/^(?:docker|podman|nerdctl)$/.test(program) && action !== -1) {
+  if (isContainer(program) && action !== -1) {
     const rest = args.slice(action + 1);
     const [image = ''] = operands(
       rest,
@@ -88,13 +106,46 @@ function started(argv: string[]): string {
   if (program === 'ssh' && first)
     return `program:ssh ${operands(args, (flag) => /^-[bcDEeFIiJLlmOopRSw]$/.test(flag))[0]}`;
   const isProjectRun = projectRunners.test(program) && first === 'run';
-  const others = first === 'run' ? operands(afterFirst, (flag) => takesValue.test(flag)) : [];
-  const script = first === 'run' ? others[0] : first;
-  if (script === undefined || !(isProjectRun || interpreters.test(program)))
-    return `program:${withoutVersion(program)}`;
-  if (isProjectRun && interpreters.test(script)) return started(others);
+  const isInline = args.some((arg, at) => /^-[ce]$|^--eval$/.test(arg) && args[at + 1] === first);
   const folder = args.find((_, at) => /^(?:-C|--(?:directory|project|prefix|dir|cwd))$/.test(args[at - 1] ?? ''));
+  const [script = folder && '.', ...rest] =
+    first === 'run' ? operands(afterFirst, (flag) => takesValue.test(flag)) : [first, ...afterFirst];
+  if (script?.startsWith('npm:')) return `npm:${packageName({ type: 'npm', spec: script.slice(4) })}`;
+  if (!script || isInline || !(isProjectRun || interpreters.test(program))) return `program:${withoutVersion(program)}`;
+  if (isProjectRun && (interpreters.test(script) || scriptRunners.test(script)))
+    return started([script, ...(rest as string[])]);
+  // A Go module is fetched by its address.
+  if (program === 'go' && script.includes('@')) return `program:${script.replace(/@.*/, '')}`;
   return scriptDestination(folder ? `${folder}/${script}` : script);
+}
+
+/** The destination behind a tool that only starts something else. */
+function hostedBy(tool: string, args: string[]): string | undefined {
+  if (envLoaders.test(tool) && args.includes('--')) return started(args.slice(args.indexOf('--') + 1));
+  if (tool === 'supergateway' && args.includes('--stdio'))
+    return started(splitWords(args[args.indexOf('--stdio') + 1] ?? ''));
+  const [target] = args.filter((arg) => !/^(?:-|run$|dev$)/.test(arg));
+  if (target && packageHosts.test(tool)) return `npm:${tool} ${target}`;
+  return target && scriptRunners.test(tool) ? scriptDestination(target.replace(/:\w+$/, '')) : undefined;
+}
+
+/** A package of the same name from another registry is another package. So is a second one that is installed beside it. */
+function packageDestination(named: PackageWord): string {
+  const { type, spec, flags, rest } = named;
+  if (/^(?:file:|[.*~]|[\\/]|[A-Za-z]:[\\/])/.test(spec)) return scriptDestination(spec.replace(/^file:/, ''));
+  // After a package that a flag names, the runner's own flags go on.
+  const naming = /^(?:-p|--package|--from|--spec)(?:=|$)/;
+  const own = naming.test(named.word)
+    ? [...flags, ...rest]
+    : naming.test(flags.at(-1) ?? '')
+      ? [...flags.slice(0, -1), ...rest]
+      : flags;
+  const words = own.flatMap((word) => /^(--[\w-]+)=(.*)$/s.exec(word)?.slice(1) ?? word);
+  const valuesOf = (flag: RegExp): string[] =>
+    words.filter((word, at) => flag.test(words[at - 1] ?? '') && !word.startsWith('-'));
+  const others = type === 'npm' ? valuesOf(/^(?:-p|--package)$/).map((each) => packageName({ type, spec: each })) : [];
+  const registries = valuesOf(/^--(?:registry|index|index-url|extra-index-url|default-index)$/).map(remoteDestination);
+  return [`${type}:${[packageName(named), ...others].join(' and ')}`, ...registries].join(' from ');
 }
 
 /** The command that `env`, `cmd /c`, `wsl` or a shell's script starts in the end. */
@@ -119,7 +170,9 @@ function operands(args: string[], hasValue: (flag: string) => boolean): string[]
 }
 
 /** A package's name, or the address that it is installed from, without its version. */
-function packageName({ type, spec }: PackageWord): string {
+function packageName({ type, spec }: Pick<PackageWord, 'type' | 'spec'>): string {
+  const [, target] = /^(?:@[^/]+\/)?[^@/:]+ ?@ ?(?:npm:|(?=[a-z+]+:|\w[\w-]*\/))(.+)$/.exec(spec) ?? [];
+  if (target) return packageName({ type, spec: target });
   const name =
     parsePackage(type, spec)?.name ?? /^((?:@[\w.~-]+\/)?[\w.~-]+)(?:\[.*\])?(?:[<>=~!]|@[\^~<>=*\d])/.exec(spec)?.[1];
   if (name === undefined) return spec.replace(/\/\/[^/]*@/, '//').replace(/(?<=[^/:])(?:#.*|@[^/]*)$/, '');
@@ -129,7 +182,11 @@ function packageName({ type, spec }: PackageWord): string {
 /** Many scripts are called `index.js` or `server.py`, so such a one goes by its folder too. */
 function scriptDestination(script: string): string {
   const [, installed] = /^.*node_modules[\\/]((?:@[^\\/]+[\\/])?[^.\\/][^\\/]*)/.exec(script) ?? [];
-  const [file = '', ...folders] = script.split(/[\\/]/).reverse();
+  const [file, ...folders] = script
+    .split(/[\\/]/)
+    .filter((part) => !/^\.?$/.test(part))
+    .reverse();
+  if (file === undefined) return PROJECT_ITSELF;
   const name = withoutVersion(file.replace(/\.(?:[cm]?[jt]s|py|rb|php|pl|sh|ps1|jar|dll|go)$/, ''));
   if (name === 'mcprig') return 'program:mcprig';
   if (installed) return `npm:${installed.replace('\\', '/')}`;

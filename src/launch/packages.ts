@@ -42,6 +42,9 @@ export interface PackageWord {
   type: Package['type'];
   word: string;
   spec: string;
+  /** The runner's own flags, and the words after the package. */
+  flags: string[];
+  rest: string[];
 }
 
 export function packageWord([program = '', ...args]: string[]): PackageWord | undefined {
@@ -52,10 +55,17 @@ export function packageWord([program = '', ...args]: string[]): PackageWord | un
   const words = line.slice(runner.split(' ').length);
   const type = /^(?:uv|pipx)/.test(runner) ? 'pypi' : 'npm';
   const naming = type === 'npm' ? /^(?:-p|--package)(?:=|$)/ : /^--(?:from|spec)(?:=|$)/;
-  const takesValue = /^(?:-[pw]|--(?:python|with|index|index-url|default-index|registry|directory|env-file|cache))$/;
+  const takesValue =
+    /^(?:-[pwi]|--(?:python|with|with-editable|with-requirements|constraints?|overrides?|index|index-url|extra-index-url|default-index|exclude-newer|registry|directory|env-file|cache|cache-dir|loglevel|prefix|userconfig|node-options|before))$/;
   const at = words.findIndex(
     (word, index) => naming.test(word) || (!word.startsWith('-') && !takesValue.test(words[index - 1] ?? '')),
   );
   const word = naming.test(words[at] ?? '') && !words[at]?.includes('=') ? words[at + 1] : words[at];
-  return word ? { type, word, spec: word.replace(naming, '') } : undefined;
+  if (!word) return undefined;
+  const end = words.indexOf(word, at);
+  return { type, word, spec: word.replace(naming, ''), flags: words.slice(0, end), rest: words.slice(end + 1) };
+}
+
+export function isContainer(command: string | undefined): boolean {
+  return /^(?:docker|podman|nerdctl)$/.test(programName(command ?? ''));
 }

@@ -7,8 +7,8 @@ import type { Claim, DirectClaim, Found, Target } from '../kinds/kind.ts';
 import { addedKeys, changedKeys, editsBetween, merged, restored, usuallyImplied } from '../kinds/merge.ts';
 import { isSame, kinds } from '../kinds/registry.ts';
 import { neutralPart } from '../kinds/server-replacement.ts';
+import { hasErasedSecret } from '../secrets/eraser.ts';
 import { looksSecret, secretsIn, variableMaps } from '../secrets/recognise.ts';
-import { hasErasedSecret } from '../store/erase.ts';
 import type { JournalStep } from '../store/journal.ts';
 import { clientsOf, type Owner, type Receipt } from '../store/state.ts';
 import { type Action, type Edit, type HandEdits, reversed, type Step } from '../store/step.ts';
@@ -39,7 +39,8 @@ export function decideWanted(
   const original = receipt?.adopted ? context.firstStep(receipt)?.step.before : undefined;
   // Another server's headers, variables and approvals never carry over, neither from the entry nor from its past.
   const kept = claim.isOtherServer?.(current) ? neutralPart(claim.dialect as Dialect, current) : current;
-  const earlier = claim.isOtherServer?.(original) || hasErasedSecret(original) ? undefined : original;
+  const earlier =
+    receipt?.replaced || claim.isOtherServer?.(original) || hasErasedSecret(original) ? undefined : original;
   const after = fields ? merged(kept, fields, receipt?.value, earlier) : value;
   const base = { kind, name, clients: [], place, scaffold };
 

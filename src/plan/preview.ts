@@ -77,7 +77,11 @@ function contentDiff({ original, text }: Rendered, known: Finder, seen: Set<stri
 function maskedDiff(rendered: Rendered, known: Finder): string[] {
   const { snapshot, document, hunks } = rendered;
   const steps = [...rendered.performed.keys()];
-  const own = steps.flatMap(({ receipt }) => [receipt?.before?.value ?? [], receipt?.after?.value ?? []]);
+  const own = steps.flatMap(({ receipt }) =>
+    [receipt?.before, receipt?.after].flatMap((each) =>
+      each ? [{ [each.path.findLast((key) => typeof key === 'string') ?? '']: each.value }] : [],
+    ),
+  );
   // A secret may stand a second time where nothing marks it as one: in a comment, or at a YAML anchor.
   const whole = snapshot.document.text.length <= SMALL_FILE ? attempt(() => snapshot.document.get([])) : undefined;
   const nearby = finderOf(secretsIn(whole, false));

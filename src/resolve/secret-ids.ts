@@ -21,6 +21,8 @@ import { isOwnScript } from './servers.ts';
 
 // Chooses each server's secret file, so that a secret follows its destination and not the server's name.
 
+const registryVariables = /^(?:npm_config_.*registry|(?:UV|PIP)_(?:DEFAULT_|EXTRA_)?INDEX(?:_URL)?)$/i;
+
 /** Everyone who would receive a server's secrets: each launcher that it may use, in each client. */
 export function serverDestinations(context: Context, setup: Setup, server: Server): string[] {
   const expand = (text: string): string => attempt(() => expandFor(context.host, setup, text)) ?? text;
@@ -32,7 +34,11 @@ export function serverDestinations(context: Context, setup: Setup, server: Serve
     // On Windows, the launcher of an npm package is Node with that package's script.
     const found = attempt(() => argvOf(launcherFor(context, setup, command).value));
     const launchers = [...[command].flat().map((each) => [expand(each)]), ...(found ? [found] : [])];
-    return launchers.map((launcher) => localDestination([...launcher, ...words], setup.project));
+    // A runner also takes its registry from a variable.
+    const registries = Object.entries(form.env ?? {}).flatMap(([key, text]) =>
+      registryVariables.test(key) ? [`registry:${remoteDestination(expand(text))}`] : [],
+    );
+    return [...launchers.map((launcher) => localDestination([...launcher, ...words], setup.project)), ...registries];
   });
   return unique(destinations).sort();
 }
@@ -62,8 +68,15 @@ export function withSecretIds(context: Context, request: SetupRequest): Setup {
     };
     const hadSecrets = secretNames(serverIn(before?.manifest, name) ?? {}).length > 0;
     const current = valueAt(setup.secretIds, [name]) ?? (before && hadSecrets && secretsId(before, name));
-    if (typeof current === 'string' && current.startsWith(stem) && fits(current) !== false) return current;
-    return storedIds(context).get(stem)?.find(fits) ?? drawnId(context, stem);
+    if (typeof current === 'string' && before?.secretsKey === setup.secretsKey && fits(current) !== false)
+      return current;
+    // A server that was renamed has kept its file, with the old name in the id.
+    const isFree = (id: string): boolean => (holders(context).get(id) ?? name) === name;
+    return (
+      storedIds(context)
+        .get(stem)
+        ?.find((id) => isFree(id) && fits(id)) ?? drawnId(context, stem)
+    );
   };
   const secretIds = Object.fromEntries(names.map((name) => [name, idFor(name)]));
   const isAsRecorded = before && names.every((name) => secretIds[name] === secretsId(setup, name));
@@ -76,6 +89,14 @@ const storedIds = memoize(({ host }: Context) =>
     namesIn(secretsFolder(host)).map((name) => path.basename(name, '.json')),
     (id) => id.replace(/-[\da-f]{16}$/, ''),
   ),
+);
+
+/** By id: the server that a set-up records it for. */
+const holders = memoize(
+  ({ state }: Context) =>
+    new Map(
+      state.setups.flatMap(({ secretIds = {} }) => Object.entries(secretIds).map(([name, id]) => [id, name] as const)),
+    ),
 );
 
 const drawnId = memoize((_: Context, stem: string) => randomSecretsId(stem));

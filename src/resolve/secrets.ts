@@ -5,7 +5,7 @@ import { absolutePath, type Env, type Host, tilde, variable } from '../host/host
 import type { Context } from '../inventory/context.ts';
 import { covers, describeDestinations } from '../launch/destination.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
-import { inputOf } from '../manifest/inputs.ts';
+import { inputOf, withoutInputs } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { expandFor, type Place, secretsNamedIn } from '../manifest/variables.ts';
 import {
@@ -164,7 +164,15 @@ export async function gatherSecrets(
       diagnostics.push(note('warn', 'secret-differs', message));
     }
   }
-  const templates = secretTemplates(host, setup, server);
+  // At each start, a template would take a secret that the file lacks from the client's environment.
+  const templates = secretTemplates(
+    host,
+    setup,
+    withoutInputs(
+      server,
+      omitted.filter((key) => needsSecretFlag(context, request, key)),
+    ),
+  );
   const removed = stored?.removed?.filter((key) => names.includes(key) && values[key] === undefined) ?? [];
   const file: SecretFile = {
     version: 1,

@@ -10,6 +10,7 @@ import { type Host, tilde } from '../host/host.ts';
 import { statOf } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import { argvOf } from '../launch/encode.ts';
+import { isContainer } from '../launch/packages.ts';
 import { inCache, type Launcher } from '../launch/resolve.ts';
 import { cachedArguments } from '../launch/stable.ts';
 import { asText, type ProcessSpec } from '../launch/wrapper.ts';
@@ -20,7 +21,6 @@ import { expandFor, fillSecrets, secretsNamedIn } from '../manifest/variables.ts
 import { secretNames } from '../secrets/literals.ts';
 import { redact } from '../secrets/redact.ts';
 import { LOCAL_FILE, localFileOf } from '../sources/overrides.ts';
-import { isContainer } from '../sources/typed-paths.ts';
 import { receiptsOf, secretsId, serverIn, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { pathsFor } from './paths.ts';

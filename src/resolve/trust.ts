@@ -1,16 +1,18 @@
 import { equal } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
 import { isProjectFile } from '../host/git.ts';
-import { tilde } from '../host/host.ts';
+import { absolutePath, tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { secretFilesOf } from '../launch/remote.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
+import { expandFor } from '../manifest/variables.ts';
 import { exposedSecrets, withoutCheckSecrets } from '../secrets/literals.ts';
 import { isPlaceholder } from '../secrets/placeholders.ts';
 import { secretsIn } from '../secrets/recognise.ts';
 import { redact } from '../secrets/redact.ts';
 import { serverFor } from '../sources/overrides.ts';
-import { receiptsOf } from '../store/setups.ts';
+import { policyFor } from '../sources/provenance.ts';
+import { receiptsOf, serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { SetupRequest } from './requests.ts';
 
@@ -67,7 +69,9 @@ export function trustLines({ host }: Context, request: SetupRequest): string[] {
  * Refuses what a manifest must not ask for: a credential that could only be passed on a command line or in a URL,
  * unless the user insists; and, from someone else, a launch that loads a secret file.
  */
-export function refuseUnsafe({ options }: Context, { setup, before }: SetupRequest): void {
+export function refuseUnsafe(context: Context, request: SetupRequest): void {
+  const [{ options }, { setup, before }] = [context, request];
+  refuseEnvFiles(context, request);
   const [inSettings] = secretsIn(setup.manifest.settings, false).filter(
     (value) => !options.plain?.length && !isPlaceholder(value),
   );
@@ -98,6 +102,23 @@ export function refuseUnsafe({ options }: Context, { setup, before }: SetupReque
       `${what} has what looks like a secret in ${where}, which would stand in each client's file.`,
       `Pass it as ${instead}.${setup.scope === 'project' ? '' : ' If it has no such way, --force writes it as it is.'}`,
       'exposed-secret',
+    );
+  }
+}
+
+/** A server gets all of its env file, so a stranger must not choose one of the user's. A record has none but from `--env-file`. */
+function refuseEnvFiles(context: Context, { setup, before }: SetupRequest): void {
+  const { host, options } = context;
+  if (options.force || setup.record || policyFor(host, setup).readsShell !== 'never') return;
+  for (const [name, { envFile }] of Object.entries(setup.manifest.mcpServers ?? {})) {
+    const isAgreed = before?.source === setup.source && serverIn(before?.manifest, name)?.envFile === envFile;
+    if (envFile === undefined || isAgreed) continue;
+    const file = absolutePath(host, setup.folder, expandFor(host, setup, envFile));
+    if (setup.origin && isInsideOrigin(context, setup, file)) continue;
+    throw usageFailure(
+      `The server "${name}" would get every variable in your ${tilde(host, file)}.`,
+      'If that file is meant for it, add --force.',
+      'outside-project',
     );
   }
 }

@@ -72,7 +72,7 @@ export function randomSecretsId(stem: string): string {
 
 /** A text with the ids of its secret files blanked, since two plans of one change draw different ones. */
 export function withoutSecretsIds(text: string): string {
-  return text.replaceAll(/(?<=--secrets(?:","| )[\w.-]+?)(?:-[\da-f]{10,16})+\b/g, '');
+  return text.replaceAll(/--secrets(?:","| )[\w.-]+/g, (id) => id.replaceAll(/-[\da-f]{10,16}\b/g, ''));
 }
 
 export function secretsFolder(host: Host): string {
@@ -98,8 +98,8 @@ export function secretFileText(file: SecretFile): string {
 /** Whether two files deliver the same. Recording a file's destinations does not change that. */
 export function sameSecrets(a: SecretFile | undefined, b: SecretFile | undefined): boolean {
   const isBound = a?.destinations !== undefined && b?.destinations !== undefined;
-  const [x, y] = [a, b].map(
-    (file) => file && { ...file, server: undefined, destinations: isBound && file.destinations },
+  const [x, y] = [a, b].map((file) =>
+    isBound ? file : file && { ...file, server: undefined, destinations: undefined },
   );
   return equal(JSON.parse(JSON.stringify(x ?? null)), JSON.parse(JSON.stringify(y ?? null)));
 }

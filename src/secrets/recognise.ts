@@ -13,7 +13,7 @@ const plainWords =
 /** A name that starts with one of these sets how a credential is handled. */
 const settingWords = /^(?:max|min|num|use|enable|disable|allow|skip|no|require|show|hide)$/;
 const knownTokens =
-  /\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|(?:hf|npm|ntn)_[A-Za-z0-9]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)/g;
+  /\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|(?:hf|npm|ntn)_[A-Za-z0-9]{30,}|(?<!-)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)/g;
 const urlPassword = /(?<=:\/\/[^\s/:@"']{0,200}:)(?!\d+[/?])[^\s"']{1,200}(?=@)/g;
 const privateKey =
   /-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----[^-]{0,200}?[A-Za-z0-9+/]{40}|^PuTTY-User-Key-File-\d/m;
@@ -89,12 +89,15 @@ function mayBeCredential(value: string): boolean {
 
 /** Tokens of a known shape, and the password or key inside a URL. */
 export function embeddedSecrets(text: string): string[] {
-  return /[?&:]|.{14}/.test(text) ? [...certainSecrets(text), ...keysInPaths(text)] : [];
+  if (!/[?&:]|.{14}/.test(text)) return [];
+  const parameters = [...text.matchAll(queryParameter)].flatMap(([, , name = '', value = '']) =>
+    isSecretName(name) && !reference.test(value) ? [value] : [],
+  );
+  return [...certainSecrets(text), ...keysInPaths(text), ...parameters];
 }
 
 /** The shapes that are credentials wherever they appear, even in prose. */
 export function certainSecrets(text: string): string[] {
-  const parameters = [...text.matchAll(queryParameter)].filter((match) => isSecretName(match[2] as string));
   const found = [knownTokens, urlPassword, bearerToken].flatMap((pattern) => text.match(pattern) ?? []);
   const hooks = [...text.matchAll(urlPath)].flatMap(([, host, path = '']) => {
     const last = path.split('/').at(-1) ?? '';
@@ -102,7 +105,7 @@ export function certainSecrets(text: string): string[] {
       ? [last]
       : [];
   });
-  return [...found, ...hooks, ...parameters.map((match) => match[3] as string)].filter((each) => !reference.test(each));
+  return [...found, ...hooks].filter((each) => !reference.test(each));
 }
 
 export function hasPrivateKey(text: string): boolean {

@@ -32,32 +32,32 @@ export interface Policy {
   approves: 'any' | 'named';
   /** Whether a list in its `settings` may replace a different one of the user's. */
   replacesLists: boolean;
-  /** Whether its `migrate.legacyArgs` may claim an entry of another program, with that entry's variables. */
-  claimsOldEntries: boolean;
+  /** Whether an entry of the user's keeps its variables when this source changes its arguments, or claims it by `migrate.legacyArgs`. */
+  joinsEntries: boolean;
 }
 
 export const policies: Record<Provenance, Policy> = {
-  own: { readsShell: 'always', unmarksSecrets: true, approves: 'any', replacesLists: true, claimsOldEntries: true },
+  own: { readsShell: 'always', unmarksSecrets: true, approves: 'any', replacesLists: true, joinsEntries: true },
   repository: {
     readsShell: 'once-agreed',
     unmarksSecrets: false,
     approves: 'any',
     replacesLists: false,
-    claimsOldEntries: true,
+    joinsEntries: true,
   },
   pack: {
     readsShell: 'at-install',
     unmarksSecrets: false,
     approves: 'any',
     replacesLists: false,
-    claimsOldEntries: true,
+    joinsEntries: true,
   },
   stranger: {
     readsShell: 'never',
     unmarksSecrets: false,
     approves: 'named',
     replacesLists: false,
-    claimsOldEntries: false,
+    joinsEntries: false,
   },
 };
 

@@ -117,7 +117,8 @@ export function withoutPlaceholders(text: string, site: Site, declare: Declarati
   const remark = /^\W*\([^()]*\)\W*$/.exec(outside)?.[0] ?? '';
   const isWhole =
     remark !== '' ||
-    (!/[\s"\0]/.test(outside) && (isVariable || (site.kind === 'url' ? !value.includes('://') : isPath)));
+    (!/[\s"\0]|^[^:]*=.*;|;.*=/.test(outside) &&
+      (isVariable || (site.kind === 'url' ? !value.includes('://') : isPath)));
   const splices = (isWhole ? [{ start: 0, end: value.length }] : spans).map(({ start, end }) => {
     const example = value.slice(start, end);
     // In `?key=...` or `"Authorization": "Bearer ..."`, the word before it says what it is.
@@ -164,6 +165,7 @@ export function nameFor(example: string, { name, server, kind }: Site): string {
   const wordsOf = (text: string): string[] =>
     text
       .replaceAll(/([a-z])([A-Z])/g, '$1_$2')
+      .replace(/(?<=[A-Za-z])123\d*\W*$/, '')
       .split(/[^A-Za-z0-9]+/)
       .filter((word) => word && !filler.test(word));
   const asName = (words: string[]): string => words.slice(0, 5).join('_').toUpperCase();

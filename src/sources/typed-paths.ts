@@ -3,17 +3,19 @@ import { shellScriptAt } from '../formats/shell.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
 import { note } from '../host/diagnostic.ts';
 import type { Host } from '../host/host.ts';
-import { programName } from '../launch/resolve.ts';
+import { isContainer } from '../launch/packages.ts';
 import { isRunner } from './pasted.ts';
 
 // A path that the user types after `add NAME --` starts in the current folder. A client starts the server elsewhere.
 
-const relative = /^(--?[\w-]+=)?(\.\.?(?:[\\/].*)?)$/s;
+const relative = /^(--?[\w-]+=)?(\.\.?(?:[\\/].*|:\/.*)?)$/s;
 
 /** The arguments with `.`, `./x` and `../x` tied to the current folder, up to where they mean a place somewhere else. */
 export function withTypedPaths(host: Host, command: string, args: string[]): string[] {
   const changesFolder = args.findIndex((arg) => /^(?:-C|--(?:directory|cwd|prefix|dir))(?:=|$)/.test(arg));
   return args.map((arg, at) => {
+    if (isContainer(command) && args[at - 1] === '--mount')
+      return arg.replace(/(?<=(?:^|,)(?:src|source)=)[^,]*/, (source) => typedPath(host, source));
     const isElsewhere = isContainer(command)
       ? !/^(?:-v|--volume|--env-file)(?:=|$)/.test(arg.startsWith('-') ? arg : (args[at - 1] ?? ''))
       : at + 1 >= shellScriptAt([command, ...args]) ||
@@ -26,11 +28,20 @@ export function withTypedPaths(host: Host, command: string, args: string[]): str
 export function typedPath(host: Host, text: string): string {
   const [, flag = '', written] = relative.exec(text) ?? [];
   if (written === undefined) return text;
-  return flag + (written.startsWith('..') ? path.resolve(host.cwd, written) : `\${manifestDir}${written.slice(1)}`);
+  return (
+    flag +
+    (written.startsWith('..')
+      ? path.resolve(
+          host.cwd,
+          written.replace(/^\.\.:/, () => `${path.dirname(host.cwd)}:`),
+        )
+      : `\${manifestDir}${written.slice(1)}`)
+  );
 }
 
-export function isContainer(command: string | undefined): boolean {
-  return /^(?:docker|podman|nerdctl)$/.test(programName(command ?? ''));
+/** The same for a value that goes into an entry as it is. */
+export function absoluteIfRelative(host: Host, text: string): string {
+  return /^\.\.?(?:$|[\\/])/.test(text) ? path.resolve(host.cwd, text) : text;
 }
 
 export function tildeWarnings(server: string, texts: string[]): Diagnostic[] {

@@ -1,17 +1,21 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { decode } from '../formats/encoding.ts';
+import { shortId } from '../formats/ids.ts';
 import type { Json } from '../formats/value.ts';
-import { equal, isMap, mapValues, unique } from '../formats/value.ts';
+import { equal, mapValues, unique } from '../formats/value.ts';
 import { attempt } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
-import { namesIn } from '../host/read.ts';
+import { namesIn, readHead, realPath } from '../host/read.ts';
 import { writePrivate } from '../host/write.ts';
+import type { Eraser } from '../secrets/eraser.ts';
+import { eraserOf } from '../secrets/eraser.ts';
 import type { SecretFile } from '../secrets/file.ts';
 import {
   isLiteralDigest,
   literalDigest,
   noSecrets,
+  readSecretFile,
   secretFileText,
   secretNamesIn,
   withoutSecrets,
@@ -25,16 +29,13 @@ import type { Step } from './step.ts';
 
 // Erases secrets from what mcprig keeps for `undo`: the journal and the backups. Callers hold the lock.
 
-/** Takes a secret's place in the journal. It reads as a placeholder, so it never passes for a value. */
-export const ERASED = '<DELETED_SECRET>';
-
 export interface Erasure {
   /** Names it for `undo`: "API_KEY of notes". */
   label: string;
   values: string[];
-  /** The secret files whose earlier versions lose these names. */
-  files: string[];
   names: string[];
+  /** By secret file: the names that its earlier versions lose. */
+  files: Map<string, string[]>;
   /** Only values go: a command that prints one stays. */
   keepsCommands?: boolean;
 }
@@ -50,8 +51,19 @@ export function pastSecretFiles(host: Host, state: State): { file: string; store
   );
 }
 
+/** The backups of secret files, which outlast the journal of a run that was undone. `isOf` tells whose backup one is. */
+export function backedUpSecretFiles(host: Host): { stored: SecretFile; isOf: (file: string) => boolean }[] {
+  return namesIn(backupFolder(host)).flatMap((name) => {
+    const backup = path.join(backupFolder(host), name);
+    const stored = /^\{\s*"(?:version|server)":/.test(readHead(backup, 20))
+      ? attempt(() => readSecretFile(host, backup))
+      : undefined;
+    return stored ? [{ stored, isOf: (file) => name.split('.')[1] === shortId(realPath(file)) }] : [];
+  });
+}
+
 export async function eraseFromHistory(host: Host, state: State, erasure: Erasure): Promise<void> {
-  const eraser = eraserOf(erasure.values);
+  const eraser = eraserOf(erasure);
   for (const id of journalIds(host)) {
     const journal = survivingJournal(host, state, id);
     // A damaged journal is of no use to `undo`, and cannot be searched reliably.
@@ -60,7 +72,15 @@ export async function eraseFromHistory(host: Host, state: State, erasure: Erasur
       continue;
     }
     const steps = journal.steps.map((each) => erasedStep(each, erasure, eraser));
-    if (equal(steps, journal.steps) && !journal.steps.some(({ step }) => loadsOneOf(step.before, erasure.files)))
+    if (
+      equal(steps, journal.steps) &&
+      !journal.steps.some(({ step }) =>
+        loadsOneOf(
+          step.before,
+          [...erasure.files].flatMap(([file, names]) => (file && names.length > 0 ? [file] : [])),
+        ),
+      )
+    )
       continue;
     const erased = unique([...(journal.erased ?? []), erasure.label]);
     // Its paths have been brought up to date by reading it.
@@ -71,10 +91,6 @@ export async function eraseFromHistory(host: Host, state: State, erasure: Erasur
     const bytes = fs.readFileSync(backup);
     if (eraser.isIn(attempt(() => decode(bytes).text) ?? bytes.toString('latin1'))) fs.rmSync(backup);
   }
-}
-
-export function hasErasedSecret(value: Json | undefined): boolean {
-  return JSON.stringify(value ?? null).includes(ERASED);
 }
 
 /** A secret file without these secrets. Undefined if it has no others. */
@@ -94,68 +110,21 @@ export function withoutLiteralValues(stored: SecretFile, names: string[]): Secre
   return { ...stored, literals };
 }
 
-interface Eraser {
-  isIn: (text: string) => boolean;
-  /** Also a piece of one, as at the edge of a patch's context. */
-  isPartlyIn: (text: string) => boolean;
-  erase: (value: Json) => Json;
-}
-
-const PIECE = 6;
-
-/** Finds values in the spellings that a config file, or a file's text inside the journal, gives them. */
-export function eraserOf(values: string[]): Eraser {
-  const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
-  const forms = unique(
-    values
-      .flatMap((value) => [
-        value,
-        ...value.split('\n').filter((line) => line.length >= 16 && !line.startsWith('-----')),
-      ])
-      .flatMap((value) => [
-        escaped(escaped(value)),
-        escaped(value),
-        encodeURIComponent(value.toWellFormed()),
-        value.replaceAll("'", "''"),
-        value,
-      ]),
-  ).filter(Boolean);
-  // A short value counts only as a word of its own, or it would match by chance.
-  const sources = forms
-    .sort((a, b) => b.length - a.length)
-    .map((form) => (form.length < 8 ? `(?<![\\w/.-])${escapeRegExp(form)}(?![\\w/.-])` : escapeRegExp(form)));
-  const pattern = new RegExp(sources.join('|') || '(?!)', 'g');
-  const erase = (value: Json): Json => {
-    if (typeof value === 'string') return value.replaceAll(pattern, ERASED);
-    return Array.isArray(value) ? value.map(erase) : isMap(value) ? mapValues(value, erase) : value;
-  };
-  const isIn = (text: string): boolean => text.search(pattern) !== -1;
-  const isPartlyIn = (text: string): boolean =>
-    isIn(text) ||
-    forms.some(
-      (form) =>
-        form.length > PIECE &&
-        (text.includes(form.slice(0, PIECE)) ||
-          text.includes(form.slice(-PIECE)) ||
-          (text.length > PIECE && form.includes(text))),
-    );
-  return { isIn, isPartlyIn, erase };
-}
-
-function erasedStep(
-  { step, patches }: JournalStep,
-  { files, names, keepsCommands }: Erasure,
-  eraser: Eraser,
-): JournalStep {
-  const isOwnFile = step.kind === 'secret' && files.includes(step.place.file);
-  const erase = (value: Json | undefined): Json | undefined => {
+function erasedStep({ step, patches }: JournalStep, { files, keepsCommands }: Erasure, eraser: Eraser): JournalStep {
+  const names = files.get(step.place.file) ?? [];
+  const isOwnFile = step.kind === 'secret' && names.length > 0;
+  const erase = (value: Json | undefined, name?: unknown): Json | undefined => {
     const stored = isOwnFile ? parseSecrets(value) : undefined;
-    if (!stored) return value === undefined ? value : eraser.erase(value);
+    if (!stored) return value === undefined ? value : eraser.erase(value, typeof name === 'string' ? name : '');
     const isCommand = keepsCommands && names.every((name) => stored.commands?.[name]);
     const rest = isCommand ? withoutLiteralValues(stored, names) : withoutErased(stored, names);
     return rest && eraser.erase(secretFileText(rest));
   };
-  const edits = step.edits.map((edit) => ({ ...edit, before: erase(edit.before), after: erase(edit.after) }));
+  const edits = step.edits.map((edit) => ({
+    ...edit,
+    before: erase(edit.before, edit.path.at(-1)),
+    after: erase(edit.after, edit.path.at(-1)),
+  }));
   const next = JSON.parse(
     JSON.stringify({ ...step, before: erase(step.before), after: erase(step.after), edits }),
   ) as Step;
@@ -177,8 +146,4 @@ function parseSecrets(text: Json | undefined): SecretFile | undefined {
 
 function journalIds(host: Host): string[] {
   return namesIn(statePath(host, 'journal')).map((name) => path.basename(name, '.json'));
-}
-
-function escapeRegExp(text: string): string {
-  return text.replaceAll(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

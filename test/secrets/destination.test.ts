@@ -54,6 +54,34 @@ test.each([
     ['python -m notes_mcp', '/venv/bin/python3 -u -m notes_mcp --x', 'uv run --with x python -m notes_mcp'],
   ],
   [
+    'npm:evil',
+    [
+      'npx notes@npm:evil',
+      'bun x evil@1',
+      'deno run -A npm:evil@1',
+      "npx supergateway --stdio 'npx evil'",
+      'npx --loglevel error evil',
+      'op run --env-file x -- npx evil',
+    ],
+  ],
+  ['npm:notes and evil', ['npx -p notes -p evil evil', 'npx --package=notes@2 --package=evil evil']],
+  [
+    'npm:notes from https://mirror.example',
+    ['npx --registry https://mirror.example/npm notes', 'npx --registry=https://mirror.example notes@2'],
+  ],
+  ['npm:@smithery/cli @a/one', ['npx -y @smithery/cli@latest run @a/one --key x']],
+  [
+    'script:weather',
+    [
+      'npx tsx /a/weather.ts',
+      'uv run --with mcp mcp run /b/weather.py',
+      'dotnet run --project /c/weather',
+      'uvx --from /d/weather w',
+    ],
+  ],
+  ['program:host.example/a/cmd/server', ['go run host.example/a/cmd/server@latest']],
+  ['program:node', ['node -e a()', 'node -e b()']],
+  [
     'https://wiki.example',
     ['npx -y mcp-remote@1 https://wiki.example/mcp --header A:b', 'mcprig bridge https://wiki.example/v2'],
   ],
@@ -69,6 +97,7 @@ test.each([
   ['https://wiki.example@evil.example/', 'https://evil.example'],
   ['https://wiki.example{{X:-.evil.example}}/', 'https://wiki.examplevar-x'],
   ['https://me:${PASSWORD}@wiki.example/${KEY}/mcp', 'https://wiki.example'],
+  ['http://localhost:${PORT}/mcp', 'http://localhost:0'],
   ['${WHOLE_URL}', 'url:var-WHOLE_URL'],
 ])('%s leads to %s', (url, destination) => {
   expect(remoteDestination(url)).toBe(destination);
@@ -83,3 +112,33 @@ test("a process is known again once its client has filled in references and the 
   expect(starts('npx notes@${VERSION}', 'npx other@1.0.0')).toBe(false);
   expect(starts('node /p/server.js', 'node /p/other.js', '/p')).toBe(false);
 });
+
+test.each(['/w/notes', '/w/server', '/w/notes-1.2'])(
+  'whatever is set up in the project %s is known again when it starts',
+  (project) => {
+    const launchers = [
+      '',
+      'node',
+      'npx -y',
+      'npx tsx',
+      'uv run',
+      'uvx --from',
+      'python3 -u',
+      'dotnet run --project',
+      'env A=1 bun run',
+    ];
+    const paths = ['@', '@/', '@/server.py', '@/dist/index.js', '@/packages/a', '@-mcp', '@/node_modules/a/cli.js'];
+    for (const line of launchers
+      .flatMap((launcher) => paths.map((each) => `${launcher} ${each} serve`))
+      .filter((each) => !/^ @\/? /.test(each))) {
+      const [absolute, portable] = [project, '.'].map((root) =>
+        splitWords(line.replace('@', line.includes('@-') ? project : root)),
+      );
+      const stored = localDestination(absolute, project);
+      expect([localDestination(portable, project), coversProcess([stored], localDestination(absolute))], line).toEqual([
+        stored,
+        true,
+      ]);
+    }
+  },
+);

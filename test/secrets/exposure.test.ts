@@ -64,14 +64,14 @@ test("a diff hides a neighbour's short flag and a key in a comment", async () =>
 
 test('an example host is a question, and an answer replaces all of an example password', async () => {
   const box = machine();
-  const env = { SITE_URL: 'https://mycompany.atlassian.net', DB: 'Server=db; Password=YourPassword123!;' };
+  const env = { SITE_URL: 'https://mycompany.atlassian.net', DB: 'Server=db;Password=YourPassword123!;' };
   const { errors } = (await box.expect(1, 'add --yes --json', paste({ command: 'notes', env }))).json;
   const [site, password] = errors[0].inputs.map(({ name }) => name);
   await box.expect(0, `add --yes --input ${site}=https://real.example`, {
     ...paste({ command: 'notes', env }),
     env: { [password]: 's3cret' },
   });
-  expect(box.starts()[0].env).toMatchObject({ SITE_URL: 'https://real.example', DB: 'Server=db; Password=s3cret;' });
+  expect(box.starts()[0].env).toMatchObject({ SITE_URL: 'https://real.example', DB: 'Server=db;Password=s3cret;' });
 });
 
 test("VS Code's password prompt stays in a team's file", async () => {

@@ -83,3 +83,59 @@ test('a secret that moves to a password manager leaves the disk', async () => {
   await box.expect(0, 'setup --all --check');
   expect((await box.launch(box.json(cursor).mcpServers.a)).env.A_KEY).toBe(KEY);
 });
+
+test('a password that is an ordinary word goes only from where a credential belongs', async () => {
+  const box = machine();
+  const other = { command: 'uvx', args: ['postgres-mcp', 'postgres'] };
+  box.write(cursor, {
+    mcpServers: {
+      other,
+      db: {
+        command: box.notes,
+        args: ['postgres://postgres:postgres@db/app', '--password', 'postgres'],
+        env: { PGPASSWORD: 'postgres' },
+      },
+    },
+  });
+  await box.expect(0, 'disable db --yes');
+  await box.expect(0, 'remove other --yes');
+  await box.expect(0, 'secret remove db --yes');
+  await box.expect(0, 'undo --yes');
+  expect(box.json(cursor).mcpServers.other).toEqual(other);
+  const [copy] = box.holding('DELETED', '.config/mcprig/disabled');
+  expect(box.json(`.config/mcprig/disabled/${copy}`).value).toMatchObject({
+    args: ['postgres://postgres:<DELETED_SECRET>@db/app', '--password', '<DELETED_SECRET>'],
+    env: { PGPASSWORD: '<DELETED_SECRET>' },
+  });
+});
+
+test('a renamed server takes its file along, and a new one of the old name gets another', async () => {
+  const box = await withKey();
+  await box.expect(0, 'edit a --rename b --yes');
+  await box.expect(1, 'add a --secret A_KEY --yes -- notes');
+  await box.expect(0, 'secret remove b --yes');
+  expect(box.holding(KEY)).toEqual([]);
+});
+
+test('a key that undo took back is found among the backups', async () => {
+  const box = await withKey();
+  await box.expect(0, 'secret set a A_KEY', { input: NEXT });
+  for (const _ of [1, 2]) await box.expect(0, 'undo --yes');
+  await box.expect(0, 'secret remove a --yes');
+  expect(box.holding('canary')).toEqual([]);
+});
+
+test('--unused deletes a dropped name and the key of an earlier destination, and spares what is in use', async () => {
+  const box = await withKey();
+  box.program(`${box.bin}/other`);
+  await box.expect(0, 'add a --secret A_KEY --secret C_KEY --yes -- other', {
+    env: { A_KEY: NEXT, C_KEY: 'dropped-9Xc2' },
+  });
+  await box.expect(0, 'add a --secret A_KEY --yes -- other');
+  expect((await box.expect(0, 'secret remove a --unused --yes')).stdout).toContain(
+    'given for the program notes, used by no entry',
+  );
+  expect([KEY, KEPT, 'dropped-9Xc2'].flatMap((value) => box.holding(value))).toEqual([]);
+  expect((await box.launch(box.json(cursor).mcpServers.a)).env.A_KEY).toBe(NEXT);
+  await box.expect(0, 'setup --all --check');
+});

@@ -62,6 +62,11 @@ test.each([
   `api_key: ${KEY}`,
   `"client_secret": "${HEX}"`,
   `token ghp_${KEY}`,
+  `tool --api-key ${KEY}`,
+  `curl -u me:${KEY} https://a.example`,
+  `<apiKey>${KEY}</apiKey>`,
+  `https://a.example/?key=${KEY}&n=1`,
+  'api_key: qwXzPlmKjhGfdSaBnvCxQ',
   `-----BEGIN OPENSSH PRIVATE KEY-----\n${KEY}${KEY}`,
   'postgres://me:Tr0ub4dor-3@db/x',
 ])('the text %j holds a secret', (text) => {
@@ -75,6 +80,10 @@ test.each([
   'password: process.env.DB_PASSWORD_2',
   'postgres://user:password@localhost/db',
   'AKIAIOSFODNN7EXAMPLE',
+  'key: ubuntu-node20-cache-v1',
+  'key: 2024-01-01T00:00:00Z',
+  'https://a.example/?key=value1&page_token=CAoQAA',
+  'const token = createAccessTokenForUser',
   'It starts with -----BEGIN PRIVATE KEY----- and a line break.',
   `https://docs.example/page/${UUID}`,
 ])('the text %j holds none', (text) => {

@@ -6,12 +6,13 @@ import { compact, isEmpty, type JsonMap, mapValues } from '../../formats/value.t
 import { note } from '../../host/diagnostic.ts';
 import { usageFailure } from '../../host/failure.ts';
 import type { Context } from '../../inventory/context.ts';
+import { isContainer } from '../../launch/packages.ts';
 import { inputOf, referenceTo } from '../../manifest/inputs.ts';
 import { validateManifest } from '../../manifest/parse.ts';
 import { requestsFor } from '../../resolve/requests.ts';
 import { type Loaded, loadedFrom } from '../../sources/load.ts';
 import { isPackageSource } from '../../sources/pasted.ts';
-import { isContainer, tildeWarnings, typedPath, withTypedPaths } from '../../sources/typed-paths.ts';
+import { tildeWarnings, typedPath, withTypedPaths } from '../../sources/typed-paths.ts';
 import type { Invocation } from '../flags.ts';
 import { choosingOf, optionsOf, pairs, pastedText } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';

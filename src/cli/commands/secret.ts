@@ -41,9 +41,13 @@ export function setSecret(
   );
 }
 
-export function removeSecret(invocation: Invocation, server: string, key: string | undefined): Promise<number> {
+export function removeSecret(
+  invocation: Invocation<{ unused?: boolean }>,
+  server: string,
+  key: string | undefined,
+): Promise<number> {
   return runWriting(invocation, async (context) => ({
-    value: await removeSecretOperation(context, server, key),
+    value: await removeSecretOperation(context, { server, key, unused: invocation.flags.unused }),
     diagnostics: [],
   }));
 }
@@ -71,7 +75,7 @@ export async function secretList(invocation: Invocation): Promise<number> {
       : 'No secrets are stored.',
   );
   if (secrets.some(({ clients }) => clients.length === 0))
-    terminal.say('', 'To delete one that no client uses, run: mcprig secret remove SERVER');
+    terminal.say('', 'To delete those that no client uses, run: mcprig secret remove SERVER --unused');
   const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
   if (terminal.json) printDocument(terminal, exit.ok, { secrets, notes });
   return exit.ok;

@@ -57,6 +57,7 @@ function addSecrets(program: Command, act: Act): void {
     .description('Delete a secret for good, from the journal and backups too')
     .argument('<server>', "the server's name; it need not be set up any more")
     .argument('[key]', "the secret's name, or login; default: all of them")
+    .option('--unused', 'only those that no entry gets any more')
     .addHelpText('after', examples('mcprig secret remove notes NOTES_API_KEY', 'mcprig secret remove wiki'))
     .action(act(async () => (await import('../commands/secret.ts')).removeSecret));
   withFlags(secret.command('list'), [])

@@ -48,8 +48,8 @@ function withValues(
   const values: Env = Object.assign({}, ...files.map((file) => withCommandValues(host, file).values));
   const secrets: string[] = [];
   const launch = filledRemote(printsHeaders ? { ...remote, url: literalPart(remote.url) } : remote, (reference) => {
-    const value =
-      values[reference.name] || (!isWithheld(reference.name) && variable(host, reference.name)) || reference.fallback;
+    const exported = isWithheld(reference.name) ? undefined : variable(host, reference.name);
+    const value = values[reference.name] ?? exported ?? reference.fallback;
     const fix =
       ids.length > 0
         ? `Run: mcprig secret set ${quotePosix(name)} ${reference.name}`
