@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { connect, database, eventually, exported, memory, site, sql } from '../memory/connect.ts';
-import { released } from '../released/build.ts';
+import { firstRelease } from '../released/build.ts';
 import { bundle, root, sandbox } from '../support/sandbox.ts';
 import { model } from './download.ts';
 
@@ -69,7 +69,7 @@ test('a version 1 database is found by keyword at once, and embedded by a job th
 test('a released server that is still running loses nothing, and leaves no vector with the wrong text', async () => {
   const box = sandbox();
   box.repo('shop');
-  const old = await connect(box, { cwd: 'shop', program: [released] });
+  const old = await connect(box, { cwd: 'shop', program: [firstRelease] });
   const { id } = await old.call('store', { content: dog });
   await install(box);
   await memory(box, 0, 'settings ingest-url on');
