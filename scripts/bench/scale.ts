@@ -88,6 +88,7 @@ async function projectSetups(machine: Machine, size: number): Promise<void> {
   const setups = numbers(size).map((number) => ({
     ...JSON.parse(template.replaceAll('project-0', `project-${number}`)),
     id: number.toString(16).padStart(10, '0'),
+    secretIds: { demo: `demo-${number}` },
     projectId: folderId(machine.at(`work/project-${number}`)),
   }));
   machine.write(receipts, JSON.stringify({ ...JSON.parse(machine.read(receipts)), setups }));
