@@ -28,16 +28,16 @@ async function runServer(host: Host, args: string[], warn: Warn): Promise<number
   return runWrapped(host, parseWrapper(args), {
     warn,
     bind,
-    inPlaceOf: async (at, id) => (await import('./api/team-secrets.ts')).secretsFromVariables(at, id, warn),
+    inPlaceOf: async (at, id) => (await import('./resolve/team-secrets.ts')).secretsFromVariables(at, id, warn),
   });
 }
 
 async function bind(host: Host): Promise<void> {
-  await (await import('./api/bind-secrets.ts')).bindStoredSecrets(host);
+  await (await import('./pipeline/bind-secrets.ts')).bindStoredSecrets(host);
 }
 
 async function bridge(host: Host, args: string[], warn: Warn): Promise<number> {
-  const { runBridge } = await import('./launch/bridge/start.ts');
+  const { runBridge } = await import('./bridge/start.ts');
   await runBridge(host, args, { input: process.stdin, output: process.stdout, warn }, bind);
   return exit.ok;
 }

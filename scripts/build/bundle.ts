@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 import type { Chunks } from './chunks.ts';
@@ -30,9 +30,8 @@ export async function bundle(chunks: Chunks): Promise<void> {
 
 /** Writes the npm package's library, which `import` and `require` both load, and its types. */
 export async function bundleLibrary(): Promise<void> {
-  const entry = join(root, 'src', 'api', 'library.ts');
+  const entry = join(root, 'src', 'library', 'library.ts');
   await build({ ...bundling, ...asCommonJs, entryPoints: [entry], outfile: join(root, 'dist', 'library.cjs') });
-  // The entry file declares all of its public types itself.
   const tsc = join(root, 'node_modules', 'typescript', 'bin', 'tsc');
   const flags = [
     '--ignoreConfig',
@@ -43,8 +42,12 @@ export async function bundleLibrary(): Promise<void> {
     '--outDir',
     join(root, 'dist'),
   ];
-  execFileSync(process.execPath, [tsc, ...flags, entry], { stdio: ['ignore', 2, 2] });
-  renameSync(join(root, 'dist', 'library.d.ts'), join(root, 'dist', 'library.d.cts'));
+  execFileSync(process.execPath, [tsc, ...flags, entry, join(entry, '../types.ts')], { stdio: ['ignore', 2, 2] });
+  // The package ships one declaration file: the types, followed by the functions.
+  const parts = ['types.d.ts', 'library.d.ts'].map((name) => join(root, 'dist', name));
+  const declarations = parts.map((file) => readFileSync(file, 'utf8').replaceAll(/^.* from '\.\/types\.ts';\n/gm, ''));
+  writeFileSync(join(root, 'dist', 'library.d.cts'), declarations.join(''));
+  for (const file of parts) rmSync(file);
 }
 
 const asCommonJs = { format: 'cjs', supported: { 'dynamic-import': false } } satisfies BuildOptions;

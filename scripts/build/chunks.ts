@@ -12,8 +12,8 @@ export type Chunks = Record<string, string>;
 /** The modules that each kind of start loads by `import()`. */
 const starts = {
   launcher: ['src/main.ts', 'src/launch/run.ts', 'src/launch/wrapper.ts'],
-  bridge: ['src/launch/bridge/start.ts', 'src/launch/bridge/serve.ts'],
-  setup: ['src/cli/program.ts', 'src/cli/commands/add.ts', 'src/cli/commands/setup.ts', 'src/api/preview.ts'],
+  bridge: ['src/bridge/start.ts', 'src/bridge/serve.ts'],
+  setup: ['src/cli/program.ts', 'src/cli/commands/add.ts', 'src/cli/commands/setup.ts', 'src/pipeline/preview.ts'],
 };
 
 /**

@@ -41,7 +41,7 @@ async function release(): Promise<void> {
     },
   });
   const baseUrl = values['base-url'] ? parseBaseUrl(values['base-url']) : '';
-  const chosen = values.target?.map(targetOf) ?? targets;
+  const chosen = values.target?.map(probeTargetFor) ?? targets;
   const builds = values.from === undefined ? await buildAll(chosen, !values['no-xz']) : gather(chosen, values.from);
   console.log(
     `Wrote ${writeRelease(values.out, builds, readInstallers(), baseUrl, manifest.version).join(', ')} to ${values.out}`,
@@ -81,7 +81,7 @@ function xz(input: Buffer): Buffer {
   return stdout;
 }
 
-function targetOf(id: string): Target {
+function probeTargetFor(id: string): Target {
   const target = targets.find((target) => target.id === id);
   if (!target) throw usageFailure(`There is no target ${id}.`, `Use one of: ${targets.map(({ id }) => id).join(', ')}`);
   return target;

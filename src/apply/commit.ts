@@ -2,12 +2,12 @@ import path from 'node:path';
 import { equal, groupBy, unique } from '../formats/value.ts';
 import {
   type Diagnostic,
-  errorOf,
   failedIn,
   type HasFailed,
   isError,
   type Staged,
   staged,
+  toDiagnostic,
 } from '../host/diagnostic.ts';
 import { asFailure, attempt, Failure, interruption } from '../host/failure.ts';
 import type { Lock } from '../host/lock.ts';
@@ -21,7 +21,8 @@ import type { Plan } from '../plan/plan.ts';
 import { secretsFolder } from '../secrets/file.ts';
 import { backUp } from '../store/backups.ts';
 import { type Journal, type JournalStep, journalPath, newRunId, tidy } from '../store/journal.ts';
-import { loadState, type State, saveState, statePath } from '../store/state.ts';
+import { loadState } from '../store/load.ts';
+import { type State, saveState, statePath } from '../store/state.ts';
 import { type Step, writes } from '../store/step.ts';
 import { addByCli, cliCalls } from './host-cli.ts';
 import { assertUnchanged, changesState, nextState } from './record.ts';
@@ -129,7 +130,7 @@ export async function beginCommit(
           (value) => ({ value, diagnostics: [] }),
           async (error) => {
             await takeBack(own);
-            return { value: [], diagnostics: clients.map((client) => errorOf(error, { client })) };
+            return { value: [], diagnostics: clients.map((client) => toDiagnostic(error, { client })) };
           },
         );
       return { clients, write };
@@ -183,7 +184,8 @@ async function prepare(context: Context, plan: Plan, state: State): Promise<Stag
   return staged<FileWrite>(
     unitsOf(files).flatMap((unit): (FileWrite | Diagnostic)[] => {
       const failure = unit.find((file) => file.failure)?.failure;
-      if (failure) return unique(unit.flatMap(({ clients }) => clients)).map((client) => errorOf(failure, { client }));
+      if (failure)
+        return unique(unit.flatMap(({ clients }) => clients)).map((client) => toDiagnostic(failure, { client }));
       return (unit as FileWrite[]).filter(({ rendered }) => rendered.text !== rendered.original);
     }),
   );

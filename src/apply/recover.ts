@@ -9,7 +9,8 @@ import { exists, namesIn, realPath } from '../host/read.ts';
 import { dropUnusedIgnore, removeEmptyFolders, removeLeftovers } from '../host/write.ts';
 import { fileFailure } from '../inventory/files.ts';
 import { type Journal, type JournalStep, journalPath, readJournal, tidy } from '../store/journal.ts';
-import { loadState, statePath } from '../store/state.ts';
+import { loadState } from '../store/load.ts';
+import { statePath } from '../store/state.ts';
 import { reversed, writes } from '../store/step.ts';
 import { writeSteps } from './write.ts';
 

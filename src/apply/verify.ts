@@ -1,6 +1,6 @@
 import { read } from '../formats/path.ts';
 import { contains, isMap } from '../formats/value.ts';
-import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
+import { type Diagnostic, toDiagnostic } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { holds } from '../host/write.ts';
@@ -28,7 +28,7 @@ export async function verify(host: Host, written: FileWrite[]): Promise<Diagnost
       const failure = fileFailure(host, place, error);
       diagnostics.push(
         ...(clients.length > 0 ? clients : [undefined]).map((client) => ({
-          ...errorOf(failure, { client }),
+          ...toDiagnostic(failure, { client }),
           code: 'overwritten' as const,
         })),
       );

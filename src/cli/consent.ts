@@ -1,9 +1,10 @@
-import { forOutput, hiderOf, type Operation } from '../api/operation.ts';
-import { allOf, needsConsent, type Progress } from '../api/pipeline.ts';
 import { unique } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
 import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
+import type { Operation } from '../pipeline/operation.ts';
+import { createRedactor, forOutput } from '../pipeline/output.ts';
+import { allDiagnostics, needsConsent, type Progress } from '../pipeline/pipeline.ts';
 import { writes } from '../store/step.ts';
 import type { Invocation } from './flags.ts';
 import { confirm } from './questions.ts';
@@ -24,11 +25,13 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
   if (mode === 'apply' && names.length > 0 && !invocation.isPreviewed) terminal.say(`Clients: ${names.join(', ')}`, '');
   let summary: string[] | undefined;
   if ((isNeeded || isOffered || operation.afterConsent) && (mode !== 'check' || terminal.verbose)) {
-    const { previewOf, summaryOf } = await import('../api/preview.ts');
+    const { renderPreview, renderSummary } = await import('../pipeline/preview.ts');
     summary =
-      mode === 'apply' && !terminal.verbose ? summaryOf(context, operation, progress.plan, allOf(progress)) : undefined;
+      mode === 'apply' && !terminal.verbose
+        ? renderSummary(context, operation, progress.plan, allDiagnostics(progress))
+        : undefined;
     if (!summary || terminal.json || terminal.interactive)
-      progress.preview = previewOf(context, operation, progress.plan, allOf(progress));
+      progress.preview = renderPreview(context, operation, progress.plan, allDiagnostics(progress));
   }
   if (!invocation.isPreviewed) printDiff(terminal, summary ?? progress.preview, summary !== undefined);
   if (terminal.json && mode === 'apply' && isNeeded) printScripts(scripts);
@@ -45,8 +48,8 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
   const caveats = caveatLines(
     terminal,
     forOutput(
-      allOf(progress),
-      hiderOf(host, () => operation.secrets ?? []),
+      allDiagnostics(progress),
+      createRedactor(host, () => operation.secrets ?? []),
     ),
   );
   terminal.say(...caveats, ...(caveats.length > 0 ? [''] : []));

@@ -93,3 +93,8 @@ export function withFlags(command: Command, names: (keyof Flags)[], quiet: (keyo
 export function examples(...commands: string[]): string {
   return `\nExamples:\n${commands.map((command) => `  ${command}`).join('\n')}`;
 }
+
+// biome-ignore lint/suspicious/noExplicitAny: commander hands over the arguments and flags that each command declares.
+type Handler = (invocation: Invocation<any>, ...args: any[]) => Promise<number>;
+/** Makes a command's action, which loads that command's code only when it runs. */
+export type Act = (load: () => Promise<Handler>) => (...args: unknown[]) => Promise<void>;

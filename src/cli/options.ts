@@ -4,12 +4,12 @@ import { unique } from '../formats/value.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Context, Options } from '../inventory/context.ts';
-import { readLimited } from '../sources/load.ts';
+import { readLimited } from '../sources/read-text.ts';
 import type { Choosing } from '../sources/registry/load.ts';
 import type { Invocation } from './flags.ts';
 
 /** A command's flags as the options of a run. One that only looks passes the mode `check`. */
-export function optionsOf(
+export function readOptions(
   { host, flags }: Invocation,
   mode: Options['mode'] = flags.dryRun ? 'dry-run' : 'apply',
 ): Options {

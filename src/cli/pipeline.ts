@@ -1,11 +1,12 @@
-import { type Operation, type Preparation, writingContext } from '../api/operation.ts';
-import { type Driver, runOperation } from '../api/pipeline.ts';
 import type { Staged } from '../host/diagnostic.ts';
 import { exit } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
+import { writingContext } from '../pipeline/context.ts';
+import type { Operation, Preparation } from '../pipeline/operation.ts';
+import { type Driver, runOperation } from '../pipeline/pipeline.ts';
 import { previewAndAsk } from './consent.ts';
 import type { Invocation } from './flags.ts';
-import { optionsOf } from './options.ts';
+import { readOptions } from './options.ts';
 import { askerIn, questionsBy } from './questions.ts';
 import { report } from './render/report.ts';
 
@@ -32,7 +33,7 @@ export async function runWriting(
   invocation: Invocation,
   workFor: (context: Context) => Promise<Staged<Operation | Preparation>>,
 ): Promise<number> {
-  const { value: context, diagnostics } = await writingContext(invocation.host, optionsOf(invocation));
+  const { value: context, diagnostics } = await writingContext(invocation.host, readOptions(invocation));
   const work = await workFor(context);
   return runPipeline(invocation, { value: context, diagnostics: [...diagnostics, ...work.diagnostics] }, work.value);
 }

@@ -1,24 +1,20 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
-import { jsonError } from '../api/document.ts';
-import { forOutput, hiderOf } from '../api/operation.ts';
 import { addOptionOf, linkOwner, repeatedValue } from '../clients/add-command.ts';
 import { diagnosticOf } from '../host/diagnostic.ts';
 import { asFailure, exit, type Failure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
+import { jsonError } from '../pipeline/document.ts';
+import { createRedactor, forOutput } from '../pipeline/output.ts';
 import { redact } from '../secrets/redact.ts';
-import { examples, type Flags, type Invocation } from './flags.ts';
-import { addAdjusting } from './help/adjusting.ts';
-import { addInspecting } from './help/looking.ts';
-import { addOthers } from './help/others.ts';
-import { addChanging } from './help/setting-up.ts';
+import type { Act } from './flags.ts';
+import { examples, type Flags } from './flags.ts';
+import { addAdjusting } from './help/edit-sync-login.ts';
+import { addInspecting } from './help/list-doctor-migrate.ts';
+import { addOthers } from './help/secret-pack-self.ts';
+import { addChanging } from './help/setup-add-remove.ts';
 import { failureLines } from './render/diagnostics.ts';
 import { printDocument, type Terminal, terminalFor } from './render/terminal.ts';
-
-// biome-ignore lint/suspicious/noExplicitAny: commander hands over the arguments and flags that each command declares.
-type Handler = (invocation: Invocation<any>, ...args: any[]) => Promise<number>;
-/** Makes a command's action, which loads that command's code only when it runs. */
-export type Act = (load: () => Promise<Handler>) => (...args: unknown[]) => Promise<void>;
 
 /** Runs one command line, and returns its exit code. */
 export async function runCli(host: Host, given: string[]): Promise<number> {
@@ -73,7 +69,7 @@ export async function runCli(host: Host, given: string[]): Promise<number> {
 }
 
 function fail(host: Host, terminal: Terminal, failure: Failure): number {
-  const errors = forOutput([diagnosticOf(failure)], hiderOf(host));
+  const errors = forOutput([diagnosticOf(failure)], createRedactor(host));
   if (terminal.json) printDocument(terminal, failure.exitCode, { errors: errors.map(jsonError) });
   else terminal.complain(errors.flatMap((error) => failureLines(terminal, error)));
   return failure.exitCode;

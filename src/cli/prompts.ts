@@ -5,19 +5,9 @@ import Enquirer from 'enquirer';
 import { plural } from '../formats/words.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
 import { type Host, variable } from '../host/host.ts';
-import { choiceQuestion } from './questions.ts';
+import type { Question } from './question.ts';
+import { choiceQuestion } from './question.ts';
 import { keyboardPath, type Terminal, wrap } from './render/terminal.ts';
-
-export interface Question {
-  type: 'confirm' | 'multiselect' | 'select' | 'password' | 'input';
-  message: string;
-  choices?: { name: string; message: string }[];
-  initial?: unknown;
-  hint?: string;
-  limit?: number;
-  format?: (this: never, value: never) => string;
-  validate?: (answer: string & string[]) => true | string;
-}
 
 /** Shows a question; inside the pipeline, that goes through Listr's adapter. */
 export type Show = (question: Question, enquirer: Enquirer) => Promise<unknown>;

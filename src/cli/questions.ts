@@ -1,9 +1,10 @@
-import type { Wrapper } from '../api/tasks.ts';
 import { oneLine } from '../formats/words.ts';
 import type { Host } from '../host/host.ts';
 import type { Input } from '../manifest/schema.ts';
+import type { Wrapper } from '../pipeline/tasks.ts';
 import type { Ask } from '../resolve/clients.ts';
-import type { Question } from './prompts.ts';
+import type { Question } from './question.ts';
+import { choiceQuestion } from './question.ts';
 
 export type Asker = <Answer>(question: Question) => Promise<Answer>;
 
@@ -69,12 +70,6 @@ function questionFor(
       validate: (text) => isOptional || text.trim() !== '' || 'It needs an answer.',
     };
   return { type: 'select', message, choices: choices.map((choice) => ({ name: choice, message: choice })), initial };
-}
-
-/** Its answer is the position of the choice. */
-export function choiceQuestion(message: string, choices: string[]): Question {
-  const named = choices.map((each, at) => ({ name: String(at), message: oneLine(each) }));
-  return { type: 'select', message: oneLine(message), choices: named, format: chosenLabel };
 }
 
 function chosenLabel(this: { state: { submitted: boolean }; focused: { message: string } }): string {

@@ -1,9 +1,10 @@
-import { loadManifest, rememberedRequests } from '../api/sources.ts';
+import { loadManifest, rememberedRequests } from '../commands/load-source.ts';
 import type { Staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import { absolutePath, type Host } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
-import { requestsFor, type SetupRequest } from '../resolve/requests.ts';
+import { requestsFor } from '../resolve/requests.ts';
+import type { SetupRequest } from '../resolve/setup-request.ts';
 import type { Invocation } from './flags.ts';
 import { choosingOf, pastedText } from './options.ts';
 

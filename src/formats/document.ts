@@ -1,4 +1,3 @@
-import type { OldBlock } from './plain.ts';
 import type { Span, Splice } from './syntax.ts';
 import type { Json, Key } from './value.ts';
 
@@ -39,23 +38,8 @@ export type Parser = (text: string) => Document;
 
 export type Format = 'json' | 'toml' | 'yaml' | 'blocks' | 'lines' | 'whole' | 'bytes';
 
-/** Loaded on demand: most runs need no TOML or YAML parser. */
-export async function parserFor(format: Format, oldBlocks?: OldBlock[]): Promise<Parser> {
-  switch (format) {
-    case 'json':
-      return (await import('./json.ts')).parseJson;
-    case 'toml':
-      return (await import('./toml.ts')).parseToml;
-    case 'yaml':
-      return (await import('./yaml.ts')).parseYaml;
-    case 'blocks': {
-      const { parseBlocks } = await import('./plain.ts');
-      return (text) => parseBlocks(text, oldBlocks);
-    }
-    case 'lines':
-      return (await import('./plain.ts')).parseLines;
-    case 'whole':
-    case 'bytes':
-      return (await import('./plain.ts')).parseWhole;
-  }
+/** The lines with which another installer's block begins and ends. */
+export interface OldBlock {
+  begin: string;
+  end: string;
 }

@@ -37,7 +37,7 @@ interface Members<Author> {
   view: JsonMap | Json[];
 }
 
-export function editorOf<Author>(document: Document): Editor<Author> {
+export function createEditor<Author>(document: Document): Editor<Author> {
   const root: Slot<Author> = { source: [] };
 
   const look = (keys: Key[], depth: 'get' | 'peek'): Json | undefined => {

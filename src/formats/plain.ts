@@ -1,4 +1,4 @@
-import type { Document } from './document.ts';
+import type { Document, OldBlock } from './document.ts';
 import { appendLines, lineBreakOf, nextLineStart, removeLines, type Splice, TextError } from './syntax.ts';
 import { groupBy, type Json, type Key } from './value.ts';
 
@@ -14,12 +14,6 @@ const marker = /^[ \t]*<!-- mcprig:(begin|end) (.+?) -->[ \t]*(?=\r?$)/gm;
 /** Rule text as a block holds it: LF line breaks, no blank edges, and our markers defused. */
 export function blockBody(rules: string): string {
   return rules.replaceAll('\r\n', '\n').trim().replaceAll('<!-- mcprig:', '<!-- mcprig&#58;');
-}
-
-/** The lines with which another installer's block begins and ends. */
-export interface OldBlock {
-  begin: string;
-  end: string;
 }
 
 export function oldBlockKey({ begin }: OldBlock): string {

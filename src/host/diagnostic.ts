@@ -44,7 +44,7 @@ export function difference(code: Code, message: string, client?: string): Diagno
 }
 
 /** Anything thrown, as an error of `subject`. An interruption is thrown on, since it ends the whole run. */
-export function errorOf(thrown: unknown, subject: Subject = {}): Diagnostic {
+export function toDiagnostic(thrown: unknown, subject: Subject = {}): Diagnostic {
   const failure = asFailure(thrown);
   if (failure.code === 'interrupted') throw failure;
   return diagnosticOf(failure, subject);
@@ -91,4 +91,10 @@ export function failedIn(diagnostics: Diagnostic[]): HasFailed {
 /** The results of several pieces of one stage, as one. */
 export function joined<Value>(parts: Staged<Value[]>[]): Staged<Value[]> {
   return { value: parts.flatMap(({ value }) => value), diagnostics: parts.flatMap(({ diagnostics }) => diagnostics) };
+}
+
+/** One piece of a stage that may run beside others, such as the probe of one server. */
+export interface Job<Value> {
+  title: string;
+  run: () => Promise<Staged<Value>>;
 }

@@ -7,8 +7,9 @@ import { attempt } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import type { Scope } from '../manifest/schema.ts';
+import { loadState } from '../store/load.ts';
 import { receiptsOf, setupsById } from '../store/setups.ts';
-import { type KindName, keyOf, loadState, sameOwner } from '../store/state.ts';
+import { type KindName, keyOf, sameOwner } from '../store/state.ts';
 import { containerIn, entryName, entryPath, lookIn, mainCheckoutOf, pathsIn, serverFile } from './config-files.ts';
 import { type Context, receiptsByKey } from './context.ts';
 

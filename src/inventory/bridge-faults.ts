@@ -1,20 +1,20 @@
 import path from 'node:path';
+import { networkPath } from '../bridge/network.ts';
 import { referencesIn, showText } from '../clients/references.ts';
 import type { ServerSpec } from '../clients/spec.ts';
 import { textsOf } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
-import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
+import { type Diagnostic, toDiagnostic } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
 import { tilde, variable } from '../host/host.ts';
 import { isGivenFor } from '../launch/as-client.ts';
-import { networkPath } from '../launch/bridge/network.ts';
 import { wrongDestination } from '../launch/deliver.ts';
 import { remoteDestination } from '../launch/destination.ts';
 import type { Delivery } from '../launch/remote.ts';
 import { readSecretFile, secretPath } from '../secrets/file.ts';
 import { hasEnded, readLogin } from '../secrets/login.ts';
 import type { Context } from './context.ts';
-import { storedOf } from './fingerprint.ts';
+import { readStoredSecrets } from './fingerprint.ts';
 import { fault, launcherFault } from './launcher-faults.ts';
 import type { Entry } from './scan.ts';
 /** What keeps mcprig from delivering a remote server's key or login. */
@@ -33,7 +33,7 @@ export function bridgeFaults(
     : launcherFault(context, program, { client, scope, folder: project ?? host.home });
   const faults = dead ? [dead] : [];
 
-  const stored = Object.keys(storedOf(context, entry).values);
+  const stored = Object.keys(readStoredSecrets(context, entry).values);
   const lacking = textsOf(remote)
     .flatMap(referencesIn)
     .filter((each) => !stored.includes(each.name) && !variable(host, each.name));
@@ -58,7 +58,7 @@ export function bridgeFaults(
     if (login && hasEnded(login))
       faults.push(fault('error', 'login-expired', 'its login has expired.', `Run: mcprig login ${quotePosix(name)}`));
   } catch (error) {
-    faults.push(errorOf(error));
+    faults.push(toDiagnostic(error));
   }
   return faults;
 }

@@ -5,7 +5,8 @@ import { cached, memoize } from '../host/memo.ts';
 import { exists, realPath } from '../host/read.ts';
 import type { Via } from '../launch/remote.ts';
 import type { Scope } from '../manifest/schema.ts';
-import { type ConfigFile, keyOf, loadState, type Receipt, type State } from '../store/state.ts';
+import { loadState } from '../store/load.ts';
+import { type ConfigFile, keyOf, type Receipt, type State } from '../store/state.ts';
 import { readSnapshot, type Snapshot } from './files.ts';
 
 export interface Options {
@@ -41,7 +42,7 @@ export interface Context {
   readonly open: (place: ConfigFile) => Promise<Snapshot>;
 }
 
-export function contextOf(host: Host, options: Options, state: State = loadState(host)): Context {
+export function createContext(host: Host, options: Options, state: State = loadState(host)): Context {
   const real = cached(realPath);
   const project = projectRoot(host, host.cwd);
   const open = memoize(

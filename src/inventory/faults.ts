@@ -2,7 +2,7 @@ import path from 'node:path';
 import { malformation } from '../clients/dialect.ts';
 import type { StdioLaunch } from '../clients/spec.ts';
 import type { Code } from '../host/codes.ts';
-import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
+import { type Diagnostic, toDiagnostic } from '../host/diagnostic.ts';
 import { tilde } from '../host/host.ts';
 import { type Expanded, expandEntry } from '../launch/as-client.ts';
 import { decodeLaunch, needsProjectRoot } from '../launch/encode.ts';
@@ -28,7 +28,7 @@ export interface Expected {
 }
 
 /** All that can be told of an entry without starting it. */
-export async function faultsOf(context: Context, entry: Entry, { declared, step }: Expected): Promise<Diagnostic[]> {
+export async function findFaults(context: Context, entry: Entry, { declared, step }: Expected): Promise<Diagnostic[]> {
   const { host } = context;
   const file = (): string => tilde(host, entry.at.place.file);
   if (entry.project && !context.exists(entry.project)) {
@@ -150,7 +150,7 @@ function startFaults(context: Context, entry: Entry, { launch, envFile }: Expand
     try {
       if (!flagged.includes(file) && mayRead(context, entry, file)) readEnvFile(host, file);
     } catch (error) {
-      faults.push({ ...errorOf(error), code: 'bad-env-file' });
+      faults.push({ ...toDiagnostic(error), code: 'bad-env-file' });
     }
   }
   return faults;

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { ByScope, Client } from '../clients/client.ts';
 import { isMap, uniqueBy } from '../formats/value.ts';
-import { type Diagnostic, errorOf } from '../host/diagnostic.ts';
+import { type Diagnostic, toDiagnostic } from '../host/diagnostic.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { systemFolders } from '../launch/search.ts';
 import { forScope, lookIn, pathsIn, rejection } from './config-files.ts';
@@ -49,7 +49,7 @@ export async function hookFaults(context: Context, client: Client): Promise<[str
           faults.push([`${event} hook in ${client.name}`, { ...each, level: 'error', fix }]);
       }
     } catch (error) {
-      faults.push([`${client.name} hooks`, errorOf(fileFailure(host, { file }, error))]);
+      faults.push([`${client.name} hooks`, toDiagnostic(fileFailure(host, { file }, error))]);
     }
   }
   return faults;

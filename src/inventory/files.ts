@@ -1,6 +1,7 @@
 import { contentOf } from '../formats/content.ts';
-import { type Document, type Format, type Parser, parserFor } from '../formats/document.ts';
+import type { Document, Format, Parser } from '../formats/document.ts';
 import { decode, type Encoding } from '../formats/encoding.ts';
+import { parserFor } from '../formats/parsers.ts';
 import { TextError } from '../formats/syntax.ts';
 import { asFailure, Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';

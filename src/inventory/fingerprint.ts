@@ -1,6 +1,7 @@
 // The one test of whether two entries do the same thing.
 
 import path from 'node:path';
+import { filledRemote } from '../bridge/arguments.ts';
 import { fillReferences, hasReference, mark, type Reference } from '../clients/references.ts';
 import { guessTransport, type StdioLaunch } from '../clients/spec.ts';
 import { compact, groupBy, mapValues, unique } from '../formats/value.ts';
@@ -8,7 +9,6 @@ import { attempt } from '../host/failure.ts';
 import { type Env, variable } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { secretsReader } from '../launch/as-client.ts';
-import { filledRemote } from '../launch/bridge/arguments.ts';
 import { argvOf, decodeLaunch } from '../launch/encode.ts';
 import { deliveryOf, secretFilesOf } from '../launch/remote.ts';
 import { programName, resolveLauncher } from '../launch/resolve.ts';
@@ -30,7 +30,7 @@ export interface Meaning {
 /** The entries of one name, sorted into those that do the same. Timeouts and login settings make no difference. */
 export function byMeaning(context: Context, entries: Entry[]): Meaning[] {
   // A variable that this shell lacks is taken to have the value that a copy has stored for it.
-  const assumed: Env = Object.assign({}, ...entries.map((entry) => storedOf(context, entry).values));
+  const assumed: Env = Object.assign({}, ...entries.map((entry) => readStoredSecrets(context, entry).values));
   // Some clients find the transport out by themselves, so theirs is taken to be what the others say.
   const saysSse = entries.some(isMarkedSse);
   const all = entries.map((entry) => {
@@ -63,7 +63,10 @@ export function conflictText(name: string, meanings: Meaning[]): string {
 }
 
 /** All of an entry's secret files as one. A secret that a command prints has that command for its value. */
-export function storedOf({ host }: Context, entry: Entry): Pick<SecretFile, 'values' | 'templates' | 'commands'> {
+export function readStoredSecrets(
+  { host }: Context,
+  entry: Entry,
+): Pick<SecretFile, 'values' | 'templates' | 'commands'> {
   const { secrets, env } = secretFilesOf(entry.spec);
   const files = secrets.flatMap((id) => (mayLoad(entry, id) && secretsReader(host, entry)(id, env)) || []);
   const valuesOf = ({ values, commands = {} }: SecretFile): Env => ({
@@ -100,7 +103,7 @@ function takeFingerprint(context: Context, entry: Entry, assumed: Env): Fingerpr
   const { host } = context;
   const { spec, project } = entry;
   if (!spec) return { 'the launch': JSON.stringify(entry.value) };
-  const stored = storedOf(context, entry);
+  const stored = readStoredSecrets(context, entry);
   const valueFor = (reference: Reference): string => {
     const { kind, name, fallback } = reference;
     if (kind === 'home') return host.home;

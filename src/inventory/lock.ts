@@ -31,8 +31,10 @@ interface Lock {
 
 /** The lock file of a team's `mcprig.json`. Other set-ups have none. */
 export function lockPath({ scope, source, project }: Setup): string | undefined {
-  const isTeams = scope === 'project' && source && path.basename(source) === 'mcprig.json';
-  return isTeams && within(project as string, source) ? path.join(path.dirname(source), 'mcprig.lock') : undefined;
+  const isProjectScope = scope === 'project' && source && path.basename(source) === 'mcprig.json';
+  return isProjectScope && within(project as string, source)
+    ? path.join(path.dirname(source), 'mcprig.lock')
+    : undefined;
 }
 
 /**

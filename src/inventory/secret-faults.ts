@@ -2,7 +2,7 @@ import path from 'node:path';
 import { expansions } from '../clients/expansion.ts';
 import type { Launch, ServerSpec, StdioLaunch } from '../clients/spec.ts';
 import { mapValues, uniqueBy } from '../formats/value.ts';
-import { type Diagnostic, difference, errorOf } from '../host/diagnostic.ts';
+import { type Diagnostic, difference, toDiagnostic } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
 import { isProjectFile, trackedFiles } from '../host/git.ts';
 import { absolutePath, type Env, type Host, tilde, variable } from '../host/host.ts';
@@ -178,7 +178,7 @@ function deliveryFaults(
         return [fault('error', 'missing-secret', `its secret file ${tilde(host, file)} is missing.`, fix)];
       }
       if (!isGivenFor(stored, entry.spec as ServerSpec))
-        return [errorOf(wrongDestination(stored, destinationOf(entry.spec as ServerSpec)))];
+        return [toDiagnostic(wrongDestination(stored, destinationOf(entry.spec as ServerSpec)))];
       Object.assign(
         arriving,
         mapValues(stored.commands ?? {}, () => '-'),
@@ -186,7 +186,7 @@ function deliveryFaults(
       );
       faults.push(...storedFaults(host, name, { file, stored }, inEnvFiles));
     } catch (error) {
-      return [{ ...errorOf(error), code: 'missing-secret' }];
+      return [{ ...toDiagnostic(error), code: 'missing-secret' }];
     }
   }
 

@@ -3,7 +3,7 @@ import { clientById } from '../clients/registry.ts';
 import { nearest } from '../formats/nearest.ts';
 import { groupBy, unique } from '../formats/value.ts';
 import type { Staged } from '../host/diagnostic.ts';
-import { errorOf } from '../host/diagnostic.ts';
+import { toDiagnostic } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
@@ -49,7 +49,7 @@ export async function entriesNamed(context: Context, names: string[]): Promise<S
   const { select, servers } = await selectorHere(context);
   // The server may be in a file that cannot be read, so nothing can be called done for that client.
   const diagnostics = files.flatMap(({ client, failure }) =>
-    failure ? [errorOf(failure, { client: client.id })] : [],
+    failure ? [toDiagnostic(failure, { client: client.id })] : [],
   );
   const unknown = names.find((name) => select(name).length === 0);
   const chosen = new Set(names.flatMap(select));

@@ -6,12 +6,12 @@ import { type Diagnostic, note } from '../host/diagnostic.ts';
 import { memoize } from '../host/memo.ts';
 import { type Context, withInherited } from '../inventory/context.ts';
 import { lockedReceipts } from '../inventory/lock.ts';
+import type { Slot } from '../inventory/slots.ts';
 import { switchesOf, switchesSet } from '../inventory/switches.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import { keyOf, type Receipt, type Setup, sameOwner } from '../store/state.ts';
 import type { Claim } from './kind.ts';
 import { changedKeys, merged, usuallyImplied } from './merge.ts';
-import type { Slot } from './server.ts';
 import { neutralPart } from './server-replacement.ts';
 import { entryClaim, switchClaim, switchOff, switchOn } from './switch.ts';
 

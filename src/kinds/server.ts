@@ -9,13 +9,12 @@ import { read } from '../formats/path.ts';
 import { equal, groupBy, isEmpty, isMap, type Json, type JsonMap, unique, valueAt } from '../formats/value.ts';
 import { type Diagnostic, isDiagnostic, note } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
-import { containerIn, entryName, entryPath, pathsIn, type ServerFile, serverFiles } from '../inventory/config-files.ts';
+import { entryName, pathsIn, type ServerFile, serverFiles } from '../inventory/config-files.ts';
 import { type Context, receiptsByKey } from '../inventory/context.ts';
-import { fileFailure } from '../inventory/files.ts';
 import { lockPath } from '../inventory/lock.ts';
-import { parkedEntries } from '../inventory/parked.ts';
-import type { Entry } from '../inventory/scan.ts';
 import { plainVariables } from '../inventory/secret-faults.ts';
+import type { Slot } from '../inventory/slots.ts';
+import { slotsIn } from '../inventory/slots.ts';
 import { describeDestinations } from '../launch/destination.ts';
 import { deliveryOf, destinationOf } from '../launch/remote.ts';
 import { pathPattern } from '../manifest/variables.ts';
@@ -59,9 +58,6 @@ function findEntry(tree: Tree, target: Target): Found {
   };
   return { value, set, restore: set };
 }
-
-/** Where an entry stands or would stand, and its value now. */
-export type Slot = Pick<Entry, 'client' | 'at' | 'path' | 'parked'> & { value: Json | undefined };
 
 async function serverClaims({ context, resolved, client }: ClaimInput): Promise<(Claim | Diagnostic)[]> {
   const { setup } = resolved;
@@ -114,27 +110,6 @@ async function settledSlots(
     if (kind === 'server' && place.file !== at.place.file && others.includes(place.file) && context.exists(place.file))
       settled.set(name, await slotsIn(context, client, { ...at, place }));
   return (name) => (settled.get(name) ?? usual)(name);
-}
-
-/** Finds each server's place in one of a client's files. */
-export async function slotsIn(context: Context, client: Client, at: ServerFile): Promise<(name: string) => Slot> {
-  const { document } = await context.open(at.place);
-  const parkedByKey = parkedEntries(context);
-  let container: string[] | undefined;
-  return (name) => {
-    try {
-      container ??= containerIn(document, client, at.prefix);
-      const path = entryPath(client, container, entryName(client, name));
-      const value = read(document, path);
-      const parked =
-        value === undefined && parkedByKey.size > 0
-          ? parkedByKey.get(keyOf(context, { place: at.place, path }))
-          : undefined;
-      return { client, at, path, value: parked ? parked.value : value, parked };
-    } catch (error) {
-      throw fileFailure(context.host, at.place, error);
-    }
-  };
 }
 
 /** The claim on a server's entry in one client, if it can have one, and what there is to say about it. */

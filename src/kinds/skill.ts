@@ -13,8 +13,8 @@ import { memoize } from '../host/memo.ts';
 import { exists } from '../host/read.ts';
 import { pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
-import type { SetupRequest } from '../resolve/requests.ts';
 import type { Resolved } from '../resolve/resolve.ts';
+import type { SetupRequest } from '../resolve/setup-request.ts';
 import type { Skill } from '../sources/skills.ts';
 import { readTree } from '../sources/tree.ts';
 import { clientsServed } from '../store/setups.ts';
@@ -47,7 +47,7 @@ export const skillKind: Kind = {
 };
 
 /** Undefined if the files that a set-up was made from are gone; what it has written then stays as it is. */
-export const skillsOf: (request: SetupRequest, host: Host) => Promise<Skill[] | undefined> = memoize(
+export const loadSkills: (request: SetupRequest, host: Host) => Promise<Skill[] | undefined> = memoize(
   async ({ setup, before, carried }: SetupRequest, host: Host) => {
     const { folder, source, origin, manifest } = setup;
     const paths = manifest.skills ?? [];
@@ -72,7 +72,7 @@ async function skillClaims({ context, resolved, client }: ClaimInput): Promise<(
   const { setup } = resolved;
   if (!setup.manifest.skills?.length || setup.configFile) return [];
   const owner = { setup: setup.id, client: client.id };
-  const skills = await skillsOf(resolved, host);
+  const skills = await loadSkills(resolved, host);
   if (!skills)
     return ownReceipts(context, setup, client.id).map((receipt) => ({ ...receipt, owner, setup, isHeld: true }));
   const folder = foldersFor(resolved, context).get(client.id);

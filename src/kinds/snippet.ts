@@ -5,8 +5,9 @@ import { typedRemote } from '../clients/parts.ts';
 import { showText } from '../clients/references.ts';
 import { mapTexts } from '../clients/spec.ts';
 import { newEntry, writeEntry } from '../clients/write-entry.ts';
-import { type Format, parserFor } from '../formats/document.ts';
-import { editorOf } from '../formats/editor.ts';
+import type { Format } from '../formats/document.ts';
+import { createEditor } from '../formats/editor.ts';
+import { parserFor } from '../formats/parsers.ts';
 import type { Path } from '../formats/path.ts';
 import type { Json } from '../formats/value.ts';
 import { writeEdits } from '../formats/write-edits.ts';
@@ -60,7 +61,7 @@ export function snippetPieces(
 /** The text of a file that holds only these pieces. */
 export async function renderPieces(format: Format, pieces: Piece[]): Promise<string> {
   const parse = await parserFor(format);
-  const editor = editorOf<null>(parse(''));
+  const editor = createEditor<null>(parse(''));
   for (const { path, value } of pieces) editor.set(path, value, null);
   return writeEdits(parse, editor).text;
 }

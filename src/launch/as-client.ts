@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { filledRemote } from '../bridge/arguments.ts';
 import type { Client } from '../clients/client.ts';
 import { fillReferences, type Reference, referencesIn, showReference, showText } from '../clients/references.ts';
 import { type Launch, mapTexts, type ServerSpec, type StdioLaunch, textsOf } from '../clients/spec.ts';
@@ -9,7 +10,6 @@ import { withCommandValues } from '../secrets/command.ts';
 import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretPath, valuesIn } from '../secrets/file.ts';
 import { loginPath, readLogin } from '../secrets/login.ts';
 import { secretsIn } from '../secrets/recognise.ts';
-import { filledRemote } from './bridge/arguments.ts';
 import { covers, coversProcess } from './destination.ts';
 import { decodeLaunch } from './encode.ts';
 import { bridgedRemote, deliveryOf, destinationOf, secretFilesOf } from './remote.ts';

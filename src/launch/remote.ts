@@ -1,3 +1,4 @@
+import { type BridgeSpec, bridgeArguments, hasCredentials, parseBridge } from '../bridge/arguments.ts';
 import type { Client } from '../clients/client.ts';
 import type { Dialect } from '../clients/dialect.ts';
 import { mark, referencesIn } from '../clients/references.ts';
@@ -10,7 +11,6 @@ import { attempt } from '../host/failure.ts';
 import { folderVariables } from '../host/folders.ts';
 import type { Host } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
-import { type BridgeSpec, bridgeArguments, hasCredentials, parseBridge } from './bridge/arguments.ts';
 import { localDestination, remoteDestination } from './destination.ts';
 import { argvOf, decodeLaunch, type Encoder, encodeLaunch } from './encode.ts';
 import { ownCommandAt } from './wrapper.ts';

@@ -9,9 +9,9 @@ import { type Database, databaseFile, fixes, memoryFailure, schemaVersion } from
 import { tryModel } from './embedder.ts';
 import { countUnembedded } from './embeddings.ts';
 import { lastJob } from './jobs.ts';
-import type { MemoryCheck } from './memory.ts';
 import { preferencesIn } from './preferences.ts';
 import { loadSqlite, type Sqlite } from './sqlite.ts';
+import type { MemoryCheck } from './types.ts';
 
 const name = 'Memory database';
 

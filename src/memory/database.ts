@@ -184,3 +184,17 @@ function transaction<Result>(host: Host, connection: DatabaseSync, change: () =>
     throw error;
   }
 }
+
+/** A row of the table `entries`. */
+export interface Entry {
+  key: number;
+  id: string;
+  part: number;
+  workspace: string;
+  path: string | null;
+  line: number | null;
+  created: string;
+  /** A JSON array. */
+  tags: string;
+  content: string;
+}

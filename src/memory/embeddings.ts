@@ -1,7 +1,6 @@
 // Keeps a vector beside each row of `entries`.
-import type { Database } from './database.ts';
+import type { Database, Entry } from './database.ts';
 import type { Embedder } from './embedder.ts';
-import type { Entry } from './entries.ts';
 import type { Progress } from './jobs.ts';
 
 // A commit is a sync, and a kill loses at most one batch of work.

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Failure } from '../host/failure.ts';
 import { hasAdditions } from './additions.ts';
-import type { Database } from './database.ts';
+import type { Database, Entry } from './database.ts';
 import { putVector } from './embeddings.ts';
 import { limits } from './limits.ts';
 import { deriveTags, termsOf } from './words.ts';
@@ -12,20 +12,6 @@ export interface Memory {
   content: string;
   tags: string[];
   created: string;
-}
-
-/** A row of the table `entries`. */
-export interface Entry {
-  key: number;
-  id: string;
-  part: number;
-  workspace: string;
-  path: string | null;
-  line: number | null;
-  created: string;
-  /** A JSON array. */
-  tags: string;
-  content: string;
 }
 
 /** Commits a memory together with its vector, if it has one. */

@@ -4,8 +4,8 @@ import { setImmediate } from 'node:timers/promises';
 import { asFailure, errorCode, interruption } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { exists, realPath } from '../host/read.ts';
-import { type Database, databaseFile, memoryDatabase, memoryFailure } from './database.ts';
-import { type Entry, memoryOf } from './entries.ts';
+import { type Database, databaseFile, type Entry, memoryDatabase, memoryFailure } from './database.ts';
+import { memoryOf } from './entries.ts';
 import { loadSqlite } from './sqlite.ts';
 import { sharedDefault, workspaceAround } from './workspace.ts';
 

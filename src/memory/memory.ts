@@ -1,35 +1,9 @@
 // The one file that the rest of mcprig imports. All that is costly to load stays behind a dynamic import.
+
 import type { Host } from '../host/host.ts';
+import type { Dialogue, MemoryCheck, Outcome, RetagOptions, ServeOptions } from './types.ts';
 
-export interface ServeOptions {
-  config?: string;
-  envFile?: string;
-}
-
-export interface MemoryCheck {
-  name: string;
-  status: 'ok' | 'warn' | 'fail' | 'skip';
-  detail: string;
-  fix?: string;
-}
-
-export interface RetagOptions {
-  workspace?: string;
-  again?: boolean;
-  limit?: number;
-}
-
-/** How a command asks for consent, and shows how far it is. */
-export interface Dialogue {
-  agree(plan: string[]): Promise<boolean>;
-  progress(done: number, total: number): void;
-}
-
-/** What a command did, for people and for `--json`. A command that was not agreed to has none. */
-export interface Outcome {
-  lines: string[];
-  fields: object;
-}
+export type { Dialogue, MemoryCheck, Outcome, RetagOptions, ServeOptions };
 
 /** Serves on standard input and output. Resolves when the client closes the connection or the host is interrupted. */
 export async function serveMemory(host: Host, options: ServeOptions = {}): Promise<void> {

@@ -12,10 +12,10 @@ import { type Database, databaseFile, withDatabase } from './database.ts';
 import { tryModel } from './embedder.ts';
 import { countUnembedded } from './embeddings.ts';
 import { finishJob, openJob, submitJob } from './jobs.ts';
-import type { Dialogue, Outcome } from './memory.ts';
 import { keepEngine } from './model-engine.ts';
 import { downloadModelFile, modelFiles, modelFolder, modelHub, modelName, readModelFile } from './model-files.ts';
 import { putPreference, savedPreferences } from './preferences.ts';
+import type { Dialogue, Outcome } from './types.ts';
 
 const files = Object.values(modelFiles);
 const totalBytes = files.reduce((sum, file) => sum + file.bytes, 0);

@@ -1,10 +1,10 @@
 import type { Host } from '../host/host.ts';
+import type { Entry } from './database.ts';
 import { type Database, withDatabase } from './database.ts';
-import type { Entry } from './entries.ts';
 import { projectNamed } from './export.ts';
-import type { Dialogue, Outcome, RetagOptions } from './memory.ts';
 import { savedPreferences } from './preferences.ts';
 import { askForTags, providerOf } from './tagger.ts';
+import type { Dialogue, Outcome, RetagOptions } from './types.ts';
 import { termsOf } from './words.ts';
 
 /** Adds a provider's tags to memories. All answers are committed together, so a failure changes nothing. */

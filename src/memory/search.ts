@@ -1,5 +1,5 @@
-import type { Database } from './database.ts';
-import { type Entry, hasTags, inScope, scopeOf } from './entries.ts';
+import type { Database, Entry } from './database.ts';
+import { hasTags, inScope, scopeOf } from './entries.ts';
 import { cursorAt } from './files.ts';
 import { limits } from './limits.ts';
 import { nearestKeys } from './nearest.ts';

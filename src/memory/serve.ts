@@ -8,12 +8,12 @@ import { bindWorkspace } from './binding.ts';
 import { memoryDatabase, memoryFailure } from './database.ts';
 import { lazyEmbedder } from './embedder.ts';
 import { limits } from './limits.ts';
-import type { ServeOptions } from './memory.ts';
 import { savedPreferences } from './preferences.ts';
 import { startRunner } from './runner.ts';
 import { readSettings } from './settings.ts';
 import { loadSqlite } from './sqlite.ts';
 import { registerTools } from './tools.ts';
+import type { ServeOptions } from './types.ts';
 
 const instructions =
   "Notes that last between sessions, shared by the user's AI clients and kept apart by project. " +

@@ -5,7 +5,7 @@ import { TextError } from '../formats/syntax.ts';
 import { usageFailure } from '../host/failure.ts';
 import { type Host, variable } from '../host/host.ts';
 import { MiB, readBytes } from '../host/read.ts';
-import type { ServeOptions } from './memory.ts';
+import type { ServeOptions } from './types.ts';
 import { chosenFolder, sharedDefault, type Workspace, workspaceAround, workspaceAt } from './workspace.ts';
 
 export interface Settings {

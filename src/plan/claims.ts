@@ -1,5 +1,5 @@
 import type { Client } from '../clients/client.ts';
-import { type Diagnostic, errorOf, isDiagnostic, isError, note, type Staged, staged } from '../host/diagnostic.ts';
+import { type Diagnostic, isDiagnostic, isError, note, type Staged, staged, toDiagnostic } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
@@ -8,13 +8,13 @@ import { kinds } from '../kinds/registry.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 
 /** All that a set-up asks of its clients. A client whose claims cannot be made gets an error, and the others go on. */
-export async function claimsOf(context: Context, resolved: Resolved): Promise<Staged<Claim[]>> {
+export async function collectClaims(context: Context, resolved: Resolved): Promise<Staged<Claim[]>> {
   const { setup, servers, clients } = resolved;
   const made: (Claim | Diagnostic)[][] = [];
   for (const client of clients) {
     made.push(
       await clientClaims(context, resolved, client).catch((error) => [
-        errorOf(error, { setup: setup.id, client: client.id }),
+        toDiagnostic(error, { setup: setup.id, client: client.id }),
       ]),
     );
   }
@@ -33,7 +33,7 @@ export async function claimsOf(context: Context, resolved: Resolved): Promise<St
       `None of these clients can take the server "${servers[0].name}".`,
       'Name a client that can with --client.',
     );
-    diagnostics.push(errorOf(failure, { setup: setup.id }));
+    diagnostics.push(toDiagnostic(failure, { setup: setup.id }));
   }
   return { value: claims, diagnostics };
 }

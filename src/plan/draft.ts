@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Document, Tree } from '../formats/document.ts';
-import { type Editor, editorOf, type Made } from '../formats/editor.ts';
+import { createEditor, type Editor, type Made } from '../formats/editor.ts';
 import type { Encoding } from '../formats/encoding.ts';
 import { locate, type Path, read } from '../formats/path.ts';
 import { type Patch, patchOf, rewrite, unchanged, unpatch } from '../formats/rewrite.ts';
@@ -38,7 +38,7 @@ export interface Rendered extends Edited<Step>, Pick<Draft, 'snapshot' | 'create
 
 export function startDraft(snapshot: Snapshot, createdBefore: Created | undefined): Draft {
   const created = snapshot.bytes && createdBefore ? structuredClone(createdBefore) : { containers: [] };
-  return { snapshot, editor: editorOf(snapshot.document), createdBefore, created, performed: new Map() };
+  return { snapshot, editor: createEditor(snapshot.document), createdBefore, created, performed: new Map() };
 }
 
 /** Performs a step's edits on the draft. With `lenient`, an edit whose value has changed is passed over. */

@@ -12,7 +12,7 @@ import { forClients, resolveSetup } from '../resolve/resolve.ts';
 import { clientsServed, receiptsOf } from '../store/setups.ts';
 import { clientsOf, keyOf, type Owner, type Receipt, type Setup } from '../store/state.ts';
 import type { Step } from '../store/step.ts';
-import { claimsOf } from './claims.ts';
+import { collectClaims } from './claims.ts';
 import { decideWanted } from './decide.ts';
 
 /** The planner's answer for something that mcprig wrote. */
@@ -28,7 +28,7 @@ export interface Drift {
  * Compares all that mcprig wrote with the set-ups' manifests as they are now, as `setup --check` does. Where a manifest
  * cannot be resolved, its receipts stand in for it. By receipt key. Files that cannot be read are reported elsewhere.
  */
-export const driftOf: (context: Context) => Promise<Map<string, Drift>> = memoize(async (context: Context) => {
+export const findDrift: (context: Context) => Promise<Map<string, Drift>> = memoize(async (context: Context) => {
   const { host, state, options } = context;
   const inReach = state.setups.filter(
     (setup) => (options.scope ?? setup.scope) === setup.scope && context.exists(setup.project ?? host.home),
@@ -74,7 +74,7 @@ async function wantedBy(context: Context, setup: Setup): Promise<Claim[]> {
   const resolved = await requestAgain(context, setup)
     .then((request) => resolveSetup(context, forClients(request, served)).value)
     .catch(() => undefined);
-  return resolved ? (await claimsOf(context, resolved)).value : [];
+  return resolved ? (await collectClaims(context, resolved)).value : [];
 }
 
 function claimOfReceipt(receipt: Receipt, setup: Setup): Claim {

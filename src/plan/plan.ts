@@ -2,7 +2,7 @@ import type { Client } from '../clients/client.ts';
 import { clientById } from '../clients/registry.ts';
 import type { Tree } from '../formats/document.ts';
 import { groupBy, unique, uniqueBy } from '../formats/value.ts';
-import { type Diagnostic, errorOf, failedIn, isError, note } from '../host/diagnostic.ts';
+import { type Diagnostic, failedIn, isError, note, toDiagnostic } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { assertWritable } from '../host/write.ts';
@@ -81,7 +81,7 @@ async function decideAll(context: Context, label: string, pending: Pending[]): P
       receipt?.after && serverOf(receipt.after) === receipt.after.name ? [receipt.after] : [],
     );
     const snippet = entries.length > 0 ? await renderPieces(place.format, entries) : undefined;
-    plan.diagnostics.push(...unique(clients).map((client) => ({ ...errorOf(failure, { client }), snippet })));
+    plan.diagnostics.push(...unique(clients).map((client) => ({ ...toDiagnostic(failure, { client }), snippet })));
   };
 
   // A file has one draft, which must know the old blocks of all who edit it.

@@ -17,7 +17,7 @@ import { deliveryOf } from '../launch/remote.ts';
 import type { ServerSecrets } from '../resolve/secrets.ts';
 import { hiddenWords, masked } from '../secrets/mask.ts';
 import { embeddedSecrets, isSecretName, looksSecret, secretsIn } from '../secrets/recognise.ts';
-import { type Finder, finderOf, hide, redact, spansOf } from '../secrets/redact.ts';
+import { createFinder, type Finder, hide, redact, spansOf } from '../secrets/redact.ts';
 import type { Step } from '../store/step.ts';
 import { type Rendered, render } from './draft.ts';
 import type { Plan } from './plan.ts';
@@ -25,9 +25,9 @@ import type { Plan } from './plan.ts';
 const SMALL_FILE = 256 * 1024;
 
 /** A plan's files as a unified diff, with no secret in it: neither ours nor one in a neighbouring entry. */
-export function diffOf(context: Context, { drafts }: Pick<Plan, 'drafts'>, secrets: string[]): string[] {
+export function renderDiff(context: Context, { drafts }: Pick<Plan, 'drafts'>, secrets: string[]): string[] {
   const { host } = context;
-  const known = finderOf(secrets);
+  const known = createFinder(secrets);
   const seen = new Set<string>();
   return [...drafts.values()].flatMap((draft) => {
     const rendered = draft.performed.size > 0 ? render(draft) : undefined;
@@ -84,7 +84,7 @@ function maskedDiff(rendered: Rendered, known: Finder): string[] {
   );
   // A secret may stand a second time where nothing marks it as one: in a comment, or at a YAML anchor.
   const whole = snapshot.document.text.length <= SMALL_FILE ? attempt(() => snapshot.document.get([])) : undefined;
-  const nearby = finderOf(secretsIn(whole, false));
+  const nearby = createFinder(secretsIn(whole, false));
   const find: Finder = (text) => [...known(text), ...nearby(text)];
   const parts = shownParts(rendered);
   return diffLines(rendered, {

@@ -2,7 +2,7 @@ import type { Client } from '../clients/client.ts';
 import { clientById, clients } from '../clients/registry.ts';
 import { settingsFile } from '../clients/settings.ts';
 import { unique } from '../formats/value.ts';
-import { errorOf, note, type Staged } from '../host/diagnostic.ts';
+import { note, type Staged, toDiagnostic } from '../host/diagnostic.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { trackedFiles } from '../host/git.ts';
 import { tilde } from '../host/host.ts';
@@ -17,8 +17,8 @@ import { folderId } from '../store/moves.ts';
 import { clientsServed, receiptsOf, serverIn, serverNames } from '../store/setups.ts';
 import { clientsOf, type Setup } from '../store/state.ts';
 import { takeOver } from './other-setups.ts';
-import type { SetupRequest } from './requests.ts';
 import { rulesFile } from './rules.ts';
+import type { SetupRequest } from './setup-request.ts';
 
 interface TargetClients {
   /** The clients that this run sets up. */
@@ -97,7 +97,7 @@ export async function detectClients(context: Context, request: SetupRequest, ask
     const isAskedFor = options.clients.includes(client.id) && !isPersonal(setup);
     diagnostics.push(
       isAskedFor
-        ? errorOf(failure, { setup: setup.id, client: client.id })
+        ? toDiagnostic(failure, { setup: setup.id, client: client.id })
         : note('skip', failure.code, failure.message, client.id),
     );
     return false;
@@ -118,7 +118,7 @@ export async function detectClients(context: Context, request: SetupRequest, ask
             'No client was found on this machine.',
             'Install one, or name one with --client to create its file.',
           );
-    diagnostics.push(errorOf(failure, { setup: setup.id }));
+    diagnostics.push(toDiagnostic(failure, { setup: setup.id }));
   }
   return { value: { ...request, setup, clients: usable, dropped, tracked, takenFrom }, diagnostics };
 }

@@ -12,8 +12,8 @@ import { isSecretName, looksSecret } from '../secrets/recognise.ts';
 import { withSecretInputs } from '../sources/declare-inputs.ts';
 import { packFolderOf, serverNames, setupLabel } from '../store/setups.ts';
 import type { Ask } from './clients.ts';
-import type { SetupRequest } from './requests.ts';
 import { activeServers } from './servers.ts';
+import type { SetupRequest } from './setup-request.ts';
 import { askToPass, mayReadVariable } from './shell-access.ts';
 
 /** An input or a secret that has no value. */

@@ -1,8 +1,8 @@
+import { inTheClear } from '../bridge/arguments.ts';
 import { isEmpty, valueAt } from '../formats/value.ts';
 import { variable } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
 import type { Context } from '../inventory/context.ts';
-import { inTheClear } from '../launch/bridge/arguments.ts';
 import { covers } from '../launch/destination.ts';
 import { takesVariables, type Via } from '../launch/remote.ts';
 import { inputOf } from '../manifest/inputs.ts';

@@ -10,8 +10,8 @@ import type { Loaded } from '../sources/load.ts';
 import type { SetupChange } from '../store/journal.ts';
 import { hasMoreThanServers, ownedBy, rivalsOf, serverIn, serverNames, setupLabel, setupsAt } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-import type { SetupRequest } from './requests.ts';
 import { serverDestinations } from './secret-ids.ts';
+import type { SetupRequest } from './setup-request.ts';
 
 /** Refuses a server name that another set-up owns; with `--force`, returns how those set-ups give it up. */
 export function takeOver({ host, state, options }: Context, setup: Setup): SetupChange[] {

@@ -1,16 +1,14 @@
 import path from 'node:path';
-import type { FileTree } from '../formats/content.ts';
 import { shortId } from '../formats/ids.ts';
 import { compact, equal, isEmpty, type Json, type JsonMap } from '../formats/value.ts';
-import { type Diagnostic, type Staged, staged } from '../host/diagnostic.ts';
+import { type Staged, staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import { gitRoot, repositoryOf } from '../host/git.ts';
 import { memoize } from '../host/memo.ts';
 import type { Context } from '../inventory/context.ts';
-import { type Check, type Manifest, type Scope, scopes } from '../manifest/schema.ts';
+import { type Manifest, type Scope, scopes } from '../manifest/schema.ts';
 import { usesProject } from '../manifest/variables.ts';
-import type { SecretFile } from '../secrets/file.ts';
-import { type Literal, withoutCheckSecrets } from '../secrets/literals.ts';
+import { withoutCheckSecrets } from '../secrets/literals.ts';
 import { type Interpreted, interpret } from '../sources/interpret.ts';
 import { type Loaded, loadManifestFile, personalOf } from '../sources/load.ts';
 import { isPersonal, localFileOf, locallyDisabled, withOverrides } from '../sources/overrides.ts';
@@ -18,25 +16,7 @@ import { policyFor, withinPolicy } from '../sources/provenance.ts';
 import { areSiblings, setupsAt, setupsById } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
 import { alreadyServed, refuseOtherPublisher, withWarnings } from './other-setups.ts';
-
-/** A set-up as this run wants it, beside its record from before. */
-export interface SetupRequest {
-  setup: Setup;
-  before?: Setup;
-  /** What the set-up's record must not hold: the credentials in the manifest's text, and its checks as written. */
-  literals: Literal[];
-  checks: Check[];
-  /** A pack's files, by their paths from the manifest's folder, while they are not stored yet. Its launchers may be missing too. */
-  carried?: FileTree;
-  /** By server: the secrets to go by, in place of those in its file. */
-  stored?: Record<string, SecretFile>;
-  /** It is updated along with the set-up that the user means, so `--input` answers only what is new to it. */
-  keepsAnswers?: boolean;
-  /** The user has run this pack's installer, or named the pack to set it up. */
-  isInstalling?: boolean;
-  /** What interpreting the manifest's texts had to say. */
-  diagnostics: Diagnostic[];
-}
+import type { SetupRequest } from './setup-request.ts';
 
 /** The set-ups that a manifest stands for here. One with neither a name nor a file makes one for each server. */
 export function requestsFor(context: Context, loaded: Loaded): Staged<SetupRequest[]> {

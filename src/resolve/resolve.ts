@@ -9,8 +9,8 @@ import { serverFor } from '../sources/overrides.ts';
 import type { Setup } from '../store/state.ts';
 import type { Detected } from './clients.ts';
 import { launcherFor, type Paths, pathsFor } from './paths.ts';
-import type { SetupRequest } from './requests.ts';
-import { activeServers, blaming, type NamedServer, type ResolvedServer, resolveServer } from './servers.ts';
+import { activeServers, type NamedServer, type ResolvedServer, resolveServer, withDisableHint } from './servers.ts';
+import type { SetupRequest } from './setup-request.ts';
 
 /** A set-up with all that this machine adds to its manifest. Claims are made from this alone. */
 export interface Resolved extends Detected {
@@ -79,7 +79,7 @@ export function ofServer<Result>(setup: Setup, name: string, lookUp: () => Resul
   try {
     return lookUp();
   } catch (error) {
-    throw error instanceof Failure && error.exitCode === exit.failed ? blaming(setup, [name], error) : error;
+    throw error instanceof Failure && error.exitCode === exit.failed ? withDisableHint(setup, [name], error) : error;
   }
 }
 

@@ -16,8 +16,8 @@ import { serverFor } from '../sources/overrides.ts';
 import { secretsId, secretsStem, serverIn, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { launcherFor } from './paths.ts';
-import type { SetupRequest } from './requests.ts';
 import { isOwnScript } from './servers.ts';
+import type { SetupRequest } from './setup-request.ts';
 
 // Chooses each server's secret file, so that a secret follows its destination and not the server's name.
 

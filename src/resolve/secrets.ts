@@ -25,9 +25,9 @@ import type { Setup } from '../store/state.ts';
 import type { Ask } from './clients.ts';
 import { fromExistingEntry } from './existing-secrets.ts';
 import type { MissingInput } from './inputs.ts';
-import type { SetupRequest } from './requests.ts';
 import { isGivenForServer, serverDestinations } from './secret-ids.ts';
 import type { NamedServer } from './servers.ts';
+import type { SetupRequest } from './setup-request.ts';
 import { askToPass, mayReadVariable, needsSecretFlag } from './shell-access.ts';
 import { isInsideOrigin, isTrusted } from './trust.ts';
 

@@ -48,7 +48,7 @@ export function activeServers(setup: Setup): NamedServer[] {
 }
 
 /** One server's failure holds up its whole manifest, so it says whose it is, and how to go on without that server. */
-export function blaming(setup: Setup, names: string[], failure: Failure): Failure {
+export function withDisableHint(setup: Setup, names: string[], failure: Failure): Failure {
   // At user scope, as for a pack, the user is not in the manifest's folder.
   const local = setup.scope === 'user' ? undefined : localFileOf(setup.source);
   if (serverNames(setup).length < 2 && !local) return failure;

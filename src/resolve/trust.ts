@@ -14,7 +14,7 @@ import { serverFor } from '../sources/overrides.ts';
 import { policyFor } from '../sources/provenance.ts';
 import { receiptsOf, serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-import type { SetupRequest } from './requests.ts';
+import type { SetupRequest } from './setup-request.ts';
 
 // A manifest from a repository or a URL is someone else's code until the user has agreed to it.
 

@@ -4,16 +4,7 @@ import { errorCode, Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { endGroup } from '../host/process.ts';
 import { MiB } from '../host/read.ts';
-import type { SecretFile } from './file.ts';
-/** A program that prints a secret, such as a password manager's. */
-export interface SecretCommand {
-  /** The program's absolute path, and its arguments. */
-  argv: string[];
-  /** What the shell had of the variables that such programs need, and that clients drop. */
-  env: Record<string, string>;
-  seconds: number;
-}
-
+import type { SecretCommand, SecretFile } from './file.ts';
 export const commandVariables: RegExp =
   /^(?:PATH|DBUS_SESSION_BUS_ADDRESS|XDG_(?:RUNTIME_DIR|CONFIG_HOME|DATA_HOME)|GNUPGHOME|PASSWORD_STORE_DIR|OP_(?:ACCOUNT|CONFIG_DIR)|GH_(?:HOST|CONFIG_DIR))$/i;
 

@@ -21,7 +21,7 @@ export function hasErasedSecret(value: Json | undefined): boolean {
 }
 
 /** A password such as `postgres` is an ordinary word too, so it counts only where a credential belongs. Any other value counts anywhere. */
-export function eraserOf({ values, names }: { values: string[]; names: string[] }): Eraser {
+export function createEraser({ values, names }: { values: string[]; names: string[] }): Eraser {
   const words = values.filter((value) => value.length < 8 || /^[A-Za-z]{1,15}$/.test(value));
   const forms = unique(values.filter((value) => !words.includes(value)).flatMap(spellings));
   const anywhere = new RegExp(alternatives(forms), 'g');

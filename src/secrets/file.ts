@@ -8,7 +8,6 @@ import { gitRoot, projectRoot, repositoryOf } from '../host/git.ts';
 import { type Env, type Host, tilde } from '../host/host.ts';
 import { exists, MiB, namesIn, readBytes, realPath } from '../host/read.ts';
 import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
-import type { SecretCommand } from './command.ts';
 
 /** The secrets of one set-up's server. */
 export interface SecretFile {
@@ -184,4 +183,13 @@ export function literalDigest(value: string): string {
 
 export function isLiteralDigest(value: string): boolean {
   return /^sha256:[\da-f]{64}$/.test(value);
+}
+
+/** A program that prints a secret, such as a password manager's. */
+export interface SecretCommand {
+  /** The program's absolute path, and its arguments. */
+  argv: string[];
+  /** What the shell had of the variables that such programs need, and that clients drop. */
+  env: Record<string, string>;
+  seconds: number;
 }

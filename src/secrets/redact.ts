@@ -10,7 +10,7 @@ const SHORTEST = 4;
 export type Finder = (text: string) => Span[];
 
 /** Finds these values, also in their JSON and URL spellings, and tokens of a known shape. Its cost does not grow with their number. */
-export function finderOf(known: Iterable<string>): Finder {
+export function createFinder(known: Iterable<string>): Finder {
   const forms = new Set<string>();
   const lengths = new Map<string, Set<number>>();
   for (const value of new Set(known)) {
@@ -56,13 +56,13 @@ export function hide(text: string, spans: Span[]): string {
 }
 
 /** Hides what `find` finds, and whatever else in a text has the name or the shape of a credential. */
-export function redact(text: string, find: Finder = finderOf([])): string {
+export function redact(text: string, find: Finder = createFinder([])): string {
   return hide(text, [...find(text), ...assignedSecrets(text)]);
 }
 
 /** A copy of a config value that is safe to print. */
 export function redactValue(value: Json, known: string[]): Json {
-  const find = finderOf(known);
+  const find = createFinder(known);
   const copy = (each: Json): Json => {
     if (typeof each === 'string') return known.includes(each) ? MASK : redact(each, find);
     if (Array.isArray(each)) return each.map(copy);

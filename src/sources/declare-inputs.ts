@@ -3,7 +3,7 @@ import { type Failure, usageFailure } from '../host/failure.ts';
 import { inputOf, inputReference, inputsIn, referenceTo } from '../manifest/inputs.ts';
 import type { Input, Manifest, Server } from '../manifest/schema.ts';
 import { isSecretName } from '../secrets/recognise.ts';
-import type { Reading } from './interpret.ts';
+import type { Reading } from './pasted.ts';
 
 /**
  * Declares each input that is only referred to, and settles which are secret. A secret one whose name is no variable's,

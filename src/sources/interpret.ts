@@ -11,25 +11,9 @@ import { isSecretName, looksSecret } from '../secrets/recognise.ts';
 import { redact } from '../secrets/redact.ts';
 import { serverIn } from '../store/setups.ts';
 import { withAllDeclared, withSecretInputs } from './declare-inputs.ts';
+import type { Reading } from './pasted.ts';
 import { type Declarations, inPlaceOfBlank, type Site, withOwnReferences, withoutPlaceholders } from './references.ts';
 import { refuseSecretOverrides, withoutSecretArguments, withoutUrlSecrets } from './take-secrets.ts';
-
-/** How a manifest's texts are to be read. */
-export interface Reading {
-  /**
-   * `snippet`: written for some client. `manifest`: written for mcprig. `words`: typed after `add NAME --`, where the
-   * command and its arguments are exact text.
-   */
-  style: 'snippet' | 'manifest' | 'words';
-  /** Take placeholders and doubtful references as text. */
-  asWritten?: boolean;
-  /** Names that are no secrets, whatever they look like. */
-  plain?: string[];
-  /** For a team's files, which can hold no home path. */
-  portable?: boolean;
-  /** The manifest that this set-up had. What it took as text, or as a secret, stays so. */
-  earlier?: Manifest;
-}
 
 export interface Interpreted {
   manifest: Manifest;

@@ -1,20 +1,20 @@
 import path from 'node:path';
-import { decode } from '../formats/encoding.ts';
-import { TextError } from '../formats/syntax.ts';
 import { equal, type JsonMap, mapValues } from '../formats/value.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
-import { asFailure, usageFailure } from '../host/failure.ts';
+import { usageFailure } from '../host/failure.ts';
 import { gitRoot, isProjectFile, projectRoot, refuseTrackedLink } from '../host/git.ts';
 import { type Host, tilde, within } from '../host/host.ts';
-import { exists, MiB, readBytes, realPath, statOf } from '../host/read.ts';
+import { exists, realPath, statOf } from '../host/read.ts';
 import type { Manifest, RulesText } from '../manifest/schema.ts';
 import { expandPaths } from '../manifest/variables.ts';
 import { receiptsOf } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
-import { type Interpreted, interpret, type Reading } from './interpret.ts';
+import { type Interpreted, interpret } from './interpret.ts';
 import { isPersonal, localFileOf, parseLocal, personalPart, withOverrides } from './overrides.ts';
 import { readPaste, type WrittenManifest } from './paste.ts';
+import type { Reading } from './pasted.ts';
 import { originOf, withoutPastedApprovals } from './provenance.ts';
+import { readSmallText } from './read-text.ts';
 
 export interface Loaded extends Interpreted {
   /** The manifest before its texts were interpreted, and how they are to be read. It may hold secrets. */
@@ -85,23 +85,6 @@ export function personalOf(
   return { ...interpret(written, { style }), written, style, notices: [], folder, origin, source: localFileOf(source) };
 }
 
-/** The text of a stream, up to the limit for a manifest. */
-export async function readLimited(stream: AsyncIterable<Uint8Array>, label: string): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of stream) {
-    size += chunk.length;
-    if (size > MiB)
-      throw usageFailure(
-        `The manifest from ${label} is larger than the limit of 1 MiB.`,
-        'Make it smaller.',
-        'file-too-large',
-      );
-    chunks.push(chunk);
-  }
-  return textOf(Buffer.concat(chunks), label);
-}
-
 /** `isInUse`: a set-up has been written from this manifest, with the rules file that it names. */
 export function loadedFrom(
   host: Host,
@@ -159,24 +142,5 @@ export async function loadNearestManifest(host: Host, state?: State): Promise<Lo
       return loadManifestFile(host, file, { project: root }, state);
     }
     if (folder === (root ?? start)) return undefined;
-  }
-}
-
-export function readSmallText(host: Host, file: string): string | undefined {
-  let bytes: Buffer | undefined;
-  try {
-    bytes = readBytes(file, MiB, tilde(host, file));
-  } catch (error) {
-    const { message, fix, code } = asFailure(error);
-    throw usageFailure(message, fix, code);
-  }
-  return bytes && textOf(bytes, tilde(host, file));
-}
-
-function textOf(bytes: Buffer, label: string): string {
-  try {
-    return decode(bytes).text;
-  } catch (error) {
-    throw error instanceof TextError ? usageFailure(error.in(label), error.fix, 'invalid-manifest') : error;
   }
 }

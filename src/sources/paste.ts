@@ -1,14 +1,14 @@
-import { type Document, type Format, parserFor } from '../formats/document.ts';
+import type { Document, Format } from '../formats/document.ts';
+import { parserFor } from '../formats/parsers.ts';
 import { placeOf, TextError } from '../formats/syntax.ts';
 import { type Json, type JsonMap, type Key, valueAt } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import { validateManifest } from '../manifest/parse.ts';
 import type { Manifest } from '../manifest/schema.ts';
-import type { Reading } from './interpret.ts';
 import { readConfig } from './paste-config.ts';
 import { looksLikeJson, parsePastedJson, withTextsAsTyped } from './paste-json.ts';
-import type { Pasted } from './pasted.ts';
+import type { Pasted, Reading } from './pasted.ts';
 
 /** A manifest as it was written, whatever its spelling. */
 export interface WrittenManifest {

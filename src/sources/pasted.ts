@@ -2,7 +2,7 @@ import path from 'node:path';
 import { slug } from '../formats/ids.ts';
 import type { JsonMap } from '../formats/value.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
-import type { Reading } from './interpret.ts';
+import type { Manifest } from '../manifest/schema.ts';
 
 /** What a reader made of a pasted text: a manifest that is still to be validated. */
 export interface Pasted {
@@ -52,4 +52,21 @@ export function isRunner(program: string): boolean {
 /** Whether a word names a package or a registry record, and so is no server's own name. */
 export function isPackageSource(word: string): boolean {
   return /^(?:npm|pypi):|^@[^/\s]+\/\S+$|^[a-z\d-]+(?:\.[a-z\d-]+)+\/[\w.-]+(?:@\S+)?$/i.test(word);
+}
+
+/** How a manifest's texts are to be read. */
+export interface Reading {
+  /**
+   * `snippet`: written for some client. `manifest`: written for mcprig. `words`: typed after `add NAME --`, where the
+   * command and its arguments are exact text.
+   */
+  style: 'snippet' | 'manifest' | 'words';
+  /** Take placeholders and doubtful references as text. */
+  asWritten?: boolean;
+  /** Names that are no secrets, whatever they look like. */
+  plain?: string[];
+  /** For a team's files, which can hold no home path. */
+  portable?: boolean;
+  /** The manifest that this set-up had. What it took as text, or as a secret, stays so. */
+  earlier?: Manifest;
 }

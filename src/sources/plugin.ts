@@ -9,8 +9,8 @@ import { type Host, tilde, within } from '../host/host.ts';
 import { exists, namesIn, realPath } from '../host/read.ts';
 import { isPath } from '../launch/resolve.ts';
 import { validateManifest } from '../manifest/parse.ts';
-import { readSmallText } from './load.ts';
 import type { WrittenManifest } from './paste.ts';
+import { readSmallText } from './read-text.ts';
 
 /** An Agent Plugins folder as a manifest: the servers of its `mcp.json`, and its `skills/`. */
 export function readPlugin(host: Host, file: string): WrittenManifest {

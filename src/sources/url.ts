@@ -2,9 +2,10 @@ import { Failure, interruption, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { fetchFor, isPrivateChannel, networkCause } from '../host/network.ts';
 import { redact } from '../secrets/redact.ts';
-import { type Loaded, loadedFrom, readLimited } from './load.ts';
+import { type Loaded, loadedFrom } from './load.ts';
 import { readPaste } from './paste.ts';
 import { withoutPastedApprovals } from './provenance.ts';
+import { readLimited } from './read-text.ts';
 
 const TIME_LIMIT_MS = 30_000;
 

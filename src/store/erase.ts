@@ -9,7 +9,7 @@ import type { Host } from '../host/host.ts';
 import { namesIn, readHead, realPath } from '../host/read.ts';
 import { writePrivate } from '../host/write.ts';
 import type { Eraser } from '../secrets/eraser.ts';
-import { eraserOf } from '../secrets/eraser.ts';
+import { createEraser } from '../secrets/eraser.ts';
 import type { SecretFile } from '../secrets/file.ts';
 import {
   isLiteralDigest,
@@ -63,7 +63,7 @@ export function backedUpSecretFiles(host: Host): { stored: SecretFile; isOf: (fi
 }
 
 export async function eraseFromHistory(host: Host, state: State, erasure: Erasure): Promise<void> {
-  const eraser = eraserOf(erasure);
+  const eraser = createEraser(erasure);
   for (const id of journalIds(host)) {
     const journal = survivingJournal(host, state, id);
     // A damaged journal is of no use to `undo`, and cannot be searched reliably.

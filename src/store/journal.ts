@@ -1,14 +1,14 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Patch } from '../formats/rewrite.ts';
-import { isMap, unique } from '../formats/value.ts';
+import { isMap, mapValues, unique } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
 import { Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { namesIn } from '../host/read.ts';
 import { discard, stagingMark, whileBusy } from '../host/write.ts';
 import { newestBackup, pruneBackups } from './backups.ts';
-import { movedJournal } from './moves.ts';
+import { movedCreated, movedPlace, movedSetup, mover, movesOfHome } from './moves.ts';
 import { type Created, readStored, type Setup, type State, statePath } from './state.ts';
 import type { Step } from './step.ts';
 
@@ -105,4 +105,22 @@ export function tidy(host: Host, state: State): void {
 
 export function lostJournals(runs: string[]): string {
   return `the journal of ${plural(runs.length, 'run')} is missing or damaged, so \`undo\` cannot reverse that, and \`remove\` cannot put back an entry that it merged into.`;
+}
+
+export function movedJournal(host: Host, journal: Journal, state: State): Journal {
+  const since = state.moves?.slice(journal.moves ?? 0) ?? [];
+  // A first run that was interrupted has a journal, and no state that could have followed the home.
+  const moves = since.length > 0 ? since : movesOfHome(host, journal.home);
+  if (moves.length === 0) return journal;
+  const move = mover(moves);
+  const steps = journal.steps.map(({ step, patches }) => {
+    const receipt = step.receipt && mapValues(step.receipt, (each) => movedPlace(each, move));
+    return { step: { ...movedPlace(step, move), receipt }, patches };
+  });
+  const setups = journal.setups.map(({ id, before, after }) => ({
+    id,
+    before: before && movedSetup(before, move),
+    after: after && movedSetup(after, move),
+  }));
+  return { ...journal, steps, setups, created: movedCreated(journal.created, move) };
 }

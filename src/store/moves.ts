@@ -1,11 +1,10 @@
 import path from 'node:path';
-import { mapValues, unique, uniqueBy } from '../formats/value.ts';
+import { unique, uniqueBy } from '../formats/value.ts';
 import { folders } from '../host/folders.ts';
 import { projectRoot } from '../host/git.ts';
 import { type Host, within } from '../host/host.ts';
 import { cached } from '../host/memo.ts';
 import { exists, MiB, namesIn, readHead, realPath, statOf } from '../host/read.ts';
-import type { Journal } from './journal.ts';
 import { receiptsOf, setupsAt } from './setups.ts';
 import type { ConfigFile, Move, Setup, State } from './state.ts';
 
@@ -18,24 +17,6 @@ export function followMoves(host: Host, stored: State): State {
     homeMoves.length > 0 ? inThisHome.setups.map((setup) => ({ ...setup, launchers: {} })) : inThisHome.setups;
   const state: State = { ...inThisHome, setups, home: [host.home, realPath(host.home)] };
   return moved(state, movesOfProjects(host, state));
-}
-
-export function movedJournal(host: Host, journal: Journal, state: State): Journal {
-  const since = state.moves?.slice(journal.moves ?? 0) ?? [];
-  // A first run that was interrupted has a journal, and no state that could have followed the home.
-  const moves = since.length > 0 ? since : movesOfHome(host, journal.home);
-  if (moves.length === 0) return journal;
-  const move = mover(moves);
-  const steps = journal.steps.map(({ step, patches }) => {
-    const receipt = step.receipt && mapValues(step.receipt, (each) => movedPlace(each, move));
-    return { step: { ...movedPlace(step, move), receipt }, patches };
-  });
-  const setups = journal.setups.map(({ id, before, after }) => ({
-    id,
-    before: before && movedSetup(before, move),
-    after: after && movedSetup(after, move),
-  }));
-  return { ...journal, steps, setups, created: movedCreated(journal.created, move) };
 }
 
 /** Survives a rename within one file system. Undefined where the system keeps no creation time. */
@@ -55,7 +36,7 @@ export function formerPaths({ moves = [] }: State, project: string): string[] {
   });
 }
 
-function movesOfHome(host: Host, was: State['home']): Move[] {
+export function movesOfHome(host: Host, was: State['home']): Move[] {
   const real = realPath(host.home);
   // A state folder that a variable has put elsewhere may serve several homes.
   const cameAlong = was && within(host.home, folders(host).state) !== undefined && was[1] !== real;
@@ -152,7 +133,7 @@ function moved(state: State, moves: Move[]): State {
 
 type Mover = (file: string) => string;
 
-function mover(moves: Move[]): Mover {
+export function mover(moves: Move[]): Mover {
   return (file) =>
     moves.reduce(
       (current, { from, to }) =>
@@ -161,7 +142,7 @@ function mover(moves: Move[]): Mover {
     );
 }
 
-function movedSetup(setup: Setup, move: Mover): Setup {
+export function movedSetup(setup: Setup, move: Mover): Setup {
   const { source, project, configFile, folder, origin } = setup;
   const optional = (file: string | undefined): string | undefined => file && move(file);
   return {
@@ -175,11 +156,11 @@ function movedSetup(setup: Setup, move: Mover): Setup {
   };
 }
 
-function movedPlace<Item extends { place: ConfigFile }>(item: Item, move: Mover): Item {
+export function movedPlace<Item extends { place: ConfigFile }>(item: Item, move: Mover): Item {
   return { ...item, place: { ...item.place, file: move(item.place.file) } };
 }
 
-function movedCreated(created: State['created'], move: Mover): State['created'] {
+export function movedCreated(created: State['created'], move: Mover): State['created'] {
   return Object.fromEntries(
     Object.entries(created).map(([file, each]) => [move(file), { ...each, folders: each.folders?.map(move) }]),
   );

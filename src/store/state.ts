@@ -1,9 +1,8 @@
 import path from 'node:path';
-import type { Format } from '../formats/document.ts';
+import type { Format, OldBlock } from '../formats/document.ts';
 import type { Made } from '../formats/editor.ts';
 import type { Path } from '../formats/path.ts';
-import type { OldBlock } from '../formats/plain.ts';
-import { isMap, type Json, type JsonMap, unique } from '../formats/value.ts';
+import { type Json, type JsonMap, unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
 import { type Host, tilde } from '../host/host.ts';
@@ -12,7 +11,6 @@ import { writePrivate } from '../host/write.ts';
 import type { Via } from '../launch/remote.ts';
 import type { Launcher } from '../launch/resolve.ts';
 import type { Manifest, Scope } from '../manifest/schema.ts';
-import { followMoves } from './moves.ts';
 
 /** receipts.json: what mcprig has set up on this machine. It holds no secret. */
 export interface State {
@@ -173,12 +171,6 @@ export function emptyState(): State {
   return { version: 1, setups: [], receipts: [], created: {}, history: [], ignored: {} };
 }
 
-/** The stored state, with its paths brought to where the home folder and the projects are now. */
-export function loadState(host: Host): State {
-  const stored = readStored<State>(host, statePath(host, 'receipts.json'), isState);
-  return followMoves(host, { ...emptyState(), ...stored });
-}
-
 export async function saveState(host: Host, state: State, guard: () => void): Promise<void> {
   await writePrivate(statePath(host, 'receipts.json'), `${JSON.stringify(state)}\n`, guard);
 }
@@ -209,29 +201,6 @@ export function readStored<Stored extends { version: 1 }>(
     'damaged-state',
     `${shown} is damaged.`,
     'Restore it, or move it away: `mcprig setup` then adopts the entries that it finds.',
-  );
-}
-
-/** Checked by hand, since a schema library would cost more than the rest of a small run. It may throw for a wrong shape. */
-function isState({ setups = [], receipts = [], history = [], created = {}, ignored = {} }: State): boolean {
-  const areStrings = (...values: unknown[]): boolean => values.every((value) => typeof value === 'string');
-  return (
-    setups.every(
-      ({ id, scope, folder, manifest, launchers, named, skipped, excluded }) =>
-        areStrings(id, scope, folder) &&
-        [manifest, launchers].every(isMap) &&
-        [named, skipped, excluded].every(Array.isArray),
-    ) &&
-    receipts.every(
-      ({ kind, name, place, path, value, owners }) =>
-        areStrings(kind, name, place.file, place.format) &&
-        Array.isArray(path) &&
-        value !== undefined &&
-        owners.every(({ setup, client }) => areStrings(setup, client)),
-    ) &&
-    history.every(({ id, needs }) => areStrings(id) && Array.isArray(needs)) &&
-    [created, ignored].every(isMap) &&
-    Object.values(created).every(({ containers }) => Array.isArray(containers))
   );
 }
 

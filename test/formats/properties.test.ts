@@ -4,7 +4,7 @@ import { CORE_SCHEMA, load } from 'js-yaml';
 import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseSmolToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { editorOf } from '../../src/formats/editor.ts';
+import { createEditor } from '../../src/formats/editor.ts';
 import { parseJson } from '../../src/formats/json.ts';
 import { locate } from '../../src/formats/path.ts';
 import { patchOf, unchanged, unpatch } from '../../src/formats/rewrite.ts';
@@ -61,7 +61,7 @@ function selecting(document, parse, text, path) {
 }
 
 function edit(parse, document, path, value) {
-  const editor = editorOf(document);
+  const editor = createEditor(document);
   editor.set(path, value, 'test');
   return writeEdits(parse, editor);
 }
@@ -130,7 +130,7 @@ describe.each(formats)('%s', (name, parse, write, independent) => {
       maxLength: 10,
     });
     const property = ({ document, text }, _, list) => {
-      const editor = editorOf(parse(text));
+      const editor = createEditor(parse(text));
       let wanted = document;
       for (const [action, pick, key, value] of list) {
         const all = places(wanted).filter(({ path, value }) =>

@@ -5,8 +5,8 @@ import { shortId } from '../../src/formats/ids.ts';
 import { parseJson } from '../../src/formats/json.ts';
 import { parseToml } from '../../src/formats/toml.ts';
 import { parseYaml } from '../../src/formats/yaml.ts';
-import { contextOf } from '../../src/inventory/context.ts';
-import { claimsOf } from '../../src/plan/claims.ts';
+import { createContext } from '../../src/inventory/context.ts';
+import { collectClaims } from '../../src/plan/claims.ts';
 import { decideUnwanted, decideWanted } from '../../src/plan/decide.ts';
 import { perform, render, startDraft } from '../../src/plan/draft.ts';
 import { planFor } from '../../src/plan/reconcile.ts';
@@ -67,7 +67,7 @@ test('a client whose file is broken gets a diagnostic, the others get steps, and
   box.write('.gemini/settings.json', '{ "mcpServers": ');
   const before = box.files();
   const host = { platform: 'linux', env: box.env, home: box.home, cwd: box.home, self: { executable: '/bin/mcprig' } };
-  const context = contextOf(host, { mode: 'dry-run', clients: [], skipClients: [] });
+  const context = createContext(host, { mode: 'dry-run', clients: [], skipClients: [] });
   const manifest = {
     name: 'm',
     mcpServers: { a: { command: 'notes' }, b: { url: 'https://h/mcp' } },
@@ -81,7 +81,7 @@ test('a client whose file is broken gets a diagnostic, the others get steps, and
     context,
     forClients(request, ['codex', 'gemini', 'claude-desktop'].map(clientById)),
   ).value;
-  const claims = await claimsOf(context, resolved);
+  const claims = await collectClaims(context, resolved);
   const plan = await planFor(context, 'setup', claims.diagnostics, () => ({ claims: claims.value }));
 
   expect(claims.diagnostics.map(({ level, code, subject }) => `${level} ${code} ${subject.client}`)).toEqual([

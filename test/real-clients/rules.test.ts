@@ -13,7 +13,7 @@ function setUpRules(box, ...flags) {
 }
 
 /** What the client sends to its model, which is the only place where a rule matters. */
-async function contextOf(box, id) {
+async function createContext(box, id) {
   await trustProject(box, id);
   return (await session(box, id)).context;
 }
@@ -35,7 +35,7 @@ test.for(agents)("%s gives its model our user rules beside the user's own", asyn
 
   await setUpRules(box, '--client', id);
 
-  const context = await contextOf(box, id);
+  const context = await createContext(box, id);
   expect({ ours: context.includes(ours), theirs: context.includes(theirs) }).toEqual({ ours: true, theirs: true });
 });
 
@@ -44,5 +44,5 @@ test.for(agents.filter((id) => id !== 'cline'))('%s gives its model our local ru
 
   await setUpRules(box, '--scope', 'local');
 
-  expect((await contextOf(box, id)).includes(ours)).toBe(true);
+  expect((await createContext(box, id)).includes(ours)).toBe(true);
 });

@@ -1,7 +1,6 @@
-import { writingContext } from '../../api/operation.ts';
-import { setupOperation } from '../../api/setup.ts';
-import { loadManifest, withServerName } from '../../api/sources.ts';
 import { linkOwner } from '../../clients/add-command.ts';
+import { loadManifest, withServerName } from '../../commands/load-source.ts';
+import { setupOperation } from '../../commands/setup.ts';
 import { compact, isEmpty, type JsonMap, mapValues } from '../../formats/value.ts';
 import { note } from '../../host/diagnostic.ts';
 import { usageFailure } from '../../host/failure.ts';
@@ -9,12 +8,13 @@ import type { Context } from '../../inventory/context.ts';
 import { isContainer } from '../../launch/packages.ts';
 import { inputOf, referenceTo } from '../../manifest/inputs.ts';
 import { validateManifest } from '../../manifest/parse.ts';
+import { writingContext } from '../../pipeline/context.ts';
 import { requestsFor } from '../../resolve/requests.ts';
 import { type Loaded, loadedFrom } from '../../sources/load.ts';
 import { isPackageSource } from '../../sources/pasted.ts';
 import { tildeWarnings, typedPath, withTypedPaths } from '../../sources/typed-paths.ts';
 import type { Invocation } from '../flags.ts';
-import { choosingOf, optionsOf, pairs, pastedText } from '../options.ts';
+import { choosingOf, pairs, pastedText, readOptions } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 
 interface AddFlags {
@@ -38,7 +38,7 @@ export async function add(
   words: string[],
 ): Promise<number> {
   const { host, flags } = invocation;
-  const { value: context, diagnostics } = await writingContext(host, optionsOf(invocation));
+  const { value: context, diagnostics } = await writingContext(host, readOptions(invocation));
   const [only] = words.length === 1 ? words : [];
   const isNamed = words.length === 0 && first !== undefined && flags.url === undefined && isPackageSource(first);
   const isSource = first === undefined || first === '-' || linkOwner(first) !== undefined || isNamed;

@@ -1,7 +1,7 @@
-import { editOperation } from '../../api/edit.ts';
-import { initOperation } from '../../api/init.ts';
-import { switchOperation } from '../../api/switch.ts';
 import { clientById } from '../../clients/registry.ts';
+import { editOperation } from '../../commands/edit.ts';
+import { initOperation } from '../../commands/init.ts';
+import { switchOperation } from '../../commands/switch.ts';
 import type { Invocation } from '../flags.ts';
 import { pairs } from '../options.ts';
 import { runWriting } from '../pipeline.ts';

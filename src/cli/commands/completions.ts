@@ -1,12 +1,12 @@
 import type { Command, Option } from 'commander';
-import { inspectingContext } from '../../api/operation.ts';
 import { clients } from '../../clients/registry.ts';
 import { quotePosix } from '../../formats/shell.ts';
 import { unique } from '../../formats/value.ts';
 import { exit } from '../../host/failure.ts';
 import { scan } from '../../inventory/scan.ts';
+import { inspectingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf } from '../options.ts';
+import { readOptions } from '../options.ts';
 
 /** A command by its words after `mcprig`, with what may follow it. */
 interface Level {
@@ -32,7 +32,7 @@ export function completionsOf(
 
 /** What the scripts call. A name may come from a cloned repository, so one that a shell could expand is left out. */
 export async function serverNames(invocation: Invocation): Promise<number> {
-  const { entries } = await scan(inspectingContext(invocation.host, optionsOf(invocation, 'check')).value);
+  const { entries } = await scan(inspectingContext(invocation.host, readOptions(invocation, 'check')).value);
   const names = unique(entries.map(({ name }) => name)).filter((name) => /^\w[\w.@/+-]*$/.test(name));
   invocation.terminal.print(names.map((name) => `${name}\n`).join(''));
   return exit.ok;

@@ -1,14 +1,15 @@
-import { type CheckLine, lineOf } from '../../api/check.ts';
-import { diagnose, migrationChecks } from '../../api/doctor.ts';
-import { hiderOf, inspectingContext } from '../../api/operation.ts';
+import { diagnose, migrationChecks } from '../../commands/doctor.ts';
+import { type CheckLine, lineOf } from '../../commands/doctor-lines.ts';
 import { plural } from '../../formats/words.ts';
 import { isError, joined, type Staged } from '../../host/diagnostic.ts';
 import { exit, interruption } from '../../host/failure.ts';
 import { cached } from '../../host/memo.ts';
 import type { Context } from '../../inventory/context.ts';
 import { type Entry, secretsInEntries } from '../../inventory/scan.ts';
+import { inspectingContext } from '../../pipeline/context.ts';
+import { createRedactor } from '../../pipeline/output.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf } from '../options.ts';
+import { readOptions } from '../options.ts';
 import { confirm } from '../questions.ts';
 import { printDiff, printDocument } from '../render/terminal.ts';
 import { diagnosisLines } from '../render/verdicts.ts';
@@ -18,14 +19,14 @@ export async function doctor(
   names: string[],
 ): Promise<number> {
   const { host, terminal, flags } = invocation;
-  const { value: context, diagnostics } = inspectingContext(host, optionsOf(invocation, 'check'));
+  const { value: context, diagnostics } = inspectingContext(host, readOptions(invocation, 'check'));
   const diagnosis = await diagnose(context, names);
   const { entries } = diagnosis;
   const probes = flags.probeMcp ? await probeAll(invocation, context, entries) : [];
   const drift = flags.migrateMcp ? await migrationChecks(context, diagnosis) : [];
   if (host.signal.aborted) throw interruption();
 
-  const hidden = cached(hiderOf(host, () => secretsInEntries(entries)));
+  const hidden = cached(createRedactor(host, () => secretsInEntries(entries)));
   const found = [
     diagnostics.filter(isError).map((error) => lineOf('mcprig', error)),
     diagnosis.checks,
@@ -50,8 +51,8 @@ export async function doctor(
 
 async function probeAll({ host, terminal }: Invocation, context: Context, entries: Entry[]): Promise<CheckLine[]> {
   const [{ consentLines, probeEntries }, { runTasks, subtasks }] = await Promise.all([
-    import('../../api/doctor-probes.ts'),
-    import('../../api/tasks.ts'),
+    import('../../commands/doctor-probes.ts'),
+    import('../../pipeline/tasks.ts'),
   ]);
   const foreign = terminal.interactive && !context.options.yes ? consentLines(entries) : [];
   if (foreign.length > 0) printDiff(terminal, ["These come from a project's own files:", ...foreign]);

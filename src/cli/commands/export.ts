@@ -1,15 +1,15 @@
-import { exportManifest } from '../../api/export.ts';
-import { readingContext } from '../../api/operation.ts';
 import { clientById } from '../../clients/registry.ts';
+import { exportManifest } from '../../commands/export.ts';
 import { exit } from '../../host/failure.ts';
+import { readingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf } from '../options.ts';
+import { readOptions } from '../options.ts';
 import { printNotes } from '../render/diagnostics.ts';
 import { printDocument } from '../render/terminal.ts';
 
 export async function exportServers(invocation: Invocation<{ from?: string }>): Promise<number> {
   const { host, terminal, flags } = invocation;
-  const start = readingContext(host, optionsOf(invocation, 'check'));
+  const start = readingContext(host, readOptions(invocation, 'check'));
   const { value: manifest, diagnostics } = await exportManifest(
     start.value,
     flags.from === undefined ? undefined : clientById(flags.from),

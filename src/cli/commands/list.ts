@@ -1,9 +1,9 @@
-import { type Listed, listServers } from '../../api/list.ts';
-import { inspectingContext } from '../../api/operation.ts';
+import { type Listed, listServers } from '../../commands/list.ts';
 import { exit } from '../../host/failure.ts';
 import { tilde } from '../../host/host.ts';
+import { inspectingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf } from '../options.ts';
+import { readOptions } from '../options.ts';
 import { tableLines } from '../render/checks.ts';
 import { printNotes } from '../render/diagnostics.ts';
 import { gridHints, gridLines } from '../render/grid.ts';
@@ -11,7 +11,7 @@ import { printDocument } from '../render/terminal.ts';
 
 export async function list(invocation: Invocation): Promise<number> {
   const { host, terminal } = invocation;
-  const start = inspectingContext(host, optionsOf(invocation, 'check'));
+  const start = inspectingContext(host, readOptions(invocation, 'check'));
   const { value: found, diagnostics } = await listServers(start.value);
   const { servers } = found;
   const grid = Number.isFinite(terminal.columns) && !terminal.verbose && !terminal.json ? found.grid() : undefined;

@@ -1,4 +1,4 @@
-import { loginOperation, logoutOperation } from '../../api/login.ts';
+import { loginOperation, logoutOperation } from '../../commands/login.ts';
 import { type Host, variable } from '../../host/host.ts';
 import type { Invocation } from '../flags.ts';
 import { runWriting } from '../pipeline.ts';

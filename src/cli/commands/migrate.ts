@@ -1,19 +1,20 @@
-import { jsonNote } from '../../api/document.ts';
-import { ignoreFinding, migrateOperation, migrationFindings, repairDiff } from '../../api/migrate.ts';
-import { forOutput, hiderOf, readingContext, writingContext } from '../../api/operation.ts';
-import { readPlan, stillPlanned } from '../../api/saved-plan.ts';
-import { loadManifest } from '../../api/sources.ts';
+import { loadManifest } from '../../commands/load-source.ts';
+import { ignoreFinding, migrateOperation, migrationFindings, repairDiff } from '../../commands/migrate.ts';
+import { readPlan, stillPlanned } from '../../commands/saved-plan.ts';
 import { oneLine, plural } from '../../formats/words.ts';
 import type { Code } from '../../host/codes.ts';
 import { type Diagnostic, note, type Staged, staged } from '../../host/diagnostic.ts';
 import { exit, usageFailure } from '../../host/failure.ts';
 import { tilde } from '../../host/host.ts';
 import { exists } from '../../host/read.ts';
+import { readingContext, writingContext } from '../../pipeline/context.ts';
+import { jsonNote } from '../../pipeline/document.ts';
+import { createRedactor, forOutput } from '../../pipeline/output.ts';
 import { type Finding, openFindings, ownIssues, publicStep } from '../../plan/migrate/findings.ts';
 import type { ManifestAtHand } from '../../plan/migrate/wanted.ts';
 import { secretsIn } from '../../secrets/recognise.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf, pastedText } from '../options.ts';
+import { pastedText, readOptions } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 import { confirm } from '../questions.ts';
 import { noteLine } from '../render/diagnostics.ts';
@@ -37,7 +38,7 @@ export async function apply(
     saved && !saved.manifest && !manifest ? undefined : await manifestAtHand(invocation, manifest ?? saved?.manifest);
   // A plan is worked out again where it was made.
   const host = saved?.cwd && exists(saved.cwd) ? { ...invocation.host, cwd: saved.cwd } : invocation.host;
-  const start = await writingContext(host, optionsOf(invocation));
+  const start = await writingContext(host, readOptions(invocation));
   const context = start.value;
   const findings = await migrationFindings(context, atHand);
   const ids = flags.id?.flatMap((id) => id.split(',')) ?? [];
@@ -55,7 +56,7 @@ export async function apply(
 
 export async function ignore(invocation: Invocation, id: string, manifest: string | undefined): Promise<number> {
   const { host, terminal } = invocation;
-  const { value: context } = await writingContext(host, optionsOf(invocation));
+  const { value: context } = await writingContext(host, readOptions(invocation));
   const finding = known(id, (await migrationFindings(context, await manifestAtHand(invocation, manifest))).value);
   await ignoreFinding(context, finding);
   if (terminal.json) printDocument(terminal, exit.ok, { ignored: id });
@@ -65,13 +66,13 @@ export async function ignore(invocation: Invocation, id: string, manifest: strin
 
 async function tell(invocation: Invocation, manifest: string | undefined, withDiffs: boolean): Promise<number> {
   const { host, terminal } = invocation;
-  const start = readingContext(host, optionsOf(invocation, 'check'));
+  const start = readingContext(host, readOptions(invocation, 'check'));
   const context = start.value;
   const atHand = await manifestAtHand(invocation, manifest);
   const found = await migrationFindings(context, atHand);
   const findings = openFindings(context, found.value);
   const exitCode = findings.length > 0 ? exit.differs : exit.ok;
-  const hidden = hiderOf(host, () => findings.flatMap(({ before }) => secretsIn(before, false)));
+  const hidden = createRedactor(host, () => findings.flatMap(({ before }) => secretsIn(before, false)));
   const notes = forOutput([...start.diagnostics, ...found.diagnostics], hidden);
   if (terminal.json) {
     printDocument(terminal, exitCode, {

@@ -1,14 +1,15 @@
-import { jsonError } from '../../api/document.ts';
-import { forOutput, hiderOf, writingContext } from '../../api/operation.ts';
-import { findUpdates } from '../../api/update.ts';
+import { findUpdates } from '../../commands/update.ts';
 import { quotePosix } from '../../formats/shell.ts';
 import { oneLine } from '../../formats/words.ts';
 import { isError } from '../../host/diagnostic.ts';
 import { exit, usageFailure } from '../../host/failure.ts';
+import { writingContext } from '../../pipeline/context.ts';
+import { jsonError } from '../../pipeline/document.ts';
+import { createRedactor, forOutput } from '../../pipeline/output.ts';
 import { searchRegistry } from '../../sources/registry/client.ts';
 import { plainText, type ServerRecord } from '../../sources/registry/record.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf } from '../options.ts';
+import { readOptions } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 import { choose } from '../prompts.ts';
 import { tableLines } from '../render/checks.ts';
@@ -68,7 +69,7 @@ export async function update(invocation: Invocation<{ check?: boolean }>, names:
   const { host, terminal, flags } = invocation;
   const { value: context, diagnostics: earlier } = await writingContext(
     host,
-    optionsOf(invocation, flags.check ? 'check' : undefined),
+    readOptions(invocation, flags.check ? 'check' : undefined),
   );
   const { value: found, diagnostics } = await findUpdates(context, names);
   const { updates } = found;
@@ -77,7 +78,7 @@ export async function update(invocation: Invocation<{ check?: boolean }>, names:
     return runPipeline({ ...invocation, jsonFields: { updates } }, start, found.preparation());
   }
 
-  const errors = forOutput(diagnostics.filter(isError), hiderOf(host));
+  const errors = forOutput(diagnostics.filter(isError), createRedactor(host));
   const exitCode = errors.length > 0 ? exit.failed : updates.length > 0 ? exit.differs : exit.ok;
   const rows = updates.map(({ name, source, current = '', latest = 'a new pack' }) => [name, current, latest, source]);
   terminal.say(rows.length > 0 ? tableLines(terminal, ['SERVER', 'CURRENT', 'LATEST', 'FROM'], rows) : []);

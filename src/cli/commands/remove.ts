@@ -1,6 +1,6 @@
-import { withRemovalScripts } from '../../api/pack-scripts.ts';
-import { removeOperation } from '../../api/remove.ts';
+import { removeOperation } from '../../commands/remove.ts';
 import { usageFailure } from '../../host/failure.ts';
+import { withRemovalScripts } from '../../packs/scripts.ts';
 import type { Invocation } from '../flags.ts';
 import { runWriting } from '../pipeline.ts';
 

@@ -1,14 +1,14 @@
 import { buffer } from 'node:stream/consumers';
-import { inspectingContext } from '../../api/operation.ts';
-import { setSecretOperation } from '../../api/secret.ts';
-import { listSecrets } from '../../api/secret-list.ts';
-import { removeSecretOperation } from '../../api/secret-remove.ts';
+import { listSecrets } from '../../commands/secret-list.ts';
+import { removeSecretOperation } from '../../commands/secret-remove.ts';
+import { setSecretOperation } from '../../commands/secret-set.ts';
 import { decode } from '../../formats/encoding.ts';
 import { plural } from '../../formats/words.ts';
 import { exit, usageFailure } from '../../host/failure.ts';
 import { tilde } from '../../host/host.ts';
+import { inspectingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf, standardInput } from '../options.ts';
+import { readOptions, standardInput } from '../options.ts';
 import { runWriting } from '../pipeline.ts';
 import { tableLines } from '../render/checks.ts';
 import { printNotes } from '../render/diagnostics.ts';
@@ -54,7 +54,7 @@ export function removeSecret(
 
 export async function secretList(invocation: Invocation): Promise<number> {
   const { host, terminal } = invocation;
-  const start = inspectingContext(host, optionsOf(invocation, 'check'));
+  const start = inspectingContext(host, readOptions(invocation, 'check'));
   const { value: secrets, diagnostics } = await listSecrets(start.value);
   const usedBy = (ids: string[]): string =>
     ids.length > 2 ? plural(ids.length, 'client') : ids.join(', ') || 'no client';

@@ -1,11 +1,11 @@
-import { writingContext } from '../../api/operation.ts';
-import { setupOperation } from '../../api/setup.ts';
+import { setupOperation } from '../../commands/setup.ts';
 import { isEmpty } from '../../formats/value.ts';
 import { note } from '../../host/diagnostic.ts';
+import { writingContext } from '../../pipeline/context.ts';
 import { lostJournals, lostRuns } from '../../store/journal.ts';
 import { packFolderOf, setupLabel } from '../../store/setups.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf } from '../options.ts';
+import { readOptions } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 import { findRequests } from '../requests.ts';
 
@@ -18,11 +18,11 @@ interface SetupFlags {
 export async function setup(invocation: Invocation<SetupFlags>, manifest: string | undefined): Promise<number> {
   const { flags, host } = invocation;
   const options = flags.check
-    ? { ...optionsOf(invocation, 'check'), probe: flags.probeMcp ?? false }
-    : optionsOf(invocation);
+    ? { ...readOptions(invocation, 'check'), probe: flags.probeMcp ?? false }
+    : readOptions(invocation);
   const { value: context, diagnostics } = await writingContext(host, options);
   if (manifest?.endsWith('mcprig.pack.json')) {
-    const { installOperation } = await import('../../api/pack-install.ts');
+    const { installOperation } = await import('../../commands/pack-install.ts');
     const declined = 'Nothing was set up. mcprig itself stays installed; to remove it, run: mcprig self uninstall';
     return runPipeline(
       { ...invocation, declined },
@@ -39,6 +39,6 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
   const [first] = manifest && !flags.check ? requests.value : [];
   const isNew = first && (!first.before || options.force || !isEmpty(options.inputs));
   const folder = isNew ? packFolderOf(host, first.setup) : undefined;
-  const packed = folder && (await import('../../api/pack-install.ts')).reinstallOperation(context, folder);
+  const packed = folder && (await import('../../commands/pack-install.ts')).reinstallOperation(context, folder);
   return runPipeline(invocation, start, packed || setupOperation(context, requests.value, label, { lostRuns: lost }));
 }

@@ -1,19 +1,19 @@
-import { pastRuns } from '../../api/history.ts';
-import { inspectingContext, readingContext } from '../../api/operation.ts';
-import { showServer } from '../../api/show.ts';
+import { pastRuns } from '../../commands/history.ts';
+import { showServer } from '../../commands/show.ts';
 import { quotePosix } from '../../formats/shell.ts';
 import { oneLine, plural } from '../../formats/words.ts';
 import { exit } from '../../host/failure.ts';
 import { tilde } from '../../host/host.ts';
+import { inspectingContext, readingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf } from '../options.ts';
+import { readOptions } from '../options.ts';
 import { tableLines } from '../render/checks.ts';
 import { printNotes } from '../render/diagnostics.ts';
 import { printDocument } from '../render/terminal.ts';
 
 export async function show(invocation: Invocation, name: string): Promise<number> {
   const { host, terminal } = invocation;
-  const start = inspectingContext(host, optionsOf(invocation, 'check'));
+  const start = inspectingContext(host, readOptions(invocation, 'check'));
   const { value: shown, diagnostics } = await showServer(start.value, name);
   const { variants, differences, missing, secrets } = shown;
   for (const { launch, entries } of variants) {
@@ -55,7 +55,7 @@ export async function show(invocation: Invocation, name: string): Promise<number
 
 export async function history(invocation: Invocation): Promise<number> {
   const { host, terminal } = invocation;
-  const runs = pastRuns(readingContext(host, optionsOf(invocation, 'check')).value);
+  const runs = pastRuns(readingContext(host, readOptions(invocation, 'check')).value);
   if (terminal.json) printDocument(terminal, exit.ok, { runs });
   const rows = runs.map(({ time, command, clients, files }) => [
     // Swedish dates read as 2026-01-31 14:05, in this machine's time zone.

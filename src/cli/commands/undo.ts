@@ -1,10 +1,10 @@
-import { writingContext } from '../../api/operation.ts';
-import { undoOperation } from '../../api/undo.ts';
+import { undoOperation } from '../../commands/undo.ts';
+import { writingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
-import { optionsOf } from '../options.ts';
+import { readOptions } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 
 export async function undo(invocation: Invocation): Promise<number> {
-  const start = await writingContext(invocation.host, optionsOf(invocation));
+  const start = await writingContext(invocation.host, readOptions(invocation));
   return runPipeline(invocation, start, undoOperation(start.value, start.recovered));
 }

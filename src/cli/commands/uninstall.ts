@@ -1,4 +1,4 @@
-import { uninstallOperation } from '../../api/uninstall.ts';
+import { uninstallOperation } from '../../commands/uninstall.ts';
 import type { Invocation } from '../flags.ts';
 import { runWriting } from '../pipeline.ts';
 

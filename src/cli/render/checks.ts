@@ -1,4 +1,4 @@
-import type { CheckLine } from '../../api/check.ts';
+import type { CheckLine } from '../../commands/doctor-lines.ts';
 import { oneLine } from '../../formats/words.ts';
 import type { Terminal } from './terminal.ts';
 

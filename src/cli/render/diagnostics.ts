@@ -1,7 +1,7 @@
-import { jsonNote } from '../../api/document.ts';
-import { forOutput, hiderOf } from '../../api/operation.ts';
 import { oneLine } from '../../formats/words.ts';
 import { type Diagnostic, isError, note } from '../../host/diagnostic.ts';
+import { jsonNote } from '../../pipeline/document.ts';
+import { createRedactor, forOutput } from '../../pipeline/output.ts';
 import type { Invocation } from '../flags.ts';
 import type { Terminal } from './terminal.ts';
 
@@ -25,7 +25,7 @@ export function failureLines(terminal: Terminal, { message, fix, stack }: Diagno
 
 /** The notes of a command that prints a document: in that document with `--json`, else on standard error. */
 export function printNotes({ host, terminal }: Invocation, diagnostics: Diagnostic[]): object[] {
-  const notes = forOutput(diagnostics.map(asWarning), hiderOf(host));
+  const notes = forOutput(diagnostics.map(asWarning), createRedactor(host));
   terminal.complain(notes.map((each) => noteLine(terminal, each)));
   return notes.map(jsonNote);
 }

@@ -1,4 +1,4 @@
-import type { Cell, Grid } from '../../api/list.ts';
+import type { Cell, Grid } from '../../commands/list.ts';
 import { quotePosix } from '../../formats/shell.ts';
 import { oneLine } from '../../formats/words.ts';
 import type { Colour, Terminal } from './terminal.ts';

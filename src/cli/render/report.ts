@@ -1,6 +1,3 @@
-import { resultDocument } from '../../api/document.ts';
-import type { ProbeResult } from '../../api/probe.ts';
-import type { Change, ClientResult, Result } from '../../api/result.ts';
 import { clientById } from '../../clients/registry.ts';
 import { groupBy, unique } from '../../formats/value.ts';
 import { oneLine, plural } from '../../formats/words.ts';
@@ -8,6 +5,9 @@ import { type Diagnostic, isError } from '../../host/diagnostic.ts';
 import { exit } from '../../host/failure.ts';
 import { tilde } from '../../host/host.ts';
 import { kinds } from '../../kinds/registry.ts';
+import { resultDocument } from '../../pipeline/document.ts';
+import type { Change, ClientResult, Result } from '../../pipeline/result.ts';
+import type { ProbeResult } from '../../probe/target.ts';
 import type { Action } from '../../store/step.ts';
 import type { Invocation } from '../flags.ts';
 import { failureLines, noteLine } from './diagnostics.ts';

@@ -1,4 +1,4 @@
-import type { CheckLine } from '../../api/check.ts';
+import type { CheckLine } from '../../commands/doctor-lines.ts';
 import { groupBy, unique } from '../../formats/value.ts';
 import { plural } from '../../formats/words.ts';
 import { checkLines } from './checks.ts';
@@ -20,12 +20,12 @@ export function diagnosisLines(
       shown.filter(({ about }) => about),
       ({ about }) => about?.server ?? '',
     ).values(),
-  ].map((own) => verdictOf(terminal, own));
+  ].map((own) => judgeProbe(terminal, own));
   const blocks = [...general, ...servers].sort((a, b) => order.indexOf(a.status) - order.indexOf(b.status));
   return { lines: blocks.flatMap(({ lines }) => lines), verdicts: blocks.map(({ status }) => status) };
 }
 
-function verdictOf(terminal: Terminal, checks: CheckLine[]): { status: CheckLine['status']; lines: string[] } {
+function judgeProbe(terminal: Terminal, checks: CheckLine[]): { status: CheckLine['status']; lines: string[] } {
   const worstOf = (some: CheckLine[]): CheckLine['status'] =>
     order.find((each) => some.some(({ status }) => status === each)) ?? 'ok';
   // A fault that is known without starting the entry is also why it did not start.

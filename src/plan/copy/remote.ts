@@ -1,3 +1,4 @@
+import type { BridgeSpec } from '../../bridge/arguments.ts';
 import type { Client } from '../../clients/client.ts';
 import type { Dialect } from '../../clients/dialect.ts';
 import { readEntry } from '../../clients/read-entry.ts';
@@ -10,10 +11,9 @@ import { variable } from '../../host/host.ts';
 import { isPrivateChannel } from '../../host/network.ts';
 import { entryName } from '../../inventory/config-files.ts';
 import type { Context } from '../../inventory/context.ts';
-import { storedOf } from '../../inventory/fingerprint.ts';
+import { readStoredSecrets } from '../../inventory/fingerprint.ts';
 import type { Entry } from '../../inventory/scan.ts';
 import { wasWritten } from '../../inventory/secret-faults.ts';
-import type { BridgeSpec } from '../../launch/bridge/arguments.ts';
 import {
   deliveryOf,
   encodeRemote,
@@ -66,7 +66,10 @@ export function copyRemote(
     url: withoutUrlSecrets(delivery.remote.url, { server: name, plain: [] }, take),
   };
 
-  const stored = [...Object.keys(storedOf(context, source).values), ...Object.keys({ ...values, ...given?.commands })];
+  const stored = [
+    ...Object.keys(readStoredSecrets(context, source).values),
+    ...Object.keys({ ...values, ...given?.commands }),
+  ];
   const variables = textsOf(remote)
     .flatMap(referencesIn)
     .filter((each) => !stored.includes(each.name));

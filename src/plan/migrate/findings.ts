@@ -3,7 +3,7 @@ import { shortId } from '../../formats/ids.ts';
 import { locate } from '../../formats/path.ts';
 import { groupBy, isMap, type Json, type Key, leaves, valueAt, withValue } from '../../formats/value.ts';
 import type { Code } from '../../host/codes.ts';
-import { type Diagnostic, errorOf, note, type Staged, staged } from '../../host/diagnostic.ts';
+import { type Diagnostic, note, type Staged, staged, toDiagnostic } from '../../host/diagnostic.ts';
 import { tilde } from '../../host/host.ts';
 import type { Context } from '../../inventory/context.ts';
 import { type Entry, entryLabel } from '../../inventory/scan.ts';
@@ -15,9 +15,10 @@ import { valuesIn } from '../../secrets/file.ts';
 import { secretsIn } from '../../secrets/recognise.ts';
 import { redactValue } from '../../secrets/redact.ts';
 import type { Receipt } from '../../store/state.ts';
-import { driftLabel, driftOf, isHandEdited } from '../drift.ts';
+import { driftLabel, findDrift, isHandEdited } from '../drift.ts';
 import { inTodaysForm, olderForm, renewalOf } from './older-forms.ts';
-import { type Repair, repairOf, withOptionalRepairs } from './rules.ts';
+import type { Repair } from './repair.ts';
+import { planRepair, withOptionalRepairs } from './rules.ts';
 import { type ManifestAtHand, wantedFor } from './wanted.ts';
 
 /** One entry, hook or rule, and the claim that repairs it. With no issues, it is right as it is. */
@@ -45,7 +46,7 @@ export async function findAll(
   entries: Entry[],
   atHand: ManifestAtHand | undefined,
 ): Promise<Staged<Finding[]>> {
-  const drifts = await driftOf(context);
+  const drifts = await findDrift(context);
   const made: (Finding | Diagnostic)[] = [];
   for (const [key, sharers] of groupBy(
     entries.filter(({ parked }) => !parked),
@@ -59,11 +60,11 @@ export async function findAll(
       continue;
     }
     const wanted = await wantedFor(context, entry, atHand).catch((error) => {
-      const { code, message } = errorOf(error);
+      const { code, message } = toDiagnostic(error);
       made.push(note('warn', code, `${entryLabel(context, entry)} was not compared with its manifest. ${message}`));
       return undefined;
     });
-    const repair = await repairOf(context, entry, wanted, drifts.get(key));
+    const repair = await planRepair(context, entry, wanted, drifts.get(key));
     const renewed = await inTodaysForm(context, repair, drifts.get(key));
     const optional = withOptionalRepairs(context, entry, renewed ?? repair, wanted) ??
       renewed ?? {

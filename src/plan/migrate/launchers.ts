@@ -12,7 +12,7 @@ import { argvOf, decodeLaunch, withInterpreter } from '../../launch/encode.ts';
 import { isPath, type Launcher, programName, resolveLauncher } from '../../launch/resolve.ts';
 import { unwrap } from '../../launch/wrapper.ts';
 import { selfOf } from '../../resolve/paths.ts';
-import type { Repair } from './rules.ts';
+import type { Repair } from './repair.ts';
 import { launchIn, withLaunch } from './with-launch.ts';
 
 /** Resolves a bare or dead launcher: the server's own, and that of our wrapper. */

@@ -4,7 +4,7 @@ import type { Context } from '../../inventory/context.ts';
 import { writes } from '../../store/step.ts';
 import { decideWanted } from '../decide.ts';
 import type { Drift } from '../drift.ts';
-import type { Repair } from './rules.ts';
+import type { Repair } from './repair.ts';
 
 // What an earlier mcprig wrote stays while it works. Today's form is an optional step.
 

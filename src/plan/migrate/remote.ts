@@ -1,6 +1,7 @@
 // Optional repairs for remote servers. An entry that a set-up owns follows its manifest instead.
 
 import { parseArgs } from 'node:util';
+import type { BridgeSpec } from '../../bridge/arguments.ts';
 import { expansions, readText } from '../../clients/expansion.ts';
 import { readEntry } from '../../clients/read-entry.ts';
 import { fillReferences, mark } from '../../clients/references.ts';
@@ -10,13 +11,12 @@ import { attempt } from '../../host/failure.ts';
 import type { Context } from '../../inventory/context.ts';
 import type { Entry } from '../../inventory/scan.ts';
 import { plainSecrets } from '../../inventory/secret-faults.ts';
-import type { BridgeSpec } from '../../launch/bridge/arguments.ts';
 import { decodeLaunch } from '../../launch/encode.ts';
 import { deliveryOf } from '../../launch/remote.ts';
 import { programName } from '../../launch/resolve.ts';
 import type { ProcessSpec } from '../../launch/wrapper.ts';
 import { rerouted } from '../copy/remote.ts';
-import type { Repair } from './rules.ts';
+import type { Repair } from './repair.ts';
 import { launchIn } from './with-launch.ts';
 
 /** Replaces mcp-remote with the bridge, if all that it is asked to do is known. */

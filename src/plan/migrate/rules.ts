@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { readEntry } from '../../clients/read-entry.ts';
 import { hasReference, showText } from '../../clients/references.ts';
-import { editorOf } from '../../formats/editor.ts';
+import { createEditor } from '../../formats/editor.ts';
 import { parseJson } from '../../formats/json.ts';
 import { equal, type Json, unique } from '../../formats/value.ts';
-import { type Diagnostic, difference, errorOf, note, staged } from '../../host/diagnostic.ts';
+import { difference, note, staged, toDiagnostic } from '../../host/diagnostic.ts';
 import { attempt, Failure } from '../../host/failure.ts';
 import type { Context } from '../../inventory/context.ts';
 import { startsWhereClientDoes } from '../../inventory/faults.ts';
@@ -23,7 +23,6 @@ import { launcherFor } from '../../resolve/paths.ts';
 import { gatherSecrets, type ServerSecrets } from '../../resolve/secrets.ts';
 import { resolveServer } from '../../resolve/servers.ts';
 import { secretNames } from '../../secrets/literals.ts';
-import type { Receipt } from '../../store/state.ts';
 import { type Step, writes } from '../../store/step.ts';
 import { movedSecrets } from '../copy/store.ts';
 import { decideWanted } from '../decide.ts';
@@ -31,21 +30,12 @@ import { type Drift, isHandEdited } from '../drift.ts';
 import { compareWith, renameVariables } from './compare.ts';
 import { fixLaunchers } from './launchers.ts';
 import { moveRemoteKeys, replaceProxy } from './remote.ts';
+import type { Repair } from './repair.ts';
 import type { Wanted } from './wanted.ts';
 import { launchIn, withLaunch } from './with-launch.ts';
 
-/** An entry as it should be, and why. Each rule takes one and returns one. */
-export interface Repair {
-  issues: Diagnostic[];
-  value: Json;
-  /** What its receipt then says. */
-  receipt?: Receipt;
-  /** Secrets that must be stored for it. */
-  secrets: ServerSecrets[];
-}
-
 /** The repairs that `migrate apply` makes by default. `drift` is the planner's answer for an entry that a set-up owns. */
-export async function repairOf(
+export async function planRepair(
   context: Context,
   entry: Entry,
   wanted: Wanted | undefined,
@@ -189,7 +179,7 @@ function stepToManifest(context: Context, entry: Entry, value: Json, wanted: Wan
   const made = staged<Claim>(serverClaim(context, { setup, self: self as Launcher }, server, { ...entry, value }));
   const [claim] = made.value;
   if (!claim) throw new Failure('unsupported', made.diagnostics[0]?.message as string);
-  const tree = editorOf<null>(parseJson(''));
+  const tree = createEditor<null>(parseJson(''));
   tree.set(claim.path, value, null);
   return decideWanted(claim, entry.receipt, entry.receipt?.owners ?? [], {
     tree,
@@ -217,7 +207,7 @@ async function rewritten(context: Context, entry: Entry, base: Repair, wanted: W
   } catch (error) {
     return {
       ...base,
-      issues: [...base.issues, difference('blocked', `it cannot be set up again yet. ${errorOf(error).message}`)],
+      issues: [...base.issues, difference('blocked', `it cannot be set up again yet. ${toDiagnostic(error).message}`)],
     };
   }
 }

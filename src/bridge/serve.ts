@@ -1,0 +1,138 @@
+import { once } from 'node:events';
+import type { Readable, Writable } from 'node:stream';
+import { INTERNAL_ERROR, METHOD_NOT_FOUND, PARSE_ERROR, SdkHttpError } from '@modelcontextprotocol/client';
+import { referencesIn, showText } from '../clients/references.ts';
+import { textsOf } from '../clients/spec.ts';
+import { quotePosix } from '../formats/shell.ts';
+import { attempt, Failure } from '../host/failure.ts';
+import type { Host } from '../host/host.ts';
+import { sleep } from '../host/lock.ts';
+import { networkCause } from '../host/network.ts';
+import { MiB } from '../host/read.ts';
+import { noSecrets, valuesIn } from '../secrets/file.ts';
+import { loginsSettled, readLogin } from '../secrets/login.ts';
+import { createFinder, redact } from '../secrets/redact.ts';
+import type { BridgeSpec } from './arguments.ts';
+import type { RemoteEndpoint } from './connect.ts';
+import { remoteTransport } from './connect.ts';
+import type { Send } from './messages.ts';
+import { withNetworkSettings } from './network.ts';
+import { type Relay, relay } from './relay.ts';
+import { LoginNeeded } from './tokens.ts';
+import { joinRevisions } from './translate.ts';
+export interface Streams {
+  input: Readable;
+  output: Writable;
+  warn: (message: string) => void;
+}
+
+const MESSAGE_LIMIT = 32 * MiB;
+/** How long open requests may still take once the client has closed its end, and how long the goodbye may. */
+const GRACE_MS = 2000;
+
+/** Joins a client on these streams to a remote server, until the client ends or `host.signal` aborts. */
+export async function serveBridge(
+  host: Host,
+  spec: BridgeSpec,
+  { endpoint, secrets }: Filled,
+  streams: Streams,
+): Promise<void> {
+  const { output, warn } = streams;
+  const name = spec.name ?? new URL(endpoint.url).host;
+  const network = withNetworkSettings(host, spec.remote);
+  let last: Response | undefined;
+
+  const describe = (error: unknown): string => {
+    // The error may be that this file cannot be read.
+    const login = attempt(() => readLogin(host, showText(spec.remote.url)));
+    const hidden = createFinder([...secrets, ...valuesIn(login ?? noSecrets)]);
+    return redact(`${name}: ${causeOf(error, spec, name, last)}`, hidden).slice(0, 1000);
+  };
+  const toClient: Send = (message) => void output.write(`${JSON.stringify(message)}\n`);
+  const joint = joinRevisions((message) => {
+    // The new revision has no SSE transport, and this answer makes a client fall back.
+    if (endpoint.transport === 'sse' && message.method === 'server/discover')
+      joint.fromServer({
+        jsonrpc: '2.0',
+        id: message.id,
+        error: { code: METHOD_NOT_FOUND, message: 'Method not found' },
+      });
+    else link.send(message);
+  }, toClient);
+  // Each open stream waits for the client to read.
+  output.setMaxListeners(0);
+  const link: Relay = relay({
+    open: () =>
+      remoteTransport(network, endpoint, {
+        limit: MESSAGE_LIMIT,
+        onResponse: (response) => (last = response),
+        onOversized: (request, cause) => link.abandon(JSON.parse(request).id, cause),
+        ready: () => (output.writableNeedDrain ? once(output, 'drain') : undefined),
+      }),
+    toClient: joint.fromServer,
+    explain(error, { method }) {
+      const isRefusal = error instanceof SdkHttpError && error.status < 500 && ![401, 403].includes(error.status);
+      if (method === 'server/discover' && isRefusal) return { code: METHOD_NOT_FOUND, message: 'Method not found' };
+      if (method !== 'initialize' || !isRefusal) warn(describe(error));
+      return { code: INTERNAL_ERROR, message: describe(error), ...(!isRefusal && { data: { isUnreachable: true } }) };
+    },
+    warn: (error) => warn(describe(error)),
+  });
+
+  const gone = Promise.race([once(output, 'error'), once(host.signal, 'abort')]).catch(() => {});
+  const answered = async (): Promise<void> => {
+    await readMessages(streams, joint.fromClient, toClient);
+    const deadline = performance.now() + GRACE_MS;
+    do await sleep(10);
+    while (link.waiting() > 0 && performance.now() < deadline);
+  };
+  try {
+    await Promise.race([answered(), gone]);
+  } finally {
+    await Promise.race([link.close(), sleep(GRACE_MS / 2)]);
+    await loginsSettled();
+    await Promise.race([new Promise((resolve) => output.write('', resolve)), gone, sleep(GRACE_MS / 2)]);
+  }
+}
+
+async function readMessages({ input, output }: Streams, receive: Send, toClient: Send): Promise<void> {
+  const take = (line: string): void => {
+    const messages = line.trim() === '' ? [] : [attempt(() => JSON.parse(line))].flat();
+    for (const message of messages) {
+      if (message?.jsonrpc === '2.0') receive(message);
+      else toClient({ jsonrpc: '2.0', id: null as never, error: { code: PARSE_ERROR, message: 'Parse error' } });
+    }
+  };
+  let unfinished = '';
+  for await (const chunk of input.setEncoding('utf8')) {
+    const [first, ...others] = (chunk as string).split('\n');
+    const lines = [unfinished + first, ...others];
+    unfinished = lines.pop() as string;
+    lines.forEach(take);
+    if (unfinished.length > MESSAGE_LIMIT)
+      throw new Failure('file-too-large', `The client sent a message of more than ${MESSAGE_LIMIT / MiB} MiB.`);
+    // A client that sends and does not read would pile up the bridge's own error answers.
+    if (output.writableLength > 2 * MESSAGE_LIMIT) await once(output, 'drain');
+  }
+  take(unfinished);
+}
+
+/** `last` is the newest response, since the SSE transport reports no status for a refused request. */
+function causeOf(error: unknown, spec: BridgeSpec, name: string, last: Response | undefined): string {
+  const login = `Run: mcprig login ${quotePosix(name)}`;
+  if (error instanceof LoginNeeded) return `${error.message}. ${login}`;
+  if (error instanceof Failure) return [error.message, error.fix].join(' ').trim();
+  const status = error instanceof SdkHttpError ? error.status : error instanceof TypeError ? undefined : last?.status;
+  if (status === 401 || status === 403) {
+    const key = textsOf(spec.remote).flatMap(referencesIn)[0]?.name;
+    if (!key) return `it wants a login (HTTP ${status}). ${login}`;
+    return `it refused the credentials (HTTP ${status}). To replace them, run: mcprig secret set ${quotePosix(name)} ${key}`;
+  }
+  return error instanceof TypeError ? `it could not be reached (${networkCause(error)}).` : (error as Error).message;
+}
+
+export interface Filled {
+  endpoint: RemoteEndpoint;
+  /** The values that were filled in. */
+  secrets: string[];
+}

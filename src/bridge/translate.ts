@@ -1,0 +1,147 @@
+import { compact, type Json, type JsonMap, valueAt } from '../formats/value.ts';
+import { type Id, isRequest, META, type Message, NEW_REVISION, type Send } from './messages.ts';
+
+/** What takes the messages of each side. */
+export interface Joint {
+  fromClient: Send;
+  fromServer: Send;
+}
+
+const MAX_ROUNDS = 20;
+
+/**
+ * Passes messages on unchanged. Only if the server refuses `initialize` and answers `server/discover`, it stands in for
+ * the handshake, and from then on writes the client's requests in the new revision.
+ */
+export function joinRevisions(toServer: Send, toClient: Send): Joint {
+  const waiting = new Map<Id, Send>();
+  /** By the client's id: the id of the round that is under way. */
+  const rounds = new Map<Json | undefined, Id>();
+  const subscribed = new Set<string>();
+  let handshake: Promise<void> | undefined;
+  /** Set once the server has turned out to speak only the new revision. */
+  let envelope: JsonMap | undefined;
+  let capabilities: Json | undefined;
+  let listening: Id | undefined;
+  let opened = Promise.resolve();
+  let ids = 0;
+
+  const ask = (to: Send, message: Omit<Message, 'jsonrpc'>, id: Id = `bridge-${++ids}`): Promise<Message> =>
+    new Promise((resolve) => {
+      waiting.set(id, resolve);
+      to({ ...message, jsonrpc: '2.0', id });
+    });
+  const isOwnAnswer = (message: Message): boolean => {
+    const resolve = message.method === undefined ? waiting.get(message.id as Id) : undefined;
+    resolve?.(message);
+    return resolve !== undefined && waiting.delete(message.id as Id);
+  };
+  const enveloped = (params: JsonMap = {}, meta = envelope): JsonMap => ({
+    ...params,
+    _meta: { ...(params._meta as JsonMap), ...meta },
+  });
+  const cancel = (id: Id | undefined): void => {
+    if (id !== undefined && waiting.delete(id))
+      toServer({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } });
+  };
+
+  const initialize = async ({ id, method, params = {} }: Message): Promise<void> => {
+    const answer = await ask(toServer, { method, params });
+    const meta = compact({
+      [`${META}/protocolVersion`]: NEW_REVISION,
+      [`${META}/clientInfo`]: params.clientInfo,
+      [`${META}/clientCapabilities`]: params.capabilities,
+    });
+    const isRefused = answer.error && valueAt(answer.error.data, ['isUnreachable']) === undefined;
+    const { result } = isRefused ? await ask(toServer, { method: 'server/discover', params: enveloped({}, meta) }) : {};
+    if (!result) return toClient({ ...answer, id });
+    [envelope, capabilities] = [meta, result.capabilities];
+    const serverInfo = valueAt(result, ['_meta', `${META}/serverInfo`]) ??
+      result.serverInfo ?? { name: 'remote', version: '0' };
+    const { protocolVersion } = params;
+    toClient({
+      jsonrpc: '2.0',
+      id,
+      result: compact({ protocolVersion, capabilities, serverInfo, instructions: result.instructions }),
+    });
+  };
+
+  /** In the new revision, changes are told only on a stream that asks for them. Resolves once it is open, or refused. */
+  const listen = async (): Promise<void> => {
+    const earlier = listening;
+    const changes = ['tools', 'prompts', 'resources'].filter((kind) => valueAt(capabilities, [kind, 'listChanged']));
+    listening = undefined;
+    if (changes.length + subscribed.size === 0) return cancel(earlier);
+    const notifications = {
+      ...Object.fromEntries(changes.map((kind) => [`${kind}ListChanged`, true])),
+      resourceSubscriptions: [...subscribed],
+    };
+    const id = `bridge-${++ids}`;
+    listening = id;
+    const ended = ask(toServer, { method: 'subscriptions/listen', params: enveloped({ notifications }) }, id).then(
+      () => {
+        if (listening === id) listening = undefined;
+      },
+    );
+    await Promise.race([ended, new Promise((resolve) => waiting.set(`open ${id}`, resolve))]);
+    waiting.delete(`open ${id}`);
+    // Only now, so that no change falls between the two streams.
+    cancel(earlier);
+  };
+
+  /** A server of the new revision does not send requests. It answers with its questions, and is asked again with the answers. */
+  const call = async ({ id, method, params }: Message): Promise<Omit<Message, 'jsonrpc'>> => {
+    let continuation: JsonMap = {};
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      rounds.set(id, `bridge-${++ids}`);
+      const reply = await ask(toServer, { method, params: enveloped({ ...params, ...continuation }) }, rounds.get(id));
+      const { resultType, inputRequests, requestState, ...result } = reply.result ?? {};
+      if (resultType !== 'input_required') return reply.error ? reply : { result };
+      const inputResponses: JsonMap = {};
+      for (const [key, question] of Object.entries(inputRequests ?? {})) {
+        const answer = await ask(toClient, question as Message);
+        if (!answer.result || !rounds.has(id)) return answer;
+        inputResponses[key] = answer.result;
+      }
+      continuation = compact({ inputResponses: inputRequests && inputResponses, requestState });
+    }
+    return { error: { code: -32603, message: `The server still wanted input after ${MAX_ROUNDS} rounds.` } };
+  };
+
+  const translate = async (message: Message): Promise<void> => {
+    const { id, method, params = {} } = message;
+    if (method === 'notifications/cancelled') {
+      cancel(rounds.get(params.requestId));
+      rounds.delete(params.requestId);
+    }
+    if (method === 'logging/setLevel') envelope = compact({ ...envelope, [`${META}/logLevel`]: params.level });
+    if (method === 'resources/subscribe') subscribed.add(String(params.uri));
+    if (method === 'resources/unsubscribe') subscribed.delete(String(params.uri));
+    const isSubscription = /^resources\/(?:un)?subscribe$/.test(method ?? '');
+    // A second stream must not close the first before that has opened.
+    if (isSubscription || listening === undefined)
+      opened = opened.then(() => (isSubscription || !listening ? listen() : undefined));
+    if (isSubscription) await opened;
+    if (!isRequest(message)) return;
+    if (isSubscription || method === 'ping' || method === 'logging/setLevel')
+      return toClient({ jsonrpc: '2.0', id, result: {} });
+    const reply = await call(message);
+    if (rounds.delete(id)) toClient({ ...reply, jsonrpc: '2.0', id });
+  };
+
+  const forward: Send = (message) => (envelope ? void translate(message) : toServer(message));
+  return {
+    fromClient(message) {
+      if (isOwnAnswer(message)) return;
+      if (message.method === 'initialize') handshake = initialize(message);
+      // The server may ask something before it has answered the handshake.
+      else if (handshake && message.method !== undefined) void handshake.then(() => forward(message));
+      else forward(message);
+    },
+    fromServer(message) {
+      if (envelope && message.method === 'notifications/subscriptions/acknowledged')
+        waiting.get(`open ${listening}`)?.(message);
+      else if (!isOwnAnswer(message)) toClient(message);
+    },
+  };
+}

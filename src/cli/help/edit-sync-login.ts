@@ -1,0 +1,79 @@
+import type { Command } from 'commander';
+import type { Act } from '../flags.ts';
+import { collect, examples, selecting, withFlags, writing } from '../flags.ts';
+
+export function addAdjusting(program: Command, act: Act): void {
+  program.commandsGroup('Change:');
+  withFlags(program.command('sync'), ['from', ...selecting, 'via', ...writing], ['hostCli'])
+    .summary('Give each client the servers that the others have')
+    .description(
+      'Gives each client the servers that the others have, with working credentials. A name that means different things is left, with exit 3, until you choose.',
+    )
+    .argument('[names...]', 'only these servers')
+    .addHelpText('after', examples('mcprig sync', 'mcprig sync --client zed', 'mcprig sync db --from cursor'))
+    .action(act(async () => (await import('../commands/sync.ts')).sync));
+
+  withFlags(program.command('enable'), [...selecting, ...writing], ['hostCli', 'force'])
+    .description('Switch a server on again')
+    .argument('<names...>', 'the servers')
+    .addHelpText('after', examples('mcprig enable notes'))
+    .action(act(async () => (await import('../commands/change.ts')).enable));
+  withFlags(program.command('disable'), [...selecting, ...writing], ['hostCli', 'force', 'probe', 'timeout'])
+    .description('Switch a server off, and keep its entry')
+    .argument('<names...>', 'the servers')
+    .addHelpText('after', examples('mcprig disable notes', 'mcprig disable notes --client cursor'))
+    .action(act(async () => (await import('../commands/change.ts')).disable));
+
+  withFlags(program.command('edit'), [...selecting, 'plain', ...writing], ['hostCli'])
+    .description("Change a server's variables or its name")
+    .argument('<name>', 'the server')
+    .option('-e, --env <NAME=VALUE>', 'set a variable; a secret is kept privately', collect)
+    .option('--unset <NAME>', 'take a variable out', collect)
+    .option('--rename <name>', 'its new name')
+    .addHelpText('after', examples('mcprig edit notes --env LOG_LEVEL=debug', 'mcprig edit db --rename db-staging'))
+    .action(act(async () => (await import('../commands/change.ts')).edit));
+
+  addSecrets(program, act);
+}
+
+function addSecrets(program: Command, act: Act): void {
+  const setExamples = [
+    'mcprig secret set notes NOTES_API_KEY',
+    'mcprig secret set github GITHUB_TOKEN --from-command -- gh auth token',
+  ];
+  const secret = program
+    .command('secret')
+    .description('List, replace or delete stored secrets')
+    .addHelpText('after', examples('mcprig secret list', ...setExamples));
+  withFlags(secret.command('set'), ['client', 'scope', ...writing], ['hostCli'])
+    .description('Replace a secret from a hidden prompt or standard input, if the server starts with it')
+    .argument('<server>', "the server's name")
+    .argument('<key>', "the secret's name")
+    .argument('[command...]', 'for --from-command: the program and its arguments')
+    .option('--from-command', "take the command's output at each start")
+    .addHelpText('after', examples(...setExamples))
+    .action(act(async () => (await import('../commands/secret.ts')).setSecret));
+  withFlags(secret.command('remove'), ['scope', 'yes', 'dryRun'])
+    .description('Delete a secret for good, from the journal and backups too')
+    .argument('<server>', "the server's name; it need not be set up any more")
+    .argument('[key]', "the secret's name, or login; default: all of them")
+    .option('--unused', 'only those that no entry gets any more')
+    .addHelpText('after', examples('mcprig secret remove notes NOTES_API_KEY', 'mcprig secret remove wiki'))
+    .action(act(async () => (await import('../commands/secret.ts')).removeSecret));
+  withFlags(secret.command('list'), [])
+    .description('List the names of the stored secrets')
+    .addHelpText('after', examples('mcprig secret list'))
+    .action(act(async () => (await import('../commands/secret.ts')).secretList));
+
+  withFlags(program.command('login'), [...selecting, ...writing], ['hostCli'])
+    .description('Log in to a remote server, once for all clients')
+    .argument('<name>', 'the server')
+    .option('--no-browser', 'only print the address')
+    .addHelpText('after', examples('mcprig login wiki', 'mcprig login wiki --no-browser'))
+    .action(act(async () => (await import('../commands/login.ts')).login));
+  withFlags(program.command('logout'), [...selecting, 'yes', 'dryRun'], ['yes'])
+    .description('Revoke and delete that login')
+    .argument('<name>', 'the server')
+    .addHelpText('after', examples('mcprig logout wiki'))
+    .action(act(async () => (await import('../commands/login.ts')).logout));
+}

@@ -1,0 +1,95 @@
+import { type Command, Option } from 'commander';
+import type { Act } from '../flags.ts';
+import { collect, examples, selecting, withFlags, writing } from '../flags.ts';
+
+export function addChanging(program: Command, act: Act): void {
+  program.commandsGroup('Set up:');
+  withFlags(program.command('setup'), [
+    ...selecting,
+    'configFile',
+    'input',
+    'secret',
+    'plain',
+    'use',
+    'via',
+    ...writing,
+  ])
+    .summary('Make this machine match a manifest, or check that it does')
+    .description('Makes this machine match a manifest: installs, updates, and takes out what it dropped.')
+    .argument(
+      '[manifest]',
+      "a file, a plugin's folder, a URL, a pack's name, - for standard input, or builtin:memory; default: the nearest mcprig.json",
+    )
+    .option('--check', 'only compare; exit 3 if something differs')
+    .option('--probe-mcp', 'with --check: also start the servers')
+    .option('--all', 'everything that was set up on this machine before')
+    .addHelpText(
+      'after',
+      examples('mcprig setup', 'mcprig setup team.json --client codex,cursor --yes', 'mcprig setup --check --all'),
+    )
+    .action(act(async () => (await import('../commands/setup.ts')).setup));
+
+  withFlags(program.command('add'), [...selecting, 'configFile', 'input', 'plain', 'use', 'via', ...writing])
+    .description('Set up one server, or what you paste from its README')
+    .usage(
+      '[options]\n       mcprig add [options] SOURCE\n       mcprig add NAME [options] URL\n       mcprig add NAME [options] -- COMMAND [ARG...]',
+    )
+    .argument('[name]', "the server's name; or a link, a registry name, npm:PACKAGE or pypi:PACKAGE")
+    .argument('[command...]', 'a URL, or the program and its arguments after --')
+    .option('--name <name>', 'the name for the server of a source or a paste')
+    .option('-e, --env <NAME=VALUE>', 'a variable for the server', collect)
+    .option('--secret <NAME>', 'a variable to keep in a private file', collect)
+    .option('--env-file <file>', 'a dotenv file for the server, used if it exists')
+    .option('--url <url>', 'the address of a remote server')
+    .option('-t, --transport <type>', 'stdio, http or sse; default: sse if the URL ends in /sse')
+    .option('-H, --header <NAME=VALUE>', 'an HTTP header; ${NAME} in it names a secret', collect)
+    .option('--client-id <id>', 'the id of a registered OAuth client')
+    .option('--callback-port <port>', "the port of the OAuth login's redirect")
+    .addOption(new Option('--client-secret').hideHelp())
+    .addOption(new Option('--web').hideHelp())
+    .addHelpText(
+      'after',
+      examples(
+        'mcprig add',
+        'mcprig add io.github.acme/notes',
+        'mcprig add pypi:mcp-server-time',
+        'mcprig add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes',
+        'mcprig add notes --secret NOTES_API_KEY -- notes serve',
+        "mcprig add wiki https://wiki.example/mcp -H 'X-Api-Key=${WIKI_KEY}'",
+      ),
+    )
+    .action(act(async () => (await import('../commands/add.ts')).add));
+
+  withFlags(program.command('search'), [])
+    .description('Find servers in the MCP registry')
+    .argument('<text...>', 'part of a name')
+    .addHelpText('after', examples('mcprig search postgres'))
+    .action(act(async () => (await import('../commands/registry.ts')).search));
+
+  withFlags(program.command('update'), ['scope', 'input', 'secret', ...writing], ['hostCli'])
+    .summary('Move pinned servers and packs to their newest versions')
+    .description(
+      'Moves pinned servers and packs to their newest versions. One that does not start is left at the old version.',
+    )
+    .argument('[names...]', 'only these servers or packs')
+    .option('--check', 'only look; exit 3 if something is newer')
+    .addHelpText('after', examples('mcprig update --check', 'mcprig update notes'))
+    .action(act(async () => (await import('../commands/registry.ts')).update));
+
+  withFlags(program.command('init'), ['from', 'client', 'skipClient', ...writing], ['probe', 'hostCli', 'timeout'])
+    .description("Write a team's mcprig.json from the project's client files")
+    .addHelpText('after', examples('mcprig init', 'mcprig init --from cursor'))
+    .action(act(async () => (await import('../commands/change.ts')).init));
+
+  withFlags(program.command('remove'), [...selecting, ...writing], ['probe', 'hostCli', 'timeout'])
+    .description('Take out a set-up or a server')
+    .argument('[names...]', 'set-ups or servers')
+    .option('--all', 'all that mcprig set up, except at project scope')
+    .addHelpText('after', examples('mcprig remove notes', 'mcprig remove notes --client cursor', 'mcprig remove --all'))
+    .action(act(async () => (await import('../commands/remove.ts')).remove));
+
+  withFlags(program.command('undo'), writing, ['probe', 'hostCli', 'timeout'])
+    .description('Reverse the last run that wrote; again, the one before')
+    .addHelpText('after', examples('mcprig undo --dry-run', 'mcprig undo'))
+    .action(act(async () => (await import('../commands/undo.ts')).undo));
+}

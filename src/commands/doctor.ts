@@ -1,0 +1,225 @@
+import path from 'node:path';
+import { version } from '../../package.json';
+import { wasInterrupted } from '../apply/recover.ts';
+import { clients } from '../clients/registry.ts';
+import { unique, uniqueBy } from '../formats/value.ts';
+import type { Code } from '../host/codes.ts';
+import { note, toDiagnostic } from '../host/diagnostic.ts';
+import { attempt } from '../host/failure.ts';
+import { folders } from '../host/folders.ts';
+import { tilde } from '../host/host.ts';
+import { realPath, statOf } from '../host/read.ts';
+import { isInstalled } from '../inventory/config-files.ts';
+import { type Context, isSelected } from '../inventory/context.ts';
+import { findFaults } from '../inventory/faults.ts';
+import { fileFault, hookFaults, unreadServers } from '../inventory/file-faults.ts';
+import { fault } from '../inventory/launcher-faults.ts';
+import { type Entry, entryLabel, type Inventory, isVisibleHere, scan } from '../inventory/scan.ts';
+import { selectorOver } from '../inventory/select.ts';
+import { kinds, serverOf } from '../kinds/registry.ts';
+import { findProgram, pathFolders } from '../launch/search.ts';
+import type { Manifest } from '../manifest/schema.ts';
+import { checkMemory } from '../memory/memory.ts';
+import { driftLabel, findDrift, isHandEdited } from '../plan/drift.ts';
+import { findAll, openFindings, ownIssues } from '../plan/migrate/findings.ts';
+import { checkResult, reachesOut } from '../resolve/checks.ts';
+import { requestAgain, requestsFor } from '../resolve/requests.ts';
+import { isTrusted } from '../resolve/trust.ts';
+import { type Loaded, loadNearestManifest } from '../sources/load.ts';
+import { lostJournals, lostRuns } from '../store/journal.ts';
+import { serverIn, setupLabel } from '../store/setups.ts';
+import { writes } from '../store/step.ts';
+import { aboutEntry, type CheckLine, lineOf, passed } from './doctor-lines.ts';
+
+export interface Diagnosis {
+  checks: CheckLine[];
+  /** The entries that it is about. */
+  entries: Entry[];
+  /** The project's own manifest. */
+  loaded?: Loaded;
+}
+
+/** Everything that can be found out without starting a server. With `names`, only about those servers. */
+export async function diagnose(context: Context, names: string[]): Promise<Diagnosis> {
+  const { host } = context;
+  const manifest = await loadNearestManifest(host, context.state).then(
+    (loaded) => ({ loaded, checks: [] }),
+    (error) => ({ loaded: undefined, checks: [lineOf('manifest', toDiagnostic(error))] }),
+  );
+  const { loaded } = manifest;
+  const inventory = await scan(context);
+  const { select } = selectorOver(inventory.entries);
+  const chosen = new Set(names.flatMap(select));
+  const entries = inventory.entries.filter((entry) => names.length === 0 || chosen.has(entry));
+  const asked = new Set([...names, ...entries.map(({ name }) => name)]);
+  const isAsked = (name: string | undefined): boolean => names.length === 0 || asked.has(name ?? '');
+  const fileChecks = inventory.files.flatMap((file) => {
+    const [name, found] = [`${file.client.name} file`, fileFault(host, file)];
+    return found
+      ? [lineOf(name, found)]
+      : names.length === 0
+        ? [{ ...passed(name, `${tilde(host, file.file)} parses.`), isDetail: true as const }]
+        : [];
+  });
+  const unknown = names
+    .filter((name) => select(name).length === 0)
+    .map((name) =>
+      lineOf(name, fault('error', 'unknown-server', 'no client has a server of this name.', 'See: mcprig list')),
+    );
+  const memory = isAsked('memory') ? await checkMemory(host) : [];
+  const checks = [
+    manifest.checks,
+    names.length === 0 ? await machineChecks(context, inventory) : [],
+    fileChecks,
+    await entryChecks(context, entries, loaded),
+    await receiptChecks(context, isAsked),
+    unknown,
+    await manifestChecks(
+      context,
+      loaded,
+      ({ mcpServers = {} }) => names.length === 0 || Object.keys(mcpServers).some(isAsked),
+    ),
+    memory.map(
+      (check): CheckLine => ({ ...check, fix: check.fix ?? null, ...(check.status !== 'ok' && { code: 'memory' }) }),
+    ),
+  ];
+  return { checks: checks.flat(), entries, loaded };
+}
+
+/** What `migrate` would repair. */
+export async function migrationChecks(context: Context, { entries, loaded }: Diagnosis): Promise<CheckLine[]> {
+  const findings = await findAll(context, entries, loaded && { loaded, isNamed: false });
+  return openFindings(context, findings.value).map((finding) => {
+    const issues = ownIssues(finding);
+    const detail = issues.map(({ message }) => message).join(' ');
+    return lineOf(
+      `${finding.label}: drift`,
+      fault('warn', issues[0]?.code as Code, detail, `Run: mcprig migrate apply --id ${finding.id}`),
+    );
+  });
+}
+
+async function entryChecks(context: Context, entries: Entry[], loaded: Loaded | undefined): Promise<CheckLine[]> {
+  const drifts = await findDrift(context);
+  const checks: CheckLine[] = [];
+  for (const entry of entries) {
+    const name = entryLabel(context, entry);
+    // Someone else's manifest says nothing about the user's own entries.
+    const isNearby = isVisibleHere(context, entry) && (entry.scope !== 'user' || !loaded?.origin);
+    const declared =
+      serverIn(entry.setup?.manifest, entry.name) ?? (isNearby ? serverIn(loaded?.manifest, entry.name) : undefined);
+    const step = drifts.get(entry.key)?.step;
+    const faults = await findFaults(context, entry, { declared, step });
+    if (faults.length === 0 && step && writes(step) && !entry.spec?.disabled)
+      faults.push(fault('warn', 'out-of-date', 'it is not as its manifest now wants it.', 'Run: mcprig setup --all'));
+    const clean = entry.spec?.disabled
+      ? lineOf(name, note('skip', 'switched-off', 'it is switched off.'))
+      : passed(name, 'no fault found.');
+    checks.push(...aboutEntry(context, entry, faults.length > 0 ? faults.map((each) => lineOf(name, each)) : [clean]));
+  }
+  return checks;
+}
+
+/** What mcprig wrote and is now missing; and hooks, rules and allowed tools that were edited. */
+async function receiptChecks(context: Context, isAsked: (name: string | undefined) => boolean): Promise<CheckLine[]> {
+  const { host } = context;
+  return [...(await findDrift(context)).values()].flatMap((drift) => {
+    const { receipt, setup, step } = drift;
+    const isMissing = step.action === 'add';
+    const isEdited = isHandEdited(drift) && serverOf(receipt) !== receipt.name;
+    if ((!isMissing && !isEdited) || kinds[receipt.kind].auxiliary || !isAsked(serverOf(receipt))) return [];
+    const put = `"${setupLabel(host, setup)}" put it into ${tilde(host, receipt.place.file)}, and it`;
+    const found = isMissing
+      ? fault('error', 'missing-entry', `${put} is missing.`, 'Run: mcprig setup --all')
+      : fault('warn', 'edited', `${put} was edited by hand.`, 'See: mcprig migrate plan');
+    return [lineOf(driftLabel(drift), found)];
+  });
+}
+
+async function machineChecks(context: Context, { entries }: Inventory): Promise<CheckLine[]> {
+  const installed = clients.filter((client) => isSelected(context.options, client.id) && isInstalled(context, client));
+  const found = unique([...installed, ...entries.map(({ client }) => client)]).map(({ name }) => name);
+  const hooks = await Promise.all(
+    installed.flatMap((client) => [hookFaults(context, client), unreadServers(context, client)]),
+  );
+  return [
+    ...ownChecks(context),
+    found.length > 0
+      ? passed('clients', `${found.join(', ')}.`)
+      : lineOf('clients', fault('error', 'no-client', 'no client was found.', 'Install one, and start it once.')),
+    ...hooks.flat().map(([name, each]) => lineOf(name, each)),
+  ];
+}
+
+/** mcprig's own installation and state. */
+function ownChecks({ host, state }: Context): CheckLine[] {
+  const own = realPath(host.self.script ?? host.self.executable);
+  const onPath = findProgram(host, 'mcprig', pathFolders(host));
+  const where = `version ${version}, at ${tilde(host, own)}`;
+  const another =
+    onPath && realPath(onPath) !== own && host.platform !== 'win32' ? `; PATH has another, ${tilde(host, onPath)}` : '';
+  const faults = onPath
+    ? []
+    : [
+        fault(
+          'warn',
+          'not-on-path',
+          `${where}, which is not on PATH.`,
+          `Add ${tilde(host, path.dirname(own))} to PATH.`,
+        ),
+      ];
+  if (wasInterrupted(host))
+    faults.push(fault('warn', 'interrupted-run', 'a run is writing, or was interrupted.', 'Run: mcprig setup --all'));
+  const lost = attempt(() => lostRuns(host, state)) ?? [];
+  if (lost.length > 0)
+    faults.push(
+      fault(
+        'warn',
+        'lost-journal',
+        lostJournals(lost),
+        'Restore the journal folder from a backup. Or, to accept the loss, run: mcprig setup --all',
+      ),
+    );
+  const { state: stateFolder, config } = folders(host);
+  for (const folder of host.platform === 'win32' ? [] : [stateFolder, path.join(config, 'secrets')]) {
+    const shown = tilde(host, folder);
+    if ((statOf(folder)?.mode ?? 0) & 0o077)
+      faults.push(fault('warn', 'open-secret', `others may look into ${shown}.`, `Run: chmod -R go= ${shown}`));
+  }
+  return [
+    ...(onPath ? [passed('mcprig', `${where}${another}.`)] : []),
+    ...faults.map((each) => lineOf('mcprig', each)),
+  ];
+}
+
+/** The checks of each set-up's manifest, and of the project's own. */
+async function manifestChecks(
+  context: Context,
+  loaded: Loaded | undefined,
+  isRelevant: (manifest: Manifest) => boolean,
+): Promise<CheckLine[]> {
+  const checked = context.state.setups.filter(
+    (setup) => setup.manifest.checks && context.exists(setup.project ?? context.host.home),
+  );
+  const remembered = (await Promise.all(checked.map((setup) => requestAgain(context, setup).catch(() => [])))).flat();
+  const nearest = (loaded?.manifest.checks && attempt(() => requestsFor(context, loaded).value)) || [];
+  const due = [...remembered, ...nearest]
+    .filter(({ setup }) => isRelevant(setup.manifest))
+    .flatMap((request) => request.checks.map((check) => ({ check, request })));
+  return Promise.all(
+    uniqueBy(due, ({ check, request }) => JSON.stringify([check, check.file && request.setup.project])).map(
+      async ({ check, request }) => {
+        const { setup } = request;
+        if (!isTrusted(context, request) && attempt(() => reachesOut(context, setup, check)) !== false) {
+          const message = `it was not run, since you have not agreed to ${tilde(context.host, setup.source as string)}.`;
+          return lineOf(check.name, {
+            ...note('skip', 'needs-consent', message),
+            fix: 'Read the manifest, then add --yes.',
+          });
+        }
+        const result = await checkResult(context, setup, check);
+        return result ? lineOf(check.name, result) : passed(check.name, 'it is there.');
+      },
+    ),
+  );
+}

@@ -1,0 +1,129 @@
+import path from 'node:path';
+import { linkOwner } from '../clients/add-command.ts';
+import { parseJson } from '../formats/json.ts';
+import type { Json } from '../formats/value.ts';
+import { note, type Staged, staged, toDiagnostic } from '../host/diagnostic.ts';
+import { attempt, usageFailure } from '../host/failure.ts';
+import { type Host, tilde } from '../host/host.ts';
+import { exists, statOf } from '../host/read.ts';
+import type { Context } from '../inventory/context.ts';
+import { isPath } from '../launch/resolve.ts';
+import { validateManifest } from '../manifest/parse.ts';
+import { memoryManifest } from '../memory/memory.ts';
+import { requestAgain } from '../resolve/requests.ts';
+import type { SetupRequest } from '../resolve/setup-request.ts';
+import { interpret } from '../sources/interpret.ts';
+import { type Loaded, loadedFrom, loadManifestFile, loadNearestManifest } from '../sources/load.ts';
+import { isServerRecord, readPaste } from '../sources/paste.ts';
+import { withoutPastedApprovals } from '../sources/provenance.ts';
+import { readSmallText } from '../sources/read-text.ts';
+import type { Choosing } from '../sources/registry/load.ts';
+import { packFolder, setupLabel } from '../store/setups.ts';
+import type { Setup, State } from '../store/state.ts';
+
+/** The manifest that an argument names; with none, the nearest mcprig.json, if there is one. `readInput` supplies the text for `-`. */
+export async function loadManifest(
+  host: Host,
+  given: string | undefined,
+  readInput: () => Promise<string>,
+  state?: State,
+  choosing: Choosing = {},
+): Promise<Loaded | undefined> {
+  if (given === undefined) return loadNearestManifest(host, state);
+  const file = path.resolve(host.cwd, given);
+  const text = given === '-' ? await readInput() : statOf(file)?.isFile() ? readSmallText(host, file) : undefined;
+  const value = text?.includes('"version"') ? attempt(() => parseJson(text).get([])) : undefined;
+  if (isServerRecord(value)) {
+    const [{ loadRecord }, { readRecord }] = await Promise.all([
+      import('../sources/registry/load.ts'),
+      import('../sources/registry/record.ts'),
+    ]);
+    const record = readRecord(value);
+    if (typeof record === 'string')
+      throw usageFailure(`This server.json cannot be used: ${record}.`, 'Correct it.', 'invalid-manifest');
+    const loaded = await loadRecord(host, record, choosing);
+    return { ...loaded, record: loaded.record && { ...loaded.record, file: given === '-' ? given : file } };
+  }
+  if (given === '-')
+    return {
+      ...loadedFrom(host, withoutPastedApprovals(await readPaste(text as string, 'standard input')), host.cwd),
+      piped: true,
+    };
+  if (linkOwner(given)) return loadedFrom(host, withoutPastedApprovals(await readPaste(given, 'the link')), host.cwd);
+  if (/^https?:\/\//.test(given)) return (await import('../sources/url.ts')).loadManifestUrl(host, given);
+  if (given.startsWith('builtin:')) return loadBuiltin(host, given);
+  // A project may well have a folder that is called like the pack.
+  const isHere = text !== undefined || ['mcprig.json', 'plugin.json'].some((name) => exists(path.join(file, name)));
+  const stored = isHere || isPath(given) ? undefined : path.join(packFolder(host, given), 'mcprig.json');
+  return loadManifestFile(host, stored && exists(stored) ? stored : given, undefined, state);
+}
+
+/** A manifest that a program passed to the library. Unlike a paste, it is that program's own, with its approvals. */
+export async function loadManifestObject(host: Host, value: object): Promise<Loaded> {
+  const text = JSON.stringify(value);
+  if (isServerRecord(value as Json)) return (await loadManifest(host, '-', async () => text)) as Loaded;
+  return loadedFrom(host, await readPaste(text, 'the manifest'), host.cwd);
+}
+
+/** The same manifest with its only server under another name. */
+export function withServerName(host: Host, loaded: Loaded, name: string): Loaded {
+  const { written, style, notices, folder, piped } = loaded;
+  const [old, another] = Object.keys(written.mcpServers ?? {});
+  if (old === undefined || another !== undefined)
+    throw usageFailure('A name can be given only to a text with one server.', 'Leave the name out.');
+  const tables = (['mcpServers', 'allowTools', 'denyTools', 'onlyTools'] as const).flatMap((key) =>
+    written[key]?.[old] ? [[key, { [name]: written[key][old] }]] : [],
+  );
+  const manifest = validateManifest({ ...written, ...Object.fromEntries(tables) }, () => 'mcprig add');
+  return { ...loadedFrom(host, { manifest, style, diagnostics: notices }, folder), piped, record: loaded.record };
+}
+
+/** Every set-up that is remembered, at the run's scope, with its manifest read again. */
+export async function rememberedRequests(context: Context): Promise<Staged<SetupRequest[]>> {
+  const { host, state, options } = context;
+  const remembered = state.setups.filter((setup) => (options.scope ?? setup.scope) === setup.scope);
+  const isDeletedWorktree = ({ repository, project = '' }: Setup): boolean =>
+    repository !== undefined && context.exists(repository) && !context.exists(project);
+  if (remembered.length === 0)
+    return { value: [], diagnostics: [note('info', 'nothing-set-up', 'Nothing has been set up on this machine.')] };
+  return staged<SetupRequest>(
+    await Promise.all(
+      remembered
+        .filter((setup) => !isDeletedWorktree(setup))
+        .map(async (setup) => {
+          const { scope, project = '', source, id } = setup;
+          if (scope !== 'user' && !context.exists(project)) {
+            const label = setupLabel(host, setup);
+            return note(
+              'warn',
+              'project-gone',
+              `The project of "${label}", ${tilde(host, project)}, is gone. If it has moved, run mcprig there. To forget it, run: mcprig remove ${label} --force`,
+            );
+          }
+          try {
+            return await requestAgain(
+              context,
+              setup,
+              source?.startsWith('builtin:') ? loadBuiltin(host, source) : undefined,
+            );
+          } catch (error) {
+            return toDiagnostic(error, { setup: id });
+          }
+        }),
+    ),
+  );
+}
+
+function loadBuiltin(host: Host, source: string): Loaded {
+  if (source !== 'builtin:memory') throw usageFailure(`There is no ${source}.`, 'Built in: builtin:memory.');
+  const written = validateManifest(JSON.parse(memoryManifest.text), () => source);
+  return {
+    ...interpret(written, { style: 'manifest' }),
+    written,
+    style: 'manifest',
+    notices: [],
+    rules: memoryManifest.rules,
+    source,
+    folder: host.home,
+  };
+}

@@ -1,0 +1,112 @@
+import { referencesIn, showText } from '../clients/references.ts';
+import { clients } from '../clients/registry.ts';
+import { type ServerSpec, textsOf } from '../clients/spec.ts';
+import { uniqueBy } from '../formats/value.ts';
+import type { Staged } from '../host/diagnostic.ts';
+import { isInstalled } from '../inventory/config-files.ts';
+import { type Context, isSelected } from '../inventory/context.ts';
+import { byMeaning, differingParts, readStoredSecrets } from '../inventory/fingerprint.ts';
+import { type Entry, secretsInEntries } from '../inventory/scan.ts';
+import { plainSecrets } from '../inventory/secret-faults.ts';
+import { entriesNamed } from '../inventory/select.ts';
+import { bridgedRemote, deliveryOf } from '../launch/remote.ts';
+import { launchLines } from '../plan/preview.ts';
+import { storedSecrets } from '../secrets/file.ts';
+import { readLogin } from '../secrets/login.ts';
+import { isSecretName } from '../secrets/recognise.ts';
+import { createFinder, hide } from '../secrets/redact.ts';
+import { type Listed, listedEntry } from './list.ts';
+
+/** One server across clients. It holds no secret's value. */
+export interface Shown {
+  name: string;
+  /** Each way in which it is set up, with the entries that have it so. */
+  variants: {
+    launch: string[];
+    entries: Pick<Listed, 'client' | 'scope' | 'file' | 'managed' | 'setup' | 'state'>[];
+  }[];
+  /** The parts in which the variants differ. */
+  differences: string[];
+  /** The installed clients that do not have it. */
+  missing: string[];
+  secrets: { name: string; where: string }[];
+}
+
+export async function showServer(context: Context, name: string): Promise<Staged<Shown>> {
+  const { value: entries, diagnostics } = await entriesNamed(context, [name]);
+  const meanings = byMeaning(context, entries);
+  const rowOf = async (entry: Entry): Promise<Shown['variants'][number]['entries'][number]> => {
+    const { client, scope, file, managed, setup, state } = (await listedEntry(context, entry, String)).listed;
+    return { client, scope, file, managed, setup, state };
+  };
+  const variants = await Promise.all(
+    meanings.map(async ({ entries: same }) => ({
+      launch: describe(context, same),
+      entries: await Promise.all(same.map(rowOf)),
+    })),
+  );
+  const missing = clients.filter(
+    (client) =>
+      isSelected(context.options, client.id) &&
+      isInstalled(context, client) &&
+      !entries.some((entry) => entry.client === client),
+  );
+  const secrets = uniqueBy(
+    entries.flatMap((entry) => secretsOf(context, entry)),
+    (each) => JSON.stringify(each),
+  );
+  return {
+    value: { name, variants, differences: differingParts(meanings), missing: missing.map(({ id }) => id), secrets },
+    diagnostics,
+  };
+}
+
+/** What an entry starts or connects to, on one line. */
+export function launchText(context: Context, entry: Entry): string {
+  return describe(context, [entry]).join(', ');
+}
+
+function describe({ host }: Context, entries: Entry[]): string[] {
+  const { name, spec } = entries[0] as Entry;
+  if (!spec) return ['has neither a command nor a URL'];
+  const first = <Key extends keyof ServerSpec>(key: Key): ServerSpec[Key] | undefined =>
+    entries.map((entry) => entry.spec?.[key]).find(Boolean);
+  const [timeout, startupTimeout, login] = [first('timeout'), first('startupTimeout'), first('login')];
+  const hidden = createFinder([...secretsInEntries(entries), ...storedSecrets(host)]);
+  const [head = '', ...details] = launchLines({ name, spec, own: spec.launch, secrets: new Map() });
+  return [
+    head.slice(`# ${name} `.length),
+    ...details
+      .map((line) => line.replace(/^#\s+/, '').replace(', as the entry has it', ', a secret'))
+      .filter((line) => !line.startsWith('with the secrets stored')),
+    spec.denyTools && `without the tools ${spec.denyTools.join(', ')}`,
+    spec.onlyTools && `with only the tools ${spec.onlyTools.join(', ')}`,
+    timeout && `with ${timeout} s for a call`,
+    startupTimeout && `with ${startupTimeout} s to start`,
+    login?.clientId && `with the OAuth client ${login.clientId}`,
+  ].flatMap((line) => (line ? [hide(line, hidden(line))] : []));
+}
+
+function secretsOf(context: Context, entry: Entry): Shown['secrets'] {
+  const { spec, client } = entry;
+  if (!spec) return [];
+  const { values, commands } = readStoredSecrets(context, entry);
+  const stored = Object.keys(values);
+  const [bridged] = bridgedRemote(spec);
+  const variables = [
+    ...textsOf(deliveryOf(spec)?.remote ?? spec.launch)
+      .flatMap(referencesIn)
+      .map(({ name }) => name),
+    ...(spec.passEnv ?? []),
+  ];
+  return [
+    ...stored.map((name) => ({ name, where: commands?.[name] ? 'from a command, at each start' : 'stored privately' })),
+    ...(bridged && readLogin(context.host, showText(bridged.url))
+      ? [{ name: 'its login', where: 'stored privately' }]
+      : []),
+    ...variables
+      .filter((name) => isSecretName(name) && !stored.includes(name))
+      .map((name) => ({ name, where: `from the environment of ${client.name}` })),
+    ...plainSecrets(entry).map((name) => ({ name, where: `in plain text in ${client.name}'s file` })),
+  ];
+}

@@ -1,0 +1,107 @@
+import type { Client } from '../clients/client.ts';
+import type { ServerSpec } from '../clients/spec.ts';
+import { uncarriedKeys } from '../clients/uncarried.ts';
+import { quotePosix } from '../formats/shell.ts';
+import { contains, valueAt } from '../formats/value.ts';
+import { type Diagnostic, difference, note } from '../host/diagnostic.ts';
+import { memoize } from '../host/memo.ts';
+import { type Context, createContext } from '../inventory/context.ts';
+import { byMeaning, conflictText } from '../inventory/fingerprint.ts';
+import type { Entry } from '../inventory/scan.ts';
+import { isOff, isRepositoryEntry } from '../inventory/scan.ts';
+import { addedKeys, clientKeys } from '../kinds/merge.ts';
+import { findDrift } from '../plan/drift.ts';
+import type { Ask } from '../resolve/clients.ts';
+import { writes } from '../store/step.ts';
+import { launchText } from './show.ts';
+
+/** `--client` chooses where copies go, and any client may be their source. */
+export const withAllClients: (context: Context) => Context = memoize(({ host, options, state }: Context) =>
+  createContext(host, { ...options, clients: [], skipClients: [], scope: undefined }, state),
+);
+
+/** The entry to copy from; or why this name is left alone. */
+export async function chooseSource(
+  context: Context,
+  entries: Entry[],
+  from: Client | undefined,
+  ask?: Ask,
+): Promise<Entry | Diagnostic | undefined> {
+  const { name } = entries[0] as Entry;
+  const on = entries.filter((entry) => entry.spec && !isOff(entry));
+  const isInScope = (entry: Entry): boolean =>
+    entry.scope !== 'project' && !isRepositoryEntry(entry) && (context.options.scope ?? entry.scope) === entry.scope;
+  const candidates = on.filter(isInScope);
+  if (on.length === 0)
+    return entries.some(({ spec }) => spec)
+      ? note('info', 'switched-off', `${name} is switched off, so it is not copied.`)
+      : note('info', 'not-copied', `${name} has neither a command nor a URL, so it is not copied.`);
+  if (candidates.length === 0)
+    return context.options.scope
+      ? undefined
+      : note(
+          'info',
+          'not-copied',
+          `${name} is in the project's own files only. To give it to more clients, see: mcprig init --help`,
+        );
+
+  const meanings = byMeaning(context, on);
+  // A manifest may want its server to differ by client.
+  const isAsSetUp = await areAsSetUp(context, on);
+  const named = candidates.find(({ client }) => client === from);
+  if (meanings.length === 1 || isAsSetUp)
+    return named && !isAsSetUp ? withSettingsOf(named, on) : pickSourceEntry(candidates, on);
+  const choices = meanings.flatMap((each) =>
+    each.entries.some(isInScope) ? [pickSourceEntry(each.entries.filter(isInScope), each.entries)] : [],
+  );
+  const labels = choices.map((entry) => `${entry.client.name}'s: ${launchText(context, entry)}`);
+  const chosen =
+    named ??
+    (ask &&
+      choices[
+        await ask.choose(`${conflictText(name, meanings)} Which is right?`, [...labels, 'Leave them as they are'])
+      ]);
+  if (chosen) return chosen;
+  // No client is suggested: a pasted command could turn a staging entry into a production one.
+  const fix = `See \`mcprig show ${quotePosix(name)}\`, then run: mcprig sync ${quotePosix(name)} --from CLIENT`;
+  return difference('conflict', `${conflictText(name, meanings)} It is left as it is. ${fix}`);
+}
+
+/** Of entries that do the same, the one to go by: at user scope if there is one, and a set-up's before any other. */
+function pickSourceEntry(candidates: Entry[], same: Entry[]): Entry {
+  const rank = ({ scope, setup, at, value }: Entry): number =>
+    (scope === 'user' ? 0 : 4) + (uncarriedKeys(at.dialect, value).vital.length > 0 ? 0 : 2) + (setup ? 0 : 1);
+  return withSettingsOf(candidates.toSorted((a, b) => rank(a) - rank(b))[0] as Entry, same);
+}
+
+/** A client may have had no key for a timeout or a login setting that another's entry has. */
+function withSettingsOf(entry: Entry, same: Entry[]): Entry {
+  const first = <Key extends 'timeout' | 'startupTimeout' | 'login'>(key: Key): ServerSpec[Key] =>
+    [entry, ...same].map(({ spec }) => spec?.[key]).find(Boolean) as ServerSpec[Key];
+  return {
+    ...entry,
+    spec: {
+      ...(entry.spec as ServerSpec),
+      timeout: first('timeout'),
+      startupTimeout: first('startupTimeout'),
+      login: first('login'),
+    },
+  };
+}
+
+/** Whether one set-up has all these entries, and nobody has changed them or added to them. */
+export async function areAsSetUp(context: Context, entries: Entry[]): Promise<boolean> {
+  const { setup } = entries[0] as Entry;
+  if (!setup || entries.some((entry) => entry.setup !== setup)) return false;
+  const drifts = await findDrift(withAllClients(context));
+  return entries.every(({ key, value, receipt, spec, name }) => {
+    const step = drifts.get(key)?.step;
+    const denied = valueAt(setup.manifest.denyTools, [name]) ?? [];
+    const isUnchanged = step && !writes(step) && addedKeys(value, receipt?.value ?? null, clientKeys).length === 0;
+    return (
+      isUnchanged &&
+      contains(denied, spec?.denyTools ?? []) &&
+      (!spec?.onlyTools || valueAt(setup.manifest.onlyTools, [name]))
+    );
+  });
+}

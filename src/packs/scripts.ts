@@ -1,0 +1,140 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { type ScriptStep, scriptName } from '../distribute/pack-file.ts';
+import { type FileTree, fileOfContent } from '../formats/content.ts';
+import { decode } from '../formats/encoding.ts';
+import { uniqueBy } from '../formats/value.ts';
+import { type Diagnostic, isError, type Staged, toDiagnostic } from '../host/diagnostic.ts';
+import { Failure, interruption } from '../host/failure.ts';
+import { type Host, tilde } from '../host/host.ts';
+import { exists, MiB, readBytes, readHead } from '../host/read.ts';
+import type { Context } from '../inventory/context.ts';
+import { findProgram, pathFolders } from '../launch/search.ts';
+import { layered } from '../launch/wrapper.ts';
+import { referenceTo } from '../manifest/inputs.ts';
+import { dataFolder, expandFor } from '../manifest/variables.ts';
+import type { Operation, Preparation } from '../pipeline/operation.ts';
+import type { Plan } from '../plan/plan.ts';
+import { packFolderOf } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
+
+/** Whom a pack's script runs for. A pack that is only stored has no set-up yet. */
+export type ScriptPlace = Pick<Setup, 'folder' | 'manifest' | 'project' | 'answers'>;
+
+/** A script in full, for the preview. `files` are the pack's, while they are not stored yet. */
+export function scriptLines(
+  host: Host,
+  step: ScriptStep,
+  { folder, manifest }: ScriptPlace,
+  files?: FileTree,
+): string[] {
+  const name = scriptName(step, host.platform === 'win32');
+  const bytes = files ? files[name] && fileOfContent(files[name]).bytes : readBytes(path.join(folder, name), MiB);
+  if (!bytes) return [];
+  const when = {
+    'pre-install': 'Before the set-up',
+    'post-install': 'After the set-up',
+    'on-remove': 'After the removal',
+  }[step];
+  return [
+    `# ${when}, ${manifest.name ?? path.basename(folder)} runs this script:`,
+    ...decode(bytes).text.trimEnd().split(/\r?\n/),
+  ];
+}
+
+/** Runs a stored script, if the pack has one for this step. All that it prints goes to standard error. */
+export async function runScript(host: Host, step: ScriptStep, place: ScriptPlace): Promise<void> {
+  const { folder, manifest, project } = place;
+  const isWindows = host.platform === 'win32';
+  const file = path.join(folder, scriptName(step, isWindows));
+  if (!exists(file)) return;
+  const data = dataFolder(host, manifest);
+  fs.mkdirSync(data, { recursive: true, mode: 0o700 });
+  const answers = Object.entries(manifest.inputs ?? {}).flatMap(([name, { secret }]) => {
+    const answer = expandFor(host, place, referenceTo(name));
+    return secret || answer === referenceTo(name)
+      ? []
+      : [[`MCPRIG_INPUT_${name.replaceAll(/\W/g, '_').toUpperCase()}`, answer]];
+  });
+  const own = {
+    MCPRIG_PACK_DIR: folder,
+    MCPRIG_SERVER_DATA: data,
+    MCPRIG_PROJECT: project,
+    ...Object.fromEntries(answers),
+  };
+  const powerShell = (): string => findProgram(host, 'pwsh', pathFolders(host)) ?? 'powershell';
+  const [program = '', ...args] = isWindows
+    ? [powerShell(), '-NoProfile', '-ExecutionPolicy', 'Bypass', '-File', file]
+    : readHead(file, 2) === '#!'
+      ? [file]
+      : ['/bin/sh', file];
+  const { execa } = await import('execa');
+  const { failed, exitCode, signal, code } = await execa(program, args, {
+    ...{
+      cwd: project ?? host.cwd,
+      env: layered(host, host.env, own),
+      extendEnv: false,
+      reject: false,
+      cancelSignal: host.signal,
+    },
+    stdio: ['inherit', 2, 2],
+  });
+  if (host.signal.aborted) throw interruption();
+  if (!failed) return;
+  const how = exitCode === undefined ? `(${signal ?? code})` : `with exit code ${exitCode}`;
+  throw new Failure(
+    'script-failed',
+    `The ${step} script of ${manifest.name ?? path.basename(folder)} failed ${how}.`,
+    `Its own words above may say why. The script is ${tilde(host, file)}.`,
+  );
+}
+
+/** The same work, followed by the post-install script of each of these set-ups that it has made. */
+export function withPostInstall({ host }: Context, { detect, resolve }: Preparation, setups: Setup[]): Preparation {
+  const lines = uniqueBy(setups, ({ folder }) => folder).flatMap((setup) => scriptLines(host, 'post-install', setup));
+  const perform = (plan: Plan, earlier: Diagnostic[]): Promise<Staged<undefined>> => {
+    const isSound = (id: string): boolean =>
+      setups.some((setup) => setup.id === id) &&
+      !earlier.some((each) => isError(each) && (each.subject.setup ?? id) === id);
+    return runEach(
+      host,
+      'post-install',
+      plan.setups.flatMap(({ id, after }) => (after && isSound(id) ? [after] : [])),
+    );
+  };
+  if (lines.length === 0) return { detect, resolve };
+  return {
+    detect,
+    resolve: (detected, ask) =>
+      resolve(detected, ask).then((made) => ({ ...made, value: { ...made.value, afterCommit: { lines, perform } } })),
+  };
+}
+
+/** The same removal, with the script of each pack whose set-up it ends. They run before anything else that follows it. */
+export async function withRemovalScripts({ host, state }: Context, operation: Operation): Promise<Operation> {
+  if (!state.setups.some((setup) => packFolderOf(host, setup))) return operation;
+  const endedBy = ({ setups }: Plan): Setup[] =>
+    setups.flatMap(({ before, after }) => (before && !after && packFolderOf(host, before) ? [before] : []));
+  const lines = uniqueBy(endedBy(await operation.plan([])), ({ folder }) => folder).flatMap((setup) =>
+    scriptLines(host, 'on-remove', setup),
+  );
+  if (lines.length === 0) return operation;
+  const { afterCommit } = operation;
+  const perform = async (plan: Plan, earlier: Diagnostic[]): Promise<Staged<string | undefined>> => {
+    const { diagnostics } = await runEach(
+      host,
+      'on-remove',
+      earlier.some(isError) ? [] : endedBy(plan).filter(({ project }) => !project || exists(project)),
+    );
+    const last = await afterCommit?.perform(plan, [...earlier, ...diagnostics]);
+    return { value: last?.value, diagnostics: [...diagnostics, ...(last?.diagnostics ?? [])] };
+  };
+  return { ...operation, scripts: lines, afterCommit: { lines: [...lines, ...(afterCommit?.lines ?? [])], perform } };
+}
+
+async function runEach(host: Host, step: ScriptStep, setups: Setup[]): Promise<Staged<undefined>> {
+  const diagnostics: Diagnostic[] = [];
+  for (const setup of setups)
+    await runScript(host, step, setup).catch((error) => diagnostics.push(toDiagnostic(error)));
+  return { value: undefined, diagnostics };
+}

@@ -1,0 +1,194 @@
+import { readEntry } from '../clients/read-entry.ts';
+import { unique, uniqueBy } from '../formats/value.ts';
+import { type Diagnostic, difference, isError, note, type Staged, staged, toDiagnostic } from '../host/diagnostic.ts';
+import { attempt } from '../host/failure.ts';
+import { isInCi } from '../host/host.ts';
+import { serverFile } from '../inventory/config-files.ts';
+import type { Context } from '../inventory/context.ts';
+import { slotsIn } from '../inventory/slots.ts';
+import type { Claim } from '../kinds/kind.ts';
+import { withPrompts } from '../kinds/server-prompts.ts';
+import { loadSkills } from '../kinds/skill.ts';
+import { inputOf, inputsIn } from '../manifest/inputs.ts';
+import type { Check } from '../manifest/schema.ts';
+import { collectClaims } from '../plan/claims.ts';
+import { reachesOut, runChecks, usesNetwork } from '../resolve/checks.ts';
+import type { Ask, Detected } from '../resolve/clients.ts';
+import { answerInputs, type MissingInput, missingInputs } from '../resolve/inputs.ts';
+import { withKeys } from '../resolve/keys.ts';
+import { forgivingLauncher, launcherFor } from '../resolve/paths.ts';
+import { ofServer, type Resolved, resolveSetup } from '../resolve/resolve.ts';
+import { withSecretIds } from '../resolve/secret-ids.ts';
+import { gatherSecrets, type ServerSecrets } from '../resolve/secrets.ts';
+import { activeServers, type NamedServer, resolveServer, withDisableHint } from '../resolve/servers.ts';
+import type { SetupRequest } from '../resolve/setup-request.ts';
+import { needsSecretFlag } from '../resolve/shell-access.ts';
+import { changesSource, isTrusted } from '../resolve/trust.ts';
+import { secretNames } from '../secrets/literals.ts';
+
+/** One set-up with all that it needs for the plan. */
+export interface Prepared extends Resolved {
+  claims: Claim[];
+  secrets: ServerSecrets[];
+  /** The checks that are run only with consent, or that connect and so wait for the probe. */
+  laterChecks: Check[];
+}
+
+/** Runs a set-up's checks, gathers its inputs and secrets, and makes its claims. */
+export async function prepare(context: Context, asked: Detected, ask?: Ask): Promise<Staged<Prepared | undefined>> {
+  const { options } = context;
+  // A program that is missing is better told before any question is asked.
+  for (const { name, server } of ask && !asked.carried ? activeServers(asked.setup) : []) {
+    if (server.command && inputsIn(asked.setup.manifest, server.command).length === 0)
+      ofServer(asked.setup, name, () => launcherFor(context, asked.setup, server.command as string));
+  }
+  const inputs = await answerInputs(context, asked, ask);
+  const answered = { ...asked, ...inputs.request, setup: withSecretIds(context, inputs.request) };
+  const detected = { ...answered, setup: await withKeys(context, answered, ask) };
+  // A team's files are checked with no launcher and no secret at hand. Outside CI, a secret that is lacking is told.
+  const isFilesOnly = detected.setup.scope === 'project' && options.mode === 'check' && !options.probe;
+  const trusted = isTrusted(context, detected);
+  const laterChecks = detected.checks.filter(
+    (check) => usesNetwork(check) || (!trusted && reachesOut(context, detected.setup, check)),
+  );
+  const checked = await runChecks(
+    context,
+    detected.setup,
+    isFilesOnly || detected.carried ? [] : detected.checks.filter((check) => !laterChecks.includes(check)),
+  );
+  if (checked.some(isError)) return { value: undefined, diagnostics: checked };
+
+  const needing: NamedServer[] = [];
+  for (const named of activeServers(detected.setup))
+    if (!detected.setup.idle?.includes(named.name) && !(await isPromptedFor(context, detected, named)))
+      needing.push(named);
+  const gathered = await secretsOf(context, detected, isFilesOnly && isInCi(context.host) ? [] : needing, ask);
+  const lacking = whatIsLacking(context, detected, inputs.missing, gathered.value);
+  const secrets = isFilesOnly ? { value: [], diagnostics: [] } : gathered;
+  if (lacking && isError(lacking))
+    return { value: undefined, diagnostics: [...checked, ...inputs.diagnostics, ...secrets.diagnostics, lacking] };
+
+  // A team's entry is the same whoever has an optional secret, so there `mcprig run` leaves its argument out.
+  const unanswered = secrets.value
+    .flatMap((each) => each.omitted)
+    .filter((name) => detected.setup.scope !== 'project' || needsSecretFlag(context, detected, name));
+  const omitted = detected.setup.omitted && unique([...detected.setup.omitted, ...unanswered]);
+  const resolved = resolveSetup(
+    context,
+    { ...detected, setup: { ...detected.setup, omitted } },
+    detected.carried && forgivingLauncher(),
+  );
+  // A bad skill is the manifest's fault, and not one client's.
+  if (detected.setup.manifest.skills) await loadSkills(resolved.value, context.host);
+  const secretValues = new Map(secrets.value.map(({ server, file }) => [server, file.values]));
+  const claims = await collectClaims(context, { ...resolved.value, secretValues });
+  const self = claims.value.some(({ usesSelf }) => usesSelf)
+    ? launcherFor(context, detected.setup, 'mcprig')
+    : undefined;
+  const found = resolved.value.setup;
+  const setup = self?.key ? { ...found, launchers: { ...found.launchers, [self.key]: self.value } } : found;
+  const diagnostics = [
+    checked,
+    lacking ?? [],
+    leftOut(context, detected, [...(detected.setup.omitted ?? []), ...secrets.value.flatMap((each) => each.omitted)]),
+    ...[inputs, resolved, claims, secrets, self].map((each) => each?.diagnostics ?? []),
+  ].flat();
+  if (changesSource(detected) && options.mode === 'check')
+    diagnostics.push(
+      difference('source-changed', `The set-up "${setup.name}" was made from another source than this manifest.`),
+    );
+  return {
+    value: { ...resolved.value, setup, claims: claims.value, secrets: secrets.value, laterChecks },
+    diagnostics,
+  };
+}
+
+/** Whether each of a team's clients asks for all of a server's secrets by itself, so that mcprig need not. */
+async function isPromptedFor(context: Context, { setup, clients }: Detected, named: NamedServer): Promise<boolean> {
+  const { name, server } = named;
+  if (setup.scope !== 'project' || secretNames(server).length === 0) return false;
+  const resolved = attempt(
+    () =>
+      resolveServer(
+        context,
+        setup,
+        named,
+        server.command ? launcherFor(context, setup, server.command).value : undefined,
+      ).value,
+  );
+  const readers = clients.filter(({ id }) => server.clients?.[id] !== false);
+  for (const client of readers) {
+    const at = serverFile(context, client, setup);
+    // A file that cannot be read is reported when its claims are made.
+    const slot =
+      at &&
+      (await slotsIn(context, client, at)
+        .then((slotOf) => slotOf(name))
+        .catch(() => undefined));
+    const existing = slot && readEntry(slot.at.dialect, slot.value);
+    if (!resolved || withPrompts(setup, resolved, existing).secretNames.length > 0) return false;
+  }
+  return readers.length > 0;
+}
+
+/** Says once which optional inputs have no answer. */
+function leftOut(context: Context, request: SetupRequest, omitted: string[]): Diagnostic[] {
+  const { setup, before } = request;
+  return unique(omitted)
+    .filter((name) => !before?.omitted?.includes(name))
+    .map((name) => {
+      const flag = needsSecretFlag(context, request, name) ? ` and add --secret ${name}` : '';
+      const how = inputOf(setup.manifest, name)?.secret ? `export ${name}${flag}` : `add --input ${name}=VALUE`;
+      return note(
+        'info',
+        'setting-dropped',
+        `${name} is optional and has no answer, so it is left out. To set it, ${how}.`,
+      );
+    });
+}
+
+async function secretsOf(
+  context: Context,
+  request: SetupRequest,
+  servers: NamedServer[],
+  ask?: Ask,
+): Promise<Staged<ServerSecrets[]>> {
+  const made: (ServerSecrets | Diagnostic)[] = [];
+  for (const named of servers.filter(({ server }) => secretNames(server).length > 0)) {
+    const { value, diagnostics } = await gatherSecrets(context, request, named, ask);
+    made.push(
+      ...diagnostics,
+      value.missing.length > 0 && context.options.mode === 'apply' ? { ...value, needsStoring: false } : value,
+    );
+  }
+  return staged(made);
+}
+
+/** All the inputs and secrets that have no value. A check only warns of secrets, and so does writing a team's files with no probe. */
+function whatIsLacking(
+  context: Context,
+  request: SetupRequest,
+  inputs: MissingInput[],
+  secrets: ServerSecrets[],
+): Diagnostic | undefined {
+  const [{ options }, { setup }] = [context, request];
+  const missing = uniqueBy([...inputs, ...secrets.flatMap((each) => each.missing)], ({ name }) => name);
+  if (missing.length === 0) return undefined;
+  const needing = activeServers(setup).filter(
+    ({ name, server }) =>
+      secrets.some((each) => each.server === name && each.missing.length > 0) ||
+      inputsIn(setup.manifest, server).some((used) => inputs.some((input) => input.name === used)),
+  );
+  const names = needing.map(({ name }) => name);
+  const ungranted = missing.filter(({ name, secret }) => secret && needsSecretFlag(context, request, name));
+  const lacking = missingInputs(
+    missing,
+    names,
+    ungranted.map(({ name }) => name),
+  );
+  const failure = names.length > 0 ? withDisableHint(setup, names, lacking) : lacking;
+  const canGoOn = inputs.length === 0 && (options.mode === 'check' || (!options.probe && setup.scope === 'project'));
+  return canGoOn
+    ? note('warn', failure.code, `${failure.message.split('\n')[0]} ${failure.fix}`)
+    : toDiagnostic(failure, { setup: setup.id });
+}

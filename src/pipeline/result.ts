@@ -1,0 +1,177 @@
+import type { FileWrite } from '../apply/commit.ts';
+import type { Client } from '../clients/client.ts';
+import { clients } from '../clients/registry.ts';
+import { groupBy, unique, uniqueBy } from '../formats/value.ts';
+import { type Diagnostic, isError, note, toDiagnostic } from '../host/diagnostic.ts';
+import { type ExitCode, exit } from '../host/failure.ts';
+import type { Context, Options } from '../inventory/context.ts';
+import type { Plan } from '../plan/plan.ts';
+import type { ProbeResult } from '../probe/target.ts';
+import { type MissingInput, missingInputs } from '../resolve/inputs.ts';
+import { LOCAL_FILE } from '../sources/overrides.ts';
+import type { KindName } from '../store/state.ts';
+import { type Action, type HandEdits, type Step, writes } from '../store/step.ts';
+import type { Operation } from './operation.ts';
+import { createRedactor, forOutput } from './output.ts';
+
+/** What the stages of a run returned. */
+export interface Outcome {
+  plan: Plan;
+  preview: string[];
+  probes: ProbeResult[];
+  written: FileWrite[];
+  diagnostics: Diagnostic[];
+  /** The closing line of what was done besides editing files. */
+  closing?: string;
+}
+
+export interface Change {
+  action: Action;
+  kind: KindName;
+  name: string;
+  file: string;
+  route?: string;
+  backup?: string;
+  /** For `edited`: why the value was left. */
+  left?: HandEdits;
+}
+
+export interface ClientResult {
+  id: string;
+  name: string;
+  status: 'changed' | 'unchanged' | 'differs' | 'skipped' | 'failed';
+  changes: Change[];
+  notes: Diagnostic[];
+}
+
+/** What a run came to. It holds no secret. */
+export interface Result extends Pick<Outcome, 'preview' | 'probes' | 'closing'> {
+  mode: Options['mode'];
+  exitCode: ExitCode;
+  filesWritten: number;
+  clients: ClientResult[];
+  /** The changes and notes of no one client. */
+  changes: Change[];
+  notes: Diagnostic[];
+  errors: Diagnostic[];
+  /** For `undo`: whether there was a run to reverse. */
+  undid?: boolean;
+}
+
+export function buildResult(
+  { host, options: { mode } }: Context,
+  operation: Operation | undefined,
+  outcome: Outcome,
+): Result {
+  const { plan, preview, closing, written } = outcome;
+  const hideIn = createRedactor(host, () => operation?.secrets ?? []);
+  // That a client relies on another's hooks is not worth saying once that has turned out not to hold.
+  const gaps = outcome.diagnostics.flatMap(({ code, subject }) => (code === 'hook-gap' ? [subject.client] : []));
+  const diagnostics = forOutput(
+    outcome.diagnostics.filter(({ code, subject }) => code !== 'hooks-shared' || !gaps.includes(subject.client)),
+    hideIn,
+  );
+  const errors = withOneMissingInput(diagnostics.filter(isError));
+  const notes = groupBy(
+    diagnostics.filter((each) => !isError(each)),
+    ({ subject }) => subject.client ?? '',
+  );
+
+  const files = new Map(written.flatMap((file) => file.steps.map((step) => [step, file] as const)));
+  const steps = groupBy(
+    plan.steps.flatMap((step) => (isOfClients(step) ? step.clients : ['']).map((id) => ({ id, step }))),
+    ({ id }) => id,
+  );
+  const changesOf = (id: string): Change[] =>
+    (steps.get(id) ?? []).flatMap(({ step }) => changeOf(step, mode, files.get(step)));
+  const results = clients.flatMap((client) => {
+    const failed = errors.some(({ subject }) => subject.client === client.id);
+    const isInRun = steps.has(client.id) || failed || notes.has(client.id);
+    return isInRun
+      ? [
+          clientResult(
+            client,
+            { mode, failed, isInPlan: steps.has(client.id) },
+            changesOf(client.id),
+            notes.get(client.id) ?? [],
+          ),
+        ]
+      : [];
+  });
+
+  const changes = changesOf('');
+  const differs =
+    diagnostics.some(({ exitCode }) => exitCode === exit.differs) ||
+    [...results.flatMap((result) => result.changes), ...changes].some(
+      ({ action }) => action === 'edited' || mode === 'check',
+    );
+  const codes = unique(errors.map(({ exitCode }) => exitCode ?? exit.failed));
+  const exitCode =
+    codes.length > 1 ? exit.failed : (codes[0] ?? (differs && mode !== 'dry-run' ? exit.differs : exit.ok));
+  const probes = outcome.probes.map(({ toolNames: _, ...probe }) =>
+    probe.status === 'failed' ? { ...probe, detail: hideIn(probe.detail) } : probe,
+  );
+  const undid = plan.label === 'undo' ? plan.undoes !== undefined : undefined;
+  return {
+    mode,
+    exitCode,
+    filesWritten: written.length || Number(Boolean(operation?.wroteBefore) && errors.length === 0),
+    clients: results,
+    changes,
+    notes: notes.get('') ?? [],
+    errors,
+    probes,
+    preview,
+    closing,
+    undid,
+  };
+}
+
+/** Keeping mcprig.local.json out of git is nothing that a client would notice. */
+function isOfClients({ clients, kind, name }: Step): boolean {
+  return clients.length > 0 && !(kind === 'exclude' && name.endsWith(`/${LOCAL_FILE}`));
+}
+
+/** All that the run's set-ups lack, in one error. */
+function withOneMissingInput(errors: Diagnostic[]): Diagnostic[] {
+  const lacking = errors.filter(({ code, details }) => code === 'missing-input' && details);
+  if (lacking.length < 2) return errors;
+  const all = lacking.map(
+    ({ details }) => details as { inputs: MissingInput[]; servers: string[]; ungranted?: string[] },
+  );
+  const one = missingInputs(
+    uniqueBy(
+      all.flatMap(({ inputs }) => inputs),
+      ({ name }) => name,
+    ),
+    all.flatMap(({ servers }) => servers),
+    unique(all.flatMap(({ ungranted = [] }) => ungranted)),
+  );
+  return [...errors.filter((error) => !lacking.includes(error)), toDiagnostic(one)];
+}
+
+function changeOf(step: Step, mode: Options['mode'], file: FileWrite | undefined): Change[] {
+  const change = { action: step.action, kind: step.kind, name: step.name, file: step.place.file };
+  if (step.action === 'edited') return [{ ...change, left: step.handEdits }];
+  if (mode !== 'apply') return writes(step) ? [change] : [];
+  if (!file) return [];
+  const byCli = file.cli && step.viaCli ? `${file.cli.name} CLI${file.cli.fixed ? ', then file edit' : ''}` : undefined;
+  return [{ ...change, route: byCli ?? 'file edit', backup: file.backup }];
+}
+
+function clientResult(
+  client: Client,
+  run: { mode: Options['mode']; failed: boolean; isInPlan: boolean },
+  changes: Change[],
+  notes: Diagnostic[],
+): ClientResult {
+  const result = { id: client.id, name: client.name, changes, notes };
+  if (run.failed) return { ...result, status: 'failed' };
+  if (run.mode === 'apply' && changes.some(({ action }) => action !== 'edited')) {
+    const isRemoval = changes.every(({ action }) => action === 'remove');
+    const advice = (isRemoval && !client.savesOverEdits ? undefined : client.advice) ?? `Restart ${client.name}.`;
+    return { ...result, status: 'changed', notes: [note('todo', 'restart', advice, client.id), ...notes] };
+  }
+  if (changes.length > 0) return { ...result, status: 'differs' };
+  return { ...result, status: !run.isInPlan && notes.some(({ level }) => level === 'skip') ? 'skipped' : 'unchanged' };
+}
