@@ -9,6 +9,8 @@ export default defineConfig({
       {
         test: {
           name: 'main',
+          // Each test has its own home folder, so the modules need not be loaded again for each file.
+          isolate: false,
           include: ['test/**/*.test.ts'],
           exclude: [
             'test/real-clients/**',

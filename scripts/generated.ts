@@ -135,7 +135,7 @@ wine, and "injected" with a stand-in for the system. Only "real" shows how the c
 | Any | Waits a limited time for a start | Times a slow start again, warm, against \`startupTimeout\`, else 30 s for Claude Code and Codex, else 60 s | scenario |
 | Any on Windows | A scanner or a reader blocks a rename; Store programs are aliases | Tries again for 2 s; finds the alias | injected |
 
-An entry or hook that an earlier mcprig wrote in a form that works is kept. \`migrate status\` offers today's form as an optional step.
+An entry or hook that works and means what the manifest asks for is kept as it is spelled. \`setup --force\` gives it mcprig's own spelling.
 
 ## Limits
 

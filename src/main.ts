@@ -1,7 +1,7 @@
 import { asFailure, exit } from './host/failure.ts';
 import { currentHost, type Host } from './host/host.ts';
 import { dropSudo } from './host/process.ts';
-import { statOf } from './host/read.ts';
+import { tryStat } from './host/read.ts';
 
 async function main(): Promise<number> {
   const interrupt = new AbortController();
@@ -11,7 +11,7 @@ async function main(): Promise<number> {
   const isLauncher = (name: string): boolean => args[0] === name && !['-h', '--help'].includes(args[1] ?? '');
   if (isLauncher('run')) return launch('run', (warn) => runServer(host, args.slice(1), warn));
 
-  if (host.env.SUDO_UID) dropSudo(statOf(host.home));
+  if (host.env.SUDO_UID) dropSudo(tryStat(host.home));
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     // The first signal lets a write finish or roll back. After a second, the next run does that.
     process.on(signal, () => (interrupt.signal.aborted ? process.exit(exit.interrupted) : interrupt.abort()));

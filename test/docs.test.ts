@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { generatedFiles } from '../scripts/generated.ts';
 import { splitWords } from '../src/formats/shell.ts';
 import { readPaste } from '../src/sources/paste.ts';
-import { machine } from './support/machine.ts';
+import { machine } from './support/in-process.ts';
 import { root } from './support/sandbox.ts';
 import { hasTerminal } from './support/terminal.ts';
 

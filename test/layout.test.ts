@@ -5,7 +5,7 @@ import { clients } from '../src/clients/registry.ts';
 import { root } from './support/sandbox.ts';
 
 const layers =
-  'main.ts cli api distribute memory apply plan kinds resolve inventory sources store launch secrets clients manifest formats host'.split(
+  'main.ts cli library commands pipeline transform packs distribute memory probe apply plan kinds resolve inventory sources store bridge launch secrets clients manifest formats host'.split(
     ' ',
   );
 const source = path.join(root, 'src');
@@ -28,10 +28,43 @@ test('imports run down the list of folders, never up', () => {
   expect(offending(({ file, target }) => depth(target) < depth(file))).toEqual([]);
 });
 
+test('no files import each other in a cycle, even for a type', () => {
+  const graph = Map.groupBy(imports, ({ file }) => file);
+  const cleared = new Set();
+  const cycleFrom = (file, trail) => {
+    if (trail.includes(file)) return [...trail.slice(trail.indexOf(file)), file];
+    if (cleared.has(file)) return undefined;
+    const found = graph
+      .get(file)
+      ?.values()
+      .map(({ target }) => cycleFrom(target, [...trail, file]))
+      .find(Boolean);
+    cleared.add(file);
+    return found;
+  };
+  expect(
+    files
+      .values()
+      .map((file) => cycleFrom(file, []))
+      .find(Boolean),
+  ).toBeUndefined();
+});
+
+test('commands encode no entry and write no receipt, and only the flags know --force', () => {
+  const having = (pattern) => files.filter((file) => pattern.test(fs.readFileSync(path.join(source, file), 'utf8')));
+  expect(
+    having(/\b(?:writeEntry|encodeLaunch|encodeRemote|decide[A-Z]\w+)\(|receipt: \{/).filter(
+      (file) => layerOf(file) === 'commands',
+    ),
+  ).toEqual([]);
+  expect(having(/\.force\b/).filter((file) => layerOf(file) !== 'cli')).toEqual([]);
+});
+
 test('memory/ needs only formats/, host/ and the secret scanner, and others import only its entry file', () => {
   const isOwn = (file) => layerOf(file) === 'memory';
   const isAllowed = (target) =>
-    target === path.join('secrets', 'files.ts') || !layers.slice(5, -2).includes(layerOf(target));
+    target === path.join('secrets', 'files.ts') ||
+    !layers.slice(layers.indexOf('memory') + 1, -2).includes(layerOf(target));
   expect(offending(({ file, target }) => isOwn(file) && !isAllowed(target))).toEqual([]);
   expect(
     offending(({ file, target }) => !isOwn(file) && isOwn(target) && target !== path.join('memory', 'memory.ts')),

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { machine } from './support/machine.ts';
+import { machine } from './support/in-process.ts';
 import { binary, root } from './support/sandbox.ts';
 
 /** `before` and `after` are a home folder around `setup m.json` and `add wiki`, as version 1 of each format stored them. */
@@ -76,7 +76,9 @@ test('a version 1 copy of a switched-off entry is put back', async () => {
 
 test('version 1 receipts say what the manifest and its overrides had switched off, and where a worktree belongs', async () => {
   const { box, inProject } = thawTeam();
-  await inProject(0, 'setup --check');
+  // Codex goes on starting the server that the overrides disable.
+  const { clients } = (await inProject(3, 'setup --check --json')).json;
+  expect(clients.map(({ status }) => status)).toEqual(['unchanged', 'unchanged']);
   box.change('p/mcprig.json', ({ mcpServers }) => delete mcpServers.b.disabled);
   box.write('p/mcprig.local.json', {});
   await inProject(0, 'setup --yes --no-probe');

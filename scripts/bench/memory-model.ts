@@ -7,7 +7,7 @@ import { join, resolve } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { setTimeout } from 'node:timers/promises';
 import { networkVariables } from '../../src/host/network.ts';
-import { termsOf } from '../../src/memory/words.ts';
+import { extractTerms } from '../../src/memory/words.ts';
 import { cleanUp, range, root, type Server, scratch, start } from './memory-client.ts';
 
 interface Conversation {
@@ -105,11 +105,11 @@ async function finished({ call }: Server, id: string): Promise<void> {
 /** Fills the default workspace with copies of the first rows and their stored vectors: embedding would take an hour. */
 function fill(size: number, originals: number): void {
   const database = new DatabaseSync(join(home, '.local/share/mcprig/memory/memory.db'));
-  database.function('termsOf', (text) => termsOf(String(text)));
+  database.function('extractTerms', (text) => extractTerms(String(text)));
   const copies = [
     `INSERT INTO entries (id, part, workspace, created, tags, content)
       SELECT hex(randomblob(8)), 0, 'default', created, tags, content FROM entries WHERE key = ?`,
-    "INSERT INTO terms (rowid, body, labels) SELECT last_insert_rowid(), termsOf(content), '' FROM entries WHERE key = ?",
+    "INSERT INTO terms (rowid, body, labels) SELECT last_insert_rowid(), extractTerms(content), '' FROM entries WHERE key = ?",
     'INSERT INTO vectors (key, vector) SELECT (SELECT max(key) FROM entries), vector FROM vectors WHERE key = ?',
   ].map((sql) => database.prepare(sql));
   const present = Number(

@@ -3,12 +3,12 @@
 
 import fs from 'node:fs';
 import path from 'node:path';
-import { contentOf } from '../../src/formats/content.ts';
+import { encodeContent } from '../../src/formats/content.ts';
 import type { Json } from '../../src/formats/value.ts';
 import { findFileWithSecret } from '../../src/secrets/files.ts';
 import { interpret } from '../../src/sources/interpret.ts';
 import { readRecord } from '../../src/sources/registry/record.ts';
-import { waysOf } from '../../src/sources/registry/ways.ts';
+import { listWays } from '../../src/sources/registry/ways.ts';
 
 const [registry, ...folders] = process.argv.slice(2);
 if (!registry) throw new Error('Name a file in the registry API\'s list shape: {"servers": [...]}');
@@ -18,7 +18,7 @@ const values = new Set<string>();
 const flagged = new Set<string>();
 for (const record of servers.map(readRecord)) {
   if (typeof record === 'string') continue;
-  for (const { server, inputs } of waysOf(record, 'server').filter(({ refusal }) => !refusal)) {
+  for (const { server, inputs } of listWays(record, 'server').filter(({ refusal }) => !refusal)) {
     // With their defaults in place, the values are what a user who accepts them would have.
     const filled = JSON.parse(JSON.stringify(server), (_, text) =>
       typeof text === 'string'
@@ -40,7 +40,7 @@ for (const folder of folders) {
   const files = fs.readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
   const found = files.flatMap(({ parentPath, name }) => {
     const file = path.join(parentPath, name);
-    const leak = findFileWithSecret({ [name]: contentOf(fs.readFileSync(file)) });
+    const leak = findFileWithSecret({ [name]: encodeContent(fs.readFileSync(file)) });
     return leak ? [`${file}:${leak.line ?? ''}`] : [];
   });
   console.log([...found, `${folder}: ${files.length} files, ${found.length} flagged`].join('\n'));

@@ -16,7 +16,7 @@ import { ignoreInGit, writePrivate } from '../host/write.ts';
 import type { Context } from '../inventory/context.ts';
 import { fileFailure, type Snapshot } from '../inventory/files.ts';
 import { parkedFolder } from '../inventory/parked.ts';
-import { patchesOf, type Rendered, render } from '../plan/draft.ts';
+import { collectPatches, type Rendered, render } from '../plan/draft.ts';
 import type { Plan } from '../plan/plan.ts';
 import { secretsFolder } from '../secrets/file.ts';
 import { backUp } from '../store/backups.ts';
@@ -89,7 +89,12 @@ export async function beginCommit(
     const id = newRunId(host, state);
     const { value: files, diagnostics } = await prepare(context, plan, state);
     const journalOf = (written: FileWrite[], errors: Diagnostic[]): Journal => ({
-      ...{ version: 1, id, label: plan.label, setups: plan.setups, home: state.home, moves: state.moves?.length },
+      version: 1,
+      id,
+      label: plan.label,
+      setups: plan.setups,
+      home: state.home,
+      moves: state.moves?.length,
       joins: plan.undoes ? undefined : plan.joins,
       steps: journalSteps(plan, written, failedIn(errors)),
       created: Object.fromEntries(written.map(({ real, rendered }) => [real, rendered.created])),
@@ -123,7 +128,7 @@ export async function beginCommit(
       support.push(...(await Promise.all(started)));
     }
     support.push(...(await writeAll(unowned.filter(({ place }) => !place.secret))));
-    const units = unitsOf(files.filter(({ clients }) => clients.length > 0)).map((own): Unit => {
+    const units = groupIntoUnits(files.filter(({ clients }) => clients.length > 0)).map((own): Unit => {
       const clients = unique(own.flatMap((file) => file.clients));
       const write = (): Promise<Staged<FileWrite[]>> =>
         writeAll(own).then(
@@ -182,7 +187,7 @@ async function prepare(context: Context, plan: Plan, state: State): Promise<Stag
     }
   }
   return staged<FileWrite>(
-    unitsOf(files).flatMap((unit): (FileWrite | Diagnostic)[] => {
+    groupIntoUnits(files).flatMap((unit): (FileWrite | Diagnostic)[] => {
       const failure = unit.find((file) => file.failure)?.failure;
       if (failure)
         return unique(unit.flatMap(({ clients }) => clients)).map((client) => toDiagnostic(failure, { client }));
@@ -223,17 +228,25 @@ async function writeFile(
 /** The plan's steps of the clients that stand, each with what it really changed. */
 function journalSteps(plan: Plan, written: FileWrite[], hasFailed: HasFailed): JournalStep[] {
   const edits = new Map(written.flatMap(({ rendered }) => [...rendered.performed]));
-  const patches = new Map(written.flatMap(({ rendered }) => [...patchesOf(rendered)]));
+  const patches = new Map(written.flatMap(({ rendered }) => [...collectPatches(rendered)]));
   return plan.steps
     .filter((step) => !step.clients.some((client) => hasFailed({ client })))
-    .map((step) => ({
-      step: { ...step, edits: edits.get(step) ?? [], reverses: undefined, renames: undefined, handEdits: undefined },
-      patches: patches.get(step) ?? [],
-    }));
+    .filter((step) => !step.probe || writes(step) || step.receipt)
+    .map((step) => {
+      const stored = {
+        ...step,
+        reverses: undefined,
+        renames: undefined,
+        handEdits: undefined,
+        probe: undefined,
+        spelling: undefined,
+      };
+      return { step: { ...stored, edits: edits.get(step) ?? [] }, patches: patches.get(step) ?? [] };
+    });
 }
 
 /** Groups the items that are joined by a common client. One with no client stands alone. */
-function unitsOf<Item extends { clients: string[] }>(items: Item[]): Item[][] {
+function groupIntoUnits<Item extends { clients: string[] }>(items: Item[]): Item[][] {
   const leaders = new Map<string, string>();
   const leaderOf = (client: string): string => (leaders.has(client) ? leaderOf(leaders.get(client) as string) : client);
   for (const { clients } of items) {

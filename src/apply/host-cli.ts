@@ -5,7 +5,7 @@ import { read } from '../formats/path.ts';
 import { equal, isMap, type Json, type JsonMap, valueAt } from '../formats/value.ts';
 import type { Host } from '../host/host.ts';
 import { runProgram } from '../host/process.ts';
-import { readBytes, statOf } from '../host/read.ts';
+import { readBytes, tryStat } from '../host/read.ts';
 import { removeIfUnchanged, writeAtomically } from '../host/write.ts';
 import { clientProgram } from '../inventory/config-files.ts';
 import { readSnapshot, type Snapshot } from '../inventory/files.ts';
@@ -48,13 +48,14 @@ export async function addByCli(
   calls: CliCall[],
   before: Snapshot,
 ): Promise<{ used: boolean; fixes: Step[] }> {
-  const mode = statOf(before.real)?.mode;
+  const mode = tryStat(before.real)?.mode;
   fs.mkdirSync(path.dirname(before.real), { recursive: true });
   for (const { step, program, args, input } of calls) {
     const cwd = step.viaCli?.scope === 'local' ? (step.viaCli.project as string) : host.home;
     if (!(await runProgram(host, [program, ...args], { cwd, input, timeoutMs: TIME_LIMIT_MS })).ok) break;
   }
-  if (mode !== undefined && statOf(before.real) && statOf(before.real)?.mode !== mode) fs.chmodSync(before.real, mode);
+  if (mode !== undefined && tryStat(before.real) && tryStat(before.real)?.mode !== mode)
+    fs.chmodSync(before.real, mode);
 
   const fixes = await readSnapshot(host, before.place, { known: before })
     .then((after) => (after === before ? 'untouched' : compare(calls, before, after)))

@@ -5,7 +5,7 @@ import type { Rendered } from '../plan/draft.ts';
 import type { Plan } from '../plan/plan.ts';
 import { ownersNotIn } from '../plan/reconcile.ts';
 import { type Journal, UNDO_DEPTH } from '../store/journal.ts';
-import { ownedBy, rivalsOf, setupLabel, setupsById } from '../store/setups.ts';
+import { findRivals, ownedBy, setupLabel, setupsById } from '../store/setups.ts';
 import { keyOf, type Receipt, type State } from '../store/state.ts';
 import { writes } from '../store/step.ts';
 
@@ -38,7 +38,7 @@ export function assertUnchanged({ host, state: planned }: Context, state: State,
     const any = now ?? before;
     if (any && !sameStored(now, before) && !sameStored(now, after))
       throw overtaken(`the set-up "${setupLabel(host, any)}"`);
-    const taken = after && rivalsOf(state, after).find(({ rival }) => !involved.has(rival.id));
+    const taken = after && findRivals(state, after).find(({ rival }) => !involved.has(rival.id));
     if (taken) throw ownedBy(host, taken.rival, `The server "${taken.names[0]}"`);
   }
 }

@@ -94,7 +94,10 @@ export async function logIn(host: Host, request: LoginRequest): Promise<void> {
     const { client, discovery, tokens, resource } = known as Required<typeof known>;
     const { client_id, client_secret, token_endpoint_auth_method } = client as OAuthClientInformationFull;
     const login = {
-      ...{ url: endpoint.loginUrl, resource, scope, client: { client_id, token_endpoint_auth_method } },
+      url: endpoint.loginUrl,
+      resource,
+      scope,
+      client: { client_id, token_endpoint_auth_method },
       authorizationServer: discovery.authorizationServerUrl,
       metadata: discovery.authorizationServerMetadata as JsonMap | undefined,
     };

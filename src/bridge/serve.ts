@@ -9,10 +9,10 @@ import type { Host } from '../host/host.ts';
 import { sleep } from '../host/lock.ts';
 import { networkCause } from '../host/network.ts';
 import { MiB } from '../host/read.ts';
+import type { BridgeSpec } from '../launch/bridge-arguments.ts';
 import { noSecrets, valuesIn } from '../secrets/file.ts';
 import { loginsSettled, readLogin } from '../secrets/login.ts';
 import { createFinder, redact } from '../secrets/redact.ts';
-import type { BridgeSpec } from './arguments.ts';
 import type { RemoteEndpoint } from './connect.ts';
 import { remoteTransport } from './connect.ts';
 import type { Send } from './messages.ts';
@@ -46,7 +46,7 @@ export async function serveBridge(
     // The error may be that this file cannot be read.
     const login = attempt(() => readLogin(host, showText(spec.remote.url)));
     const hidden = createFinder([...secrets, ...valuesIn(login ?? noSecrets)]);
-    return redact(`${name}: ${causeOf(error, spec, name, last)}`, hidden).slice(0, 1000);
+    return redact(`${name}: ${describeCause(error, spec, name, last)}`, hidden).slice(0, 1000);
   };
   const toClient: Send = (message) => void output.write(`${JSON.stringify(message)}\n`);
   const joint = joinRevisions((message) => {
@@ -118,7 +118,7 @@ async function readMessages({ input, output }: Streams, receive: Send, toClient:
 }
 
 /** `last` is the newest response, since the SSE transport reports no status for a refused request. */
-function causeOf(error: unknown, spec: BridgeSpec, name: string, last: Response | undefined): string {
+function describeCause(error: unknown, spec: BridgeSpec, name: string, last: Response | undefined): string {
   const login = `Run: mcprig login ${quotePosix(name)}`;
   if (error instanceof LoginNeeded) return `${error.message}. ${login}`;
   if (error instanceof Failure) return [error.message, error.fix].join(' ').trim();

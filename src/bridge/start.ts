@@ -4,13 +4,13 @@ import { quotePosix } from '../formats/shell.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { type Env, type Host, variable } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
+import { type BridgeSpec, filledRemote, hasCredentials, inTheClear, parseBridge } from '../launch/bridge-arguments.ts';
 import type { BindSecrets } from '../launch/deliver.ts';
 import { readForDelivery, wrongDestination } from '../launch/deliver.ts';
 import { covers, remoteDestination } from '../launch/destination.ts';
 import { withCommandValues } from '../secrets/command.ts';
 import type { SecretFile } from '../secrets/file.ts';
 import { PROJECT_PREFIX } from '../secrets/file.ts';
-import { type BridgeSpec, filledRemote, hasCredentials, inTheClear, parseBridge } from './arguments.ts';
 import type { Filled, Streams } from './serve.ts';
 
 /** `mcprig bridge`. As a header helper it only prints the headers, and loads nothing of the protocol. */

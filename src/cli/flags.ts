@@ -21,6 +21,7 @@ export interface Flags {
   probe?: boolean;
   hostCli?: boolean;
   force?: boolean;
+  allowHttp?: boolean;
   timeout?: number;
   verbose?: boolean;
 }
@@ -75,6 +76,7 @@ const shared = {
   probe: () => new Option('--no-probe', 'do not start servers; they stay unverified'),
   hostCli: () => new Option('--no-host-cli', "edit files; never call a client's own CLI"),
   force: () => new Option('--force', 'overwrite hand edits; take over from other set-ups'),
+  allowHttp: () => new Option('--allow-http', 'allow keys and downloads over plain HTTP'),
   timeout: () => new Option('--timeout <seconds>', 'how long a server may take to answer').argParser(seconds),
   json: () => new Option('--json', 'print one JSON document'),
   verbose: () => new Option('--verbose', 'show more, and stack traces'),

@@ -4,6 +4,7 @@ import { unique } from '../formats/value.ts';
 import { interruption, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Context, Options } from '../inventory/context.ts';
+import { grantedBy } from '../inventory/permissions.ts';
 import { readLimited } from '../sources/read-text.ts';
 import type { Choosing } from '../sources/registry/load.ts';
 import type { Invocation } from './flags.ts';
@@ -39,7 +40,7 @@ export function readOptions(
     skipClients,
     scope: flags.scope,
     configFile: flags.configFile && path.resolve(host.cwd, flags.configFile),
-    force: flags.force ?? false,
+    permissions: grantedBy(flags),
     probe: flags.probe ?? true,
     hostCli: flags.hostCli ?? true,
     seconds: flags.timeout,
@@ -59,7 +60,7 @@ export async function pastedText({ host, terminal }: Invocation): Promise<string
 }
 
 /** How a record's way is chosen: by `--use`, as the last time, or by the user. */
-export function choosingOf({ host, terminal, flags }: Invocation, { state }: Context): Choosing {
+export function wayChooser({ host, terminal, flags }: Invocation, { state }: Context): Choosing {
   const mayAsk = terminal.interactive && !flags.yes;
   return {
     use: (name) => flags.use ?? state.setups.find(({ record }) => record?.name === name)?.record?.way,

@@ -2,7 +2,7 @@ import type { Staged } from '../host/diagnostic.ts';
 import { exit } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import { writingContext } from '../pipeline/context.ts';
-import type { Operation, Preparation } from '../pipeline/operation.ts';
+import type { Operation } from '../pipeline/operation.ts';
 import { type Driver, runOperation } from '../pipeline/pipeline.ts';
 import { previewAndAsk } from './consent.ts';
 import type { Invocation } from './flags.ts';
@@ -14,7 +14,7 @@ import { report } from './render/report.ts';
 export async function runPipeline(
   invocation: Invocation,
   start: Staged<Context>,
-  work: Operation | Preparation,
+  operation: Operation,
 ): Promise<number> {
   const { host, terminal } = invocation;
   const driver: Driver = {
@@ -22,18 +22,17 @@ export async function runPipeline(
     askIn: (task) => (terminal.interactive ? questionsBy(askerIn(host, task)) : undefined),
     consent: (context, progress, isPreviewed) => previewAndAsk({ ...invocation, isPreviewed }, context, progress),
   };
-  const result = await runOperation(driver, start, work);
+  const result = await runOperation(driver, start, operation);
   if (result) return report(invocation, result);
   terminal.say(invocation.declined ?? 'Nothing was changed.');
   return exit.failed;
 }
 
-/** The same for a command that makes its work from the context. */
+/** The same for a command that makes its operation from the context. */
 export async function runWriting(
   invocation: Invocation,
-  workFor: (context: Context) => Promise<Staged<Operation | Preparation>>,
+  operationFor: (context: Context) => Promise<Operation>,
 ): Promise<number> {
-  const { value: context, diagnostics } = await writingContext(invocation.host, readOptions(invocation));
-  const work = await workFor(context);
-  return runPipeline(invocation, { value: context, diagnostics: [...diagnostics, ...work.diagnostics] }, work.value);
+  const start = await writingContext(invocation.host, readOptions(invocation));
+  return runPipeline(invocation, start, await operationFor(start.value));
 }

@@ -1,7 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
 import { addOptionOf, linkOwner, repeatedValue } from '../clients/add-command.ts';
-import { diagnosticOf } from '../host/diagnostic.ts';
+import { failureDiagnostic } from '../host/diagnostic.ts';
 import { asFailure, exit, type Failure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { jsonError } from '../pipeline/document.ts';
@@ -14,19 +14,24 @@ import { addInspecting } from './help/list-doctor-migrate.ts';
 import { addOthers } from './help/secret-pack-self.ts';
 import { addChanging } from './help/setup-add-remove.ts';
 import { failureLines } from './render/diagnostics.ts';
+import type { Output } from './render/terminal.ts';
 import { printDocument, type Terminal, terminalFor } from './render/terminal.ts';
 
 /** Runs one command line, and returns its exit code. */
-export async function runCli(host: Host, given: string[]): Promise<number> {
+export async function runCli(host: Host, given: string[], output?: Output): Promise<number> {
   const args = given[0] === 'add' ? withRepeatedFlags(given) : given;
   const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
-  const terminal = terminalFor(host, {
-    json: own.includes('--json'),
-    verbose: own.includes('--verbose'),
-    readsInput:
-      own.includes('-') ||
-      (args[0] === 'add' && own.length === args.length && !own.some((word) => word.includes('://'))),
-  });
+  const terminal = terminalFor(
+    host,
+    {
+      json: own.includes('--json'),
+      verbose: own.includes('--verbose'),
+      readsInput:
+        own.includes('-') ||
+        (args[0] === 'add' && own.length === args.length && !own.some((word) => word.includes('://'))),
+    },
+    output,
+  );
   let exitCode: number = exit.ok;
   const act: Act =
     (load) =>
@@ -69,7 +74,7 @@ export async function runCli(host: Host, given: string[]): Promise<number> {
 }
 
 function fail(host: Host, terminal: Terminal, failure: Failure): number {
-  const errors = forOutput([diagnosticOf(failure)], createRedactor(host));
+  const errors = forOutput([failureDiagnostic(failure)], createRedactor(host));
   if (terminal.json) printDocument(terminal, failure.exitCode, { errors: errors.map(jsonError) });
   else terminal.complain(errors.flatMap((error) => failureLines(terminal, error)));
   return failure.exitCode;

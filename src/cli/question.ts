@@ -16,3 +16,7 @@ export function choiceQuestion(message: string, choices: string[]): Question {
   const named = choices.map((each, at) => ({ name: String(at), message: oneLine(each) }));
   return { type: 'select', message: oneLine(message), choices: named, format: chosenLabel };
 }
+
+function chosenLabel(this: { state: { submitted: boolean }; focused: { message: string } }): string {
+  return this.state.submitted ? this.focused.message : '';
+}

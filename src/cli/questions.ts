@@ -2,7 +2,7 @@ import { oneLine } from '../formats/words.ts';
 import type { Host } from '../host/host.ts';
 import type { Input } from '../manifest/schema.ts';
 import type { Wrapper } from '../pipeline/tasks.ts';
-import type { Ask } from '../resolve/clients.ts';
+import type { Ask } from '../resolve/setup-request.ts';
 import type { Question } from './question.ts';
 import { choiceQuestion } from './question.ts';
 
@@ -70,8 +70,4 @@ function questionFor(
       validate: (text) => isOptional || text.trim() !== '' || 'It needs an answer.',
     };
   return { type: 'select', message, choices: choices.map((choice) => ({ name: choice, message: choice })), initial };
-}
-
-function chosenLabel(this: { state: { submitted: boolean }; focused: { message: string } }): string {
-  return this.state.submitted ? this.focused.message : '';
 }

@@ -6,7 +6,7 @@ import type { Context } from '../inventory/context.ts';
 import { requestsFor } from '../resolve/requests.ts';
 import type { SetupRequest } from '../resolve/setup-request.ts';
 import type { Invocation } from './flags.ts';
-import { choosingOf, pastedText } from './options.ts';
+import { pastedText, wayChooser } from './options.ts';
 
 /** The set-ups that `setup` acts on: a manifest's, else all that are remembered, else the user's choice. */
 export async function findRequests(
@@ -18,7 +18,7 @@ export async function findRequests(
   if (flags.all && given) throw usageFailure('--all takes no manifest.', 'Leave one of them out.');
   const loaded = flags.all
     ? undefined
-    : await loadManifest(host, given, () => pastedText(invocation), context.state, choosingOf(invocation, context));
+    : await loadManifest(host, given, () => pastedText(invocation), context.state, wayChooser(invocation, context));
   if (loaded) return requestsFor(context, loaded);
   if (flags.all || context.state.setups.some(({ scope }) => scope === (flags.scope ?? scope)))
     return rememberedRequests(context);

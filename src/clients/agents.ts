@@ -2,7 +2,7 @@ import { quotePosix } from '../formats/shell.ts';
 import { valueAt } from '../formats/value.ts';
 import type { Client } from './client.ts';
 import { expansions } from './expansion.ts';
-import { agentsFile, typedRemote, untypedRemote } from './parts.ts';
+import { agentsFile, sameFolders, typedRemote, untypedRemote } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 export const droid: Client = {
@@ -22,9 +22,9 @@ export const droid: Client = {
     switchKey: 'disabled',
     ...typedRemote,
   },
-  firstRelease: { dialect: { timeout: { key: 'timeoutMs', unit: 'milliseconds' }, startupTimeout: undefined } },
   advice: 'Droid reloads the file.',
   rules: agentsFile((at) => at.home('.factory')),
+  skills: sameFolders('.agents', '.factory'),
 };
 
 export const augment: Client = {
@@ -38,11 +38,11 @@ export const augment: Client = {
     project: (at) => at.root('.augment/settings.json'),
   },
   dialect: { expansion: expansions.unknown, shell: 'sh', cwdKey: 'cwd', switchKey: 'disabled', ...typedRemote },
-  firstRelease: { dialect: { cwdKey: undefined } },
   rules: {
     files: { user: (at) => at.home('.augment/rules'), project: (at) => at.root('.augment/rules') },
     own: { suffix: '.md', frontMatter: 'type: always_apply' },
   },
+  skills: sameFolders('.augment'),
 };
 
 function gooseFolder(at: PathContext): string {
@@ -81,6 +81,7 @@ export const goose: Client = {
     addsKeys: ['bundled'],
   },
   rules: { files: { user: (at) => at.join(gooseFolder(at), '.goosehints'), project: (at) => at.root('AGENTS.md') } },
+  skills: { user: (at) => [at.xdg('goose')], project: ['.goose'] },
 };
 
 export const amazonQ: Client = {
@@ -119,6 +120,7 @@ export const junie: Client = {
     },
     firstOf: { project: junieRules },
   },
+  skills: sameFolders('.junie'),
 };
 
 const ampFile = (at: PathContext, base: string): string =>
@@ -140,6 +142,7 @@ export const amp: Client = {
   dialect: { expansion: expansions.braces, ...untypedRemote },
   trust: async (_, __, { name }) => `If you have not yet, approve "${name}" with: amp mcp approve ${quotePosix(name)}`,
   rules: agentsFile((at) => at.home('.config/amp')),
+  skills: { user: (at) => [at.xdg('agents')], project: ['.agents'] },
 };
 
 const crushFolder = (at: PathContext): string => at.env('CRUSH_GLOBAL_CONFIG') ?? at.xdg('crush');
@@ -149,7 +152,6 @@ export const crush: Client = {
   name: 'Crush',
   evidence: 'run',
   detect: { commands: ['crush'] },
-  firstRelease: { paths: (at) => [crushFolder(at)] },
   mergesScopes: true,
   files: {
     user: (at) => at.join(crushFolder(at), 'crush.json'),
@@ -168,6 +170,7 @@ export const crush: Client = {
   },
   rejects: ['comment', 'trailingComma', 'bom'],
   rules: { files: { user: (at) => at.join(crushFolder(at), 'CRUSH.md'), project: (at) => at.root('AGENTS.md') } },
+  skills: { user: (at) => [at.xdg('agents'), at.xdg('crush')], project: [] },
 };
 
 export const warp: Client = {
@@ -185,6 +188,7 @@ export const warp: Client = {
   },
   advice: 'Warp reloads the file.',
   rules: { files: { project: (at) => at.pick([at.root('WARP.md')], at.root('AGENTS.md')) } },
+  skills: sameFolders('.agents'),
 };
 
 const vibeFolder = (at: PathContext): string => at.moved('VIBE_HOME', '.vibe');
@@ -219,6 +223,7 @@ export const vibe: Client = {
     withHeaders: { auth: { type: 'static' } },
   },
   rules: agentsFile(vibeFolder),
+  skills: sameFolders('.vibe'),
 };
 
 const kimiFolder = (at: PathContext): string =>
@@ -250,6 +255,7 @@ export const kimi: Client = {
     return isTrusted ? undefined : 'Start kimi in this project and trust the folder.';
   },
   rules: agentsFile(kimiFolder),
+  skills: sameFolders('.agents', '.kimi-code'),
 };
 
 export const lmStudio: Client = {

@@ -1,7 +1,8 @@
 import { isEmpty, unique, valueAt } from '../formats/value.ts';
 import { pluginServers } from './claude-plugins.ts';
-import type { ByScope, Client } from './client.ts';
+import type { ByScope, Client, Mention } from './client.ts';
 import { expansions } from './expansion.ts';
+import { hookMatchers, nameAt, permissionRules } from './mentions.ts';
 import {
   allowedByPermissions,
   claudeEvents,
@@ -106,6 +107,15 @@ export const claudeCode: Client = {
     },
   ],
   deny: { files: settings, read: deniedByPermissions, place: listedAt(['permissions', 'deny'], toolRule) },
+  mentions: [
+    ...permissionRules(settings),
+    hookMatchers(settings),
+    ...['enabledMcpjsonServers', 'disabledMcpjsonServers'].map((list) => nameAt(settings, list, '*')),
+    ...['allowedMcpServers', 'deniedMcpServers'].map((list) => nameAt(settings, list, '*', 'serverName')),
+    ...['disabledMcpServers', 'enabledMcpjsonServers', 'disabledMcpjsonServers'].map(
+      (list): Mention => ({ ...nameAt({ user: userFile }, list, '*'), perProject: true }),
+    ),
+  ],
   cli: {
     command: 'claude',
     add({ name, value, scope, text }) {
@@ -129,6 +139,8 @@ export const claudeCode: Client = {
     },
   },
   allow: { files: settings, place: listedAt(['permissions', 'allow'], toolRule), rules: allowedByPermissions },
+  settings,
+  skills: { user: (at) => [folder(at)], project: ['.claude'] },
 };
 
 /** The CLI parses the file and writes it out again. Only a file that comes back the same loses nothing. */

@@ -27,13 +27,6 @@ export interface Client {
   neverReads?: ByScope;
   /** The servers that its plugins bring. They are listed, and never changed. */
   plugins?: (at: PathContext, look: Look) => Promise<PluginServer[]>;
-  /** What the first release knew otherwise, so that an upgrade finds nothing amiss on an untouched machine. */
-  firstRelease?: {
-    /** The spelling that it wrote, where such entries work. */
-    dialect?: Partial<Dialect>;
-    /** The only paths by which it found the client. */
-    paths?: (at: PathContext) => string[];
-  };
   /** Where a project's file takes another shape than the user's. */
   projectDialect?: Dialect;
   /** Default: JSON. */
@@ -87,10 +80,16 @@ export interface Client {
   /** The off switches that it keeps outside a server's entry. `checkout` is the project's main checkout. */
   switches?: (at: PathContext, entry: { name: string; scope: Scope; checkout: string }) => Switch[];
   deny?: Deny;
+  /** The settings outside a server's entry that have its name, and that follow a rename. */
+  mentions?: Mention[];
   cli?: HostCli;
   hooks?: Hooks;
   rules?: Rules;
   allow?: Allow;
+  /** The files that a manifest's `settings` go into. Default: those of its servers. */
+  settings?: ByScope;
+  /** The folders whose `skills/` it reads, the most widely read first. */
+  skills?: { user: (at: PathContext) => string[]; project: string[] };
 }
 
 /** Reads a value from a file; undefined if either is missing or unreadable. */
@@ -133,6 +132,21 @@ export interface Deny {
   place?: Allow['place'];
   /** Exceptions that follow a rule for `*`, and so leave only those tools. */
   except?: { read: Deny['read']; place: Allow['place'] };
+}
+
+export interface Mention {
+  files: ByScope<string | string[]>;
+  format?: Format;
+  /** The keys down to the texts; `*` is every member. */
+  keys: string[];
+  /** The texts are the keys of the map there. */
+  inKeys?: true;
+  /** A text is a regular expression, such as a hook's matcher. */
+  isPattern?: true;
+  /** The keys start in a project's own part of the user file. */
+  perProject?: true;
+  /** The text as it must be once the server has another name; the same text if it is not about that server. */
+  rename: (text: string, from: string, to: string) => string;
 }
 
 interface HostCli {

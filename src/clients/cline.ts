@@ -1,7 +1,7 @@
 import type { Client } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
-import { listedAt } from './parts.ts';
+import { listedAt, sameFolders } from './parts.ts';
 import type { PathContext } from './paths.ts';
 import { otherStorageFolders } from './vscode.ts';
 
@@ -51,6 +51,7 @@ export const cline: Client = {
     own: { suffix: '.md' },
   },
   allow: { place: listedAt(['autoApprove']) },
+  skills: sameFolders('.agents'),
 };
 
 const rooIds = ['rooveterinaryinc.roo-cline', 'zoocodeorganization.zoo-code'];
@@ -67,7 +68,6 @@ export const roo: Client = {
   evidence: 'docs',
   desktop: true,
   detect: { paths: (at) => [rooFolder(at)] },
-  firstRelease: { paths: desktopRooFolders },
   files: {
     user: (at) => at.join(rooFolder(at), 'settings/mcp_settings.json'),
     project: (at) => at.root('.roo/mcp.json'),
@@ -86,4 +86,5 @@ export const roo: Client = {
     own: { suffix: '.md' },
   },
   allow: { place: listedAt(['alwaysAllow']) },
+  skills: sameFolders('.roo'),
 };

@@ -1,11 +1,14 @@
-import type { Client } from './client.ts';
+import type { ByScope, Client } from './client.ts';
 import { expansions } from './expansion.ts';
+import { hookMatchers } from './mentions.ts';
 import { claudeEvents, claudeHandler } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 const folder = (at: PathContext, ...parts: string[]): string => at.moved('CODEX_HOME', '.codex', ...parts);
 const instructions = (at: PathContext, base: string): string =>
   at.pick([at.join(base, 'AGENTS.override.md')], at.join(base, 'AGENTS.md'));
+
+const hookFiles: ByScope = { user: (at) => folder(at, 'hooks.json'), project: (at) => at.root('.codex/hooks.json') };
 
 export const codex: Client = {
   id: 'codex',
@@ -61,8 +64,9 @@ export const codex: Client = {
       return { args: ['mcp', 'add', name, ...variables, '--', command, ...(args as string[])] };
     },
   },
+  mentions: [hookMatchers(hookFiles)],
   hooks: {
-    files: { user: (at) => folder(at, 'hooks.json'), project: (at) => at.root('.codex/hooks.json') },
+    files: hookFiles,
     events: claudeEvents,
     grouped: true,
     handler: claudeHandler,
@@ -76,4 +80,5 @@ export const codex: Client = {
       value: 'approve',
     }),
   },
+  skills: { user: (at) => [at.home('.agents'), folder(at)], project: ['.agents', '.codex'] },
 };

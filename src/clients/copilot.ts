@@ -1,7 +1,8 @@
 import type { Client, Rules } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
-import { addedLater, mcpJsonDialect, nameListedAt, typedRemote } from './parts.ts';
+import { nameAt } from './mentions.ts';
+import { mcpJsonDialect, nameListedAt, typedRemote } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 /** VS Code and Copilot CLI read the same instruction files. */
@@ -45,6 +46,7 @@ export const copilot: Client = {
     return trusted ? undefined : 'Start copilot in this project and trust the folder.';
   },
   switches: (at, { name }) => [nameListedAt(copilotFolder(at, 'settings.json'), ['disabledMcpServers'], name, 'user')],
+  mentions: [nameAt({ user: (at) => copilotFolder(at, 'settings.json') }, 'disabledMcpServers', '*')],
   hooks: {
     files: {
       user: (at) => copilotFolder(at, 'hooks/mcprig.json'),
@@ -69,6 +71,11 @@ export const copilot: Client = {
     alsoRuns: { client: 'claude-code', scopes: ['local', 'project'] },
   },
   rules: copilotRules,
+  settings: { user: (at) => copilotFolder(at, 'settings.json') },
+  skills: {
+    user: (at) => [at.home('.agents'), copilotFolder(at)],
+    project: ['.agents', '.github', '.claude'],
+  },
 };
 
 const plugin: Dialect = {
@@ -83,7 +90,6 @@ const inIde = {
   desktop: true,
   containers: [['servers']],
   dialect: plugin,
-  firstRelease: addedLater,
 } satisfies Partial<Client>;
 
 export const copilotJetBrains: Client = {

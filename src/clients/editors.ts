@@ -1,6 +1,6 @@
 import type { Client } from './client.ts';
 import { expansions } from './expansion.ts';
-import { listedAt, typedRemote, untypedRemote } from './parts.ts';
+import { listedAt, sameFolders, typedRemote, untypedRemote } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 function zedFolders(at: PathContext): string[] {
@@ -31,7 +31,6 @@ export const zed: Client = {
   desktop: true,
   files: { user: (at) => at.join(zedFolder(at), 'settings.json'), project: (at) => at.root('.zed/settings.json') },
   alsoWrites: (at) => zedFolders(at).flatMap((folder) => (at.exists(folder) ? [at.join(folder, 'settings.json')] : [])),
-  firstRelease: { paths: (at) => zedFolders(at).slice(0, 1) },
   containers: [['context_servers']],
   dialect: {
     expansion: expansions.unknown,
@@ -49,6 +48,7 @@ export const zed: Client = {
     },
     firstOf: { project: zedRules },
   },
+  skills: sameFolders('.agents'),
 };
 
 const continueFolder = (at: PathContext, ...parts: string[]): string =>
@@ -98,6 +98,7 @@ export const continueDev: Client = {
     files: { user: (at) => continueFolder(at, 'rules'), project: (at) => at.root('.continue/rules') },
     own: { suffix: '.md' },
   },
+  skills: { user: (at) => [at.home('.continue')], project: ['.continue', '.claude'] },
 };
 
 export const windsurf: Client = {
@@ -113,7 +114,7 @@ export const windsurf: Client = {
       ),
   },
   dialect: { expansion: expansions.envPrefixed, http: { urlKey: 'serverUrl' }, sse: { urlKey: 'serverUrl' } },
-  firstRelease: { dialect: { expansion: expansions.unknown } },
+  skills: { user: (at) => [at.home('.codeium/windsurf')], project: ['.windsurf'] },
 };
 
 const devinFolder = (at: PathContext): string => (at.platform === 'win32' ? at.app('devin') : at.xdg('devin'));
@@ -141,6 +142,7 @@ export const devin: Client = {
     files: { user: (at) => at.join(devinFolder(at), 'AGENTS.md'), project: (at) => at.root('.devin/rules') },
     own: { suffix: '.md', frontMatter: 'trigger: always_on', scopes: ['project'] },
   },
+  skills: { user: (at) => [at.xdg('devin')], project: ['.devin'] },
 };
 
 const kiroFolder = (at: PathContext, ...parts: string[]): string => at.moved('KIRO_HOME', '.kiro', ...parts);
@@ -166,6 +168,7 @@ export const kiro: Client = {
     own: { suffix: '.md' },
   },
   allow: { place: listedAt(['autoApprove']) },
+  skills: sameFolders('.kiro'),
 };
 
 export const antigravity: Client = {
@@ -187,4 +190,5 @@ export const antigravity: Client = {
     sse: { urlKey: 'serverUrl' },
   },
   rules: { files: { user: (at) => at.home('.gemini/GEMINI.md'), project: (at) => at.root('AGENTS.md') } },
+  skills: { user: (at) => [at.home('.gemini/antigravity')], project: ['.agents'] },
 };

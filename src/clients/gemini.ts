@@ -3,12 +3,14 @@ import { isMap } from '../formats/value.ts';
 import type { ByScope, Client } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
+import { hookMatchers, inToolNames, nameAt, permissionRules } from './mentions.ts';
 import {
   allowedByPermissions,
   claudeEvents,
   deniedByPermissions,
   listedAt,
   nameListedAt,
+  sameFolders,
   typedRemote,
 } from './parts.ts';
 import type { PathContext } from './paths.ts';
@@ -42,6 +44,9 @@ const geminiSettings: ByScope = {
   user: (at) => folder(at, 'settings.json'),
   project: (at) => at.root('.gemini/settings.json'),
 };
+
+const policyFiles = (at: PathContext): string[] =>
+  at.namesIn(folder(at, 'policies')).flatMap((name) => (name.endsWith('.toml') ? [folder(at, 'policies', name)] : []));
 
 export const gemini: Client = {
   id: 'gemini',
@@ -78,6 +83,19 @@ export const gemini: Client = {
     },
     nameListedAt(folder(at, 'settings.json'), ['mcp', 'excluded'], name),
   ],
+  mentions: [
+    ...['allowed', 'excluded'].map((list) => nameAt(geminiSettings, 'mcp', list, '*')),
+    hookMatchers(geminiSettings, (text, from, to) =>
+      inToolNames(text, from, to).replaceAll(`mcp_${from}_`, () => `mcp_${to}_`),
+    ),
+    {
+      files: { user: (at) => folder(at, 'mcp-server-enablement.json') },
+      keys: [],
+      inKeys: true,
+      rename: (text, from, to) => (text === from.toLowerCase() ? to.toLowerCase() : text),
+    },
+    { ...nameAt({ user: policyFiles }, 'rule', '*', 'mcpName'), format: 'toml' },
+  ],
   hooks: {
     files: geminiSettings,
     events: {
@@ -103,6 +121,7 @@ export const gemini: Client = {
       value: { mcpName, toolName, decision: 'allow', priority: 100 },
     }),
   },
+  skills: { user: (at) => [at.moved('GEMINI_CLI_HOME', '', '.agents'), folder(at)], project: ['.agents', '.gemini'] },
 };
 
 const qwenSettings: ByScope = {
@@ -124,6 +143,11 @@ export const qwen: Client = {
   switches: (at, { name }) => [nameListedAt(qwenSettings.user?.(at) as string, ['mcp', 'excluded'], name, 'user')],
   obstacle: allowList(qwenSettings),
   deny: { files: qwenSettings, read: deniedByPermissions },
+  mentions: [
+    ...['allowed', 'excluded'].map((list) => nameAt(qwenSettings, 'mcp', list, '*')),
+    ...permissionRules(qwenSettings),
+    hookMatchers(qwenSettings),
+  ],
   hooks: {
     files: qwenSettings,
     events: claudeEvents,
@@ -150,4 +174,5 @@ export const qwen: Client = {
     place: listedAt(['permissions', 'allow'], (server, tool) => `mcp__${server}__${tool}`),
     rules: allowedByPermissions,
   },
+  skills: sameFolders('.qwen'),
 };

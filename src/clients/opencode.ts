@@ -1,7 +1,7 @@
-import type { Allow, ByScope, Client, Deny } from './client.ts';
+import type { Allow, ByScope, Client, Deny, Mention } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
-import { agentsFile } from './parts.ts';
+import { agentsFile, sameFolders } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 const opencodeDialect: Dialect = {
@@ -52,6 +52,19 @@ const toolRule =
 
 const toolRules = { read: deniedTools, place: toolRule(false), except: { read: sparedTools, place: toolRule(true) } };
 
+/** A rule for `SERVER_TOOL`, or a wider one with `*` that would no longer cover the server. */
+const renameRule: Mention['rename'] = (pattern, from, to) => {
+  const [old, next] = [from, to].map((name) => `${name.replaceAll(/[^\w-]/g, '_')}_`) as [string, string];
+  if (pattern.startsWith(old)) return next + pattern.slice(old.length);
+  const stem = pattern.slice(0, -1);
+  return pattern.endsWith('*') && old.startsWith(stem) && !next.startsWith(stem) ? `${next}*` : pattern;
+};
+
+const ruleMentions = (files: ByScope): Mention[] =>
+  [[], ['agent', '*']].flatMap((above) =>
+    ['tools', 'permission'].map((key): Mention => ({ files, keys: [...above, key], inKeys: true, rename: renameRule })),
+  );
+
 const opencodeFiles: ByScope = {
   user: (at) => opencodeFile(at, at.xdg('opencode')),
   project: (at) => opencodeFile(at, at.root()),
@@ -64,6 +77,7 @@ export const opencode: Client = {
   detect: { commands: ['opencode'] },
   files: opencodeFiles,
   deny: { files: opencodeFiles, ...toolRules },
+  mentions: ruleMentions(opencodeFiles),
   alsoReads: { user: (at) => [at.xdg('opencode/opencode.jsonc')], project: (at) => [at.root('opencode.jsonc')] },
   containers: [['mcp', 'servers'], ['mcp']],
   rejects: ['malformedEntry'],
@@ -73,6 +87,7 @@ export const opencode: Client = {
     files: { user: (at) => at.pick(opencodeRules.user(at)), project: (at) => at.pick(opencodeRules.project(at)) },
     firstOf: opencodeRules,
   },
+  skills: { user: (at) => [at.home('.agents'), at.xdg('opencode')], project: ['.agents'] },
 };
 
 const kiloFolder = (at: PathContext): string => at.env('KILO_CONFIG_DIR') ?? at.xdg('kilo');
@@ -93,9 +108,11 @@ export const kilo: Client = {
   detect: { commands: ['kilo'] },
   files: kiloFiles,
   deny: { files: kiloFiles, ...toolRules },
+  mentions: ruleMentions(kiloFiles),
   containers: [['mcp']],
   dialect: kiloDialect,
   // A `{env:}` reference in a project's file is a configuration error to Kilo.
   projectDialect: { ...kiloDialect, expansion: { touches: expansions.opencode.touches } },
   rules: agentsFile(kiloFolder),
+  skills: sameFolders('.agents', '.claude', '.kilo'),
 };

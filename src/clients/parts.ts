@@ -27,9 +27,6 @@ export const claudeEvents: Hooks['events'] = {
   stop: 'Stop',
 };
 
-/** For a client that the first release did not have. */
-export const addedLater: Client['firstRelease'] = { paths: () => [] };
-
 export const claudeHandler: Hooks['handler'] = ({ command, args, timeout, async }) => ({
   type: 'command',
   command,
@@ -76,3 +73,8 @@ export const deniedByPermissions: Deny['read'] = (get, server) => {
 
 /** The variable in which Claude Code tells a header helper the URL that the headers will go to. */
 export const HELPER_URL_VARIABLE = 'CLAUDE_CODE_MCP_SERVER_URL';
+
+/** Skill folders that have the same names in the home folder and in a project. */
+export function sameFolders(...names: string[]): Client['skills'] {
+  return { user: (at) => names.map((name) => at.home(name)), project: names };
+}

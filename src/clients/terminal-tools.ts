@@ -1,6 +1,6 @@
 import type { Client } from './client.ts';
 import { expansions } from './expansion.ts';
-import { addedLater, mcpJsonDialect, untypedRemote } from './parts.ts';
+import { mcpJsonDialect, untypedRemote } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 export const qoder: Client = {
@@ -8,7 +8,6 @@ export const qoder: Client = {
   name: 'Qoder CLI',
   evidence: 'run',
   detect: { commands: ['qodercli'] },
-  firstRelease: addedLater,
   files: {
     user: (at) => at.moved('QODER_CONFIG_DIR', '.qoder', 'settings.json'),
     local: (at) => at.root('.qoder/settings.local.json'),
@@ -32,7 +31,6 @@ export const openclaw: Client = {
   name: 'OpenClaw',
   evidence: 'run',
   detect: { commands: ['openclaw'] },
-  firstRelease: addedLater,
   files: { user: (at) => at.env('OPENCLAW_CONFIG_PATH') ?? at.join(openclawFolder(at), 'openclaw.json') },
   containers: [['mcp', 'servers']],
   dialect: {
@@ -67,7 +65,6 @@ export const mcporter: Client = {
   name: 'mcporter',
   evidence: 'run',
   detect: { commands: ['mcporter'] },
-  firstRelease: addedLater,
   files: { user: mcporterFile, project: (at) => at.root('config/mcporter.json') },
   dialect: {
     expansion: { ...expansions.braces, touches: /\$\{|^\$env:/ },

@@ -3,7 +3,7 @@ import type { Client } from './client.ts';
 import { copilotRules } from './copilot.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
-import { typedRemote, untypedRemote } from './parts.ts';
+import { sameFolders, typedRemote, untypedRemote } from './parts.ts';
 import type { PathContext } from './paths.ts';
 
 const editor: Dialect = {
@@ -50,6 +50,7 @@ export const cursor: Client = {
     files: { project: (at) => at.root('.cursor/rules') },
     own: { suffix: '.mdc', frontMatter: 'alwaysApply: true' },
   },
+  skills: sameFolders('.agents', '.cursor', '.claude', '.codex'),
 };
 
 /** The names by which one build is known. */
@@ -134,9 +135,16 @@ function vscodeBuild(id: string, name: string, build: Build): Client {
       otherKeys: ['dev', 'sandboxEnabled', 'sandbox'],
       sandboxKeys: ['sandboxEnabled', 'sandbox'],
     },
-    firstRelease: { dialect: { expandsTilde: undefined }, paths: (at) => foldersOf(at).slice(0, 1) },
     advice: `${name} reloads the file, and asks you to trust a new server.`,
     rules: copilotRules,
+    settings: {
+      user: (at) => at.join(at.pick(foldersOf(at)), 'User/settings.json'),
+      project: (at) => at.root('.vscode/settings.json'),
+    },
+    skills: {
+      user: (at) => ['.agents', '.copilot', '.claude'].map((name) => at.home(name)),
+      project: ['.agents', '.github', '.claude'],
+    },
   };
 }
 

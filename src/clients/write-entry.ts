@@ -38,7 +38,7 @@ export function writeEntry(dialect: Dialect, name: string, spec: ServerSpec, fou
   const keys = launchKeys(dialect, found);
   let value = withValue({}, keys, { ...(dialect.named && { name }), ...own }) as JsonMap;
   const misfits: Misfit[] = [];
-  for (const [part, what, path, setting] of settingsOf(dialect, spec)) {
+  for (const [part, what, path, setting] of listSettings(dialect, spec)) {
     if (setting !== undefined && path?.[0] !== undefined)
       value = withValue(value, path as string[], setting) as JsonMap;
     else misfits.push({ part, reason: `it cannot take ${what}` });
@@ -73,7 +73,7 @@ type Setting = [
 ];
 
 /** Each setting that the spec has, with its place and value in this dialect. */
-function settingsOf(dialect: Dialect, spec: ServerSpec): Setting[] {
+function listSettings(dialect: Dialect, spec: ServerSpec): Setting[] {
   const { timeout, startupTimeout, switchKey } = dialect;
   const inUnit = (duration: Duration | undefined, seconds = 0): number =>
     Math.ceil(seconds * (duration?.unit === 'seconds' ? 1 : 1000) - 1e-6);

@@ -45,7 +45,7 @@ export function passed(name: string, detail: string): CheckLine {
   return { name, status: 'ok', detail, fix: null };
 }
 
-export function lineOf(name: string, { level, code, message, fix }: Diagnostic): CheckLine {
+export function toCheckLine(name: string, { level, code, message, fix }: Diagnostic): CheckLine {
   return {
     name,
     status: level === 'error' ? 'fail' : level === 'skip' ? 'skip' : 'warn',

@@ -24,7 +24,7 @@ import { bridgedRemote } from '../launch/remote.ts';
 import { launchLines } from '../plan/preview.ts';
 import { type Endpoint, type Probed, probe } from '../probe/probe.ts';
 import { judgeProbe } from '../probe/verdict.ts';
-import { aboutEntry, type CheckLine, lineOf, passed } from './doctor-lines.ts';
+import { aboutEntry, type CheckLine, passed, toCheckLine } from './doctor-lines.ts';
 
 interface Trial {
   entry: Entry;
@@ -59,7 +59,7 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
   const skipped: CheckLine[] = [];
   const trials = entries.flatMap((entry): Trial[] => {
     const skip = (code: Code, message: string, fix?: string): [] => {
-      const line = lineOf(`${entryLabel(context, entry)}: probe`, { ...note('skip', code, message), fix });
+      const line = toCheckLine(`${entryLabel(context, entry)}: probe`, { ...note('skip', code, message), fix });
       skipped.push(...aboutEntry(context, entry, [line], true));
       return [];
     };
@@ -72,11 +72,11 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
         'Read the entry, then add --yes.',
       );
     try {
-      return trialOf(context, entry);
+      return prepareTrial(context, entry);
     } catch (error) {
       const found = toDiagnostic(error);
       if (found.code !== 'secret-command-failed') return skip('bad-env-file', 'its env file cannot be read.');
-      skipped.push(...aboutEntry(context, entry, [lineOf(`${entryLabel(context, entry)}: probe`, found)], true));
+      skipped.push(...aboutEntry(context, entry, [toCheckLine(`${entryLabel(context, entry)}: probe`, found)], true));
       return [];
     }
   });
@@ -93,7 +93,7 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
         secrets,
       });
       return {
-        value: group.flatMap((trial) => aboutEntry(context, trial.entry, checksOf(context, trial, probed), true)),
+        value: group.flatMap((trial) => aboutEntry(context, trial.entry, reportProbe(context, trial, probed), true)),
         diagnostics: [],
       };
     },
@@ -103,7 +103,7 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
     : jobs;
 }
 
-function trialOf(context: Context, entry: Entry): Trial[] {
+function prepareTrial(context: Context, entry: Entry): Trial[] {
   const { host } = context;
   const expanded = expandEntry(host, entry, host.env, secretsReader(host, entry, new Map()));
   if (!expanded) return [];
@@ -123,13 +123,13 @@ function trialOf(context: Context, entry: Entry): Trial[] {
   ];
 }
 
-function checksOf(context: Context, { entry, expanded }: Trial, probed: Probed): CheckLine[] {
+function reportProbe(context: Context, { entry, expanded }: Trial, probed: Probed): CheckLine[] {
   const about = (what: string): string => `${entryLabel(context, entry)}: ${what}`;
   const verdict = judgeProbe(entry.name, probed, expanded, entry.client);
-  if (verdict.status === 'failed') return [lineOf(about('probe'), toDiagnostic(verdict.failure))];
+  if (verdict.status === 'failed') return [toCheckLine(about('probe'), toDiagnostic(verdict.failure))];
   if (verdict.status === 'unverified' && verdict.why === 'login' && expanded.loginUrl)
     return [
-      lineOf(
+      toCheckLine(
         about('probe'),
         fault('error', 'unauthorized', 'it wants a login.', `Run: mcprig login ${quotePosix(entry.name)}`),
       ),
@@ -143,7 +143,7 @@ function checksOf(context: Context, { entry, expanded }: Trial, probed: Probed):
     ];
   if (verdict.status === 'unverified' && verdict.why === 'lacks-variables')
     return [
-      lineOf(
+      toCheckLine(
         about('probe'),
         note('skip', 'unset-variable', `it needs ${verdict.variables.join(', ')}, which only the client has.`),
       ),
@@ -171,7 +171,7 @@ function checksOf(context: Context, { entry, expanded }: Trial, probed: Probed):
       about('probe'),
       `handshake in ${milliseconds} ms, ${plural(tools.length, 'tool')}, protocol ${revisions.join(' and ')}.`,
     ),
-    ...stray.slice(0, 1).map((line) => lineOf(about('output'), strayText(line))),
+    ...stray.slice(0, 1).map((line) => toCheckLine(about('output'), strayText(line))),
     ...(unannotated.length > 0
       ? [forAuthors(about('annotations'), `Note: no read-only or destructive annotation on ${listed(unannotated)}.`)]
       : []),

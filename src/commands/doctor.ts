@@ -8,7 +8,7 @@ import { note, toDiagnostic } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
 import { tilde } from '../host/host.ts';
-import { realPath, statOf } from '../host/read.ts';
+import { realPath, tryStat } from '../host/read.ts';
 import { isInstalled } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { findFaults } from '../inventory/faults.ts';
@@ -21,7 +21,6 @@ import { findProgram, pathFolders } from '../launch/search.ts';
 import type { Manifest } from '../manifest/schema.ts';
 import { checkMemory } from '../memory/memory.ts';
 import { driftLabel, findDrift, isHandEdited } from '../plan/drift.ts';
-import { findAll, openFindings, ownIssues } from '../plan/migrate/findings.ts';
 import { checkResult, reachesOut } from '../resolve/checks.ts';
 import { requestAgain, requestsFor } from '../resolve/requests.ts';
 import { isTrusted } from '../resolve/trust.ts';
@@ -29,7 +28,8 @@ import { type Loaded, loadNearestManifest } from '../sources/load.ts';
 import { lostJournals, lostRuns } from '../store/journal.ts';
 import { serverIn, setupLabel } from '../store/setups.ts';
 import { writes } from '../store/step.ts';
-import { aboutEntry, type CheckLine, lineOf, passed } from './doctor-lines.ts';
+import { findAll, openFindings, ownIssues } from '../transform/migrate/findings.ts';
+import { aboutEntry, type CheckLine, passed, toCheckLine } from './doctor-lines.ts';
 
 export interface Diagnosis {
   checks: CheckLine[];
@@ -44,7 +44,7 @@ export async function diagnose(context: Context, names: string[]): Promise<Diagn
   const { host } = context;
   const manifest = await loadNearestManifest(host, context.state).then(
     (loaded) => ({ loaded, checks: [] }),
-    (error) => ({ loaded: undefined, checks: [lineOf('manifest', toDiagnostic(error))] }),
+    (error) => ({ loaded: undefined, checks: [toCheckLine('manifest', toDiagnostic(error))] }),
   );
   const { loaded } = manifest;
   const inventory = await scan(context);
@@ -56,7 +56,7 @@ export async function diagnose(context: Context, names: string[]): Promise<Diagn
   const fileChecks = inventory.files.flatMap((file) => {
     const [name, found] = [`${file.client.name} file`, fileFault(host, file)];
     return found
-      ? [lineOf(name, found)]
+      ? [toCheckLine(name, found)]
       : names.length === 0
         ? [{ ...passed(name, `${tilde(host, file.file)} parses.`), isDetail: true as const }]
         : [];
@@ -64,7 +64,7 @@ export async function diagnose(context: Context, names: string[]): Promise<Diagn
   const unknown = names
     .filter((name) => select(name).length === 0)
     .map((name) =>
-      lineOf(name, fault('error', 'unknown-server', 'no client has a server of this name.', 'See: mcprig list')),
+      toCheckLine(name, fault('error', 'unknown-server', 'no client has a server of this name.', 'See: mcprig list')),
     );
   const memory = isAsked('memory') ? await checkMemory(host) : [];
   const checks = [
@@ -92,7 +92,7 @@ export async function migrationChecks(context: Context, { entries, loaded }: Dia
   return openFindings(context, findings.value).map((finding) => {
     const issues = ownIssues(finding);
     const detail = issues.map(({ message }) => message).join(' ');
-    return lineOf(
+    return toCheckLine(
       `${finding.label}: drift`,
       fault('warn', issues[0]?.code as Code, detail, `Run: mcprig migrate apply --id ${finding.id}`),
     );
@@ -113,9 +113,11 @@ async function entryChecks(context: Context, entries: Entry[], loaded: Loaded | 
     if (faults.length === 0 && step && writes(step) && !entry.spec?.disabled)
       faults.push(fault('warn', 'out-of-date', 'it is not as its manifest now wants it.', 'Run: mcprig setup --all'));
     const clean = entry.spec?.disabled
-      ? lineOf(name, note('skip', 'switched-off', 'it is switched off.'))
+      ? toCheckLine(name, note('skip', 'switched-off', 'it is switched off.'))
       : passed(name, 'no fault found.');
-    checks.push(...aboutEntry(context, entry, faults.length > 0 ? faults.map((each) => lineOf(name, each)) : [clean]));
+    checks.push(
+      ...aboutEntry(context, entry, faults.length > 0 ? faults.map((each) => toCheckLine(name, each)) : [clean]),
+    );
   }
   return checks;
 }
@@ -132,7 +134,7 @@ async function receiptChecks(context: Context, isAsked: (name: string | undefine
     const found = isMissing
       ? fault('error', 'missing-entry', `${put} is missing.`, 'Run: mcprig setup --all')
       : fault('warn', 'edited', `${put} was edited by hand.`, 'See: mcprig migrate plan');
-    return [lineOf(driftLabel(drift), found)];
+    return [toCheckLine(driftLabel(drift), found)];
   });
 }
 
@@ -146,8 +148,8 @@ async function machineChecks(context: Context, { entries }: Inventory): Promise<
     ...ownChecks(context),
     found.length > 0
       ? passed('clients', `${found.join(', ')}.`)
-      : lineOf('clients', fault('error', 'no-client', 'no client was found.', 'Install one, and start it once.')),
-    ...hooks.flat().map(([name, each]) => lineOf(name, each)),
+      : toCheckLine('clients', fault('error', 'no-client', 'no client was found.', 'Install one, and start it once.')),
+    ...hooks.flat().map(([name, each]) => toCheckLine(name, each)),
   ];
 }
 
@@ -183,12 +185,12 @@ function ownChecks({ host, state }: Context): CheckLine[] {
   const { state: stateFolder, config } = folders(host);
   for (const folder of host.platform === 'win32' ? [] : [stateFolder, path.join(config, 'secrets')]) {
     const shown = tilde(host, folder);
-    if ((statOf(folder)?.mode ?? 0) & 0o077)
+    if ((tryStat(folder)?.mode ?? 0) & 0o077)
       faults.push(fault('warn', 'open-secret', `others may look into ${shown}.`, `Run: chmod -R go= ${shown}`));
   }
   return [
     ...(onPath ? [passed('mcprig', `${where}${another}.`)] : []),
-    ...faults.map((each) => lineOf('mcprig', each)),
+    ...faults.map((each) => toCheckLine('mcprig', each)),
   ];
 }
 
@@ -212,13 +214,13 @@ async function manifestChecks(
         const { setup } = request;
         if (!isTrusted(context, request) && attempt(() => reachesOut(context, setup, check)) !== false) {
           const message = `it was not run, since you have not agreed to ${tilde(context.host, setup.source as string)}.`;
-          return lineOf(check.name, {
+          return toCheckLine(check.name, {
             ...note('skip', 'needs-consent', message),
             fix: 'Read the manifest, then add --yes.',
           });
         }
         const result = await checkResult(context, setup, check);
-        return result ? lineOf(check.name, result) : passed(check.name, 'it is there.');
+        return result ? toCheckLine(check.name, result) : passed(check.name, 'it is there.');
       },
     ),
   );

@@ -15,19 +15,19 @@ import {
 } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
 import { type Diagnostic, difference, note, type Staged, staged } from '../host/diagnostic.ts';
-import { attempt } from '../host/failure.ts';
+import { attempt, exit } from '../host/failure.ts';
 import { absolutePath, tilde } from '../host/host.ts';
 import { forScope, pathsIn } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import type { Meaning } from '../inventory/fingerprint.ts';
-import { byMeaning, conflictText, differingParts } from '../inventory/fingerprint.ts';
-import { commandOf, handlersAt } from '../inventory/hooks.ts';
+import { byMeaning, conflictText, readStoredSecrets } from '../inventory/fingerprint.ts';
+import { handlerCommand, handlersAt } from '../inventory/hooks.ts';
 import { type Entry, isOff, isVisibleHere, passedOver, scan } from '../inventory/scan.ts';
 import { selectorOver, winners } from '../inventory/select.ts';
 import { isPath } from '../launch/resolve.ts';
-import { type Manifest, type Scope, type Server, scopes, validKeys } from '../manifest/schema.ts';
+import { type Manifest, type Scope, type Server, scopes, toolTables, validKeys } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
-import { toolTables } from '../pipeline/manifest-edit.ts';
+import { secretsIn } from '../secrets/recognise.ts';
 import { serverFor } from '../sources/overrides.ts';
 import { clientsServed, serverIn, setupLabel } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
@@ -53,7 +53,12 @@ export async function exportManifest(context: Context, from?: Client): Promise<S
   const foreign = await foreignHooks(context, scopes);
   return {
     value: { ...name, ...servers, ...others },
-    diagnostics: [...passedOver(inventory), ...diagnostics, ...foreign, ...uncarriedParts(context)],
+    diagnostics: [
+      ...passedOver(inventory).map((each) => ({ ...each, exitCode: exit.differs })),
+      ...diagnostics,
+      ...foreign,
+      ...uncarriedParts(context),
+    ],
   };
 }
 
@@ -79,7 +84,7 @@ export function manifestOfEntries(context: Context, entries: Entry[], exporting:
 
 /** Hooks that mcprig did not write are in each client's own terms, which a manifest cannot carry to another. */
 export async function foreignHooks(context: Context, within: readonly Scope[]): Promise<Diagnostic[]> {
-  const own = context.state.receipts.map(({ value }) => commandOf(value));
+  const own = context.state.receipts.map(({ value }) => handlerCommand(value));
   const reach = within.filter(
     (scope) => (context.options.scope ?? scope) === scope && (scope === 'user' || context.project),
   );
@@ -97,8 +102,7 @@ export async function foreignHooks(context: Context, within: readonly Scope[]): 
     const count = handlers.filter(({ command }) => !own.includes(command)).length;
     if (count > 0)
       found.push(
-        note(
-          'warn',
+        difference(
           'not-exported',
           `Left out: ${plural(count, 'hook')} in ${tilde(context.host, file)} that mcprig did not set up.`,
         ),
@@ -108,7 +112,7 @@ export async function foreignHooks(context: Context, within: readonly Scope[]): 
 }
 
 function serverOfEntries(context: Context, entries: Entry[], { from, team }: Exporting): (Manifest | Diagnostic)[] {
-  const { name, setup } = entries[0] as Entry;
+  const { name } = entries[0] as Entry;
   const on = entries.filter((entry) => !isOff(entry));
   const meanings = byMeaning(context, on.length > 0 ? on : entries);
   const chosen = meanings.find((each) => each.entries.some(({ client }) => client === from));
@@ -117,7 +121,7 @@ function serverOfEntries(context: Context, entries: Entry[], { from, team }: Exp
     : (meanings.toSorted((a, b) => b.entries.length - a.entries.length) as [Meaning]);
   const exports = main.entries.map((entry) => ({ entry, exported: exportedServer(context, entry) }));
   const leaveOut = (reason: string, where = ''): Diagnostic[] => [
-    note('warn', 'not-exported', `${name}${where} is left out: ${reason}.`),
+    difference('not-exported', `${name}${where} is left out: ${reason}.`),
   ];
   const refused = exports.find(({ exported }) => typeof exported === 'string');
   if (refused) return leaveOut(refused.exported as string, ` in ${refused.entry.client.name}`);
@@ -134,19 +138,9 @@ function serverOfEntries(context: Context, entries: Entry[], { from, team }: Exp
     ...Object.fromEntries(settings),
     disabled: on.length === 0 || undefined,
   });
-  const mayDiffer =
-    team !== undefined ||
-    (setup !== undefined &&
-      serverIn(setup.manifest, name)?.clients !== undefined &&
-      entries.every((entry) => entry.setup === setup));
-  const parts = mayDiffer ? clientParts(context, server, main, others) : others.length === 0 ? {} : undefined;
+  const parts = clientParts(context, server, main, others);
   if (!parts)
-    return [
-      {
-        ...difference('conflict', `${conflictText(name, meanings)} It is left out. To choose, add --from CLIENT.`),
-        ...(!team && { exitCode: undefined }),
-      },
-    ];
+    return [difference('conflict', `${conflictText(name, meanings)} It is left out. To choose, add --from CLIENT.`)];
   if (team && JSON.stringify([server, parts]).includes('${home}'))
     return leaveOut('it has a path in your home folder, which a teammate does not have');
 
@@ -179,7 +173,7 @@ function serverOfEntries(context: Context, entries: Entry[], { from, team }: Exp
           ),
         ]
       : []),
-    ...(team && !isEmpty(parts)
+    ...(!isEmpty(parts)
       ? [note('warn', 'conflict', `${conflictText(name, meanings)} Each keeps its own, under "clients".`)]
       : []),
   ];
@@ -203,7 +197,7 @@ function clientParts(context: Context, base: Server, main: Meaning, others: Mean
     const launchOf = ({ timeout: _, startupTimeout: __, args = [], ...rest }: Server): unknown => ({ ...rest, args });
     const rebuilt = serverFor({ ...base, clients: { own: part } }, 'own') as Server;
     const isPlain =
-      differingParts([main, other]).every((each) => !/tools|command$/.test(each) || each === 'the command') &&
+      equal(unpartable(context, main), unpartable(context, other)) &&
       !/\$\{(?!project\}|home\})/.test(JSON.stringify(part));
     if (
       isEmpty(part) ||
@@ -214,6 +208,14 @@ function clientParts(context: Context, base: Server, main: Meaning, others: Mean
     for (const { client } of other.entries) parts[client.id] = part;
   }
   return parts;
+}
+
+/** What a client's part of a manifest cannot hold: other tool filters, or other values of the secrets. */
+function unpartable(context: Context, { entries }: Meaning): unknown[] {
+  const entry = entries[0] as Entry;
+  const { denyTools = [], onlyTools } = entry.spec ?? {};
+  const secrets = [...secretsIn(entry.value, false), ...Object.values(readStoredSecrets(context, entry).values)];
+  return [denyTools, onlyTools, secrets].map((list) => list && unique(list).sort());
 }
 
 /** A manifest pre-approves in every client, so a tool counts only if each client that could approve it does. */
@@ -252,7 +254,7 @@ function uncarriedParts(context: Context): Diagnostic[] {
   return setupsHere(context).flatMap((setup) =>
     (['skills', 'settings'] as const)
       .filter((key) => setup.manifest[key])
-      .map((key) => note('warn', 'not-exported', `Left out: the ${key} of "${setupLabel(context.host, setup)}".`)),
+      .map((key) => difference('not-exported', `Left out: the ${key} of "${setupLabel(context.host, setup)}".`)),
   );
 }
 

@@ -20,7 +20,7 @@ import { isOwnPath, readStoredSecrets } from '../inventory/fingerprint.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { wasWritten } from '../inventory/secret-faults.ts';
 import { decodeLaunch } from '../launch/encode.ts';
-import { deliveryOf } from '../launch/remote.ts';
+import { readDelivery } from '../launch/remote.ts';
 import { programName, resolveLauncher } from '../launch/resolve.ts';
 import { referenceTo } from '../manifest/inputs.ts';
 import type { Input, Server } from '../manifest/schema.ts';
@@ -45,7 +45,7 @@ export function portableIn(host: Host, project: string | undefined): (text: stri
 export function exportedServer(context: Context, entry: Entry): Exported | string {
   const { spec, project, name } = entry;
   if (!spec) return 'it has neither a command nor a URL';
-  const delivery = deliveryOf(spec);
+  const delivery = readDelivery(spec);
   const launch = delivery?.remote ?? spec.launch;
   const [vital] = [
     ...uncarriedKeys(entry.at.dialect, entry.value).vital,

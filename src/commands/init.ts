@@ -3,23 +3,23 @@ import type { Client } from '../clients/client.ts';
 import { readEntry } from '../clients/read-entry.ts';
 import { clientById, clients } from '../clients/registry.ts';
 import { unique, uniqueBy } from '../formats/value.ts';
-import { note, type Staged, toDiagnostic } from '../host/diagnostic.ts';
+import { note, toDiagnostic } from '../host/diagnostic.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { tilde, within } from '../host/host.ts';
 import { isOccupied } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import { scan } from '../inventory/scan.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import type { Operation } from '../pipeline/operation.ts';
 import { foreignHooks, manifestOfEntries } from './export.ts';
-import { changeOperation } from './setup.ts';
 /** Writes a team's `mcprig.json` from the client files that the project has. It changes none of those. */
-export async function initOperation(context: Context, from: Client | undefined): Promise<Staged<Operation>> {
+export async function initOperation(context: Context, from: Client | undefined): Promise<Operation> {
   const { host, project, options } = context;
   if (!project)
     throw usageFailure('The home folder is no project.', "Run the command in the project's folder.", 'no-project');
   const file = path.join(project, 'mcprig.json');
-  if (isOccupied(file) && !options.force)
+  if (isOccupied(file) && !may(context, 'overwrite'))
     throw new Failure(
       'name-taken',
       `${tilde(host, file)} exists already.`,
@@ -59,13 +59,18 @@ export async function initOperation(context: Context, from: Client | undefined):
   };
 
   const claim: DirectClaim = {
-    ...{ kind: 'file', name: 'the manifest', clients: [], path: ['text'] },
+    kind: 'file',
+    name: 'the manifest',
+    clients: [],
+    path: ['text'],
     place: { file, format: 'whole', shared: true },
     value: `${JSON.stringify(manifest, null, 2)}\n`,
   };
-  const operation: Operation = {
-    ...changeOperation(context, 'init', [{ id: 'init', claims: [claim] }]),
-    nextSteps: async () => [
+  return {
+    label: 'init',
+    desired: { changes: [{ id: 'init', claims: [claim] }] },
+    notes: [...diagnostics, ...(await foreignHooks(context, ['project']))],
+    closingNotes: [
       note(
         'todo',
         'next-step',
@@ -73,5 +78,4 @@ export async function initOperation(context: Context, from: Client | undefined):
       ),
     ],
   };
-  return { value: operation, diagnostics: [...diagnostics, ...(await foreignHooks(context, ['project']))] };
 }

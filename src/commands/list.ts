@@ -13,7 +13,7 @@ import { byMeaning } from '../inventory/fingerprint.ts';
 import { type Entry, isVisibleHere, passedOver, scan, secretsInEntries } from '../inventory/scan.ts';
 import { selectorOver, winners } from '../inventory/select.ts';
 import { decodeLaunch } from '../launch/encode.ts';
-import { deliveryOf } from '../launch/remote.ts';
+import { readDelivery } from '../launch/remote.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { findDrift } from '../plan/drift.ts';
 import { createFinder, redact } from '../secrets/redact.ts';
@@ -52,7 +52,7 @@ export async function listServers(context: Context): Promise<Staged<{ servers: L
   const hidden = cached((target) => redact(target, find));
   const rows = new Map<Entry, Awaited<ReturnType<typeof listedEntry>>>();
   for (const entry of inventory.entries) rows.set(entry, await listedEntry(context, entry, hidden));
-  const grid = (): Grid => gridOf(context, inventory.entries, (entry) => rows.get(entry)?.cell as Cell);
+  const grid = (): Grid => buildGrid(context, inventory.entries, (entry) => rows.get(entry)?.cell as Cell);
   return {
     value: { servers: [...[...rows.values()].map(({ listed }) => listed), ...(await fromPlugins(context))], grid },
     diagnostics: passedOver(inventory),
@@ -81,10 +81,15 @@ export async function listedEntry(
   const step = (await findDrift(context)).get(entry.key)?.step;
   const faults = await findFaults(context, entry, { declared: serverIn(setup?.manifest, name), step });
   const worst = (faults.find(isError) ?? faults[0])?.code.replaceAll('-', ' ').replace('shell path', 'shell PATH');
-  const launch = deliveryOf(spec)?.remote ?? spec?.launch;
+  const launch = readDelivery(spec)?.remote ?? spec?.launch;
   const words = launch?.transport === 'stdio' ? decodeLaunch(launch).argv : launch && [launch.url];
   const listed: Listed = {
-    ...{ name, client: client.id, scope, project, file: entry.at.place.file, managed: setup !== undefined },
+    name,
+    client: client.id,
+    scope,
+    project,
+    file: entry.at.place.file,
+    managed: setup !== undefined,
     setup: setup && setupLabel(context.host, setup),
     state: spec?.disabled ? 'off' : (worst ?? 'ok'),
     transport: launch?.transport,
@@ -94,7 +99,7 @@ export async function listedEntry(
   return { listed, cell: spec?.disabled ? 'off' : faults.some(isError) ? 'broken' : worst ? 'warning' : 'ok' };
 }
 
-function gridOf(context: Context, entries: Entry[], cellOf: (entry: Entry) => Cell): Grid {
+function buildGrid(context: Context, entries: Entry[], cellOf: (entry: Entry) => Cell): Grid {
   const here = entries.filter((entry) => isVisibleHere(context, entry));
   const columns = clients.filter(
     (client) =>

@@ -5,10 +5,11 @@ import type { Json } from '../formats/value.ts';
 import { note, type Staged, staged, toDiagnostic } from '../host/diagnostic.ts';
 import { attempt, usageFailure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
-import { exists, statOf } from '../host/read.ts';
+import { exists, tryStat } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import { isPath } from '../launch/resolve.ts';
 import { validateManifest } from '../manifest/parse.ts';
+import { serverTables } from '../manifest/schema.ts';
 import { memoryManifest } from '../memory/memory.ts';
 import { requestAgain } from '../resolve/requests.ts';
 import type { SetupRequest } from '../resolve/setup-request.ts';
@@ -31,7 +32,7 @@ export async function loadManifest(
 ): Promise<Loaded | undefined> {
   if (given === undefined) return loadNearestManifest(host, state);
   const file = path.resolve(host.cwd, given);
-  const text = given === '-' ? await readInput() : statOf(file)?.isFile() ? readSmallText(host, file) : undefined;
+  const text = given === '-' ? await readInput() : tryStat(file)?.isFile() ? readSmallText(host, file) : undefined;
   const value = text?.includes('"version"') ? attempt(() => parseJson(text).get([])) : undefined;
   if (isServerRecord(value)) {
     const [{ loadRecord }, { readRecord }] = await Promise.all([
@@ -71,9 +72,7 @@ export function withServerName(host: Host, loaded: Loaded, name: string): Loaded
   const [old, another] = Object.keys(written.mcpServers ?? {});
   if (old === undefined || another !== undefined)
     throw usageFailure('A name can be given only to a text with one server.', 'Leave the name out.');
-  const tables = (['mcpServers', 'allowTools', 'denyTools', 'onlyTools'] as const).flatMap((key) =>
-    written[key]?.[old] ? [[key, { [name]: written[key][old] }]] : [],
-  );
+  const tables = serverTables.flatMap((key) => (written[key]?.[old] ? [[key, { [name]: written[key][old] }]] : []));
   const manifest = validateManifest({ ...written, ...Object.fromEntries(tables) }, () => 'mcprig add');
   return { ...loadedFrom(host, { manifest, style, diagnostics: notices }, folder), piped, record: loaded.record };
 }

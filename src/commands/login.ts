@@ -1,25 +1,25 @@
-import { inTheClear } from '../bridge/arguments.ts';
 import { showText } from '../clients/references.ts';
 import type { RemoteLaunch } from '../clients/spec.ts';
 import { unique } from '../formats/value.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
 import { note, type Staged } from '../host/diagnostic.ts';
-import { Failure } from '../host/failure.ts';
+import { Failure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
 import type { Context } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { entriesNamed } from '../inventory/select.ts';
 import { type Expanded, expandEntry, secretsReader } from '../launch/as-client.ts';
-import { type Delivery, deliveryOf } from '../launch/remote.ts';
-import type { Operation, Preparation } from '../pipeline/operation.ts';
-import { emptyPlan, type Plan } from '../plan/plan.ts';
+import { inTheClear } from '../launch/bridge-arguments.ts';
+import { type Delivery, readDelivery } from '../launch/remote.ts';
+import type { Effect, Operation } from '../pipeline/operation.ts';
 import { secretFiles } from '../secrets/file.ts';
 import type { StoredLogin } from '../secrets/login.ts';
 import { readLogin } from '../secrets/login.ts';
 import { redact } from '../secrets/redact.ts';
 import { serverIn } from '../store/setups.ts';
-import { remoteEntries, rerouteOperation } from './reroute.ts';
+import { routeServer } from '../transform/servers.ts';
 import { secretFilesNamed } from './secret-list.ts';
 
 const LOGIN_SECONDS = 300;
@@ -29,11 +29,11 @@ export async function loginOperation(
   context: Context,
   name: string,
   visit: (address: string) => void,
-): Promise<Staged<Preparation>> {
+): Promise<Operation> {
   const { host, options } = context;
   const { value: entries, diagnostics } = await remoteEntries(context, name);
   const entry = entries.find((each) => !each.inProject || each.receipt) ?? (entries[0] as Entry);
-  const { remote, allowHttp } = deliveryOf(entry.spec) as Delivery;
+  const { remote, allowHttp } = readDelivery(entry.spec) as Delivery;
   const { launch, unset } = expandEntry(
     host,
     entry,
@@ -47,31 +47,24 @@ export async function loginOperation(
       `The URL of ${name} needs ${lacking}, which this shell does not have.`,
       'Export it.',
     );
-  if (!isPrivateChannel(launch.url) && !allowHttp && !options.force)
-    throw inTheClear(name, 'Or, if that network is safe, add --force.');
+  if (!isPrivateChannel(launch.url) && !allowHttp && !may(context, 'plain-http-if-new'))
+    throw inTheClear(name, 'Or, if that network is safe, add --allow-http.');
   const settings = entries
-    .map(({ spec, setup }) => deliveryOf(spec)?.login ?? serverIn(setup?.manifest, name)?.login)
+    .map(({ spec, setup }) => readDelivery(spec)?.login ?? serverIn(setup?.manifest, name)?.login)
     .find(Boolean);
   const endpoint = { ...launch, loginUrl: showText(remote.url) };
 
-  const { detect, resolve } = rerouteOperation(context, entries, `login ${name}`, { via: 'bridge' });
-  const withLoginFirst = (operation: Operation): Operation => ({
-    ...operation,
-    preface: [
-      ...(operation.preface ?? []),
-      `# logs in to ${redact(endpoint.loginUrl)}, and keeps the tokens in a private file`,
-    ],
-    async afterConsent() {
+  const login: Effect = {
+    stage: 'after-consent',
+    preview: [`# logs in to ${redact(endpoint.loginUrl)}, and keeps the tokens in a private file`],
+    async perform() {
       const { logIn } = await import('../bridge/login.ts');
       await logIn(host, { name, endpoint, settings, seconds: options.seconds ?? LOGIN_SECONDS, visit });
-      return `Logged in to ${name}.`;
+      return { value: `Logged in to ${name}.`, diagnostics: [] };
     },
-  });
-  const preparation: Preparation = {
-    detect,
-    resolve: (detected, ask) => resolve(detected, ask).then((made) => ({ ...made, value: withLoginFirst(made.value) })),
   };
-  return { value: preparation, diagnostics };
+  const { value: desired, diagnostics: notes } = await routeServer(context, entries, { via: 'bridge' });
+  return { label: `login ${name}`, desired, effects: [login], notes: [...diagnostics, ...notes] };
 }
 
 /** Revokes a login where its server allows that, and deletes it. The entries stay on the bridge. */
@@ -80,29 +73,26 @@ export async function logoutOperation(context: Context, name: string): Promise<O
   const { files, entries } = await secretFilesNamed(context, name);
   const stored = secretFiles(host);
   // An entry that no longer uses the bridge may still have a login.
-  const urls = entries.flatMap(({ spec }) => deliveryOf(spec)?.remote.url ?? []).map(showText);
+  const urls = entries.flatMap(({ spec }) => readDelivery(spec)?.remote.url ?? []).map(showText);
   const loggedIn = unique([
     ...urls.filter((url) => readLogin(host, url)),
     ...files.flatMap((file) => (stored.get(file) as Partial<StoredLogin> | undefined)?.login?.url ?? []),
   ]);
   if (loggedIn.length === 0) await entriesNamed(context, [name]);
-  const plan = async (): Promise<Plan> => emptyPlan(`logout ${name}`);
+  const operation = { label: `logout ${name}`, desired: {} };
   if (loggedIn.length === 0)
     return {
-      plan,
-      nextSteps: async () => [
+      ...operation,
+      closingNotes: [
         note('info', 'already-done', `mcprig has no login for ${name}. A client's own is ended in that client.`),
       ],
     };
-  const perform = async (): Promise<Staged<string>> => ({
-    value: `Logged out of ${name}.`,
-    diagnostics: await endLogins(host, name, loggedIn),
-  });
-  return {
-    plan,
-    isConsented: true,
-    afterCommit: { lines: loggedIn.map((url) => `# revokes and deletes the login to ${redact(url)}`), perform },
+  const logout: Effect = {
+    stage: 'after-commit',
+    preview: loggedIn.map((url) => `# revokes and deletes the login to ${redact(url)}`),
+    perform: async () => ({ value: `Logged out of ${name}.`, diagnostics: await endLogins(host, name, loggedIn) }),
   };
+  return { ...operation, effects: [logout], isConsented: true };
 }
 
 /** Revokes the logins to these URLs where their servers allow that, and deletes them. */
@@ -112,4 +102,24 @@ export async function endLogins(host: Host, name: string, urls: string[]): Promi
   const revoked = await Promise.all(urls.map((url) => logOut(host, url)));
   const message = `${name}'s login server did not confirm that the tokens are revoked. End the session in its own settings too.`;
   return revoked.every(Boolean) ? [] : [note('warn', 'not-revoked', message)];
+}
+
+/** The remote server of this name: its entries here, which must all lead to one URL. */
+async function remoteEntries(context: Context, name: string): Promise<Staged<Entry[]>> {
+  const found = await entriesNamed(context, [name]);
+  const entries = found.value.filter(({ spec }) => readDelivery(spec));
+  if (entries.length === 0)
+    throw usageFailure(
+      `"${name}" is not a remote server.`,
+      'If it goes through mcp-remote, see: mcprig migrate status',
+      'unsupported',
+    );
+  const urls = unique(entries.map(({ spec }) => readDelivery(spec)?.remote.url));
+  if (urls.length > 1)
+    throw usageFailure(
+      `"${name}" has different URLs in different clients.`,
+      'Choose with --client or --scope.',
+      'conflict',
+    );
+  return { ...found, value: entries };
 }

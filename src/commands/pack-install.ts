@@ -3,32 +3,32 @@ import { beginCommit } from '../apply/commit.ts';
 import { type Pack, scriptName, scriptSteps } from '../distribute/pack-file.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { uniqueBy } from '../formats/value.ts';
+import type { Staged } from '../host/diagnostic.ts';
 import { type Diagnostic, difference, isError, note } from '../host/diagnostic.ts';
+import type { Host } from '../host/host.ts';
 import { tilde } from '../host/host.ts';
 import { type Context, createContext } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import { usesProject } from '../manifest/variables.ts';
-import { runScript, scriptLines, withPostInstall } from '../packs/scripts.ts';
+import { runScript, runScripts, scriptLines } from '../packs/scripts.ts';
 import { isManifestEdited, loadPack, packClaims, readPackFile, readStoredPack } from '../packs/store.ts';
-import type { ServerChange } from '../pipeline/changes.ts';
-import type { Continuation, Operation, Preparation } from '../pipeline/operation.ts';
+import type { Continuation, Effect, Operation, RunState } from '../pipeline/operation.ts';
+import { planRun } from '../pipeline/plan.ts';
+import type { ServerChange } from '../plan/changes.ts';
+import type { Desired } from '../plan/desired.ts';
 import type { Plan } from '../plan/plan.ts';
 import { planFor } from '../plan/reconcile.ts';
-import type { Detected } from '../resolve/clients.ts';
 import { requestFor, requestsFor } from '../resolve/requests.ts';
 import type { SetupRequest } from '../resolve/setup-request.ts';
-import type { SecretFile } from '../secrets/file.ts';
 import type { Loaded } from '../sources/load.ts';
 import { packFolder, secretsId, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-import { resolveSetups, setupOperation } from './setup.ts';
+import type { Transformed } from '../transform/servers.ts';
+import { setupOperation } from './setup.ts';
 import { undoOperation } from './undo.ts';
 
-/** What a run that installs packs does besides. */
-export interface Alongside {
-  detected: Detected[];
-  changes: ServerChange[];
-  wrap: (operation: Operation) => Operation;
-}
+/** What a run that installs packs does to other servers. */
+export type ServerUpdates = Required<Pick<Operation, 'effects' | 'notes'>> & { desired: Transformed };
 
 interface PackRun {
   label: string;
@@ -36,22 +36,22 @@ interface PackRun {
   here?: boolean;
   /** Its files are the stored ones, so its set-ups elsewhere are left alone. */
   isStored?: boolean;
-  also?: (context: Context) => Promise<Alongside>;
+  also?: (context: Context) => Promise<ServerUpdates>;
 }
 
-interface Arriving {
+interface IncomingPack {
   pack: Pack;
   loaded: Loaded;
 }
 
 /** What an author's installer runs. */
-export function installOperation(context: Context, file: string): Preparation {
+export function installOperation(context: Context, file: string): Promise<Operation> {
   const pack = readPackFile(context.host, file);
   return packOperation(context, [pack], { label: `setup ${pack.name}`, here: true });
 }
 
 /** Sets a stored pack up here, with its scripts. Undefined for one that has none. */
-export function reinstallOperation(context: Context, folder: string): Preparation | undefined {
+export async function reinstallOperation(context: Context, folder: string): Promise<Operation | undefined> {
   const pack = readStoredPack(context.host, folder);
   const hasScript = scriptSteps.some((step) => pack?.files[scriptName(step, context.host.platform === 'win32')]);
   return pack && hasScript
@@ -63,69 +63,77 @@ export function reinstallOperation(context: Context, folder: string): Preparatio
  * Installs packs. The plan that the user agrees to is made before anything is stored. Then the files are stored and the
  * pre-install scripts run, and the set-ups are planned again with what those supplied.
  */
-export function packOperation(context: Context, all: Pack[], run: PackRun): Preparation {
+export async function packOperation(context: Context, all: Pack[], run: PackRun): Promise<Operation> {
   const { host, options } = context;
-  let packs = all;
-  let arriving: Arriving[] = [];
-  let alongside: Alongside | undefined;
-  return {
-    async detect(ask) {
-      const kept = run.isStored || options.force ? [] : all.filter((pack) => isManifestEdited(host, pack));
-      packs = all.filter((pack) => !kept.includes(pack));
-      const left = kept.map(({ name }) =>
-        difference(
-          'edited',
-          `The pack ${name} is not updated, since that would overwrite your changes to its manifest. To overwrite them, add --force.`,
-        ),
-      );
-      arriving = await Promise.all(packs.map(async (pack) => ({ pack, loaded: await loadPack(host, pack) })));
-      alongside = await run.also?.(context);
-      const requests = arriving.flatMap((each) =>
-        requestsOf(context, each, run).map((request) => ({ ...request, carried: each.pack.files })),
-      );
-      const { value, diagnostics } =
-        packs.length > 0 && requests.length > 0
-          ? await setupOperation(context, requests, run.label).detect(ask)
-          : { value: [], diagnostics: [] };
-      return { value: [...value, ...(alongside?.detected ?? [])], diagnostics: [...left, ...diagnostics] };
+  const kept = run.isStored || may(context, 'overwrite') ? [] : all.filter((pack) => isManifestEdited(host, pack));
+  const left = kept.map(({ name }) =>
+    difference(
+      'edited',
+      `The pack ${name} is not updated, since that would overwrite your changes to its manifest. To overwrite them, add --force.`,
+    ),
+  );
+  const incoming = await Promise.all(
+    all.filter((pack) => !kept.includes(pack)).map(async (pack) => ({ pack, loaded: await loadPack(host, pack) })),
+  );
+  const planned = incoming.map((each) => ({ ...each, requests: packRequests(context, each, run) }));
+  const requests = planned.flatMap(({ pack, requests: own }) =>
+    own.map((request) => ({ ...request, carried: pack.files })),
+  );
+  // A pack that has no project yet is stored with its inputs' defaults and what --input says.
+  const storing = planned.map(
+    ({ pack, requests: [first] }): ServerChange => ({
+      id: first?.setup.id ?? pack.name,
+      claims: run.isStored ? [] : packClaims(context, pack),
+    }),
+  );
+  const restart: Effect = {
+    stage: 'restart',
+    preview: planned.flatMap(({ pack, loaded, requests: own }) =>
+      (['pre-install', 'post-install'] as const)
+        .slice(0, own.length > 0 ? 2 : 1)
+        .flatMap((step) => scriptLines(host, step, loaded, pack.files)),
+    ),
+    isScript: true,
+    perform: (state) => storeAndRestart(context, incoming, run, state),
+  };
+  const later = options.mode === 'apply' ? [] : incoming.flatMap((each) => laterNote(context, each, run));
+  return withServerUpdates(context, run, {
+    label: run.label,
+    desired: {
+      setups: checked(context, requests, run),
+      changes: storing,
+      together: requests.map(({ setup }) => [setup.id]),
     },
-    async resolve(detected, ask) {
-      const ownerOf = ({ loaded }: Arriving): Detected | undefined =>
-        detected.find(({ setup }) => setup.source === loaded.source);
-      // A pack that has no project yet is stored with its inputs' defaults and what --input says.
-      const storing = arriving
-        .filter((each) => ownerOf(each) || requestsOf(context, each, run).length === 0)
-        .map(
-          (each): ServerChange => ({
-            id: ownerOf(each)?.setup.id ?? each.pack.name,
-            claims: run.isStored ? [] : packClaims(context, each.pack),
-          }),
-        );
-      const changes = [...storing, ...(alongside?.changes ?? [])];
-      const made = await resolveSetups(context, detected, { label: run.label, changes, isAllOrNothing: true }, ask);
-      const operation = alongside?.wrap(made.value) ?? made.value;
-      if (packs.length === 0) return { ...made, value: operation };
+    effects: incoming.length > 0 ? [restart] : [],
+    notes: [...left, ...later],
+  });
+}
 
-      const scripts = arriving.flatMap((each) =>
-        (ownerOf(each) ? (['pre-install', 'post-install'] as const) : (['pre-install'] as const)).flatMap((step) =>
-          scriptLines(host, step, each.loaded, each.pack.files),
-        ),
-      );
-      const value: Operation = {
-        ...operation,
-        preface: [...(operation.preface ?? []), ...scripts],
-        scripts,
-        continuation: (plan) =>
-          storeAndGoOn(context, arriving, run, { plan, secrets: operation.launches?.(plan, []).unsaved }),
-      };
-      const later = options.mode === 'apply' ? [] : arriving.flatMap((each) => laterNote(context, each, run));
-      return { value, diagnostics: [...made.diagnostics, ...later] };
+/** Refuses an `--input` or `--secret` that none of these set-ups has. */
+function checked(context: Context, requests: SetupRequest[], { label }: PackRun): Desired['setups'] {
+  return requests.length > 0 ? setupOperation(context, requests, label).desired.setups : [];
+}
+
+async function withServerUpdates(context: Context, { also }: PackRun, operation: Operation): Promise<Operation> {
+  const updates = await also?.(context);
+  if (!updates) return operation;
+  const { desired, effects = [], notes = [] } = operation;
+  const { setups = [], changes = [] } = desired;
+  return {
+    ...operation,
+    desired: {
+      ...desired,
+      setups: [...setups, ...updates.desired.setups],
+      changes: [...changes, ...updates.desired.changes],
+      together: [...setups.map(({ setup }) => [setup.id]), ...updates.desired.together],
     },
+    effects: [...updates.effects, ...effects],
+    notes: [...notes, ...updates.notes],
   };
 }
 
 /** One for each set-up that the pack has, and for here. A pack for projects has none in the home folder. */
-function requestsOf(context: Context, { loaded }: Arriving, { here, isStored }: PackRun): SetupRequest[] {
+function packRequests(context: Context, { loaded }: IncomingPack, { here, isStored }: PackRun): SetupRequest[] {
   const earlier = context.state.setups
     .filter(({ source, project }) => source === loaded.source && context.exists(project ?? context.host.home))
     .map(({ scope, project }) => requestFor(context, loaded, loaded.manifest.name, { scope, project }));
@@ -140,8 +148,9 @@ function requestsOf(context: Context, { loaded }: Arriving, { here, isStored }: 
   return uniqueBy([...own, ...others], ({ setup }) => setup.id);
 }
 
-function laterNote(context: Context, each: Arriving, run: PackRun): Diagnostic[] {
-  const isUnplaced = run.here && !context.project && requestsOf(context, each, run).every(({ setup }) => setup.project);
+function laterNote(context: Context, each: IncomingPack, run: PackRun): Diagnostic[] {
+  const isUnplaced =
+    run.here && !context.project && packRequests(context, each, run).every(({ setup }) => setup.project);
   return isUnplaced
     ? [
         note(
@@ -153,31 +162,32 @@ function laterNote(context: Context, each: Arriving, run: PackRun): Diagnostic[]
     : [];
 }
 
-async function storeAndGoOn(
+async function storeAndRestart(
   context: Context,
-  all: Arriving[],
+  all: IncomingPack[],
   run: PackRun,
-  { plan, secrets }: { plan: Plan; secrets?: Map<string, SecretFile> },
+  { plan, prepared }: RunState,
 ): Promise<Continuation> {
   const { host, options } = context;
+  const secrets = new Map(prepared.flatMap((each) => each.secrets.map(({ id, file }) => [id, file] as const)));
   const agreed = new Map(plan.setups.flatMap(({ id, after }) => (after ? [[id, after]] : [])));
-  const planned = ({ loaded }: Arriving): Setup[] =>
+  const planned = ({ loaded }: IncomingPack): Setup[] =>
     [...agreed.values()].filter(({ source }) => source === loaded.source);
-  const arriving = all.filter((each) => planned(each).length > 0 || requestsOf(context, each, run).length === 0);
+  const incoming = all.filter((each) => planned(each).length > 0 || packRequests(context, each, run).length === 0);
   const now = (): Context => createContext(host, { ...options, yes: true });
 
-  for (const { pack } of arriving) fs.mkdirSync(packFolder(host, pack.name), { recursive: true, mode: 0o700 });
-  const first = run.isStored ? [] : arriving.flatMap(({ pack }) => packClaims(context, pack));
+  for (const { pack } of incoming) fs.mkdirSync(packFolder(host, pack.name), { recursive: true, mode: 0o700 });
+  const first = run.isStored ? [] : incoming.flatMap(({ pack }) => packClaims(context, pack));
   const isStored = await commitAlone(now(), await planFor(now(), run.label, [], () => ({ first })));
   const joins = isStored ? now().state.lastRun : undefined;
   // A failure leaves the stored pack as it was, unless entries have been written for the new one.
   const settle = async (hasFailed: boolean): Promise<void> => {
     const patient = createContext({ ...host, signal: new AbortController().signal }, options);
     if (hasFailed && joins && patient.state.history.at(-1)?.id === joins)
-      await commitAlone(patient, await undoOperation(patient).plan([]));
+      await commitAlone(patient, await planRun(patient, { operation: undoOperation(patient), prepared: [] }, []));
   };
   try {
-    for (const each of arriving)
+    for (const each of incoming)
       await runScript(host, 'pre-install', planned(each)[0] ?? { ...each.loaded, answers: options.inputs });
   } catch (error) {
     await settle(true);
@@ -185,65 +195,48 @@ async function storeAndGoOn(
   }
 
   const next = now();
-  const requests = arriving
-    .flatMap((each) => requestsOf(next, each, run))
+  const requests = incoming
+    .flatMap((each) => packRequests(next, each, run))
     .flatMap((request): SetupRequest[] => {
       const setup = agreed.get(request.setup.id);
       if (!setup) return [];
       const stored = serverNames(setup).flatMap((name) =>
-        [secrets?.get(secretsId(setup, name)) ?? []].flat().map((file) => [name, { ...file, destinations: undefined }]),
+        [secrets.get(secretsId(setup, name)) ?? []].flat().map((file) => [name, { ...file, destinations: undefined }]),
       );
       return [
         { ...request, setup: { ...setup, launchers: request.setup.launchers }, stored: Object.fromEntries(stored) },
       ];
     });
-  const alongside = await run.also?.(next);
-  const work: Preparation = {
-    async detect() {
-      const { value, diagnostics } =
-        requests.length > 0 ? await setupOperation(next, requests, run.label).detect() : { value: [], diagnostics: [] };
-      return {
-        value: [...value, ...(alongside?.detected ?? [])],
-        diagnostics: [...diagnostics, ...arriving.flatMap((each) => laterNote(next, each, run))],
-      };
-    },
-    async resolve(detected) {
-      const made = await resolveSetups(next, detected, {
-        label: run.label,
-        changes: alongside?.changes,
-        isAllOrNothing: run.also !== undefined,
-      });
-      const operation = alongside?.wrap(made.value) ?? made.value;
-      const stored = isStored
-        ? arriving.map(({ pack }) =>
-            note(
-              'info',
-              'pack-stored',
-              `The pack ${pack.name} is stored in ${tilde(host, packFolder(host, pack.name))}.${requests.some(({ before }) => before) ? ' Restart your clients to use it.' : ''}`,
-            ),
-          )
-        : [];
-      const value: Operation = {
-        ...operation,
-        wroteBefore: isStored,
-        plan: async (earlier) => ({ ...(await operation.plan(earlier)), joins }),
-        nextSteps: async (...given) => [
-          ...((await operation.nextSteps?.(...given)) ?? []),
-          ...(given[1].some(isError) ? [] : stored),
-        ],
-      };
-      return { ...made, value };
-    },
-  };
-  return {
-    context: next,
-    work: withPostInstall(
-      next,
-      work,
+  const restart = requests.some(({ before }) => before) ? ' Restart your clients to use it.' : '';
+  const operation = await withServerUpdates(next, run, {
+    label: run.label,
+    desired: { setups: checked(next, requests, run), joins },
+    effects: postInstall(
+      host,
       requests.map(({ setup }) => setup),
     ),
-    settle,
+    notes: incoming.flatMap((each) => laterNote(next, each, run)),
+    closingNotes: (isStored ? incoming : []).map(({ pack: { name } }) =>
+      note('info', 'pack-stored', `The pack ${name} is stored in ${tilde(host, packFolder(host, name))}.${restart}`),
+    ),
+  });
+  return { context: next, operation, settle };
+}
+
+/** Runs the post-install script of each of these set-ups that the run has made. */
+function postInstall(host: Host, setups: Setup[]): Effect[] {
+  const preview = uniqueBy(setups, ({ folder }) => folder).flatMap((setup) => scriptLines(host, 'post-install', setup));
+  const perform = ({ plan, diagnostics }: RunState): Promise<Staged<undefined>> => {
+    const isSound = (id: string): boolean =>
+      setups.some((setup) => setup.id === id) &&
+      !diagnostics.some((each) => isError(each) && (each.subject.setup ?? id) === id);
+    return runScripts(
+      host,
+      'post-install',
+      plan.setups.flatMap(({ id, after }) => (after && isSound(id) ? [after] : [])),
+    );
   };
+  return preview.length > 0 ? [{ stage: 'after-commit', preview, isScript: true, perform }] : [];
 }
 
 /** Writes a plan that concerns no client. Returns whether it changed a file. */

@@ -10,8 +10,8 @@ import { memoize } from '../host/memo.ts';
 import { MiB, readBytes } from '../host/read.ts';
 import { type Context, receiptsByKey } from '../inventory/context.ts';
 import { serverOf } from '../kinds/registry.ts';
-import { type Finding, publicStep } from '../plan/migrate/findings.ts';
 import { withoutSecretsIds } from '../secrets/file.ts';
+import { type Finding, publicStep } from '../transform/migrate/findings.ts';
 
 const savedPlan = z.object({
   schemaVersion: z.literal(1),

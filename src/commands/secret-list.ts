@@ -10,7 +10,7 @@ import { passedOver, scan, scanClients } from '../inventory/scan.ts';
 import { mayLoad } from '../inventory/secret-faults.ts';
 import { selectorHere } from '../inventory/select.ts';
 import { secretFilePaths } from '../launch/as-client.ts';
-import { secretFilesOf } from '../launch/remote.ts';
+import { readSecretIds } from '../launch/remote.ts';
 import type { Secrets } from '../secrets/file.ts';
 import { readSecretFile, type SecretFile, secretFiles, secretNamesIn, secretsFolder } from '../secrets/file.ts';
 import type { StoredLogin } from '../secrets/login.ts';
@@ -74,7 +74,7 @@ export async function secretFilesNamed(
 ): Promise<{ files: string[]; entries: Entry[] }> {
   const { host } = context;
   const entries = (await selectorHere(context)).select(server);
-  const loaded = entries.filter((entry) => secretFilesOf(entry.spec).secrets.every((id) => mayLoad(entry, id)));
+  const loaded = entries.filter((entry) => readSecretIds(entry.spec).secrets.every((id) => mayLoad(entry, id)));
   const inUse = new Set((await scanClients(context, clients)).entries.flatMap((entry) => secretFilePaths(host, entry)));
   const names = [server, ...entries.map(({ name }) => name)];
   const left = [...secretFiles(host)].filter(

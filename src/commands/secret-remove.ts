@@ -11,14 +11,13 @@ import { difference, note } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import { dropUnusedIgnore, writePrivate } from '../host/write.ts';
 import type { Context } from '../inventory/context.ts';
-import { copyText } from '../inventory/parked.ts';
+import { copyText, withParkedValue } from '../inventory/parked.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { entryLabel, scanClients } from '../inventory/scan.ts';
 import { secretFilePaths } from '../launch/as-client.ts';
 import { describeDestinations } from '../launch/destination.ts';
-import { deliveryOf } from '../launch/remote.ts';
+import { readDelivery } from '../launch/remote.ts';
 import type { Operation } from '../pipeline/operation.ts';
-import { emptyPlan } from '../plan/plan.ts';
 import { createEraser } from '../secrets/eraser.ts';
 import type { SecretFile } from '../secrets/file.ts';
 import {
@@ -138,7 +137,12 @@ export async function removeSecretOperation(
     ...stored,
     '# this cannot be undone',
   ];
-  return { secrets: values, plan: async () => emptyPlan('secret remove'), afterCommit: { lines, perform } };
+  return {
+    label: 'secret remove',
+    desired: {},
+    secrets: values,
+    effects: [{ stage: 'after-commit', preview: lines, perform }],
+  };
 }
 
 /** After `secret set --from-command`: erases the values that these files had for a key which a command now supplies. */
@@ -181,7 +185,7 @@ async function eraseSecrets(context: Context, erasure: Erasure, entries: Entry[]
     for (const { parked } of entries) {
       const value = parked && eraser.erase(parked.value);
       if (parked && !equal(value, parked.value))
-        await writePrivate(parked.copy, copyText(host, { ...parked, value: value as Json }));
+        await writePrivate(parked.copy, copyText(host, withParkedValue(parked, value as Json)));
     }
     const sharers: string[] = [];
     for (const [file, stored] of secretFiles(host)) {
@@ -233,7 +237,7 @@ function valuesNamed(held: Pick<Held, 'stored'>[], names: string[]): string[] {
 
 /** The credentials that a switched-off entry has in plain text, by variable or header. */
 function plainValues({ spec, name }: Entry): Record<string, string> {
-  const launch = deliveryOf(spec)?.remote ?? spec?.launch;
+  const launch = readDelivery(spec)?.remote ?? spec?.launch;
   if (!launch) return {};
   const found: Record<string, string> = {};
   const take = (variable: string, value: string): string => {

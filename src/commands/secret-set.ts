@@ -3,7 +3,6 @@ import { clients } from '../clients/registry.ts';
 import { type ServerSpec, textsOf } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { compact, unique, uniqueBy } from '../formats/value.ts';
-import type { Diagnostic } from '../host/diagnostic.ts';
 import { isError, note, type Staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
@@ -13,16 +12,14 @@ import { scanClients } from '../inventory/scan.ts';
 import { mayLoad, plainSecrets } from '../inventory/secret-faults.ts';
 import { entriesNamed } from '../inventory/select.ts';
 import { addedKeys, changedKeys, clientKeys, usuallyImplied } from '../kinds/merge.ts';
-import { secretClaim } from '../kinds/secret.ts';
+import { probeClaim } from '../kinds/switch.ts';
 import { isGivenFor, secretFilePaths } from '../launch/as-client.ts';
 import { coversProcess, describeDestinations } from '../launch/destination.ts';
 import { argvOf } from '../launch/encode.ts';
-import { deliveryOf, destinationOf, secretFilesOf } from '../launch/remote.ts';
+import { findDestination, readDelivery, readSecretIds } from '../launch/remote.ts';
 import { resolveLauncher } from '../launch/resolve.ts';
 import { inputsIn } from '../manifest/inputs.ts';
-import type { Operation, Preparation } from '../pipeline/operation.ts';
-import type { Plan } from '../plan/plan.ts';
-import { planFor } from '../plan/reconcile.ts';
+import type { Operation, RunState } from '../pipeline/operation.ts';
 import { serverDestinations } from '../resolve/secret-ids.ts';
 import { secretTemplates } from '../resolve/secrets.ts';
 import { commandVariables, withCommandValues } from '../secrets/command.ts';
@@ -40,7 +37,7 @@ import { secretNames } from '../secrets/literals.ts';
 import { withoutLiteralValues } from '../store/erase.ts';
 import { secretsId, serverIn } from '../store/setups.ts';
 import type { Receipt } from '../store/state.ts';
-import { rerouteOperation } from './reroute.ts';
+import { routeServer } from '../transform/servers.ts';
 import { eraseReplacedValues } from './secret-remove.ts';
 
 /** An entry that loads a secret file. */
@@ -62,9 +59,9 @@ export async function setSecretOperation(
   server: string,
   key: string,
   source: string[] | (() => Promise<string>),
-): Promise<Staged<Operation | Preparation>> {
+): Promise<Operation> {
   const { value: entries } = await entriesNamed(context, [server]);
-  const all = entries.flatMap((entry) => filesOf(context, entry, key));
+  const all = entries.flatMap((entry) => findHolders(context, entry, key));
   const holders = all.filter(({ stored }) => secretNamesIn(stored).includes(key));
   const byVariable = entries.filter(
     (entry) => namesVariable(entry, key) && !holders.some((each) => each.entry.key === entry.key),
@@ -84,10 +81,10 @@ export async function setSecretOperation(
   await refuseWiderReach(context, holders, byVariable);
   const given = Array.isArray(source) ? fromCommand(context, key, source) : fromValue(key, await source());
   const label = `secret set ${server} ${key}`;
-  const value =
-    holders.length > 0
-      ? replacing(context, holders, given, label)
-      : rerouteOperation(context, byVariable, label, { given });
+  const rerouting = holders.length > 0 ? undefined : await routeServer(context, byVariable, { given });
+  const operation = rerouting
+    ? { label, desired: rerouting.value, notes: rerouting.diagnostics }
+    : replacing(context, holders, given, label);
   const told =
     holders.length > 0
       ? byVariable.map(({ client }) =>
@@ -104,7 +101,7 @@ export async function setSecretOperation(
         client.id,
       ),
     );
-  return { value, diagnostics: [...told, ...stale] };
+  return { ...operation, notes: [...(operation.notes ?? []), ...told, ...stale] };
 }
 
 /** A value is given for one destination, and must not replace the one that an entry outside this command relies on. */
@@ -112,8 +109,8 @@ async function refuseWiderReach(context: Context, holders: Holder[], byVariable:
   const { name } = (holders[0]?.entry ?? byVariable[0]) as Entry;
   const receivers =
     holders.length > 0
-      ? holders.map(({ stored, entry }) => stored.destinations ?? [destinationOf(entry.spec, entry.project)])
-      : byVariable.map(({ spec }) => [destinationOf(spec as ServerSpec)]);
+      ? holders.map(({ stored, entry }) => stored.destinations ?? [findDestination(entry.spec, entry.project)])
+      : byVariable.map(({ spec }) => [findDestination(spec as ServerSpec)]);
   const [first = []] = receivers;
   const other = receivers.find((each) => !each.some((destination) => coversProcess(first, destination)));
   if (other)
@@ -162,11 +159,13 @@ function replacing(context: Context, holders: Holder[], given: Secrets, label: s
     target,
     file: withoutLiteralValues(withSecrets(stored, given), Object.keys(given.commands ?? {})),
     label: `${secretNamesIn(given)} of ${server}`,
+    needsStoring: true,
+    sources: {},
   }));
   const [commanded] = Object.keys(given.commands ?? {});
   // The point of a password manager is that the value is on this disk no more.
-  const erase = async (_: Plan, earlier: Diagnostic[]): Promise<Staged<undefined>> => {
-    if (!earlier.some(isError))
+  const erase = async ({ diagnostics }: RunState): Promise<Staged<undefined>> => {
+    if (!diagnostics.some(isError))
       await eraseReplacedValues(
         context,
         `${commanded} of ${server}`,
@@ -177,42 +176,39 @@ function replacing(context: Context, holders: Holder[], given: Secrets, label: s
   };
   const hadValue = commanded !== undefined && holders.some(({ stored }) => stored.values[commanded]);
   // Giving the value is consent to start the entries that mcprig wrote, and the user's own; not a repository's additions.
-  const targets = holders
+  const claims = holders
     .filter(
       ({ entry }) => !entry.inProject || (entry.receipt && !isAddedTo(entry, entry.receipt)) || context.options.yes,
     )
-    .map(({ entry }) => ({ name: server, entry, portable: entry.scope === 'project' }));
+    .flatMap(({ entry }) => (entry.spec.disabled ? [] : [probeClaim(context, entry, label)]));
+  const isUntried = claims.length === 0 && holders.some(({ entry }) => !entry.spec.disabled);
   const skipped = `${server} was not started with the new value, since its entry comes from the project's own files. To try it, add --yes.`;
+  const restarts = holders.map(({ entry: { client } }) =>
+    note('todo', 'restart', `Restart ${client.name} to use the new value.`, client.id),
+  );
   return {
-    secrets: Object.values(given.values),
-    afterCommit: hadValue
-      ? { lines: [`# deletes the stored value of ${commanded}; this cannot be undone`], perform: erase }
-      : undefined,
+    label,
+    desired: { changes: [{ id: label, claims, secrets: changed }], together: [[label]] },
+    effects: hadValue
+      ? [
+          {
+            stage: 'after-commit',
+            preview: [`# deletes the stored value of ${commanded}; this cannot be undone`],
+            perform: erase,
+          },
+        ]
+      : [],
+    closingNotes: isUntried ? [...restarts, note('warn', 'needs-consent', skipped)] : restarts,
     // There is no diff to look at.
     isConsented: true,
-    plan: (earlier) =>
-      planFor(context, label, earlier, (errors) => ({ first: errors.length > 0 ? [] : changed.map(secretClaim) })),
-    launches: () => ({
-      targets,
-      unsaved: new Map(changed.map(({ id, file }) => [id, file])),
-      preview: () => [],
-      isAgreed: true,
-    }),
-    async nextSteps(_, earlier) {
-      if (earlier.some(isError)) return [];
-      const restarts = holders.map(({ entry: { client } }) =>
-        note('todo', 'restart', `Restart ${client.name} to use the new value.`, client.id),
-      );
-      return targets.length === 0 ? [...restarts, note('warn', 'needs-consent', skipped)] : restarts;
-    },
   };
 }
 
-function filesOf(context: Context, entry: Entry, key: string): Holder[] {
+function findHolders(context: Context, entry: Entry, key: string): Holder[] {
   const { host } = context;
   const { spec, setup, name } = entry;
   if (!spec) return [];
-  const { secrets, env } = secretFilesOf(spec);
+  const { secrets, env } = readSecretIds(spec);
   // A repository's entry can name any id, and only its project's own files are its to have.
   return secrets
     .filter((id) => mayLoad(entry, id) || id.startsWith(MOVED_PREFIX))
@@ -228,12 +224,12 @@ function filesOf(context: Context, entry: Entry, key: string): Holder[] {
       const isDeclared =
         hadIt ||
         (declared && !declared.url && secretNames(declared).includes(key) && !isLeftOut) ||
-        (!file && (namesVariable(entry, key) || (!declared && !deliveryOf(spec))));
+        (!file && (namesVariable(entry, key) || (!declared && !readDelivery(spec))));
       const fresh = {
         ...noSecrets,
         server: name,
         destinations: unique([
-          destinationOf(spec, entry.project),
+          findDestination(spec, entry.project),
           ...(setup && declared && !found ? serverDestinations(context, setup, declared) : []),
         ]).sort(),
         templates: setup && declared ? secretTemplates(host, setup, declared) : {},
@@ -245,7 +241,7 @@ function filesOf(context: Context, entry: Entry, key: string): Holder[] {
 
 /** Whether a remote server's URL or headers have this variable. */
 function namesVariable({ spec }: Entry, key: string): boolean {
-  const remote = deliveryOf(spec)?.remote;
+  const remote = readDelivery(spec)?.remote;
   return (
     remote !== undefined &&
     textsOf(remote)

@@ -9,7 +9,7 @@ import { byMeaning, differingParts, readStoredSecrets } from '../inventory/finge
 import { type Entry, secretsInEntries } from '../inventory/scan.ts';
 import { plainSecrets } from '../inventory/secret-faults.ts';
 import { entriesNamed } from '../inventory/select.ts';
-import { bridgedRemote, deliveryOf } from '../launch/remote.ts';
+import { bridgedRemote, readDelivery } from '../launch/remote.ts';
 import { launchLines } from '../plan/preview.ts';
 import { storedSecrets } from '../secrets/file.ts';
 import { readLogin } from '../secrets/login.ts';
@@ -52,7 +52,7 @@ export async function showServer(context: Context, name: string): Promise<Staged
       !entries.some((entry) => entry.client === client),
   );
   const secrets = uniqueBy(
-    entries.flatMap((entry) => secretsOf(context, entry)),
+    entries.flatMap((entry) => describeSecrets(context, entry)),
     (each) => JSON.stringify(each),
   );
   return {
@@ -87,14 +87,14 @@ function describe({ host }: Context, entries: Entry[]): string[] {
   ].flatMap((line) => (line ? [hide(line, hidden(line))] : []));
 }
 
-function secretsOf(context: Context, entry: Entry): Shown['secrets'] {
+function describeSecrets(context: Context, entry: Entry): Shown['secrets'] {
   const { spec, client } = entry;
   if (!spec) return [];
   const { values, commands } = readStoredSecrets(context, entry);
   const stored = Object.keys(values);
   const [bridged] = bridgedRemote(spec);
   const variables = [
-    ...textsOf(deliveryOf(spec)?.remote ?? spec.launch)
+    ...textsOf(readDelivery(spec)?.remote ?? spec.launch)
       .flatMap(referencesIn)
       .map(({ name }) => name),
     ...(spec.passEnv ?? []),

@@ -11,7 +11,7 @@ import type { Entry } from '../inventory/scan.ts';
 import { isOff, isRepositoryEntry } from '../inventory/scan.ts';
 import { addedKeys, clientKeys } from '../kinds/merge.ts';
 import { findDrift } from '../plan/drift.ts';
-import type { Ask } from '../resolve/clients.ts';
+import type { Ask } from '../resolve/setup-request.ts';
 import { writes } from '../store/step.ts';
 import { launchText } from './show.ts';
 
@@ -25,7 +25,7 @@ export async function chooseSource(
   context: Context,
   entries: Entry[],
   from: Client | undefined,
-  ask?: Ask,
+  choose?: Ask['choose'],
 ): Promise<Entry | Diagnostic | undefined> {
   const { name } = entries[0] as Entry;
   const on = entries.filter((entry) => entry.spec && !isOff(entry));
@@ -50,17 +50,15 @@ export async function chooseSource(
   const isAsSetUp = await areAsSetUp(context, on);
   const named = candidates.find(({ client }) => client === from);
   if (meanings.length === 1 || isAsSetUp)
-    return named && !isAsSetUp ? withSettingsOf(named, on) : pickSourceEntry(candidates, on);
+    return named && !isAsSetUp ? withSettingsFrom(named, on) : pickSourceEntry(candidates, on);
   const choices = meanings.flatMap((each) =>
     each.entries.some(isInScope) ? [pickSourceEntry(each.entries.filter(isInScope), each.entries)] : [],
   );
   const labels = choices.map((entry) => `${entry.client.name}'s: ${launchText(context, entry)}`);
   const chosen =
     named ??
-    (ask &&
-      choices[
-        await ask.choose(`${conflictText(name, meanings)} Which is right?`, [...labels, 'Leave them as they are'])
-      ]);
+    (choose &&
+      choices[await choose(`${conflictText(name, meanings)} Which is right?`, [...labels, 'Leave them as they are'])]);
   if (chosen) return chosen;
   // No client is suggested: a pasted command could turn a staging entry into a production one.
   const fix = `See \`mcprig show ${quotePosix(name)}\`, then run: mcprig sync ${quotePosix(name)} --from CLIENT`;
@@ -71,11 +69,11 @@ export async function chooseSource(
 function pickSourceEntry(candidates: Entry[], same: Entry[]): Entry {
   const rank = ({ scope, setup, at, value }: Entry): number =>
     (scope === 'user' ? 0 : 4) + (uncarriedKeys(at.dialect, value).vital.length > 0 ? 0 : 2) + (setup ? 0 : 1);
-  return withSettingsOf(candidates.toSorted((a, b) => rank(a) - rank(b))[0] as Entry, same);
+  return withSettingsFrom(candidates.toSorted((a, b) => rank(a) - rank(b))[0] as Entry, same);
 }
 
 /** A client may have had no key for a timeout or a login setting that another's entry has. */
-function withSettingsOf(entry: Entry, same: Entry[]): Entry {
+function withSettingsFrom(entry: Entry, same: Entry[]): Entry {
   const first = <Key extends 'timeout' | 'startupTimeout' | 'login'>(key: Key): ServerSpec[Key] =>
     [entry, ...same].map(({ spec }) => spec?.[key]).find(Boolean) as ServerSpec[Key];
   return {

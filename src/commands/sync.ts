@@ -1,105 +1,123 @@
 import type { Client } from '../clients/client.ts';
 import { clients } from '../clients/registry.ts';
 import { quotePosix } from '../formats/shell.ts';
-import { groupBy, unique, uniqueBy } from '../formats/value.ts';
+import { equal, groupBy, unique, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, difference, isDiagnostic, note, staged, toDiagnostic } from '../host/diagnostic.ts';
 import { exit, usageFailure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
-import { entryName, isInstalled, serverFile } from '../inventory/config-files.ts';
+import type { ServerFile } from '../inventory/config-files.ts';
+import { entryName, isInstalled, serverFile, serverFiles } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { byMeaning } from '../inventory/fingerprint.ts';
 import { type Entry, isOff, isRepositoryEntry, scan } from '../inventory/scan.ts';
 import { entriesNamed, selectorHere, winners } from '../inventory/select.ts';
 import { slotsIn } from '../inventory/slots.ts';
-import { detectedFor, probeTargetFor, type ServerChange } from '../pipeline/changes.ts';
-import type { Preparation } from '../pipeline/operation.ts';
-import { copyInto } from '../plan/copy/copy.ts';
-import { type Detected, trackedIn } from '../resolve/clients.ts';
+import type { DirectClaim } from '../kinds/kind.ts';
+import { trackedIn } from '../kinds/registry.ts';
+import { withProbe } from '../kinds/switch.ts';
+import type { Operation } from '../pipeline/operation.ts';
+import type { ServerChange } from '../plan/changes.ts';
+import { onlyServers } from '../resolve/part.ts';
+import type { SecretUpdate } from '../resolve/secrets.ts';
+import type { Ask, Detected } from '../resolve/setup-request.ts';
 import { hasMoreThanServers, receiptsOf, serverIn, serverNames } from '../store/setups.ts';
 import { clientsOf, type Setup } from '../store/state.ts';
-import { resolveSetups } from './setup.ts';
+import { copyEntry } from '../transform/copy.ts';
+import { withClients } from '../transform/manifest.ts';
 import { areAsSetUp, chooseSource, withAllClients } from './sync-source.ts';
 
 /** What `sync` does about one name. */
-interface Spread {
+interface SyncAction {
   change?: ServerChange;
   /** The set-up that takes these clients on. */
   extension?: { setup: Setup; name: string; clients: string[] };
 }
 
-/** Gives each installed client the servers that the others have here. `from` settles a name that means different things. */
-export function syncOperation(context: Context, names: string[], from: Client | undefined): Preparation {
-  let changes: ServerChange[] = [];
+/** Gives each installed client the servers that the others have here. `from` or `choose` settles a name that means different things. */
+export async function syncOperation(
+  context: Context,
+  names: string[],
+  from: Client | undefined,
+  choose?: Ask['choose'],
+): Promise<Operation> {
+  const { options } = context;
+  if (options.scope === 'project')
+    throw usageFailure("A team's files are kept in line by its manifest.", 'To write one from them, run: mcprig init');
+  const everywhere = withAllClients(context);
+  const inventory = await scan(everywhere);
+  const { servers } = await selectorHere(everywhere);
+  const asked = names.length > 0 && new Set((await entriesNamed(everywhere, names)).value.map(({ key }) => key));
+  const targets = clients.filter(
+    (client) => isSelected(options, client.id) && (options.clients.includes(client.id) || isInstalled(context, client)),
+  );
+  const made: (SyncAction | Diagnostic)[] = inventory.files.flatMap(({ client, failure }) =>
+    failure && targets.includes(client) ? [toDiagnostic(failure, { client: client.id })] : [],
+  );
+  const readable = targets.filter((client) => !inventory.files.some((file) => file.client === client && file.failure));
+
+  for (const [name, all] of servers) {
+    if (asked && !all.some(({ key }) => asked.has(key))) continue;
+    const same = entriesInUse(context, all).map((entry) => ({ ...entry, name }));
+    const source = await chooseSource(context, same, from, choose);
+    if (source && isDiagnostic(source)) made.push(source);
+    else if (source)
+      made.push(
+        ...(await syncServer(context, source, same, readable, [...servers.keys()]).catch((error) => [
+          notCopiedError(name, error),
+        ])),
+      );
+  }
+  const { value, diagnostics: notes } = staged<SyncAction>(made);
+  const setups = await extended(
+    context,
+    value.flatMap(({ extension }) => extension ?? []),
+  );
   return {
-    async detect(ask) {
-      const { options } = context;
-      if (options.scope === 'project')
-        throw usageFailure(
-          "A team's files are kept in line by its manifest.",
-          'To write one from them, run: mcprig init',
-        );
-      const everywhere = withAllClients(context);
-      const inventory = await scan(everywhere);
-      const { servers } = await selectorHere(everywhere);
-      const asked = names.length > 0 && new Set((await entriesNamed(everywhere, names)).value.map(({ key }) => key));
-      const targets = clients.filter(
-        (client) =>
-          isSelected(options, client.id) && (options.clients.includes(client.id) || isInstalled(context, client)),
-      );
-      const made: (Spread | Diagnostic)[] = inventory.files.flatMap(({ client, failure }) =>
-        failure && targets.includes(client) ? [toDiagnostic(failure, { client: client.id })] : [],
-      );
-      const readable = targets.filter(
-        (client) => !inventory.files.some((file) => file.client === client && file.failure),
-      );
-      for (const [name, all] of servers) {
-        if (asked && !all.some(({ key }) => asked.has(key))) continue;
-        const same = winners(all).map((entry) => ({ ...entry, name }));
-        const source = await chooseSource(context, same, from, options.yes ? undefined : ask);
-        if (source && isDiagnostic(source)) made.push(source);
-        else if (source)
-          made.push(
-            ...(await spread(context, source, same, readable, [...servers.keys()]).catch((error) => [
-              failureOf(name, error),
-            ])),
-          );
-      }
-      const { value, diagnostics } = staged<Spread>(made);
-      changes = value.flatMap(({ change }) => change ?? []);
-      return {
-        value: await extended(
-          context,
-          value.flatMap(({ extension }) => extension ?? []),
-        ),
-        diagnostics,
-      };
-    },
-    async resolve(detected, ask) {
-      const made = await resolveSetups(context, detected, { label: ['sync', ...names].join(' '), changes }, ask);
-      // Each client that cannot take a server has been skipped with the reason, and the others have it already.
-      return { ...made, diagnostics: made.diagnostics.filter(({ code }) => code !== 'no-client') };
-    },
+    label: ['sync', ...names].join(' '),
+    desired: { setups, changes: value.flatMap(({ change }) => change ?? []) },
+    notes,
   };
 }
 
-async function spread(
+/** Each client's winning entry. A client whose windows read different files, as with profiles, has one in each. */
+function entriesInUse(context: Context, entries: Entry[]): Entry[] {
+  return winners(entries).flatMap((winner) => {
+    const files = serverFiles(context, winner.client, winner).map(({ place }) => place.file);
+    const others = entries.filter(
+      ({ client, scope, at }) => client === winner.client && scope === winner.scope && files.includes(at.place.file),
+    );
+    return unique([winner, ...others]);
+  });
+}
+
+async function syncServer(
   context: Context,
   source: Entry,
   entries: Entry[],
   targets: Client[],
   allNames: string[],
-): Promise<(Spread | Diagnostic)[]> {
+): Promise<(SyncAction | Diagnostic)[]> {
   const { name, setup, scope, project } = source;
   const on = entries.filter((entry) => !isOff(entry));
   const same = byMeaning(context, on).find((each) => each.entries.some(({ key }) => key === source.key))?.entries ?? [];
   const differing = (await areAsSetUp(context, on))
     ? []
     : on.filter((entry) => !same.includes(entry) && targets.includes(entry.client));
-  const lacking = targets.filter((client) => !entries.some((entry) => entry.client === client));
+  // The same files as `add` writes. A client that has the server at another scope, or switched off, is left alone.
+  const gapsIn = (client: Client): ServerFile[] => {
+    const own = entries.filter((entry) => entry.client === client);
+    const files = serverFiles(context, client, source);
+    const isIn = (at: ServerFile): boolean =>
+      own.some((entry) => entry.at.place.file === at.place.file && equal(entry.at.prefix, at.prefix));
+    return own.length === 0 || (files.some(isIn) && !own.some(isOff)) ? files.filter((at) => !isIn(at)) : [];
+  };
+  const lacking = targets.filter(
+    (client) => !entries.some((entry) => entry.client === client) || gapsIn(client).length > 0,
+  );
 
   const isLeftOut = ({ id }: Client): boolean =>
     setup?.manifest.clients?.includes(id) === false || serverIn(setup?.manifest, name)?.clients?.[id] === false;
-  const made: (Spread | Diagnostic)[] = lacking
+  const made: (SyncAction | Diagnostic)[] = lacking
     .filter(isLeftOut)
     .map(({ id }) => note('skip', 'not-copied', `${name}: its manifest leaves this client out.`, id));
   const tracked = await trackedIn(context, { scope, project }, lacking);
@@ -114,7 +132,7 @@ async function spread(
         : tracked.has(at.place.file) && `git tracks ${tilde(context.host, at.place.file)}`;
     if (reason && !isLeftOut(client))
       made.push(note('skip', at && !twin ? 'tracked-file' : 'unsupported', `${name}: ${reason}.`, client.id));
-    return at && !reason ? [{ client, at }] : [];
+    return reason || !at ? [] : gapsIn(client).map((each) => ({ client, at: each }));
   });
   // A set-up with hooks or rules would bring those along, which nobody has asked for.
   const isExtensible =
@@ -122,14 +140,7 @@ async function spread(
   if (isExtensible && open.length > 0)
     made.push({ extension: { setup, name, clients: open.map(({ client }) => client.id) } });
 
-  const change: Required<ServerChange> = {
-    id: `sync ${name}`,
-    claims: [],
-    secrets: [],
-    targets: [],
-    inherited: [],
-    setups: [],
-  };
+  const change = { id: `sync ${name}`, claims: [] as DirectClaim[], secrets: [] as SecretUpdate[] };
   const fresh = await Promise.all(
     (isExtensible ? [] : open).map(async ({ client, at }) => (await slotsIn(context, client, at))(name)),
   );
@@ -139,37 +150,22 @@ async function spread(
       made.push(difference('conflict', `${name} in the team's file is left as it is.`, slot.client.id));
       continue;
     }
-    const { value: copy, diagnostics } = copyInto(context, source, slot, tracked);
+    const { value: copy, diagnostics } = copyEntry(context, source, slot, tracked);
     made.push(...(copy || !old ? diagnostics : diagnostics.map((each) => ({ ...each, exitCode: exit.differs }))));
     if (!copy) continue;
-    const isReleased = old?.setup && old.setup !== setup;
+    const releases = old?.setup && old.setup !== setup ? { releases: true as const } : {};
     change.claims.push(
       ...copy.claims.map((claim) =>
-        isReleased && claim.kind === 'server' ? { ...claim, receipt: { before: old.receipt } } : claim,
+        claim.kind === 'server' ? withProbe({ ...claim, ...releases }, { ...slot, scope, project }, change.id) : claim,
       ),
     );
     change.secrets.push(...copy.secrets);
-    change.targets.push(...probeTargetFor({ ...slot, name, scope, project }, copy.value));
   }
-  const released = differing.filter((entry) =>
-    change.claims.some(({ receipt }) => receipt && receipt.before === entry.receipt),
-  );
-  change.setups = [...groupBy(released, (entry) => entry.setup?.id ?? '')].map(([id, own]) => {
-    const before = own[0]?.setup as Setup;
-    return {
-      id,
-      before,
-      after: {
-        ...before,
-        excluded: [...before.excluded, ...own.map(({ client }) => ({ server: name, client: client.id }))],
-      },
-    };
-  });
   return change.claims.length > 0 ? [...made, { change }] : made;
 }
 
 /** Each set-up with its new clients, which get only the servers that were asked for. */
-function extended(context: Context, extensions: NonNullable<Spread['extension']>[]): Promise<Detected[]> {
+function extended(context: Context, extensions: NonNullable<SyncAction['extension']>[]): Promise<Detected[]> {
   return Promise.all(
     [...groupBy(extensions, ({ setup }) => setup.id).values()].map((own) => {
       const before = own[0]?.setup as Setup;
@@ -194,12 +190,21 @@ function extended(context: Context, extensions: NonNullable<Spread['extension']>
           (each) => JSON.stringify(each),
         ),
       };
-      return detectedFor(context, { setup, before, literals: [], checks: [], diagnostics: [] }, ids);
+      const request = { setup, before, literals: [], checks: [], diagnostics: [] };
+      return withClients(
+        context,
+        onlyServers(
+          request,
+          own.map(({ name }) => name),
+          before,
+        ),
+        ids,
+      );
     }),
   );
 }
 
-function failureOf(name: string, error: unknown): Diagnostic {
+function notCopiedError(name: string, error: unknown): Diagnostic {
   const found = toDiagnostic(error, { setup: `sync ${name}` });
   return {
     ...found,

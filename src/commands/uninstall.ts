@@ -1,62 +1,49 @@
 import path from 'node:path';
 import { readEntry } from '../clients/read-entry.ts';
 import { pathLineClaims, uninstallation } from '../distribute/uninstall.ts';
-import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
+import { note } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import { type Entry, scan } from '../inventory/scan.ts';
-import { deliveryOf } from '../launch/remote.ts';
+import { readDelivery } from '../launch/remote.ts';
 import { programName } from '../launch/resolve.ts';
-import { withRemovalScripts } from '../packs/scripts.ts';
-import type { Operation } from '../pipeline/operation.ts';
+import type { Effect, Operation } from '../pipeline/operation.ts';
+import { planRun } from '../pipeline/plan.ts';
 import type { Plan } from '../plan/plan.ts';
+import { isWhole } from '../plan/removal.ts';
 import { keyOf } from '../store/state.ts';
-import { removeOperation } from './remove.ts';
+import { removeOperation, withRemovalScripts } from './remove.ts';
 
 /** `remove --all` and the PATH line; then, if nothing was left registered, mcprig's own files. */
-export async function uninstallOperation(context: Context, purge: boolean): Promise<Staged<Operation>> {
+export async function uninstallOperation(context: Context, purge: boolean): Promise<Operation> {
   const { host } = context;
   const own = uninstallation(host, purge);
   const pathLines = await pathLineClaims(context);
-  const removal = removeOperation(context, 'all', 'self uninstall', pathLines.value);
-  const isPartial = (plan: Plan, earlier: Diagnostic[]): boolean =>
-    [...earlier, ...plan.diagnostics].some(({ exitCode }) => exitCode) ||
-    plan.steps.some(({ action }) => action === 'edited');
-  const operation: Operation = {
-    async plan(earlier) {
-      const plan = await removal.plan(earlier);
-      // While mcprig stays, it stays on PATH.
-      return isPartial(plan, earlier) ? removeOperation(context, 'all', 'self uninstall').plan(earlier) : plan;
-    },
-    afterCommit: {
-      lines: [
-        ...own.paths.map((each) => `# then deletes ${tilde(host, each)}`),
-        ...(await dependants(context, await removal.plan([]), purge)),
-        '# this cannot be undone',
-      ],
-      perform: async (plan, earlier) =>
-        isPartial(plan, earlier)
-          ? {
-              value: undefined,
-              diagnostics: [
-                note(
-                  'warn',
-                  'still-registered',
-                  'mcprig itself stays, since some of what it set up is still registered.',
-                ),
-              ],
-            }
-          : own.perform(),
-    },
+  const operation = await removeOperation(context, 'all', 'self uninstall', pathLines.value);
+  const stays = note(
+    'warn',
+    'still-registered',
+    'mcprig itself stays, since some of what it set up is still registered.',
+  );
+  const deletion: Effect = {
+    stage: 'after-commit',
+    preview: [
+      ...own.paths.map((each) => `# then deletes ${tilde(host, each)}`),
+      ...(await dependants(context, await planRun(context, { operation, prepared: [] }, []), purge)),
+      '# this cannot be undone',
+    ],
+    perform: async ({ plan, diagnostics }) =>
+      isWhole(plan, diagnostics) ? own.perform() : { value: undefined, diagnostics: [stays] },
   };
-  return { value: await withRemovalScripts(context, operation), diagnostics: pathLines.diagnostics };
+  return withRemovalScripts(context, { ...operation, effects: [deletion], notes: pathLines.diagnostics });
 }
 
 /** Entries that start mcprig once `remove --all` is done. The user's own may hold the only way to a moved secret. */
 async function dependants(context: Context, { steps }: Plan, purge: boolean): Promise<string[]> {
-  const { host, options } = context;
+  const { host } = context;
   const byKey = new Map(steps.filter(({ kind }) => kind === 'server').map((step) => [keyOf(context, step), step]));
   const afterwards = (await scan(context)).entries.flatMap((entry): Entry[] => {
     const step = byKey.get(entry.key);
@@ -67,11 +54,11 @@ async function dependants(context: Context, { steps }: Plan, purge: boolean): Pr
   });
   const staying = afterwards.filter(({ spec }) => {
     const words = spec?.launch.transport === 'stdio' ? [spec.launch.command, ...spec.launch.args].slice(0, 3) : [];
-    return words.some((word) => /^mcprig(?:\.cjs)?$/.test(programName(word))) || deliveryOf(spec)?.via === 'helper';
+    return words.some((word) => /^mcprig(?:\.cjs)?$/.test(programName(word))) || readDelivery(spec)?.via === 'helper';
   });
   const label = ({ name, client }: Entry): string => `"${name}" in ${client.name}`;
   const own = staying.filter(({ scope }) => scope !== 'project');
-  if (own.length > 0 && !options.force) {
+  if (own.length > 0 && !may(context, 'abandon')) {
     throw new Failure(
       'still-registered',
       `These entries of your own start through mcprig, and would stop working: ${own.map(label).join(', ')}.`,
@@ -79,7 +66,7 @@ async function dependants(context: Context, { steps }: Plan, purge: boolean): Pr
     );
   }
   const parked = purge ? afterwards.filter((entry) => entry.parked) : [];
-  if (parked.length > 0 && !options.force) {
+  if (parked.length > 0 && !may(context, 'abandon')) {
     throw new Failure(
       'still-registered',
       `--purge would delete the only copy of these switched-off entries: ${parked.map(label).join(', ')}.`,

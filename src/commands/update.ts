@@ -1,41 +1,46 @@
 import path from 'node:path';
-import type { StdioLaunch } from '../clients/spec.ts';
+import { readEntry } from '../clients/read-entry.ts';
 import type { Pack } from '../distribute/pack-file.ts';
-import { compact, groupBy, isEmpty, unique } from '../formats/value.ts';
+import { groupBy, unique, uniqueBy } from '../formats/value.ts';
 import { isNewer } from '../formats/versions.ts';
-import { type Diagnostic, isError, joined, note, type Staged, staged, toDiagnostic } from '../host/diagnostic.ts';
-import { usageFailure } from '../host/failure.ts';
-import { type Context, isSelected } from '../inventory/context.ts';
+import {
+  type Diagnostic,
+  difference,
+  isError,
+  joined,
+  note,
+  type Staged,
+  staged,
+  toDiagnostic,
+} from '../host/diagnostic.ts';
+import type { Context } from '../inventory/context.ts';
 import { type Entry, isVisibleHere, scan } from '../inventory/scan.ts';
 import { entriesNamed, selectorOver, serversNamed } from '../inventory/select.ts';
-import { entryClaim } from '../kinds/switch.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import type { Package } from '../launch/packages.ts';
 import { isPinned, packageIn } from '../launch/packages.ts';
-import { inputOf } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
-import { secretsNamedIn } from '../manifest/variables.ts';
 import type { StoredPack } from '../packs/store.ts';
 import { newerPack, storedPacks } from '../packs/store.ts';
-import { detectedFor, probeTargetFor, type ServerChange } from '../pipeline/changes.ts';
-import { type ManifestEdit, manifestEdits } from '../pipeline/manifest-edit.ts';
-import type { Operation, Preparation } from '../pipeline/operation.ts';
-import { withLaunch } from '../plan/migrate/with-launch.ts';
+import type { Effect, Operation, RunState } from '../pipeline/operation.ts';
 import { probeServers } from '../probe/servers.ts';
 import type { ProbeResult } from '../probe/target.ts';
-import type { Detected } from '../resolve/clients.ts';
-import { requestAgain } from '../resolve/requests.ts';
-import type { SetupRequest } from '../resolve/setup-request.ts';
+import { probeTargetFor } from '../probe/target.ts';
 import { isTrusted } from '../resolve/trust.ts';
-import { interpret } from '../sources/interpret.ts';
-import type { Loaded } from '../sources/load.ts';
+import { serverFor } from '../sources/overrides.ts';
 import { fetchRecord } from '../sources/registry/client.ts';
 import { loadRecord } from '../sources/registry/load.ts';
 import { newestVersion } from '../sources/registry/packages.ts';
 import { plainText } from '../sources/registry/record.ts';
-import { clientsServed, packFolderOf, serverIn, setupLabel } from '../store/setups.ts';
+import { findPackFolder, serverIn } from '../store/setups.ts';
+import { changeId } from '../transform/entry.ts';
+import { currentRequest } from '../transform/manifest.ts';
+import type { Transformed } from '../transform/servers.ts';
+import { clonedSetup, transformServers } from '../transform/servers.ts';
+import type { Selection } from '../transform/transform.ts';
 import { withServerName } from './load-source.ts';
-import { type Alongside, packOperation } from './pack-install.ts';
+import type { ServerUpdates } from './pack-install.ts';
+import { packOperation } from './pack-install.ts';
 
 /** Something that is newer than what is set up. */
 interface Update {
@@ -46,19 +51,13 @@ interface Update {
   latest?: string;
 }
 
-/** What one server's update does: to its set-up's manifest, or else to its entries. */
-interface Found extends Update {
-  entries: Entry[];
-  request?: SetupRequest;
-  /** The argument that names its version, and its replacement. */
-  words?: [string, string];
-  record?: Loaded;
-}
+/** An update of one server. */
+interface Found extends Update, Selection {}
 
 export interface Updates {
   updates: Update[];
   /** The run that makes them. */
-  preparation: () => Preparation;
+  operation: () => Promise<Operation>;
 }
 
 /** Looks for newer versions of these servers and packs; with no name, of all that have one. Starts no server. */
@@ -70,8 +69,13 @@ export async function findUpdates(context: Context, names: string[]): Promise<St
     names.length === 0 ? pack.setups.length > 0 : names.some((name) => isPackOf(pack, name)),
   );
   const others = names.filter((name) => !packs.some((pack) => isPackOf(pack, name)));
-  const all = (await scan(context)).entries.filter(
-    ({ setup, project }) => context.exists(project ?? host.home) && !(setup && packFolderOf(host, setup)),
+  const scanned = await Promise.all(
+    (await scan(context)).entries.map(async (entry) =>
+      entry.setup ? entry : { ...entry, setup: await clonedSetup(context, entry).catch(() => undefined) },
+    ),
+  );
+  const all = scanned.filter(
+    ({ setup, project }) => context.exists(project ?? host.home) && !(setup && findPackFolder(host, setup)),
   );
   const { select } = selectorOver(all);
   const named = (name: string): Entry[] => [...select(name), ...all.filter(({ setup }) => setup?.name === name)];
@@ -98,31 +102,49 @@ export async function findUpdates(context: Context, names: string[]): Promise<St
   );
 
   const updates = [
-    ...found.map(({ name, source, current, latest }) => ({ name, source, current, latest })),
+    ...uniqueBy(
+      found.map(({ name, source, current, latest }) => ({ name, source, current, latest })),
+      (each) => JSON.stringify(each),
+    ),
     ...fetched.value.map(({ name, url }) => ({ name, source: url })),
   ];
   const label = ['update', ...unique(updates.map(({ name }) => name))].join(' ');
-  const preparation = (): Preparation =>
+  const operation = (): Promise<Operation> =>
     packOperation(context, fetched.value, { label, also: (now) => serverUpdates(now, found) });
-  return { value: { updates, preparation }, diagnostics: [...diagnostics, ...fetched.diagnostics] };
+  return { value: { updates, operation }, diagnostics: [...diagnostics, ...fetched.diagnostics] };
 }
 
-function packageOfEntry({ spec }: Entry): ReturnType<typeof packageIn> {
+function packageOfEntry({ spec }: Pick<Entry, 'spec'>): ReturnType<typeof packageIn> {
   return spec?.launch.transport === 'stdio' ? packageIn(decodeLaunch(spec.launch).argv) : undefined;
 }
 
 async function newerServer(context: Context, entries: Entry[], isNamed: boolean): Promise<(Found | Diagnostic)[]> {
   const { host } = context;
   const { name, setup } = entries[0] as Entry;
-  const request = setup && (await requestAgain(context, setup));
+  const request = setup && (await currentRequest(context, setup));
   if (request && !isTrusted(context, request))
     return [
-      note('warn', 'needs-consent', `${name} is passed over, since its manifest has changed. First run: mcprig setup`),
+      difference(
+        'needs-consent',
+        `${name} is passed over, since you have not agreed to its manifest as it is now. Run \`mcprig setup\` first, or add --yes.`,
+      ),
     ];
-  const server = serverIn(request?.setup.manifest, name);
-  const started = request
-    ? packageIn([[server?.command ?? ''].flat()[0] as string, ...(server?.args ?? [])])
-    : packageOfEntry(entries[0] as Entry);
+  const wanted = request
+    ? packagesIn(serverIn(request.setup.manifest, name))
+    : [packageOfEntry(entries[0] as Entry) ?? []].flat();
+  const [started] = wanted;
+  // An update that failed for one client has left that entry behind its manifest.
+  const written = entries.flatMap(
+    ({ at, receipt }) => packageOfEntry({ spec: readEntry(at.dialect, receipt?.value) }) ?? [],
+  );
+  const behind = written
+    .flatMap(({ found: { name: source, version: current = '' }, word }): Found[] => {
+      const latest = wanted.find(({ found }) => found.name === source)?.found.version;
+      const isBehind = latest && isNewer(latest, current) && !wanted.some((each) => each.word === word);
+      return isBehind ? [{ name, source, current, latest, entries, transform: { versions: {} } }] : [];
+    })
+    .slice(0, 1);
+
   if (setup?.record && !setup.record.file) {
     const { name: source, version: current, way } = setup.record;
     const record = await fetchRecord(host, source);
@@ -139,131 +161,66 @@ async function newerServer(context: Context, entries: Entry[], isNamed: boolean)
     if (record.status === 'deleted') return told;
     if (isNewer(record.version, current)) {
       const loaded = withServerName(host, await loadRecord(host, record, { use: () => way }), name);
-      return [{ name, source, current, latest: plainText(record.version), entries, request, record: loaded }, ...told];
+      return [
+        { name, source, current, latest: plainText(record.version), entries, transform: { record: loaded } },
+        ...told,
+      ];
     }
     // A record that says `latest` stays the same while its package moves on.
     const own = record.packages?.find(({ identifier }) => identifier === started?.found.name);
     if (!own || told.length > 0 || isPinned({ ...(started?.found as Package), version: own.version ?? '' }))
-      return told;
+      return [...behind, ...told];
   }
-  if (!started || !isPinned(started.found)) {
-    const why = started
-      ? `names no version of ${started.found.name}, so its runner decides`
-      : 'is not a package with a version';
+
+  const pinned = wanted.filter(({ found }) => isPinned(found));
+  if (pinned.length === 0) {
+    const why = started ? `is not pinned to a version of ${started.found.name}` : 'is not a package with a version';
     return isNamed || (started && request) ? [note('info', 'not-pinned', `${name} ${why}.`)] : [];
   }
-  const { found, word } = started;
-  const [current, latest] = [found.version as string, await newestVersion(host, { ...found, version: undefined })];
-  if (!isNewer(latest, current)) return [];
+  const offers = await Promise.all(
+    pinned.map(async ({ found, word }) => ({
+      word,
+      source: found.name,
+      current: found.version as string,
+      latest: await newestVersion(host, { ...found, version: undefined }),
+    })),
+  );
+  const newer = offers.filter(({ latest, current }) => isNewer(latest, current));
+  const [first] = newer;
+  if (!first) return behind;
   if (setup?.source && !path.isAbsolute(setup.source))
     return [
-      note('info', 'not-pinned', `${name} has its version from ${setup.source}; ${found.name} ${latest} is out.`),
+      note(
+        'info',
+        'not-pinned',
+        `${name} has its version from ${setup.source}; ${first.source} ${first.latest} is out.`,
+      ),
     ];
-  return [
-    {
-      name,
-      source: found.name,
-      current,
-      latest,
-      entries,
-      request,
-      words: [word, word.slice(0, -current.length) + latest],
-    },
-  ];
+  const versions = Object.fromEntries(
+    newer.map(({ word, current, latest }) => [word, word.slice(0, -current.length) + latest]),
+  );
+  return [{ ...first, name, entries, transform: { versions } }];
 }
 
-/** A set-up changes only if all its new versions start. */
-async function serverUpdates(context: Context, found: Found[]): Promise<Alongside> {
-  const detected: Detected[] = [];
-  const changes = found
-    .filter(({ request }) => !request)
-    .map(({ name, entries, words }): ServerChange => {
-      const next = entries.map((entry) => {
-        const process = decodeLaunch(entry.spec?.launch as StdioLaunch);
-        return {
-          entry,
-          value: withLaunch(context, entry, entry.value, { ...process, argv: replaced(process.argv, words) }),
-        };
-      });
-      const targets = next.flatMap(({ entry, value }) => probeTargetFor(entry, value, entry.spec?.disabled));
-      return {
-        id: `update ${name}`,
-        claims: next.map(({ entry, value }) => entryClaim(context, entry, value)),
-        targets,
-      };
-    });
-  for (const own of groupBy(
-    found.filter(({ request }) => request),
-    ({ request }) => request?.setup.id ?? '',
-  ).values()) {
-    const request = own.reduce(withUpdate, (own[0] as Found).request as SetupRequest);
-    const { setup } = request;
-    const edits = own.flatMap(({ name, words }): ManifestEdit[] =>
-      words ? [{ name, set: [[['args', { like: [words[0]] }], words[1]]] }] : [],
-    );
-    changes.push({ id: setup.id, claims: await manifestEdits(context, setup, edits) });
-    const served = clientsServed(context.state, setup.id);
-    if (served.some((id) => !isSelected(context.options, id)))
-      throw usageFailure(
-        `"${setupLabel(context.host, setup)}" has one version for all its clients.`,
-        'Leave --client out.',
-      );
-    detected.push(await detectedFor(context, request, served));
-  }
-  return { detected, changes, wrap: (operation) => withToolChanges(context, operation, found) };
+/** The packages that a manifest's server starts, in any client. */
+function packagesIn(server: Server = {}): NonNullable<ReturnType<typeof packageIn>>[] {
+  const forms = [server, ...Object.keys(server.clients ?? {}).flatMap((id) => serverFor(server, id) ?? [])];
+  return uniqueBy(
+    forms.flatMap(({ command = '', args = [] }) => packageIn([[command].flat()[0] as string, ...args]) ?? []),
+    ({ word }) => word,
+  );
 }
 
-function replaced(words: string[], [old, next]: string[] = []): string[] {
-  return words.map((word, at) => (at === words.indexOf(old as string) ? (next as string) : word));
-}
-
-function withUpdate(request: SetupRequest, { name, words, record }: Found): SetupRequest {
-  const { setup } = request;
-  if (record) return withRecord(request, name, record);
-  const old = serverIn(setup.manifest, name) as Server;
-  const mcpServers = { ...setup.manifest.mcpServers, [name]: { ...old, args: replaced(old.args ?? [], words) } };
-  return { ...request, setup: { ...setup, manifest: { ...setup.manifest, mcpServers } } };
-}
-
-/** What is started follows the record. The variables and other settings that the user has given it stay. */
-function withRecord(request: SetupRequest, name: string, { written, style, record }: Loaded): SetupRequest {
-  const { manifest } = request.setup;
-  const read = interpret(written, { style, earlier: manifest });
-  const [old, fresh] = [manifest, read.manifest].map((each) => serverIn(each, name)) as [Server, Server];
-  const isOwn = ([key, text]: [string, string]): boolean =>
-    !text.includes('${input:') &&
-    !secretsNamedIn(text).some((secret) => inputOf(manifest, secret)) &&
-    (fresh.env?.[key]?.includes('${') ?? true);
-  const own = Object.fromEntries(Object.entries(old.env ?? {}).filter(isOwn));
-  const env = { ...fresh.env, ...own };
-  const secrets = unique([
-    ...(fresh.secrets ?? []).filter((key) => !Object.hasOwn(own, key)),
-    ...(old.secrets ?? []).filter((key) => !inputOf(manifest, key)),
-  ]);
-  const { command, args, url, type, headers } = fresh;
-  const server = compact({
-    ...{ ...old, command, args, url, type, headers },
-    env: isEmpty(env) ? undefined : env,
-    secrets: secrets.length > 0 ? secrets : undefined,
-  });
-  const next = { ...manifest, inputs: read.manifest.inputs, mcpServers: { ...manifest.mcpServers, [name]: server } };
-  return {
-    ...request,
-    literals: [...request.literals, ...read.literals],
-    setup: { ...request.setup, manifest: next, record },
-  };
-}
-
-/** Starts the old versions too, and says which tools came and went. */
-function withToolChanges(context: Context, operation: Operation, found: Found[]): Operation {
+/** Moves these servers to their new versions. It starts the old ones too, and says which tools came and went. */
+async function serverUpdates(context: Context, found: Found[]): Promise<ServerUpdates> {
+  const { value: desired, diagnostics: notes } = await transformServers(context, found);
   let before: ProbeResult[] = [];
-  return {
-    ...operation,
-    preface: [
-      ...found.map(({ name, source, current, latest }) => `# ${name}: ${source} ${current} becomes ${latest}`),
-      ...(operation.preface ?? []),
-    ],
-    async beforeProbes(plan, consented) {
+  const probeOld: Effect = {
+    stage: 'before-probes',
+    preview: unique(
+      found.map(({ name, source, current, latest }) => `# ${name}: ${source} ${current} becomes ${latest}`),
+    ),
+    async perform({ consented }) {
       const targets = found.flatMap(({ entries }) =>
         entries.flatMap((entry) => probeTargetFor(entry, entry.value, entry.spec?.disabled)).slice(0, 1),
       );
@@ -273,26 +230,35 @@ function withToolChanges(context: Context, operation: Operation, found: Found[])
         consented,
       );
       before = joined(await Promise.all(jobs.map(({ run }) => run()))).value;
-      return (await operation.beforeProbes?.(plan, consented)) ?? [];
-    },
-    async nextSteps(plan, earlier, probes) {
-      const told = found.map(({ name, current, latest, request }) => {
-        if (earlier.some((each) => isError(each) && each.subject.setup === (request?.setup.id ?? `update ${name}`)))
-          return note('warn', 'out-of-date', `${name} stays at ${current}.`);
-        const [old, now] = [before, probes].map(
-          (each) => each.find(({ server, toolNames }) => server === name && toolNames)?.toolNames,
-        );
-        const only = (some: string[] = [], others: string[] = []): string =>
-          plainText(some.filter((tool) => !others.includes(tool)).join(', '));
-        const [added, gone] = old && now ? [only(now, old), only(old, now)] : [];
-        const tools =
-          old && now
-            ? [added && `New tools: ${added}.`, gone && `Tools that are gone: ${gone}.`].filter(Boolean).join(' ') ||
-              'Its tools are the same.'
-            : 'Its tools could not be compared.';
-        return note(gone ? 'warn' : 'info', 'updated', `${name} went from ${current} to ${latest}. ${tools}`);
-      });
-      return [...((await operation.nextSteps?.(plan, earlier, probes)) ?? []), ...told];
+      return { value: undefined, diagnostics: [] };
     },
   };
+  const compare: Effect = {
+    stage: 'after-verify',
+    perform: async (run) => ({
+      value: undefined,
+      diagnostics: found.map((each) => updateNote(each, desired, before, run)),
+    }),
+  };
+  return { desired, effects: [probeOld, compare], notes };
+}
+
+function updateNote(
+  { name, current, latest, entries }: Found,
+  { together }: Transformed,
+  before: ProbeResult[],
+  { diagnostics, probes }: RunState,
+): Diagnostic {
+  const group = together.find((ids) => ids.includes(entries[0]?.setup?.id ?? changeId(name)));
+  if (diagnostics.some((each) => isError(each) && group?.includes(each.subject.setup ?? '')))
+    return note('warn', 'out-of-date', `${name} stays at ${current}.`);
+  const [old, now] = [before, probes].map(
+    (each) => each.find(({ server, toolNames }) => server === name && toolNames)?.toolNames,
+  );
+  const only = (some: string[] = [], others: string[] = []): string =>
+    plainText(some.filter((tool) => !others.includes(tool)).join(', '));
+  const [added, gone] = old && now ? [only(now, old), only(old, now)] : [];
+  const changes = [added && `New tools: ${added}.`, gone && `Tools that are gone: ${gone}.`].filter(Boolean).join(' ');
+  const tools = old && now ? changes || 'Its tools are the same.' : 'Its tools could not be compared.';
+  return note(gone ? 'warn' : 'info', 'updated', `${name} went from ${current} to ${latest}. ${tools}`);
 }

@@ -1,10 +1,10 @@
 import path from 'node:path';
-import { contentOf, type FileTree } from '../formats/content.ts';
+import { encodeContent, type FileTree } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
 import { mapValues } from '../formats/value.ts';
 import { asFailure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
-import { MiB, readBytes, statOf } from '../host/read.ts';
+import { MiB, readBytes, tryStat } from '../host/read.ts';
 import { isPath } from '../launch/resolve.ts';
 import type { RulesText } from '../manifest/schema.ts';
 import { findFileWithSecret, findSecretLine } from '../secrets/files.ts';
@@ -65,7 +65,8 @@ export async function readCargo(host: Host, manifestFile: string, url: string, l
       platforms: serverIn(written, key)?.platforms,
     }));
   const manifest = {
-    ...{ ...interpreted, mcpServers },
+    ...interpreted,
+    mcpServers,
     rules: interpreted.rules && {
       text: rules === undefined ? undefined : rules || '\n',
       clients: clientRules && mapValues(clientRules, (text) => text !== false && asText(text)),
@@ -76,7 +77,7 @@ export async function readCargo(host: Host, manifestFile: string, url: string, l
   const files = {
     ...carried,
     ...scripts,
-    'mcprig.json': contentOf(Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`)),
+    'mcprig.json': encodeContent(Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`)),
   };
   refuseSecrets(loaded, files);
   return { name, url, files };
@@ -98,7 +99,7 @@ function readScript(host: Host, step: ScriptStep, files: string[], isPowerShell:
       );
     // A shell takes a carriage return for part of each command; Windows PowerShell knows UTF-8 only by its mark.
     const script = isPowerShell ? `\ufeff${text}` : text.replaceAll('\r\n', '\n');
-    return { [scriptName(step, isPowerShell)]: contentOf(Buffer.from(script), !isPowerShell) };
+    return { [scriptName(step, isPowerShell)]: encodeContent(Buffer.from(script), !isPowerShell) };
   } catch (error) {
     const { message, fix } = asFailure(error, file);
     throw usageFailure(message, fix);
@@ -139,7 +140,7 @@ function refuseSecrets({ manifest, literals, written, style, rules = '', clientR
 /** The files beside the manifest that its commands and arguments name. With no script to supply one, it must be there. */
 function namedFiles({ manifest, folder }: Loaded, included: FileTree): string[] {
   const isFile = (word: string): boolean =>
-    !path.isAbsolute(word) && statOf(path.join(folder, treePath(word)))?.isFile() === true;
+    !path.isAbsolute(word) && tryStat(path.join(folder, treePath(word)))?.isFile() === true;
   return [...Object.values(manifest.mcpServers ?? {}), ...(manifest.hooks ?? [])].flatMap(
     ({ command = [], args = [] }) => {
       const choices = [command].flat();

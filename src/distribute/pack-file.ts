@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import path from 'node:path';
-import { contentOf, type FileTree, fileOfContent } from '../formats/content.ts';
+import { encodeContent, type FileTree, fileOfContent } from '../formats/content.ts';
 import { isMap, type Json, type JsonMap, mapValues } from '../formats/value.ts';
 import { attempt, Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { treePath } from '../sources/tree.ts';
+import { packRecordShape } from '../store/shapes.ts';
 import { readStored } from '../store/state.ts';
 
 export const PACK_FILE = 'mcprig.pack.json';
@@ -64,7 +65,7 @@ export function parsePack(bytes: Buffer, shown: string): Pack {
   const contents = mapValues(files, (file, key) => {
     const { text, base64, executable } = isMap(file) ? file : ({} as JsonMap);
     if (!isOwnPath(key) || typeof (text ?? base64) !== 'string') throw damaged();
-    return contentOf(
+    return encodeContent(
       text === undefined ? Buffer.from(String(base64), 'base64') : Buffer.from(String(text)),
       executable === true,
     );
@@ -73,11 +74,7 @@ export function parsePack(bytes: Buffer, shown: string): Pack {
 }
 
 export function readPackRecord(host: Host, folder: string): PackRecord | undefined {
-  return readStored<PackRecord>(
-    host,
-    path.join(folder, PACK_RECORD),
-    ({ name, url, files }) => typeof name === 'string' && typeof url === 'string' && isMap(files),
-  );
+  return readStored<PackRecord>(host, path.join(folder, PACK_RECORD), packRecordShape);
 }
 
 /** The files in a stored pack's folder that came with the pack. */

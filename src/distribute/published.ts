@@ -15,15 +15,15 @@ export interface Published {
   verified: (name: string, limit: number) => Promise<Buffer>;
 }
 
-/** What is fetched will be run, so plain HTTP needs `force`. */
-export async function openPublished(host: Host, base: string, force: boolean): Promise<Published> {
+/** What is fetched will be run, so plain HTTP needs `allowHttp`. */
+export async function openPublished(host: Host, base: string, allowHttp: boolean): Promise<Published> {
   const isAddress = base.includes('://');
   const where = (name: string): string =>
     isAddress ? `${base.replace(/\/+$/, '')}/${name}` : path.resolve(host.cwd, base, name);
-  if (isAddress && !isPrivateChannel(base) && !force)
+  if (isAddress && !isPrivateChannel(base) && !allowHttp)
     throw usageFailure(
       `${redact(base)} is plain HTTP, so anyone on the way could change what is run.`,
-      'If that network is safe, add --force.',
+      'If that network is safe, add --allow-http.',
       'plain-http',
     );
   const get = async (name: string, limit: number): Promise<Buffer> => {

@@ -6,7 +6,7 @@ import { isNewer } from '../formats/versions.ts';
 import { Failure } from '../host/failure.ts';
 import { type Host, tilde, variable } from '../host/host.ts';
 import { runProgram } from '../host/process.ts';
-import { MiB, readHead, realPath, statOf } from '../host/read.ts';
+import { MiB, readHead, realPath, tryStat } from '../host/read.ts';
 import { assertWritable, discard, removeLeftovers, stagingPath, writeAtomically, writePrivate } from '../host/write.ts';
 import { findProgram, pathFolders } from '../launch/search.ts';
 import { redact } from '../secrets/redact.ts';
@@ -37,7 +37,7 @@ interface StagedBuild {
 
 const BUILD_LIMIT = 512 * MiB;
 
-export async function findOffer(host: Host, force: boolean): Promise<Offer> {
+export async function findOffer(host: Host, allowHttp: boolean): Promise<Offer> {
   const record = statePath(host, INSTALLED_FROM);
   const [recorded, installedSum] = readHead(record, 4096).split(/\r?\n/);
   const address = variable(host, 'MCPRIG_BASE_URL') ?? recorded;
@@ -54,7 +54,7 @@ export async function findOffer(host: Host, force: boolean): Promise<Offer> {
       'Set MCPRIG_BASE_URL to the address of a release, or run its installer again.',
     );
   const [gz, xz] = [buildName(nativeTarget), buildName(nativeTarget, 'xz')];
-  const { sums, verified } = await openPublished(host, address, force);
+  const { sums, verified } = await openPublished(host, address, allowHttp);
 
   const damaged = (cause: string): Failure =>
     new Failure(
@@ -74,7 +74,7 @@ export async function findOffer(host: Host, force: boolean): Promise<Offer> {
     // Beside the binary: the temporary folder may forbid running, and a rename replaces even a running program.
     const staged = stagingPath(binary) + path.extname(binary);
     removeLeftovers(binary);
-    await writeAtomically(staged, bytes, { mode: (statOf(binary)?.mode ?? 0o755) & 0o777 });
+    await writeAtomically(staged, bytes, { mode: (tryStat(binary)?.mode ?? 0o755) & 0o777 });
     const { ok, stdout } = await runProgram(host, [staged, '--version'], { cwd: host.home, timeoutMs: 60_000 });
     const offered = ok ? /^v?(\d[\w.+-]*)$/.exec(stdout.trim())?.[1] : undefined;
     if (!offered) {

@@ -8,7 +8,7 @@ export interface WholeFile {
 /** Such texts, by each file's path from the tree's root, with forward slashes. */
 export type FileTree = Record<string, string>;
 
-export function contentOf(bytes: Buffer, executable = false): string {
+export function encodeContent(bytes: Buffer, executable = false): string {
   return (executable ? 'x' : '-') + bytes.toString('base64');
 }
 
@@ -17,7 +17,7 @@ export function fileOfContent(content: string): WholeFile {
 }
 
 /** Stands for the content in a receipt. */
-export function digestOf(content: string): string {
+export function digestContent(content: string): string {
   const { createHash } = require('node:crypto') as typeof import('node:crypto');
   return createHash('sha256').update(content).digest('hex');
 }

@@ -1,4 +1,4 @@
-import { diffArrays } from 'diff';
+import { diffArrays, formatPatch, OMIT_HEADERS, type StructuredPatchHunk } from 'diff';
 import type { Rewrite } from './rewrite.ts';
 import type { Span } from './syntax.ts';
 
@@ -47,7 +47,7 @@ export function diffLines(change: Rewrite<unknown>, masked: Pick<Rewrite<unknown
       rows.push(context(done, block.start));
       const [was, now] = [shownLines(masked.original, block.old), shownLines(masked.text, block)];
       let [inOld, inNew] = [0, 0];
-      for (const { added, removed, count } of diffArrays(linesOf(original, block.old), linesOf(text, block))) {
+      for (const { added, removed, count } of diffArrays(splitLines(original, block.old), splitLines(text, block))) {
         const lines = removed ? was.slice(inOld, inOld + count) : now.slice(inNew, inNew + count);
         rows.push(lines.map((line) => ({ sign: added ? '+' : removed ? '-' : ' ', text: line })));
         [inOld, inNew] = [inOld + (added ? 0 : count), inNew + (removed ? 0 : count)];
@@ -75,11 +75,11 @@ function widened({ text, hunks }: Rewrite<unknown>, extra: number): Part[] {
   for (const hunk of hunks) {
     const above = text.slice(Math.max(0, hunk.start - REACH * (extra + 1)), hunk.start).split('\n');
     const below = text.slice(hunk.end, hunk.end + REACH * (extra + 1)).split('\n', extra + 2);
-    const lead = reachOf(
+    const lead = measureContext(
       above.toReversed().map((line, at) => line.length + (at > 0 ? 1 : 0)),
       extra,
     );
-    const tail = reachOf(
+    const tail = measureContext(
       below.map((line, at) => line.length + (at < below.length - 1 ? 1 : 0)),
       extra,
     );
@@ -92,19 +92,19 @@ function widened({ text, hunks }: Rewrite<unknown>, extra: number): Part[] {
 }
 
 /** The length of a hunk's own line and of `extra` more, up to the first that is too long to show whole. */
-function reachOf(lengths: number[], extra: number): number {
+function measureContext(lengths: number[], extra: number): number {
   const [own = 0, ...others] = lengths.slice(0, extra + 1);
   if (own >= REACH) return REACH;
   const long = others.findIndex((length) => length >= REACH);
   return others.slice(0, long === -1 ? undefined : long).reduce((sum, length) => sum + length, own);
 }
 
-function linesOf(text: string, { start, end }: Span): string[] {
+function splitLines(text: string, { start, end }: Span): string[] {
   return start >= end ? [] : text.slice(start, end).split(/(?<=\n)/);
 }
 
 function shownLines(masked: string, span: Span): string[] {
-  const lines = linesOf(masked, span);
+  const lines = splitLines(masked, span);
   return lines.map((line, at) => {
     const isCutBefore = at === 0 && span.start > 0 && masked[span.start - 1] !== '\n';
     const isCutAfter = !line.endsWith('\n') && span.end < masked.length;
@@ -127,16 +127,22 @@ function withHeaders(rows: Row[], old: number, now: number): string[] {
     if (row.sign !== '+') next.old++;
     if (row.sign !== '-') next.now++;
   }
-  return hunks.flatMap((hunk) => {
-    const range = (first: number, without: string): string => {
-      const count = hunk.rows.filter(({ sign }) => sign !== without).length;
-      return `${first - (count === 0 ? 1 : 0)},${count}`;
-    };
-    return [
-      `@@ -${range(hunk.old, '+')} +${range(hunk.now, '-')} @@`,
-      ...hunk.rows.map(({ sign, text }) => sign + text),
-    ];
-  });
+  const count = (own: Row[], without: string): number => own.filter(({ sign }) => sign !== without).length;
+  return hunkLines(
+    hunks.map(({ old: oldStart, now: newStart, rows: own }) => ({
+      oldStart,
+      oldLines: count(own, '+'),
+      newStart,
+      newLines: count(own, '-'),
+      lines: own.map(({ sign, text }) => sign + text),
+    })),
+  );
+}
+
+/** The lines of a unified diff, without its file names. */
+export function hunkLines(hunks: StructuredPatchHunk[]): string[] {
+  const patch = { oldFileName: '', newFileName: '', oldHeader: undefined, newHeader: undefined, hunks };
+  return hunks.length > 0 ? formatPatch(patch, OMIT_HEADERS).split(/\r?\n/).slice(0, -1) : [];
 }
 
 /** Line numbers for offsets that come in rising order. `first` is the line of the offset `from`. */

@@ -25,6 +25,8 @@ export interface Document extends Tree {
   scalars?(isWanted: (span: Span) => boolean): Scalar[];
   /** Where a bracketed container stands. */
   spanOf?(path: Key[]): Span | undefined;
+  /** Where an item of a block list is, from its dash to the end of its last line. */
+  itemSpan?(path: Key[]): Span | undefined;
   /** Undefined when the value is spread over the text, and so has to be removed and inserted. */
   replace(path: Key[], value: Json): Splice[] | undefined;
   remove(path: Key[]): Splice[];

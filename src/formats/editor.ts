@@ -43,19 +43,19 @@ export function createEditor<Author>(document: Document): Editor<Author> {
   const look = (keys: Key[], depth: 'get' | 'peek'): Json | undefined => {
     let slot: Slot<Author> | undefined = root;
     let at = 0;
-    for (; slot?.open && at < keys.length; at++) slot = childOf(slot.open, keys[at] as Key);
+    for (; slot?.open && at < keys.length; at++) slot = findChild(slot.open, keys[at] as Key);
     if (!slot) return undefined;
     if (slot.open) return depth === 'get' ? valueIn(document, slot) : slot.open.view;
     return slot.source ? document[depth]([...slot.source, ...keys.slice(at)]) : valueAt(slot.value, keys.slice(at));
   };
 
   const open = (slot: Slot<Author>): Members<Author> => {
-    slot.open ??= membersOf(slot, (slot.source ? document.peek(slot.source) : slot.value) as JsonMap | Json[]);
+    slot.open ??= openMembers(slot, (slot.source ? document.peek(slot.source) : slot.value) as JsonMap | Json[]);
     slot.value = undefined;
     return slot.open;
   };
   const membersAt = (keys: Key[]): Members<Author> =>
-    keys.reduce((members, key) => open(childOf(members, key) as Slot<Author>), open(root));
+    keys.reduce((members, key) => open(findChild(members, key) as Slot<Author>), open(root));
 
   const replace = (slot: Slot<Author>, value: Json, by: Author): void => {
     const due = slot.due?.change === 'insert' ? slot.due : ({ change: 'replace', by } as const);
@@ -65,7 +65,7 @@ export function createEditor<Author>(document: Document): Editor<Author> {
   const insert = (members: Members<Author>, key: Key, value: Json, by: Author): void => {
     const slot: Slot<Author> = { value, due: { change: 'insert', by } };
     if (typeof key === 'number') {
-      const next = childOf(members, key);
+      const next = findChild(members, key);
       members.slots.splice(next ? members.slots.indexOf(next) : members.slots.length, 0, slot);
       (members.view as Json[]).splice(key, 0, true);
       return;
@@ -80,7 +80,7 @@ export function createEditor<Author>(document: Document): Editor<Author> {
   };
 
   const remove = (members: Members<Author>, key: Key, by: Author): void => {
-    const slot = childOf(members, key) as Slot<Author>;
+    const slot = findChild(members, key) as Slot<Author>;
     if (slot.due?.change === 'insert') {
       members.slots.splice(members.slots.indexOf(slot), 1);
       members.byName.delete(slot.name as string);
@@ -112,7 +112,7 @@ export function createEditor<Author>(document: Document): Editor<Author> {
 
       const found = editor.peek(keys);
       if (missing === undefined || found === null) {
-        replace(childOf(membersAt(parent), last) as Slot<Author>, nest(keys.length), by);
+        replace(findChild(membersAt(parent), last) as Slot<Author>, nest(keys.length), by);
         return missing === undefined ? [] : [{ path: path.slice(0, keys.length), wasNull: true }, ...made];
       }
       const length = Array.isArray(found) ? found.length : 0;
@@ -137,13 +137,13 @@ export function liveSlots<Author>({ slots }: Members<Author>): Slot<Author>[] {
   return slots.filter((slot) => slot.due?.change !== 'remove');
 }
 
-function childOf<Author>(members: Members<Author>, key: Key): Slot<Author> | undefined {
+function findChild<Author>(members: Members<Author>, key: Key): Slot<Author> | undefined {
   if (typeof key === 'number') return Array.isArray(members.view) ? liveSlots(members)[key] : undefined;
   const slot = members.byName.get(key);
   return slot?.due?.change === 'remove' ? undefined : slot;
 }
 
-function membersOf<Author>({ source }: Slot<Author>, container: JsonMap | Json[]): Members<Author> {
+function openMembers<Author>({ source }: Slot<Author>, container: JsonMap | Json[]): Members<Author> {
   const slotFor = (key: Key, value: Json): Slot<Author> => (source ? { source: [...source, key] } : { value });
   if (Array.isArray(container))
     return { slots: container.map((item, at) => slotFor(at, item)), byName: new Map(), view: [...container] };

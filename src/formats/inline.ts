@@ -1,4 +1,4 @@
-import { indentAt, lineBreakOf, lineEnd, removeLines, type Span, type Splice, startsLine } from './syntax.ts';
+import { detectLineBreak, indentAt, lineEnd, removeLines, type Span, type Splice, startsLine } from './syntax.ts';
 
 /** A bracketed, comma-separated container of TOML or YAML: its own span, and its items'. */
 export interface Inline extends Span {
@@ -11,7 +11,7 @@ export function insertInline(text: string, container: Inline, position: number, 
   const at = (start: number, insert: string): Splice => ({ start, end: start, insert });
   if (!neighbour) return [at(container.start + 1, items.join(', '))];
   const ownLine = startsLine(text, neighbour.start);
-  const separator = ownLine ? lineBreakOf(text) + indentAt(text, neighbour.start) : ' ';
+  const separator = ownLine ? detectLineBreak(text) + indentAt(text, neighbour.start) : ' ';
   const item = items.join(`,${separator}`);
   if (following) return [at(following.start, `${item},${separator}`)];
   const endOfLine = lineEnd(text, neighbour.end);

@@ -2,8 +2,8 @@ import type { Document, Scalar } from './document.ts';
 import { type Node, scanner } from './json-scan.ts';
 import {
   appendLines,
+  detectLineBreak,
   indentAt,
-  lineBreakOf,
   lineEnd,
   removeLines,
   type Span,
@@ -61,7 +61,7 @@ export function parseJson(text: string): Document {
     return cache.get(node);
   };
   let known: Layout | undefined;
-  const layout = (): Layout => (known ??= layoutOf(text, root?.members?.[0]));
+  const layout = (): Layout => (known ??= detectLayout(text, root?.members?.[0]));
   const scalarsIn = (node: Node, path: Key[], isWanted: (span: Span) => boolean): Scalar[] =>
     isContainer(node)
       ? scan
@@ -109,8 +109,8 @@ interface Layout {
   gap: string;
 }
 
-function layoutOf(text: string, first: Node | undefined): Layout {
-  const eol = lineBreakOf(text);
+function detectLayout(text: string, first: Node | undefined): Layout {
+  const eol = detectLineBreak(text);
   if (!first) return { text, eol, unit: '  ', gap: ' ' };
   const unit = startsLine(text, first.head) ? indentAt(text, first.head) : /\n([ \t]+)"/.exec(text)?.[1];
   return { text, eol, unit, gap: text[first.start - 1] === ':' ? '' : ' ' };

@@ -1,5 +1,5 @@
 import type { Document, OldBlock } from './document.ts';
-import { appendLines, lineBreakOf, nextLineStart, removeLines, type Splice, TextError } from './syntax.ts';
+import { appendLines, detectLineBreak, nextLineStart, removeLines, type Splice, TextError } from './syntax.ts';
 import { groupBy, type Json, type Key } from './value.ts';
 
 interface Block {
@@ -56,7 +56,7 @@ export function parseBlocks(text: string, oldBlocks: OldBlock[] = []): Document 
     },
     replace([name], value) {
       const { bodyStart, bodyEnd } = find(name) as Block;
-      return [{ start: bodyStart, end: bodyEnd, insert: [...lines(value), ''].join(lineBreakOf(text)) }];
+      return [{ start: bodyStart, end: bodyEnd, insert: [...lines(value), ''].join(detectLineBreak(text)) }];
     },
     remove([name]) {
       const { start, end } = find(name) as Block;
@@ -109,7 +109,7 @@ export function parseLines(text: string): Document {
 /** A file that is ours from end to end, as a map with the one key `text`. */
 export function parseWhole(text: string): Document {
   const put = (value: Json): Splice[] => [
-    { start: 0, end: text.length, insert: String(value).replaceAll('\n', lineBreakOf(text)) },
+    { start: 0, end: text.length, insert: String(value).replaceAll('\n', detectLineBreak(text)) },
   ];
   return flat(
     text,

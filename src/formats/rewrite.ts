@@ -54,7 +54,7 @@ export function rewrite<Author>(base: Rewrite<Author>, batch: (Splice & { by: Au
   return { original: base.original, text: splice(base.text, batch), hunks };
 }
 
-export function patchOf({ original, text }: Rewrite<unknown>, { start, end, old }: Hunk<unknown>): Patch {
+export function toPatch({ original, text }: Rewrite<unknown>, { start, end, old }: Hunk<unknown>): Patch {
   return {
     lead: text.slice(Math.max(0, start - CONTEXT), start),
     from: original.slice(old.start, old.end),

@@ -5,7 +5,7 @@ export class TextError extends Error {
 
   constructor(message: string, at?: { text: string; offset: number }, fix?: string) {
     super(message);
-    this.place = at && placeOf(at.text, at.offset);
+    this.place = at && describePosition(at.text, at.offset);
     this.fix = fix;
   }
 
@@ -17,7 +17,7 @@ export class TextError extends Error {
 
 export const MAX_DEPTH = 256;
 
-export function placeOf(text: string, offset: number): string {
+export function describePosition(text: string, offset: number): string {
   let line = 1;
   for (let at = text.indexOf('\n'); at !== -1 && at < offset; at = text.indexOf('\n', at + 1)) line++;
   return `line ${line}, column ${offset - lineStart(text, offset) + 1}`;
@@ -48,7 +48,7 @@ export function startsLine(text: string, offset: number): boolean {
   return lineStart(text, offset) + indentAt(text, offset).length === offset;
 }
 
-export function lineBreakOf(text: string): string {
+export function detectLineBreak(text: string): string {
   return text[text.indexOf('\n') - 1] === '\r' ? '\r\n' : '\n';
 }
 
@@ -75,7 +75,7 @@ export function splice(text: string, splices: Splice[]): string {
 
 /** Adds whole lines after the line that holds `offset`. A text that ends without a line break still does. */
 export function insertLinesAfter(text: string, offset: number, lines: string[]): Splice {
-  const eol = lineBreakOf(text);
+  const eol = detectLineBreak(text);
   if (text === '') return { start: 0, end: 0, insert: lines.join(eol) + eol };
   const at = lineEnd(text, offset);
   return { start: at, end: at, insert: eol + lines.join(eol) };

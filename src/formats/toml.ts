@@ -2,9 +2,9 @@ import type { Document } from './document.ts';
 import { type Inline, insertInline, quoted, removeInline } from './inline.ts';
 import {
   appendLines,
+  detectLineBreak,
   indentAt,
   insertLinesAfter,
-  lineBreakOf,
   removeLines,
   removePair,
   type Splice,
@@ -86,7 +86,7 @@ function insert(text: string, index: TomlIndex, parent: Key[], members: [Key, Js
     else if (header) splices.push(insertLinesAfter(text, header.node.range[1], pairsIn(parent, pairs)));
     else if (parent.length > 0) sections.unshift([`[${renderKey(parent)}]`, ...pairsIn(parent, pairs)]);
     else if (text === '') sections.unshift(pairsIn([], pairs));
-    else splices.push({ start: 0, end: 0, insert: [...pairsIn([], pairs), ''].join(lineBreakOf(text)) });
+    else splices.push({ start: 0, end: 0, insert: [...pairsIn([], pairs), ''].join(detectLineBreak(text)) });
   }
   return sections.length > 0 ? [...splices, insertSections(text, index, [...parent, first], apart(sections))] : splices;
 }
@@ -96,7 +96,7 @@ function insertSections(text: string, index: TomlIndex, path: Key[], lines: stri
   const displaced = index.sections.find((section) => equal(section.path, path));
   if (displaced) {
     const start = displaced.node.range[0];
-    return { start, end: start, insert: [...lines, '', ''].join(lineBreakOf(text)) };
+    return { start, end: start, insert: [...lines, '', ''].join(detectLineBreak(text)) };
   }
   // Below an item of a list of tables, a header belongs to the item above it.
   const item = path.slice(0, path.slice(0, -1).findLastIndex((part) => typeof part === 'number') + 1);

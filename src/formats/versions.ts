@@ -1,19 +1,10 @@
-/** Whether `offered` comes after `current`, by their numbers. A pre-release comes before its release. */
-export function isNewer(offered: string, current: string): boolean {
-  const [a, b] = [offered, current].map((version) => {
-    const [, numbers = '', rest = ''] = /^v?([\d.]*\d)?([^+]*)/.exec(version) ?? [];
-    return {
-      numbers: numbers.replace(/(?:\.0+)+$/, ''),
-      rest,
-      stage: rest === '' ? 0 : rest.includes('post') ? 1 : -1,
-    };
-  }) as [Parts, Parts];
-  const order = (x: string, y: string): number => x.localeCompare(y, 'en', { numeric: true });
-  return (order(a.numbers, b.numbers) || a.stage - b.stage || order(a.rest, b.rest)) > 0;
-}
+import * as pep440 from '@renovatebot/pep440';
+import semver from 'semver';
 
-interface Parts {
-  numbers: string;
-  rest: string;
-  stage: number;
+/** Whether `offered` comes after `current`: as semantic versions, else as Python's, else by their first three numbers. */
+export function isNewer(offered: string, current: string): boolean {
+  const both = [offered, current];
+  if (both.every((each) => semver.valid(each))) return semver.gt(offered, current);
+  if (both.every((each) => pep440.valid(each))) return pep440.gt(offered, current);
+  return semver.gt(semver.coerce(offered) ?? '0.0.0', semver.coerce(current) ?? '0.0.0');
 }

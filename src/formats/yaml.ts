@@ -14,8 +14,8 @@ import type { Document, Scalar } from './document.ts';
 import { type Inline, insertInline, quoted, removeInline } from './inline.ts';
 import {
   appendLines,
+  detectLineBreak,
   insertLinesAfter,
-  lineBreakOf,
   lineEnd,
   lineStart,
   MAX_DEPTH,
@@ -73,7 +73,7 @@ export function parseYaml(text: string): Document {
       return [{ start, end, insert: (text[start - 1] === ':' ? ' ' : '') + renderFlow(next) }];
     }
     const [first = '', ...rest] = renderTail(next, column(member.start), unit, typeof member.key === 'number');
-    const eol = lineBreakOf(text);
+    const eol = detectLineBreak(text);
     const below = rest.map((line) => eol + line).join('');
     // A comment after the key stays on the key's line.
     const comment = onOneLine ? undefined : /^[ \t]+#.*/.exec(text.slice(lead, lineEnd(text, lead)))?.[0];
@@ -89,6 +89,10 @@ export function parseYaml(text: string): Document {
     replace,
     offsetOf: (path) => find(path)?.start,
     scalars: (isWanted) => scalarsIn(text, root, []).filter(isWanted),
+    itemSpan(path) {
+      const member = find(path);
+      return member && !member.flow ? { start: member.start, end: lineEnd(text, member.end) } : undefined;
+    },
     rename(path, name) {
       const { start, lead } = find(path) as Member;
       return [{ start, end: lead - 1, insert: renderScalar(name) }];
@@ -115,7 +119,7 @@ export function parseYaml(text: string): Document {
       const indent = column(neighbour.start);
       const lines = linesAt(indent);
       if (!following) return [insertLinesAfter(text, neighbour.end, lines)];
-      const insert = [...lines, indent].join(lineBreakOf(text)).slice(indent.length);
+      const insert = [...lines, indent].join(detectLineBreak(text)).slice(indent.length);
       return [{ start: following.start, end: following.start, insert }];
     },
     remove(path) {

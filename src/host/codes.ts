@@ -69,7 +69,6 @@ export const codes = {
   'not-pinned': 'A server has no version that `update` could raise',
   'not-portable': "A path of this machine cannot go into a team's file",
   'nothing-set-up': 'There is no manifest, and nothing was set up',
-  'older-form': 'An entry or a hook works as an earlier mcprig wrote it, and has a better form now',
   'open-secret': 'Other users may read secrets',
   'other-scope': 'The manifest is set up at another scope too',
   'other-spelling': 'A client keeps one project under two spellings of its path',

@@ -47,10 +47,10 @@ export function difference(code: Code, message: string, client?: string): Diagno
 export function toDiagnostic(thrown: unknown, subject: Subject = {}): Diagnostic {
   const failure = asFailure(thrown);
   if (failure.code === 'interrupted') throw failure;
-  return diagnosticOf(failure, subject);
+  return failureDiagnostic(failure, subject);
 }
 
-export function diagnosticOf(failure: Failure, subject: Subject = {}): Diagnostic {
+export function failureDiagnostic(failure: Failure, subject: Subject = {}): Diagnostic {
   const { code, message, fix, exitCode, details, cause, stack } = failure;
   return {
     code,

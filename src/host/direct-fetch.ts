@@ -27,12 +27,12 @@ export function directFetch(
       outgoing
         .on('close', () => signal?.removeEventListener('abort', abort))
         .on('error', (cause) => reject(signal?.aborted ? signal.reason : new TypeError('fetch failed', { cause })))
-        .on('response', (incoming) => resolve(responseOf(incoming)))
+        .on('response', (incoming) => resolve(toResponse(incoming)))
         .end(body ?? undefined);
     });
 }
 
-async function responseOf(incoming: IncomingMessage): Promise<Response> {
+async function toResponse(incoming: IncomingMessage): Promise<Response> {
   const { statusCode: status = 0, statusMessage: statusText, headersDistinct } = incoming;
   const headers = Object.entries(headersDistinct).map(([name, values = []]) => [name, values.join(', ')]);
   const init = { status, statusText, headers } as ResponseInit;

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { Failure } from './failure.ts';
 import { type Host, tilde, within } from './host.ts';
 import { runProgram } from './process.ts';
-import { exists, isLink, readHead, realPath, statOf } from './read.ts';
+import { exists, isLink, readHead, realPath, tryStat } from './read.ts';
 
 /** The nearest folder at or above `start` that holds a `.git`. A dotfiles repository in the home folder is none. */
 export function gitRoot(host: Pick<Host, 'home'>, start: string): string | undefined {
@@ -22,7 +22,7 @@ export function projectRoot(host: Pick<Host, 'home'>, start: string): string | u
 /** The git folder that all of a repository's worktrees share. */
 export function commonGitFolder(root: string): string | undefined {
   const dotGit = path.join(root, '.git');
-  if (statOf(dotGit)?.isDirectory()) return dotGit;
+  if (tryStat(dotGit)?.isDirectory()) return dotGit;
   const pointer = /^gitdir: (.+)$/m.exec(readHead(dotGit, 4096))?.[1]?.trim();
   if (!pointer) return undefined;
   const own = path.resolve(root, pointer);
@@ -36,7 +36,7 @@ export function mainCheckout(root: string): string {
 }
 
 /** The folder that stands for all of a repository's worktrees. A linked one counts only if that repository names it too. */
-export function repositoryOf(root: string): string {
+export function findRepository(root: string): string {
   const pointer = /^gitdir: (.+)$/m.exec(readHead(path.join(root, '.git'), 4096))?.[1]?.trim();
   const own = pointer && path.resolve(root, pointer);
   const back = own && readHead(path.join(own, 'gitdir'), 4096).trim();

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { errorCode, Failure, interruption } from './failure.ts';
 import { folders } from './folders.ts';
 import { type Host, tilde } from './host.ts';
-import { exists, namesIn, readHead, statOf } from './read.ts';
+import { exists, namesIn, readHead, tryStat } from './read.ts';
 import { discard, removeEmptyFolders, stagingPath } from './write.ts';
 
 export interface Lock {
@@ -27,7 +27,7 @@ const CLIENT_WAIT_MS = 20_000;
 export async function takeOwnLock(host: Host, folder: string = path.join(folders(host).state, 'lock')): Promise<Lock> {
   const { hostname } = await import('node:os');
   const machine = `@${encodeURIComponent(hostname())}`;
-  const mine = `${process.pid}.${startTimeOf(process.pid)}${machine}`;
+  const mine = `${process.pid}.${readStartTime(process.pid)}${machine}`;
   const ticket = path.join(folder, mine);
   const isStale = staleness(OWN_STALE_MS);
   const isLive = (name: string): boolean => {
@@ -139,7 +139,7 @@ function keepFresh(file: string, proof: string, remove: () => void): Lock {
 function staleness(limit: number): (file: string) => boolean {
   const seen = new Map<string, { stamp: number; since: number }>();
   return (file) => {
-    const stamp = statOf(file)?.mtimeMs;
+    const stamp = tryStat(file)?.mtimeMs;
     if (stamp === undefined) return false;
     if (seen.get(file)?.stamp !== stamp) seen.set(file, { stamp, since: uptimeMs() });
     return Math.max(Math.abs(Date.now() - stamp), uptimeMs() - (seen.get(file)?.since ?? 0)) > limit;
@@ -153,10 +153,10 @@ function isRunning(pid: number, started: string): boolean {
   } catch (error) {
     if (errorCode(error) !== 'EPERM') return false;
   }
-  return started === '' || [started, ''].includes(startTimeOf(pid));
+  return started === '' || [started, ''].includes(readStartTime(pid));
 }
 
 /** Empty where the system does not say. */
-function startTimeOf(pid: number): string {
+function readStartTime(pid: number): string {
   return readHead(`/proc/${pid}/stat`, 1024).split(') ').at(-1)?.split(' ')[19] ?? '';
 }

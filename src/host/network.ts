@@ -63,9 +63,13 @@ const dispatcherFor = memoize(async (host: Host, route: string) => {
   const tls = `${route} ${proxies.httpProxy}`.includes('https:') ? await trustedCertificates(host) : {};
   return new EnvHttpProxyAgent({
     ...proxies,
-    ...{ connect: tls, requestTls: tls, proxyTls: tls, proxyTunnel: route === 'https:' },
+    connect: tls,
+    requestTls: tls,
+    proxyTls: tls,
+    proxyTunnel: route === 'https:',
     // A tool call may take long, and an event stream may be silent.
-    ...{ headersTimeout: 0, bodyTimeout: 0 },
+    headersTimeout: 0,
+    bodyTimeout: 0,
   });
 });
 

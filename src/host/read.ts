@@ -32,7 +32,7 @@ export function readBytes(file: string, limit: number, shown: string = file): Bu
 }
 
 /** What a path leads to, or undefined when it leads nowhere that we may look. */
-export function statOf(file: string): fs.Stats | undefined {
+export function tryStat(file: string): fs.Stats | undefined {
   try {
     return fs.statSync(file, { throwIfNoEntry: false });
   } catch {
@@ -86,7 +86,7 @@ export function realPath(file: string): string {
 /** The first bytes of a file as text; empty when it cannot be read. */
 export function readHead(file: string, length: number): string {
   try {
-    if (!statOf(file)?.isFile()) return '';
+    if (!tryStat(file)?.isFile()) return '';
     const descriptor = fs.openSync(file, 'r');
     const buffer = Buffer.alloc(length);
     const read = fs.readSync(descriptor, buffer);
@@ -99,5 +99,5 @@ export function readHead(file: string, length: number): string {
 
 /** Windows has no such bit. */
 export function isExecutable({ platform }: { platform: NodeJS.Platform }, file: string): boolean {
-  return platform !== 'win32' && ((statOf(file)?.mode ?? 0) & 0o100) !== 0;
+  return platform !== 'win32' && ((tryStat(file)?.mode ?? 0) & 0o100) !== 0;
 }

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { errorCode, Failure } from './failure.ts';
-import { exists, namesIn, readBytes, statOf } from './read.ts';
+import { exists, namesIn, readBytes, tryStat } from './read.ts';
 import { syncToDisk } from './sync.ts';
 
 export interface WriteOptions {
@@ -18,7 +18,7 @@ export interface WriteOptions {
 /** Replaces a file atomically and durably. Returns false, with nothing written, if `expect` no longer holds. */
 export async function writeAtomically(file: string, bytes: Buffer, options: WriteOptions = {}): Promise<boolean> {
   const { default: writeFileAtomic } = await import('write-file-atomic');
-  const old = statOf(file);
+  const old = tryStat(file);
   const kept = old ? old.mode & 0o7777 : options.mode;
   const readable = (kept ?? 0o644) & 0o666;
   const mode = options.executable === undefined ? kept : readable | (options.executable ? (readable & 0o444) >> 2 : 0);
@@ -89,7 +89,7 @@ const IGNORE_ALL = '*\n# These files hold secrets, so mcprig keeps them out of g
 /** Makes a private folder ignore itself, for users who keep their home or config folder in git. */
 export function ignoreInGit(folder: string): void {
   const file = path.join(folder, '.gitignore');
-  if (statOf(file)?.size) return;
+  if (tryStat(file)?.size) return;
   const descriptor = fs.openSync(file, 'w', 0o600);
   try {
     fs.writeSync(descriptor, IGNORE_ALL);
@@ -115,7 +115,7 @@ export function removeIfUnchanged(file: string, bytes: Buffer | undefined): bool
 
 /** Refuses a file that its owner made read-only: a rename would replace it all the same. */
 export function assertWritable(file: string, shown: string): void {
-  const stats = statOf(file);
+  const stats = tryStat(file);
   if (stats && (stats.mode & 0o200) === 0)
     throw new Failure('read-only', `${shown} is read-only.`, 'Make it writable.');
   if (stats) fs.accessSync(file, fs.constants.W_OK);

@@ -10,7 +10,7 @@ import type { Scope } from '../manifest/schema.ts';
 import { loadState } from '../store/load.ts';
 import { receiptsOf, setupsById } from '../store/setups.ts';
 import { type KindName, keyOf, sameOwner } from '../store/state.ts';
-import { containerIn, entryName, entryPath, lookIn, mainCheckoutOf, pathsIn, serverFile } from './config-files.ts';
+import { containerIn, entryName, entryPath, findMainCheckout, lookIn, pathsIn, serverFile } from './config-files.ts';
 import { type Context, receiptsByKey } from './context.ts';
 
 // An entry can be right and still do nothing: its folder is not trusted, or another scope's entry wins.
@@ -40,7 +40,7 @@ export async function obstacleTo(
 ): Promise<Diagnostic | undefined> {
   if (!client.obstacle) return undefined;
   const project = entry.scope === 'user' ? context.project : entry.project;
-  const checkout = project && mainCheckoutOf(context, project);
+  const checkout = project && findMainCheckout(context, project);
   const standing = { name: entryName(client, entry.name), scope: entry.scope, file, checkout };
   const found = await client.obstacle(pathsIn(context, project), lookIn(context), standing);
   return found && { ...found, subject: {} };

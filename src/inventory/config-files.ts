@@ -5,7 +5,7 @@ import { type PathContext, pathContext } from '../clients/paths.ts';
 import type { Document, Tree } from '../formats/document.ts';
 import { parseJson } from '../formats/json.ts';
 import { type Path, read } from '../formats/path.ts';
-import { placeOf } from '../formats/syntax.ts';
+import { describePosition } from '../formats/syntax.ts';
 import { equal, isMap, type Json, type JsonMap } from '../formats/value.ts';
 import { attempt, Failure } from '../host/failure.ts';
 import { mainCheckout } from '../host/git.ts';
@@ -25,7 +25,7 @@ export interface ServerFile {
   dialect: Dialect;
   /** The keys above the client's container. */
   prefix: string[];
-  /** It is not where the client's own CLI would write, nor the only place that the first release knew. */
+  /** It is not where the client's own CLI would write. */
   isAlternative?: true;
 }
 
@@ -67,7 +67,7 @@ export const isInstalled: (context: Context, client: Client) => boolean = memoiz
   ({ id }) => id,
 );
 
-export const mainCheckoutOf: (context: Context, project: string) => string = memoize((_: Context, project: string) =>
+export const findMainCheckout: (context: Context, project: string) => string = memoize((_: Context, project: string) =>
   mainCheckout(project),
 );
 
@@ -92,7 +92,7 @@ export function serverFile(context: Context, client: Client, target: Target): Se
   const { scope, project, configFile } = target;
   const file = configFile ?? forScope(client.files, scope, pathsIn(context, project));
   if (!file) return undefined;
-  const [{ prefix, isAlternative } = { prefix: [] }] = prefixesOf(context, client, target);
+  const [{ prefix, isAlternative } = { prefix: [] }] = listPrefixes(context, client, target);
   const isUserFile = scope === 'user' || prefix.length > 0;
   const place: ConfigFile = {
     file,
@@ -122,7 +122,7 @@ export function serverFiles(context: Context, client: Client, target: Target): S
   const files = (target.scope === 'user' && client.alsoWrites?.(pathsIn(context))) || [];
   const others = [
     ...files.map((file) => ({ ...main, place: { ...main.place, file } })),
-    ...prefixesOf(context, client, target).map(({ prefix }) => ({ ...main, prefix })),
+    ...listPrefixes(context, client, target).map(({ prefix }) => ({ ...main, prefix })),
   ];
   const all: ServerFile[] = [main, ...others.map((each) => ({ ...each, isAlternative: true as const }))];
   return all.filter(
@@ -136,14 +136,14 @@ export function serverFiles(context: Context, client: Client, target: Target): S
   );
 }
 
-function prefixesOf(
+function listPrefixes(
   context: Context,
   client: Client,
   { scope, project }: Target,
 ): Pick<ServerFile, 'prefix' | 'isAlternative'>[] {
   const { localKeys, spellings } = client;
   if (scope !== 'local' || !project || !localKeys) return [];
-  const checkout = mainCheckoutOf(context, project);
+  const checkout = findMainCheckout(context, project);
   return (spellings?.(pathsIn(context, project), checkout) ?? [checkout]).map((each) => ({
     prefix: localKeys(each),
     isAlternative: each !== checkout || undefined,
@@ -197,7 +197,7 @@ export function rejection(
     if (entry === undefined || !malformation(client.dialect, entry)) continue;
     return new Failure(
       'rejected-file',
-      `${tilde(host, file)}, ${placeOf(document.text, document.offsetOf(keys) ?? 0)}: in "${name}", ${reason}, so ${client.name} refuses the whole file.`,
+      `${tilde(host, file)}, ${describePosition(document.text, document.offsetOf(keys) ?? 0)}: in "${name}", ${reason}, so ${client.name} refuses the whole file.`,
       `${fix}, then run the command again.`,
     );
   }
@@ -207,7 +207,7 @@ export function rejection(
     const what = extra === 'comment' ? 'comment' : 'trailing comma';
     return new Failure(
       'rejected-file',
-      `${tilde(host, file)}, ${placeOf(document.text, offset)}: ${client.name} does not read a file that has a ${what}.`,
+      `${tilde(host, file)}, ${describePosition(document.text, offset)}: ${client.name} does not read a file that has a ${what}.`,
       `Remove the ${what}, then run the command again.`,
     );
   }

@@ -8,6 +8,7 @@ import type { Scope } from '../manifest/schema.ts';
 import { loadState } from '../store/load.ts';
 import { type ConfigFile, keyOf, type Receipt, type State } from '../store/state.ts';
 import { readSnapshot, type Snapshot } from './files.ts';
+import type { Permission } from './permissions.ts';
 
 export interface Options {
   mode: 'apply' | 'dry-run' | 'check';
@@ -23,7 +24,7 @@ export interface Options {
   via?: Via;
   /** Consent, given beforehand. */
   yes: boolean;
-  force: boolean;
+  permissions: Permission[];
   probe: boolean;
   hostCli: boolean;
   /** A probe's time limit. */

@@ -6,7 +6,7 @@ import { type Diagnostic, toDiagnostic } from '../host/diagnostic.ts';
 import { tilde } from '../host/host.ts';
 import { type Expanded, expandEntry } from '../launch/as-client.ts';
 import { decodeLaunch, needsProjectRoot } from '../launch/encode.ts';
-import { deliveryOf } from '../launch/remote.ts';
+import { readDelivery } from '../launch/remote.ts';
 import { programName } from '../launch/resolve.ts';
 import { cachedArguments } from '../launch/stable.ts';
 import { readEnvFile, unwrap } from '../launch/wrapper.ts';
@@ -54,7 +54,7 @@ export async function findFaults(context: Context, entry: Entry, { declared, ste
     const fix = `Set it up through the bridge: mcprig add ${entry.name} URL --client ${entry.client.id}`;
     faults.push(fault('error', 'unsupported', `${entry.client.name} takes only stdio servers in this file.`, fix));
   }
-  const delivery = deliveryOf(entry.spec);
+  const delivery = readDelivery(entry.spec);
   const undelivered = delivery ? bridgeFaults(context, entry, delivery) : [];
   const isExplained = ({ code }: Diagnostic): boolean => code === 'unset-variable' && undelivered.length > 0;
   faults.push(

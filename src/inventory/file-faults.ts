@@ -37,7 +37,7 @@ export function fileFault(host: Host, { client, file, snapshot, failure }: Scann
 export async function hookFaults(context: Context, client: Client): Promise<[string, Diagnostic][]> {
   const { host } = context;
   const faults: [string, Diagnostic][] = [];
-  for (const { file, project } of filesOf(context, client.hooks?.files)) {
+  for (const { file, project } of existingFiles(context, client.hooks?.files)) {
     try {
       const snapshot = await context.open({ file, format: 'json' });
       const refusal = rejection(host, client, snapshot);
@@ -99,7 +99,7 @@ function commandFaults(context: Context, client: Client, { command, value }: Han
 /** Servers that were put into a settings file from which the client loads none. */
 export async function unreadServers(context: Context, client: Client): Promise<[string, Diagnostic][]> {
   const faults: [string, Diagnostic][] = [];
-  for (const { file } of filesOf(context, client.neverReads)) {
+  for (const { file } of existingFiles(context, client.neverReads)) {
     const servers = await lookIn(context)(file, 'json', ['mcpServers']);
     const names = Object.keys(isMap(servers) ? servers : {}).join(', ');
     const shown = tilde(context.host, file);
@@ -111,7 +111,7 @@ export async function unreadServers(context: Context, client: Client): Promise<[
 }
 
 /** Those of these files that exist, for the user and in each known project. */
-function filesOf(context: Context, byScope: ByScope | undefined): { file: string; project?: string }[] {
+function existingFiles(context: Context, byScope: ByScope | undefined): { file: string; project?: string }[] {
   const files = (['user', 'local', 'project'] as const).flatMap((scope) =>
     (scope === 'user' ? [undefined] : knownProjects(context)).flatMap((project) => {
       const file = forScope(byScope, scope, pathsIn(context, project));

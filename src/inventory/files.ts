@@ -1,4 +1,4 @@
-import { contentOf } from '../formats/content.ts';
+import { encodeContent } from '../formats/content.ts';
 import type { Document, Format, Parser } from '../formats/document.ts';
 import { decode, type Encoding } from '../formats/encoding.ts';
 import { parserFor } from '../formats/parsers.ts';
@@ -6,7 +6,7 @@ import { TextError } from '../formats/syntax.ts';
 import { asFailure, Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { sleep } from '../host/lock.ts';
-import { isExecutable, MiB, readBytes, realPath, statOf } from '../host/read.ts';
+import { isExecutable, MiB, readBytes, realPath, tryStat } from '../host/read.ts';
 import type { ConfigFile } from '../store/state.ts';
 
 /** A file as it was when read. */
@@ -43,13 +43,13 @@ export async function readSnapshot(
     if (known?.real === real && (bytes && known.bytes ? bytes.equals(known.bytes) : bytes === known.bytes))
       return known;
     if (place.format === 'bytes') {
-      const text = bytes ? contentOf(bytes, isExecutable(host, real)) : '';
+      const text = bytes ? encodeContent(bytes, isExecutable(host, real)) : '';
       return { place, real, bytes, encoding: 'utf8', parse, document: parse(text) };
     }
     // A client that writes in place shows an empty or cut-off file for a moment.
     const mayBeMidWrite = (): boolean =>
-      attempt <= 3 && Math.abs(Date.now() - (statOf(real)?.mtimeMs ?? 0)) < JUST_WRITTEN_MS;
-    const age = (): number => Date.now() - (statOf(real)?.mtimeMs ?? 0);
+      attempt <= 3 && Math.abs(Date.now() - (tryStat(real)?.mtimeMs ?? 0)) < JUST_WRITTEN_MS;
+    const age = (): number => Date.now() - (tryStat(real)?.mtimeMs ?? 0);
     if (
       bytes?.length === 0 &&
       ['json', 'toml', 'yaml'].includes(place.format) &&

@@ -1,16 +1,17 @@
 // The one test of whether two entries do the same thing.
 
 import path from 'node:path';
-import { filledRemote } from '../bridge/arguments.ts';
 import { fillReferences, hasReference, mark, type Reference } from '../clients/references.ts';
 import { guessTransport, type StdioLaunch } from '../clients/spec.ts';
 import { compact, groupBy, mapValues, unique } from '../formats/value.ts';
 import { attempt } from '../host/failure.ts';
 import { type Env, variable } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
+import { splitFlags } from '../launch/arguments.ts';
 import { secretsReader } from '../launch/as-client.ts';
+import { filledRemote } from '../launch/bridge-arguments.ts';
 import { argvOf, decodeLaunch } from '../launch/encode.ts';
-import { deliveryOf, secretFilesOf } from '../launch/remote.ts';
+import { readDelivery, readSecretIds } from '../launch/remote.ts';
 import { programName, resolveLauncher } from '../launch/resolve.ts';
 import { systemFolders } from '../launch/search.ts';
 import { noSecrets, type SecretFile, secretEnvironment } from '../secrets/file.ts';
@@ -34,7 +35,7 @@ export function byMeaning(context: Context, entries: Entry[]): Meaning[] {
   // Some clients find the transport out by themselves, so theirs is taken to be what the others say.
   const saysSse = entries.some(isMarkedSse);
   const all = entries.map((entry) => {
-    const isSse = deliveryOf(entry.spec) && (namesTransport(entry) ? isMarkedSse(entry) : saysSse);
+    const isSse = readDelivery(entry.spec) && (namesTransport(entry) ? isMarkedSse(entry) : saysSse);
     return {
       entry,
       fingerprint: { ...takeFingerprint(context, entry, assumed), ...(isSse && { 'the transport': 'sse' }) },
@@ -67,7 +68,7 @@ export function readStoredSecrets(
   { host }: Context,
   entry: Entry,
 ): Pick<SecretFile, 'values' | 'templates' | 'commands'> {
-  const { secrets, env } = secretFilesOf(entry.spec);
+  const { secrets, env } = readSecretIds(entry.spec);
   const files = secrets.flatMap((id) => (mayLoad(entry, id) && secretsReader(host, entry)(id, env)) || []);
   const valuesOf = ({ values, commands = {} }: SecretFile): Env => ({
     ...values,
@@ -91,7 +92,7 @@ export function isOwnPath({ host }: Context, { setup, name, receipt }: Entry, va
 
 /** The transport counts only where the URL does not tell it. */
 function isMarkedSse(entry: Entry): boolean {
-  const remote = deliveryOf(entry.spec)?.remote;
+  const remote = readDelivery(entry.spec)?.remote;
   return remote?.transport === 'sse' && guessTransport(remote.url) !== 'sse' && namesTransport(entry);
 }
 
@@ -117,7 +118,7 @@ function takeFingerprint(context: Context, entry: Entry, assumed: Env): Fingerpr
     'the only tools': spec.onlyTools && unique(spec.onlyTools).sort().join(' '),
   }) as Fingerprint;
 
-  const delivery = deliveryOf(spec);
+  const delivery = readDelivery(spec);
   if (delivery) {
     const { url, headers } = filledRemote(delivery.remote, (each) => stored.values[each.name] ?? valueFor(each));
     return {
@@ -144,14 +145,19 @@ function takeFingerprint(context: Context, entry: Entry, assumed: Env): Fingerpr
   );
   const inProject = (file: string | undefined): string | undefined =>
     file && path.resolve(project ?? host.home, fill(file));
-  const [command = '', ...leading] = programOf(context, program, project);
+  // Two paths to one file mean the same.
+  const located = (text: string): string => {
+    const isInProject =
+      project &&
+      (/^\.(?:$|[\w.]*\/)/.test(text) || (text.includes('/') && context.exists(path.resolve(project, text))));
+    return isInProject || path.isAbsolute(text) ? context.real(path.resolve(project ?? '', text)) : text;
+  };
+  const [command = '', ...leading] = resolveProgram(context, program, project);
   return {
     ...restrictions,
     'the command': command,
-    'the arguments': JSON.stringify(
-      [...leading, ...args].map((arg) => (project && /^\.(?:$|\/)/.test(arg) ? path.resolve(project, arg) : arg)),
-    ),
-    ...Object.fromEntries(variables.map(([name, value]) => [`the variable ${name}`, value])),
+    'the arguments': JSON.stringify(splitFlags([...leading, ...args]).map(({ text }) => located(text))),
+    ...Object.fromEntries(variables.map(([name, value]) => [`the variable ${name}`, located(value)])),
     ...(compact({
       'the folder': inProject(process.cwd),
       'the env file': inProject(process.envFile ?? spec.envFile),
@@ -160,7 +166,7 @@ function takeFingerprint(context: Context, entry: Entry, assumed: Env): Fingerpr
 }
 
 /** A bare name is the program that it leads to. Any Node or package runner starts the same package. */
-const programOf = memoize((context: Context, program: string, project?: string): string[] => {
+const resolveProgram = memoize((context: Context, program: string, project?: string): string[] => {
   const name = programName(program);
   if (name === 'mcprig') return [name];
   const launcher = attempt(() =>

@@ -14,7 +14,7 @@ export interface Handler {
 export const commandKeys: string[] = ['command', 'bash', 'powershell'];
 
 /** A handler's command line. A program with `args` is given as the line that does the same. */
-export function commandOf(handler: Json | undefined): string | undefined {
+export function handlerCommand(handler: Json | undefined): string | undefined {
   const command = commandKeys.map((key) => valueAt(handler, [key])).find((value) => typeof value === 'string');
   const args = valueAt(handler, ['args']);
   return command !== undefined && Array.isArray(args)
@@ -27,7 +27,7 @@ export function handlersAt(document: Tree, event: Path): Handler[] {
   const holders = [read(document, event) ?? []].flat().filter(isMap);
   return holders.flatMap((holder) =>
     (Array.isArray(holder.hooks) ? holder.hooks : [holder]).flatMap((value) => {
-      const command = commandOf(value);
+      const command = handlerCommand(value);
       return command === undefined ? [] : [{ value: value as JsonMap, command, holder }];
     }),
   );

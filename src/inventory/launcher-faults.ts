@@ -4,7 +4,7 @@ import type { Code } from '../host/codes.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
-import { exists, isLink, readHead, statOf } from '../host/read.ts';
+import { exists, isLink, readHead, tryStat } from '../host/read.ts';
 import { isPath, missingInterpreter } from '../launch/resolve.ts';
 import { executable, findProgram, pathFolders, systemFolders } from '../launch/search.ts';
 import { isCachePath } from '../launch/stable.ts';
@@ -66,8 +66,9 @@ const inspect = memoize(
     const interpreter = missingInterpreter(host, file, sure);
     if (interpreter && !own && !missingInterpreter(host, file, pathFolders(host)))
       return `its interpreter "${interpreter}"`;
-    const pythonHome = /^home *= *(.+)$/m.exec(readHead(venvOf(file), 4096))?.[1]?.trim();
-    if ((interpreter && exists(venvOf(file))) || (pythonHome && !exists(pythonHome))) return brokenVenv(host, file);
+    const pythonHome = /^home *= *(.+)$/m.exec(readHead(venvConfigPath(file), 4096))?.[1]?.trim();
+    if ((interpreter && exists(venvConfigPath(file))) || (pythonHome && !exists(pythonHome)))
+      return brokenVenv(host, file);
     if (interpreter) {
       const fix = interpreter.endsWith('\r')
         ? 'Save the script with LF line endings.'
@@ -87,11 +88,11 @@ const inspect = memoize(
 
 function notExecutable(host: Host, program: string, file: string): Diagnostic {
   const shown = tilde(host, file);
-  if (statOf(file)?.isDirectory())
+  if (tryStat(file)?.isDirectory())
     return fault('error', 'missing-launcher', `its launcher ${shown} is a folder.`, 'Name the program in the entry.');
   if (exists(file))
     return fault('error', 'not-executable', `its launcher ${shown} is not executable.`, `Run: chmod +x ${shown}`);
-  if (exists(venvOf(file)) && isLink(file)) return brokenVenv(host, file);
+  if (exists(venvConfigPath(file)) && isLink(file)) return brokenVenv(host, file);
   const needsShell = /^~|^\S+ /.test(program) && !path.isAbsolute(program);
   return fault(
     'error',
@@ -103,7 +104,7 @@ function notExecutable(host: Host, program: string, file: string): Diagnostic {
   );
 }
 
-function venvOf(program: string): string {
+function venvConfigPath(program: string): string {
   return path.resolve(program, '../../pyvenv.cfg');
 }
 
@@ -111,7 +112,7 @@ function brokenVenv(host: Host, program: string): Diagnostic {
   return fault(
     'error',
     'broken-venv',
-    `its virtual environment (venv) ${tilde(host, path.dirname(venvOf(program)))} is broken: the Python that it was made from is gone.`,
+    `its virtual environment (venv) ${tilde(host, path.dirname(venvConfigPath(program)))} is broken: the Python that it was made from is gone.`,
     'Create the venv again, and reinstall the server in it.',
   );
 }

@@ -1,10 +1,13 @@
 import path from 'node:path';
 import { shortId, slug } from '../formats/ids.ts';
+import type { Json } from '../formats/value.ts';
+import { equal } from '../formats/value.ts';
 import { folders } from '../host/folders.ts';
 import { absolutePath, type Host, tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { namesIn } from '../host/read.ts';
 import type { Scope } from '../manifest/schema.ts';
+import { parkedShape } from '../store/shapes.ts';
 import { keyOf, type Receipt, readStored } from '../store/state.ts';
 import type { Context } from './context.ts';
 /** An entry that was taken out of its file, since its client has no off switch. It may hold secrets. */
@@ -12,6 +15,10 @@ export interface Parked extends Pick<Receipt, 'name' | 'place' | 'path' | 'value
   clients: string[];
   scope: Scope;
   project?: string;
+  /** For an entry of a list: the names of all its items then, in order. */
+  order?: string[];
+  /** Its text in that list, comments included. */
+  spelling?: string;
   /** The private file that keeps it. */
   copy: string;
 }
@@ -21,13 +28,11 @@ type StoredCopy = Omit<Parked, 'copy'> & { version: 1 };
 /** By the key of the place that each came from. */
 export const parkedEntries: (context: Context) => Map<string, Parked> = memoize((context: Context) => {
   const { host } = context;
-  const isCopy = ({ name, place, path, clients }: StoredCopy): boolean =>
-    typeof name === 'string' && typeof place.file === 'string' && [path, clients].every(Array.isArray);
   const copies = namesIn(parkedFolder(host))
     .filter((name) => name.endsWith('.json'))
     .map((name): Parked => {
       const copy = path.join(parkedFolder(host), name);
-      const { version: _, place, project, ...rest } = readStored<StoredCopy>(host, copy, isCopy) as StoredCopy;
+      const { version: _, place, project, ...rest } = readStored<StoredCopy>(host, copy, parkedShape) as StoredCopy;
       const here = (file: string): string => absolutePath(host, host.home, file);
       return { ...rest, copy, place: { ...place, file: here(place.file) }, project: project && here(project) };
     });
@@ -53,4 +58,15 @@ export function copyText(host: Host, { copy: _, place, project, ...rest }: Parke
 
 export function parkedFolder(host: Host): string {
   return path.join(folders(host).config, 'disabled');
+}
+
+/** The copy with another value, which its old text no longer spells. */
+export function withParkedValue(parked: Parked, value: Json): Parked {
+  return equal(value, parked.value) ? parked : { ...parked, value, spelling: undefined };
+}
+
+/** Where a name goes among these: after the last of those that came before it in `order`. */
+export function positionAmong(names: string[], name: string, order: string[]): number {
+  const earlier = order.slice(0, Math.max(0, order.indexOf(name)));
+  return names.findLastIndex((each) => earlier.includes(each)) + 1;
 }

@@ -20,9 +20,9 @@ import { obstacleTo } from './activation.ts';
 import {
   containerIn,
   entryPath,
+  findMainCheckout,
   forLocalCopy,
   isInstalled,
-  mainCheckoutOf,
   pathsIn,
   type ServerFile,
   serverFile,
@@ -40,6 +40,9 @@ export interface Entry extends ClientEntry {
   path: Path;
   /** Its keys in the file as it is now. */
   keys: Key[];
+  /** In a list: the names of all its items, and its own text. */
+  siblings?: string[];
+  spelling?: string;
   /** The same for clients that share a file, and for its receipt. */
   key: string;
   /** It stands in a file inside a project, so someone else may have written it. */
@@ -107,7 +110,7 @@ export function isVisibleHere(context: Context, entry: Entry): boolean {
   const here = context.project;
   return (
     entry.scope === 'user' ||
-    (here !== undefined && [here, mainCheckoutOf(context, here)].includes(entry.project ?? ''))
+    (here !== undefined && [here, findMainCheckout(context, here)].includes(entry.project ?? ''))
   );
 }
 
@@ -136,7 +139,7 @@ const scanClient = memoize(
   async (context: Context, client: Client): Promise<Inventory> => {
     const entries: Entry[][] = [];
     const files: ScannedFile[] = [];
-    for (const container of containersOf(context, client)) {
+    for (const container of findContainers(context, client)) {
       const { place } = container.at;
       try {
         const snapshot = await context.open(place);
@@ -157,7 +160,7 @@ const scanClient = memoize(
   ({ id }) => id,
 );
 
-function containersOf(context: Context, client: Client): Container[] {
+function findContainers(context: Context, client: Client): Container[] {
   const scopes: Scope[] = client.files.local && !client.localKeys ? ['local', 'project'] : ['project'];
   const targets = [
     { scope: 'user' as const },
@@ -202,6 +205,7 @@ function entriesIn(context: Context, client: Client, { scope, at, project }: Con
   locate(document, entryPath(client, container, '')); // Refuses a container of the wrong shape.
   const servers = read(document, container) ?? {};
   const members: [Key, Json][] = Array.isArray(servers) ? [...servers.entries()] : Object.entries(servers);
+  const siblings = Array.isArray(servers) ? servers.map((each) => String(valueAt(each, ['name']))) : undefined;
   return members.flatMap(([member, value]): Entry[] => {
     const name = client.listed ? valueAt(value, ['name']) : member;
     const spec = readEntry(at.dialect, value);
@@ -209,7 +213,10 @@ function entriesIn(context: Context, client: Client, { scope, at, project }: Con
     const isExtension = !spec && (client.dialect.explicit || client.listed);
     if (typeof name !== 'string' || isExtension) return [];
     const path = entryPath(client, container, name);
-    return [entryOf(context, { client, value, spec, project, name, scope, at, path, keys: [...container, member] })];
+    const keys = [...container, member];
+    const span = siblings && document.itemSpan?.(keys);
+    const spelling = span && document.text.slice(span.start, span.end);
+    return [buildEntry(context, { client, value, spec, project, name, scope, at, path, keys, siblings, spelling })];
   });
 }
 
@@ -218,10 +225,10 @@ function parkedEntry(context: Context, client: Client, parked: Parked): Entry[] 
   const usual = serverFile(context, client, { scope, project });
   if (!usual) return [];
   const [at, spec] = [{ ...usual, place }, readEntry(usual.dialect, value)];
-  return [{ ...entryOf(context, { client, value, spec, project, name, scope, at, path, keys: [] }), parked }];
+  return [{ ...buildEntry(context, { client, value, spec, project, name, scope, at, path, keys: [] }), parked }];
 }
 
-function entryOf(context: Context, found: Omit<Entry, 'key' | 'inProject'>): Entry {
+function buildEntry(context: Context, found: Omit<Entry, 'key' | 'inProject'>): Entry {
   const { name, scope, at, path } = found;
   const key = keyOf(context, { place: at.place, path });
   const receipt = receiptsByKey(context).get(key);

@@ -7,12 +7,12 @@ import { attempt } from '../host/failure.ts';
 import { isProjectFile, trackedFiles } from '../host/git.ts';
 import { absolutePath, type Env, type Host, tilde, variable } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
-import { statOf } from '../host/read.ts';
+import { tryStat } from '../host/read.ts';
 import type { Expanded } from '../launch/as-client.ts';
 import { isGivenFor } from '../launch/as-client.ts';
 import { wrongDestination } from '../launch/deliver.ts';
 import { decodeLaunch } from '../launch/encode.ts';
-import { deliveryOf, destinationOf } from '../launch/remote.ts';
+import { findDestination, readDelivery } from '../launch/remote.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
 import { inputOf } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
@@ -48,7 +48,7 @@ export async function secretFaults(
   const { file } = entry.at.place;
   const isTracked = entry.inProject && (await isTrackedFile(context, project as string, file));
   const move =
-    plainVariables(entry.spec?.launch, entry).length > 0 || (deliveryOf(entry.spec) && !entry.receipt)
+    plainVariables(entry.spec?.launch, entry).length > 0 || (readDelivery(entry.spec) && !entry.receipt)
       ? 'Move it to a private file with the step that this shows: mcprig migrate status'
       : `Set ${name} up again with a variable in its place.`;
   const message = `a secret (${exposed.join(', ')}) stands in plain text in ${tilde(host, file)}${isTracked ? ', which git tracks' : ''}.`;
@@ -116,7 +116,7 @@ export function wasWritten(entry: Entry | undefined, value: string): boolean {
 
 /** Where an entry has a credential in plain text, in words. */
 export function plainSecrets(entry: Entry): string[] {
-  const launch = deliveryOf(entry.spec)?.remote ?? entry.spec?.launch;
+  const launch = readDelivery(entry.spec)?.remote ?? entry.spec?.launch;
   if (!launch) return [];
   if (launch.transport === 'stdio')
     return [
@@ -178,7 +178,7 @@ function deliveryFaults(
         return [fault('error', 'missing-secret', `its secret file ${tilde(host, file)} is missing.`, fix)];
       }
       if (!isGivenFor(stored, entry.spec as ServerSpec))
-        return [toDiagnostic(wrongDestination(stored, destinationOf(entry.spec as ServerSpec)))];
+        return [toDiagnostic(wrongDestination(stored, findDestination(entry.spec as ServerSpec)))];
       Object.assign(
         arriving,
         mapValues(stored.commands ?? {}, () => '-'),
@@ -235,7 +235,7 @@ function storedFaults(
   { file, stored }: { file: string; stored: SecretFile },
   inEnvFiles: Env,
 ): Diagnostic[] {
-  const isOpen = host.platform !== 'win32' && (statOf(file)?.mode ?? 0) & 0o077;
+  const isOpen = host.platform !== 'win32' && (tryStat(file)?.mode ?? 0) & 0o077;
   const differing = Object.entries(stored.values).flatMap(([key, value]) => {
     const isShells = (variable(host, key) ?? value) !== value;
     if (!isShells && (inEnvFiles[key] || value) === value) return [];

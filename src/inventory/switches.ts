@@ -5,7 +5,7 @@ import { contains } from '../formats/value.ts';
 import { attempt } from '../host/failure.ts';
 import { scopes } from '../manifest/schema.ts';
 import type { Registered } from './activation.ts';
-import { entryName, mainCheckoutOf, pathsIn } from './config-files.ts';
+import { entryName, findMainCheckout, pathsIn } from './config-files.ts';
 import type { Context } from './context.ts';
 
 // What a client says of a server outside that server's entry.
@@ -15,17 +15,17 @@ export interface Placed extends Registered {
 }
 
 /** The switches that the client has for this server, whether or not they are set. */
-export function switchesOf(context: Context, { client, name, scope, project }: Placed): Switch[] {
+export function listSwitches(context: Context, { client, name, scope, project }: Placed): Switch[] {
   if (!client.switches) return [];
   const root = scope === 'user' ? context.project : project;
-  const checkout = root ? mainCheckoutOf(context, root) : context.real(context.host.cwd);
+  const checkout = root ? findMainCheckout(context, root) : context.real(context.host.cwd);
   return client.switches(pathsIn(context, root), { name: entryName(client, name), scope, checkout });
 }
 
 /** Those that turn it off now. */
 export async function switchesSet(context: Context, entry: Placed): Promise<Switch[]> {
   const set: Switch[] = [];
-  for (const each of switchesOf(context, entry)) {
+  for (const each of listSwitches(context, entry)) {
     const document = await settingsIn(context, each.file);
     if (document && attempt(() => contains(read(document, each.path), each.value))) set.push(each);
   }

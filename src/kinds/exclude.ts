@@ -2,7 +2,7 @@ import path from 'node:path';
 import { unique } from '../formats/value.ts';
 import { commonGitFolder } from '../host/git.ts';
 import { within } from '../host/host.ts';
-import { localFileOf } from '../sources/overrides.ts';
+import { localFilePath } from '../sources/overrides.ts';
 import type { Claim, Kind, Target } from './kind.ts';
 /** A line in `.git/info/exclude` keeps out of git what mcprig creates at local scope, and mcprig.local.json. */
 export const excludeKind: Kind = {
@@ -15,7 +15,7 @@ export const excludeKind: Kind = {
     const isOurs = (file: string): boolean =>
       !context.exists(file) || context.state.created[context.real(file)]?.file === true;
     const created = scope === 'local' ? unique(earlier.map(({ place }) => place.file)).filter(isOurs) : [];
-    const overrides = [localFileOf(source) ?? []].flat().filter(context.exists);
+    const overrides = [localFilePath(source) ?? []].flat().filter(context.exists);
     return [...created, ...overrides].flatMap((file) =>
       excludeLine(project as string, file).map((line): Claim => ({ ...line, owner: first.owner, setup })),
     );

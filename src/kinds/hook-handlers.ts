@@ -1,8 +1,9 @@
 import type { Tree } from '../formats/document.ts';
 import { locate, type Path, read } from '../formats/path.ts';
-import { equal, type Json, type JsonMap, type Key, valueAt } from '../formats/value.ts';
+import { splitWords } from '../formats/shell.ts';
+import { equal, type Json, type JsonMap, type Key, valueAt, withValue } from '../formats/value.ts';
 import { memoize } from '../host/memo.ts';
-import { commandKeys, commandOf, type Handler, handlersAt, hookWords } from '../inventory/hooks.ts';
+import { commandKeys, type Handler, handlerCommand, handlersAt, hookWords } from '../inventory/hooks.ts';
 import { programName } from '../launch/resolve.ts';
 import type { Group } from '../store/state.ts';
 import { type Edit, reversed } from '../store/step.ts';
@@ -17,12 +18,12 @@ export function findHook(tree: Tree, target: Target, { written, peers }: Known):
   const free = handlers.filter((each) => !keysOf(peers).has(hookKey(each.holder, each.value)));
   const isOlderForm = (each: Handler): boolean => replaces.some((text) => each.command.includes(text));
   const matches = (each: Handler): boolean => matcherIn(each.holder) === matcherIn(group?.fields ?? target.value);
-  const [wrote, wanted] = [commandOf(written), commandOf(target.value)];
+  const [wrote, wanted] = [handlerCommand(written), handlerCommand(target.value)];
   const handler =
     handlers.find((each) => matches(each) && each.command === wrote) ??
     handlers.find((each) => matches(each) && each.command === wanted) ??
     // From a launcher that has moved; inside a longer command of the user's; in an older form; under another matcher.
-    free.find((each) => matches(each) && equal(signatureOf(each.command), signatureOf(wanted ?? ''))) ??
+    free.find((each) => matches(each) && equal(hookSignature(each.command), hookSignature(wanted ?? ''))) ??
     free.find((each) => matches(each) && wrote !== undefined && each.command.includes(wrote)) ??
     free.find((each) => matches(each) && isOlderForm(each)) ??
     free.find((each) => each.command === wrote);
@@ -31,7 +32,7 @@ export function findHook(tree: Tree, target: Target, { written, peers }: Known):
   const removal = (each: Handler): Edit => ({
     path: handlerPath(event, group, each, undefined),
     before: each.value,
-    group: groupOf(each, group),
+    group: readGroup(each, group),
   });
   return {
     value: handler?.value,
@@ -46,7 +47,7 @@ export function findHook(tree: Tree, target: Target, { written, peers }: Known):
     restore(original, first) {
       const path = handlerPath(event, group, handler, original);
       const olderForms = first ? reversed(first).edits.filter((each) => each.before === undefined) : [];
-      const own = { path, before: handler?.value, after: original, group: groupOf(handler as Handler, group) };
+      const own = { path, before: handler?.value, after: original, group: readGroup(handler as Handler, group) };
       return { path, edits: [own, ...olderForms] };
     },
   };
@@ -77,7 +78,7 @@ export function writeHook({ tree, set, created }: Writer, { path, after, group }
 }
 
 /** A command's program, without its folder, and its arguments. */
-export function signatureOf(command: string): string[] {
+export function hookSignature(command: string): string[] {
   const [program = '', ...args] = hookWords(command);
   return [programName(program), ...args];
 }
@@ -94,7 +95,7 @@ const keysOf = memoize(
 );
 
 function hookKey(holder: Json, handler: Json): string {
-  return JSON.stringify([matcherIn(holder), commandOf(handler)]);
+  return JSON.stringify([matcherIn(holder), handlerCommand(handler)]);
 }
 
 /** A path that finds the handler before and after its command changes, and its group once it is gone. */
@@ -119,7 +120,25 @@ function handlerPath(event: Path, group: Group | undefined, found: Handler | und
 }
 
 /** The group as it stands in the file, so that undoing a removal brings it back with its own keys. */
-function groupOf(handler: Handler, group: Group | undefined): Group | undefined {
+function readGroup(handler: Handler, group: Group | undefined): Group | undefined {
   const { hooks: _, ...fields } = handler.holder;
   return group && { ...group, fields };
+}
+
+/** Whether a handler differs from the wanted one only in how its shell command is quoted. */
+export function runsSameCommand({ value, holder }: Handler, wanted: Target): boolean {
+  const words = (handler: Json): Json[] =>
+    commandKeys.map((key) => {
+      const line = valueAt(handler, [key]) ?? null;
+      // A shell would act on anything but these characters, so such a line must match exactly.
+      const isPlain =
+        key !== 'powershell' && typeof line === 'string' && /^[\w\s"'@+:,./-]+$/.test(line) && !line.includes('\n');
+      return isPlain && valueAt(handler, ['args']) === undefined ? splitWords(line) : line;
+    });
+  const others = (handler: Json): Json =>
+    commandKeys.reduce((rest, key) => withValue(rest, [key], undefined) as Json, handler);
+  return (
+    matcherIn(holder) === matcherIn(wanted.group?.fields ?? wanted.value) &&
+    equal([words(value), others(value)], [words(wanted.value), others(wanted.value)])
+  );
 }

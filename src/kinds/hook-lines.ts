@@ -5,7 +5,6 @@ import { quotePosix, quotePowerShell } from '../formats/shell.ts';
 import { isInstalled } from '../inventory/config-files.ts';
 import { argvOf } from '../launch/encode.ts';
 import type { Launcher } from '../launch/resolve.ts';
-import { findProgram, pathFolders } from '../launch/search.ts';
 import { isBatchFile, survivesCmd } from '../launch/windows.ts';
 import { wrapperArguments } from '../launch/wrapper.ts';
 import type { ClaimInput } from './kind.ts';
@@ -15,21 +14,17 @@ export type HookLine = Pick<Parameters<Hooks['handler']>[0], 'command' | 'args' 
   usesSelf?: boolean;
 };
 
-/** A hook's command in today's form; then in the first release's, if that may differ and works here. */
-export function hookLines(
-  { context, resolved, client }: ClaimInput,
-  launcher: Launcher,
-  args: string[],
-): [HookLine, HookLine?] {
+/** A hook's command as this client must be given it. */
+export function hookLine({ context, resolved, client }: ClaimInput, launcher: Launcher, args: string[]): HookLine {
   const { host } = context;
   const { scope } = resolved.setup;
   const hooks = client.hooks as Hooks;
   const argv = [...argvOf(launcher), ...args];
   if (scope === 'project') {
-    const posix = { command: posixLine(argv, hooks, []), powershell: false };
-    return [{ ...posix, onWindows: powerShellLine(argv.map((word) => word.replaceAll(PROJECT, '.'))) }, posix];
+    const onWindows = powerShellLine(argv.map((word) => word.replaceAll(PROJECT, '.')));
+    return { command: posixLine(argv, hooks, []), powershell: false, onWindows };
   }
-  if (host.platform !== 'win32') return [{ command: posixLine(argv, hooks, launcher.path), powershell: false }];
+  if (host.platform !== 'win32') return { command: posixLine(argv, hooks, launcher.path), powershell: false };
 
   const guarded = (usesSelf: boolean, spell: (words: string[]) => HookLine): HookLine => ({
     ...spell(
@@ -37,11 +32,11 @@ export function hookLines(
     ),
     usesSelf,
   });
-  const inPowerShell = guarded(isAtRisk(argv, hooks, true), (words) => ({
+  const inPowerShell = guarded(isAtRisk(argv, hooks), (words) => ({
     command: powerShellLine(words),
     powershell: true,
   }));
-  if (!hooks.takesArgs) return [inPowerShell];
+  if (!hooks.takesArgs) return inPowerShell;
 
   // A client that runs this one's hooks too gives `command` to PowerShell, and is not known to read `args`.
   const isBorrowed = clients.some(
@@ -53,12 +48,7 @@ export function hookLines(
   // With no shell a batch file cannot start, and the client still expands `${NAME}`.
   const needsWrapper = isBatchFile(argv[0] as string) || argv.some((word) => word.includes('${'));
   const shellFree = guarded(needsWrapper, ([command = '', ...rest]) => ({ command, args: rest, powershell: false }));
-  const inGitBash = guarded(isAtRisk(argv, hooks, false), (words) => ({
-    command: posixLine(words, hooks, []),
-    powershell: false,
-  }));
-  const hasGitBash = findProgram(host, 'git', pathFolders(host)) !== undefined;
-  return [isBorrowed ? inPowerShell : shellFree, hasGitBash ? inGitBash : undefined];
+  return isBorrowed ? inPowerShell : shellFree;
 }
 
 function powerShellLine(words: string[]): string {
@@ -69,10 +59,10 @@ function powerShellLine(words: string[]): string {
  * Whether Windows would change one of these words on the way. PowerShell drops double quotes and empty arguments, and
  * lets a last backslash escape the quote that it adds. cmd.exe acts on its own signs.
  */
-function isAtRisk(argv: string[], hooks: Hooks, powershell: boolean): boolean {
+function isAtRisk(argv: string[], hooks: Hooks): boolean {
   return (
     (isBatchFile(argv[0] as string) && !survivesCmd(argv)) ||
-    (powershell && argv.some((word) => /"|^$|\s.*\\$/s.test(word) || (hooks.expands && word.includes('$'))))
+    argv.some((word) => /"|^$|\s.*\\$/s.test(word) || (hooks.expands && word.includes('$')))
   );
 }
 

@@ -8,24 +8,27 @@ import { attempt } from '../host/failure.ts';
 import { memoize } from '../host/memo.ts';
 import { forScope, pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
-import { commandOf, handlersAt } from '../inventory/hooks.ts';
+import { handlerCommand, handlersAt } from '../inventory/hooks.ts';
+import { may } from '../inventory/permissions.ts';
 import { programName } from '../launch/resolve.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import { hiddenWords } from '../secrets/mask.ts';
-import { hide, spansOf } from '../secrets/redact.ts';
+import { findSpans, hide } from '../secrets/redact.ts';
 import { receiptsOf } from '../store/setups.ts';
 import { type ConfigFile, type Receipt, type State, sameOwner } from '../store/state.ts';
-import { findHook, signatureOf, writeHook } from './hook-handlers.ts';
-import { type HookLine, hookLines } from './hook-lines.ts';
+import { findHook, hookSignature, runsSameCommand, writeHook } from './hook-handlers.ts';
+import { hookLine } from './hook-lines.ts';
 import { type Claim, type ClaimInput, countedLabel, type Kind, type Target } from './kind.ts';
 
 /** A command that a client runs on one of its events. */
 export const hookKind: Kind = {
   describe({ after }) {
-    const command = commandOf(after);
-    return command && `a hook runs: ${hide(command, spansOf(command, hiddenWords(splitWords(command))))}`;
+    const command = handlerCommand(after);
+    return command && `a hook runs: ${hide(command, findSpans(command, hiddenWords(splitWords(command))))}`;
   },
   label: countedLabel('hook'),
+  manifestKeys: ['hooks'],
+  files: ({ hooks }, { scope }, at) => [{ file: forScope(hooks?.files, scope, at), format: 'json' }],
   claims: hookClaims,
   find: findHook,
   write: writeHook,
@@ -47,7 +50,7 @@ async function hookClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
       ? clientById(hooks.alsoRuns.client)
       : undefined;
   const place: ConfigFile = { file, format: 'json', ...(setup.scope === 'project' && { shared: true }) };
-  const snapshot = context.options.force ? undefined : await context.open(place).catch(() => undefined);
+  const snapshot = may(context, 'refresh') ? undefined : await context.open(place).catch(() => undefined);
   const { value: claims, diagnostics } = staged<Claim>(
     wanted.flatMap(({ hook, launcher }): (Claim | Diagnostic)[] => {
       const override = hook.clients?.[client.id] || undefined;
@@ -61,10 +64,10 @@ async function hookClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
       const args = (override?.args ?? hook.args ?? []).map((arg) =>
         resolved.paths.text(setup.scope === 'user' ? arg.replaceAll('${workspaceFolder}', '${project}') : arg),
       );
-      const [line, olderLine] = hookLines(input, launcher, args);
+      const { usesSelf, ...form } = hookLine(input, launcher, args);
       const present = (snapshot && attempt(() => handlersAt(snapshot.document, ['hooks', event]))) ?? [];
       const own = matchersFor(hooks, event, override?.matcher ?? hook.matcher).map((matcher): Claim => {
-        const claimOf = ({ usesSelf, ...form }: HookLine): Claim => ({
+        const claim: Claim = {
           kind: 'hook',
           name: `${event} ${programName([hook.command].flat()[0] as string)}`,
           owner: { setup: setup.id, client: client.id },
@@ -79,11 +82,9 @@ async function hookClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
           group: hooks.grouped ? { fields: compact({ matcher }), positional: hooks.positional } : undefined,
           replaces: hook.replaces,
           usesSelf,
-        });
-        const [claim, older] = [claimOf(line), olderLine && claimOf(olderLine)];
-        const isKept =
-          older && !equal(older.value, claim.value) && present.some(({ value }) => equal(value, older.value));
-        return isKept ? { ...older, renewed: claim } : claim;
+        };
+        const same = present.find((handler) => runsSameCommand(handler, claim));
+        return same ? { ...claim, value: same.value } : claim;
       });
       const twice = `It also runs ${other?.name}'s ${hook.event} hook, besides its own override.`;
       return isShared ? [...own, note('warn', 'hook-doubled', twice, client.id)] : own;
@@ -120,7 +121,7 @@ const receiptsByFile = memoize((state: State) =>
  */
 function withTags(claims: Claim[], receipts: Receipt[]): Claim[] {
   const matcherOf = ({ group, value }: Target): Json | undefined => valueAt(group?.fields ?? value, ['matcher']);
-  const signature = ({ value }: Target): string[] => signatureOf(commandOf(value) ?? '');
+  const signature = ({ value }: Target): string[] => hookSignature(handlerCommand(value) ?? '');
   const beside = (claim: Claim): Receipt[] =>
     receipts.filter((receipt) => equal(receipt.path, claim.path) && matcherOf(receipt) === matcherOf(claim));
   const isOwn = (claim: Claim, receipt: Receipt): boolean =>

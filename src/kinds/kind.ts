@@ -1,14 +1,16 @@
 import type { Client } from '../clients/client.ts';
 import type { Dialect } from '../clients/dialect.ts';
+import type { PathContext } from '../clients/paths.ts';
 import type { RemoteLaunch } from '../clients/spec.ts';
 import type { Fields } from '../clients/write-entry.ts';
-import type { Tree } from '../formats/document.ts';
+import type { Format, Tree } from '../formats/document.ts';
 import type { Path } from '../formats/path.ts';
 import { type Json, type JsonMap, unique } from '../formats/value.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
+import type { Manifest } from '../manifest/schema.ts';
 import type { Resolved } from '../resolve/resolve.ts';
-import type { Created, Owner, Receipt, Setup } from '../store/state.ts';
+import type { Created, Owner, Placement, Receipt, Setup } from '../store/state.ts';
 import type { Edit, Step } from '../store/step.ts';
 
 /** One part of one file, and the value that it should hold or was given. Claims and receipts both have this. */
@@ -43,8 +45,6 @@ export interface Claim extends Target {
   isHeld?: true;
   /** Edits that come first, such as switching the server off or on as its manifest asks. */
   switching?: DirectClaim[];
-  /** It keeps the form that an earlier mcprig wrote. This is today's, which `--force` writes and `migrate` offers. */
-  renewed?: Claim;
   /** The remote server that it reaches through the bridge. */
   bridged?: RemoteLaunch;
 }
@@ -53,17 +53,37 @@ export interface Claim extends Target {
 export interface DirectClaim extends Pick<Target, 'kind' | 'name' | 'place' | 'path'> {
   value: Json | undefined;
   clients: string[];
-  /** What becomes of the receipt that it has. */
-  receipt?: Step['receipt'];
+  /** A set-up owns the entry, and goes on owning these fields, with the values that they now get. */
+  written?: Json;
+  /** A set-up owns the entry, and gives it up. */
+  releases?: true;
+  /** Nothing changes: the claim only has the entry started. */
+  keeps?: true;
+  probe?: Step['probe'];
+  /** For an item of a list: the names of the list's items, in the order that it is to follow. */
+  order?: string[];
+  spelling?: Step['spelling'];
   scaffold?: JsonMap;
   /** The step that it takes back, so that the exact bytes return. */
   reverses?: Step['reverses'];
   renames?: Step['renames'];
 }
 
+/** A resolved set-up with the receipts that count for it: this machine's, and its lock file's. */
+export interface Claimant extends Resolved {
+  receipts: Map<string, Receipt>;
+}
+
+/** A file in which a client keeps things of one kind. With `holds`, it is a folder, and that says which files in it. */
+export interface KindFile {
+  file: string | undefined;
+  format: Format;
+  holds?: (relative: string) => boolean;
+}
+
 export interface ClaimInput {
   context: Context;
-  resolved: Resolved;
+  resolved: Claimant;
   client: Client;
   /** This client's claims of the kinds before this one. */
   earlier: Claim[];
@@ -98,6 +118,10 @@ export interface Writer {
 export interface Kind {
   /** Names some of them in a report. */
   label(names: string[]): string;
+  /** The manifest keys that ask for it. */
+  manifestKeys?: (keyof Manifest)[];
+  /** Where a client keeps it. A lock file counts only for these files, and local scope skips those that git tracks. */
+  files?(client: Client, setup: Placement, at: PathContext): KindFile[];
   /** What a set-up asks of one client, and a diagnostic for what that client cannot have. */
   claims?(input: ClaimInput): Promise<(Claim | Diagnostic)[]> | (Claim | Diagnostic)[];
   /** Default: the value at the target's path. */
@@ -122,6 +146,8 @@ export interface Kind {
   yieldsToUser?: true;
   /** Each is one file of a tree, named by its path. Reports speak of the whole tree. */
   isTree?: true;
+  /** It copies settings from the shell of each run, so a shell that has others is not a difference. */
+  followsShell?: true;
   /** It only serves the other claims, so it is not reported by itself. */
   auxiliary?: true;
 }

@@ -11,6 +11,11 @@ export const permissionKind: Kind = {
   label: countedLabel('permission'),
   serverOf: (name) => name.slice(0, name.lastIndexOf('/')),
   yieldsToUser: true,
+  manifestKeys: ['mcpServers'],
+  files: ({ allow, files, format = 'json' }, { scope }, at) => [
+    { file: forScope(allow?.files, scope, at), format: allow?.format ?? 'json' },
+    { file: forScope(files, scope, at), format },
+  ],
   describe({ name, path, after }) {
     if (typeof after === 'boolean') return `the tool ${name} is ${after ? 'offered' : 'denied'}`;
     return `the tool ${name} is ${path.includes('deny') ? 'denied' : 'allowed without asking'}`;

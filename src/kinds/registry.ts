@@ -1,7 +1,12 @@
+import type { Client } from '../clients/client.ts';
 import { equal, type Json, unique } from '../formats/value.ts';
-import { plural } from '../formats/words.ts';
-import type { KindName } from '../store/state.ts';
+import { trackedFiles } from '../host/git.ts';
+import { within } from '../host/host.ts';
+import { pathsIn } from '../inventory/config-files.ts';
+import type { Context } from '../inventory/context.ts';
+import type { KindName, Placement } from '../store/state.ts';
 import { excludeKind } from './exclude.ts';
+import { treeLabel } from './file-tree.ts';
 import { hookKind } from './hook.ts';
 import type { Kind, Target } from './kind.ts';
 import { permissionKind } from './permission.ts';
@@ -29,7 +34,9 @@ export const kinds: Record<KindName, Kind> = {
   },
   copy: { label: (names) => `a private copy of ${unique(names).join(', ')}` },
   file: { label: (names) => unique(names).join(', ') },
-  pack: { label: (names) => `${plural(names.length, 'file')} of the pack ${names[0]?.split('/')[0]}`, isTree: true },
+  pack: { label: treeLabel('pack'), isTree: true },
+  network: { label: (names) => unique(names).join(', '), followsShell: true },
+  mention: { label: (names) => `the settings that name ${unique(names).join(', ')}` },
   line: { label: () => 'the PATH line' },
 };
 
@@ -40,4 +47,16 @@ export function serverOf({ kind, name }: Pick<Target, 'kind' | 'name'>): string 
 
 export function isSame({ kind }: Pick<Target, 'kind'>, a: Json | undefined, b: Json | undefined): boolean {
   return (kinds[kind].same ?? equal)(a, b);
+}
+
+/** At local scope: the files of these clients that a set-up would write, and that git tracks. */
+export function trackedIn(context: Context, setup: Placement, chosen: Client[]): Promise<Set<string>> {
+  const { manifest = { mcpServers: {} }, scope, project = '' } = setup;
+  const asked = Object.values(kinds).filter(
+    (kind) => kind === serverKind || kind.manifestKeys?.some((key) => manifest[key]),
+  );
+  const files = (scope === 'local' ? chosen : [])
+    .flatMap((client) => asked.flatMap((kind) => kind.files?.(client, setup, pathsIn(context, project)) ?? []))
+    .flatMap(({ file, holds }) => (file && !holds && within(project, file) ? [file] : []));
+  return trackedFiles(context.host, project, unique(files));
 }

@@ -1,5 +1,8 @@
 import path from 'node:path';
+import type { Client } from '../clients/client.ts';
+import type { PathContext } from '../clients/paths.ts';
 import { clients } from '../clients/registry.ts';
+import { slug } from '../formats/ids.ts';
 import { blockBody, oldBlockKey } from '../formats/plain.ts';
 import { unique } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
@@ -7,18 +10,36 @@ import { type Host, tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { readHead } from '../host/read.ts';
 import { forScope, isInstalled, pathsIn } from '../inventory/config-files.ts';
+import type { Context } from '../inventory/context.ts';
 import { inputOf, inputsIn } from '../manifest/inputs.ts';
 import { expandFor } from '../manifest/variables.ts';
 import type { Resolved } from '../resolve/resolve.ts';
-import { rulesFile, rulesName } from '../resolve/rules.ts';
 import { cannotDeliver } from '../sources/declare-inputs.ts';
 import { receiptsOf } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
 import { type ConfigFile, clientsOf } from '../store/state.ts';
 import type { Claim, ClaimInput, DirectClaim, Kind } from './kind.ts';
 import { renderPieces, snippetPieces } from './snippet.ts';
 
 /** A set-up's instructions: a marked block in a shared file, or a file of its own. */
-export const rulesKind: Kind = { label: () => 'the rules', exclusive: true, marked: true, claims: ruleClaims };
+export const rulesKind: Kind = {
+  label: () => 'the rules',
+  exclusive: true,
+  marked: true,
+  claims: ruleClaims,
+  manifestKeys: ['rules'],
+  files(client, setup, at) {
+    const base = forScope(client.rules?.files, setup.scope, at);
+    const file = rulesFile(client, setup as Setup, at);
+    // A set-up's own file is named after it, and a lock may know it under an earlier name.
+    return file === base
+      ? [{ file, format: 'blocks' }]
+      : [
+          { file, format: 'whole' },
+          { file: base, format: 'whole', holds: (name) => /^mcprig-[^\\/]*$/.test(name) },
+        ];
+  },
+};
 
 async function ruleClaims({ context, resolved, client, earlier }: ClaimInput): Promise<(Claim | Diagnostic)[]> {
   const { setup } = resolved;
@@ -30,6 +51,10 @@ async function ruleClaims({ context, resolved, client, earlier }: ClaimInput): P
   if (!file)
     return [note('skip', 'unsupported', `rules: it has no known instruction file at ${setup.scope} scope.`, client.id)];
 
+  if (sourceFiles(context, setup).includes(context.real(file)))
+    return [
+      note('info', 'already-done', `rules: it reads ${tilde(context.host, file)}, which they come from.`, client.id),
+    ];
   const isThere = receiptsOf(context.state, setup.id).some(
     ({ kind, place, owners }) => kind === 'rules' && place.file === file && clientsOf(owners).includes(client.id),
   );
@@ -69,7 +94,7 @@ async function ruleClaims({ context, resolved, client, earlier }: ClaimInput): P
             client.id,
           ),
         ];
-  const text = await textOf(resolved, context.host, chosen);
+  const text = await renderRules(resolved, context.host, chosen);
   const name = rulesName(setup);
   const common = { kind: 'rules', name, owner: { setup: setup.id, client: client.id }, setup } as const;
   const shared = portable || undefined;
@@ -78,7 +103,10 @@ async function ruleClaims({ context, resolved, client, earlier }: ClaimInput): P
     const oldBlocks = typeof setup.manifest.rules === 'object' ? (setup.manifest.rules.replaces ?? []) : [];
     const switching = oldBlocks.map(
       (block): DirectClaim => ({
-        ...{ kind: 'file', name: `the old block ${block.begin}`, clients: [client.id], value: undefined },
+        kind: 'file',
+        name: `the old block ${block.begin}`,
+        clients: [client.id],
+        value: undefined,
         place: { ...place, oldBlocks },
         path: [oldBlockKey(block)],
       }),
@@ -90,7 +118,7 @@ async function ruleClaims({ context, resolved, client, earlier }: ClaimInput): P
   return [{ ...common, place: { file, format: 'whole', shared }, path: ['text'], value }, ...told];
 }
 
-const textOf = memoize(
+const renderRules = memoize(
   async (resolved: Resolved, host: Host, rules: string) => {
     const { setup } = resolved;
     const [secret] = inputsIn(setup.manifest, rules).filter((name) => inputOf(setup.manifest, name)?.secret);
@@ -102,3 +130,23 @@ const textOf = memoize(
   },
   (_, rules) => rules,
 );
+
+/** The client's shared instruction file; or, where it reads a folder of them, a file of the set-up's own. */
+export function rulesFile(client: Client, setup: Setup, at: PathContext): string | undefined {
+  const base = forScope(client.rules?.files, setup.scope, at);
+  const own = client.rules?.own;
+  const isOwn = own && (own.scopes?.includes(setup.scope === 'local' ? 'project' : setup.scope) ?? true);
+  return base && isOwn ? path.join(base, `mcprig-${slug(rulesName(setup))}${own.suffix}`) : base;
+}
+
+export function rulesName(setup: Setup): string {
+  return setup.name ?? Object.keys(setup.manifest.mcpServers ?? {})[0] ?? slug(path.parse(setup.source ?? '').name);
+}
+
+/** The real paths of the files that a manifest takes its rules from. */
+function sourceFiles({ host, real }: Context, setup: Setup): string[] {
+  const { rules = {} } = setup.manifest;
+  const parts = typeof rules === 'string' ? [rules] : [rules, ...Object.values(rules.clients ?? {})];
+  const files = parts.flatMap((part) => (typeof part === 'string' ? part : ((part || undefined)?.file ?? [])));
+  return files.map((file) => real(path.resolve(setup.folder, expandFor(host, setup, file))));
+}

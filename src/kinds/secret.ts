@@ -1,6 +1,6 @@
 import { unique } from '../formats/value.ts';
 import { attempt } from '../host/failure.ts';
-import type { ServerSecrets } from '../resolve/secrets.ts';
+import type { SecretUpdate } from '../resolve/secrets.ts';
 import { sameSecrets, secretFileText } from '../secrets/file.ts';
 import type { ConfigFile } from '../store/state.ts';
 import type { DirectClaim, Kind } from './kind.ts';
@@ -11,7 +11,7 @@ export const secretKind: Kind = {
   same: (a, b) => a === b || attempt(() => sameSecrets(JSON.parse(a as string), JSON.parse(b as string))) === true,
 };
 
-export function secretClaim({ target, file, label }: Pick<ServerSecrets, 'target' | 'file' | 'label'>): DirectClaim {
+export function secretClaim({ target, file, label }: Pick<SecretUpdate, 'target' | 'file' | 'label'>): DirectClaim {
   const place: ConfigFile = { file: target, format: 'whole', secret: true };
   return {
     kind: 'secret',

@@ -8,9 +8,10 @@ import { contains, equal, startsWith, valueAt, withValue } from '../formats/valu
 import { entryName, forScope, pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import { receiptsByKey } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { packageIn } from '../launch/packages.ts';
-import { destinationOf } from '../launch/remote.ts';
+import { findDestination } from '../launch/remote.ts';
 import type { Server } from '../manifest/schema.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import { serverDestinations } from '../resolve/secret-ids.ts';
@@ -53,7 +54,7 @@ function changesLaunch(resolved: ResolvedServer, { launch }: ServerSpec): boolea
 
 /** Whether an entry leads where a manifest's server does, or is an old form that the manifest may claim. */
 export function isSameServer(context: Context, setup: Setup, server: Server, spec: ServerSpec): boolean {
-  const found = destinationOf(spec, setup.project);
+  const found = findDestination(spec, setup.project);
   if (serverDestinations(context, setup, server).includes(found)) return true;
   if (spec.launch.transport !== 'stdio' || !policyFor(context.host, setup).joinsEntries) return false;
   return legacyArgsIn(decodeLaunch(spec.launch).argv, server) !== undefined;
@@ -89,7 +90,7 @@ export async function withoutOldApprovals(
   const { allow } = client;
   const receipt = receiptsByKey(context).get(keyOf(context, claim));
   // An entry that the user has pointed elsewhere by hand is left until --force.
-  const isLeft = receipt !== undefined && !claim.isOtherServer?.(receipt.value) && !context.options.force;
+  const isLeft = receipt !== undefined && !claim.isOtherServer?.(receipt.value) && !may(context, 'overwrite');
   const file = allow?.rules && !setup.configFile && forScope(allow.files, setup.scope, pathsIn(context, setup.project));
   if (!file || isLeft || !claim.isOtherServer?.(value) || !context.exists(file) || tracked.has(file)) return claim;
   const place: ConfigFile = { file, format: allow.format ?? 'json' };

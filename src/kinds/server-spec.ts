@@ -2,10 +2,10 @@ import type { Client } from '../clients/client.ts';
 import type { Dialect } from '../clients/dialect.ts';
 import { hasReference, mark } from '../clients/references.ts';
 import type { RemoteLaunch, ServerSpec, StdioLaunch } from '../clients/spec.ts';
-import { contains, equal, isEmpty, type Json, valueAt } from '../formats/value.ts';
+import { isEmpty, valueAt } from '../formats/value.ts';
 import type { Host } from '../host/host.ts';
 import { decodeLaunch, encodeLaunch, needsProjectRoot, withInterpreter } from '../launch/encode.ts';
-import { deliveryOf, encodeRemote, type RemoteSpec, type Via, type WantedRemote } from '../launch/remote.ts';
+import { encodeRemote, type RemoteSpec, readDelivery, type Via, type WantedRemote } from '../launch/remote.ts';
 import type { Launcher } from '../launch/resolve.ts';
 import type { ProcessSpec } from '../launch/wrapper.ts';
 import type { Resolved } from '../resolve/resolve.ts';
@@ -18,8 +18,6 @@ export interface Receiver {
   client?: Client;
   /** The entry that it has now. */
   existing?: ServerSpec;
-  /** Write today's form also over a team's entry that has an older one. */
-  renews?: boolean;
 }
 
 type Sender = Pick<Resolved, 'setup' | 'self'>;
@@ -36,18 +34,18 @@ function remoteSpec(
   host: Host,
   { setup, self }: Sender,
   { name, remote, settings }: ResolvedServer & { remote: RemoteLaunch },
-  { dialect, client, existing, renews }: Receiver,
+  { dialect, client, existing }: Receiver,
 ): RemoteSpec {
   const portable = setup.scope === 'project';
-  const found = deliveryOf(existing);
+  const found = readDelivery(existing);
   const was = found?.remote.url === remote.url ? found : undefined;
   const chosen = valueAt(setup.via, [name]) as Via | undefined;
-  // A committed entry that takes its key from a variable stays so, since teammates rely on that.
-  const isOldForm =
-    portable && !renews && !chosen && was?.via === 'native' && equal(was.remote.headers, remote.headers);
-  const keys = (!isOldForm && (valueAt(setup.keys, [name]) as WantedRemote['keys'])) || {};
+  const keys = (valueAt(setup.keys, [name]) as WantedRemote['keys']) ?? {};
   const wanted: WantedRemote = {
-    ...{ name, remote, keys, login: settings.login },
+    name,
+    remote,
+    keys,
+    login: settings.login,
     secrets: isEmpty(keys) ? [] : [secretsId(setup, name)],
     via: chosen ?? (was?.via === 'bridge' ? 'bridge' : undefined),
     allowHttp: setup.allowHttp ?? was?.allowHttp,
@@ -67,7 +65,7 @@ function processSpec(
   host: Host,
   { setup, self }: Sender,
   server: ResolvedServer & { process: ProcessSpec; launcher: Launcher },
-  { dialect, client, existing, renews }: Receiver,
+  { dialect, client, existing }: Receiver,
 ): Pick<ServerSpec, 'launch' | 'passEnv'> {
   const portable = setup.scope === 'project';
   const current = existing?.launch.transport === 'stdio' ? decodeLaunch(existing.launch) : undefined;
@@ -78,18 +76,9 @@ function processSpec(
     current?.env.PATH,
   );
   const encode = (each: ProcessSpec): StdioLaunch => encodeLaunch(host, each, { dialect, portable, self });
-  const plain = encode(process);
-  // A committed entry is not rewritten only because there is a better form; `migrate` offers that.
-  const isAsCommitted =
-    existing &&
-    contains(existing.launch as unknown as Json, plain as unknown as Json) &&
-    equal(current?.argv, decodeLaunch(plain).argv);
-  if (!portable) return { launch: plain };
-
+  if (!portable) return { launch: encode(process) };
   // Where there is no secret file, as in a container, the client must pass the variables on.
   const dropped = server.secretNames.filter((name) => client?.inherits?.test(name) === false);
-  const isPassed = dropped.some((name) => existing?.passEnv?.includes(name) || current?.env[name] !== undefined);
-  if (isAsCommitted && !isPassed && !current?.inProject && !renews) return { launch: plain };
   const passed = dialect.passEnvKey ? [] : dropped.map((name) => [name, mark({ kind: 'env', name, fallback: '' })]);
   const launch = encode({
     ...process,

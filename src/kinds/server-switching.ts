@@ -3,31 +3,28 @@ import type { Fields } from '../clients/write-entry.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { equal } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
-import { memoize } from '../host/memo.ts';
-import { type Context, withInherited } from '../inventory/context.ts';
-import { lockedReceipts } from '../inventory/lock.ts';
+import { exit } from '../host/failure.ts';
+import type { Context } from '../inventory/context.ts';
 import type { Slot } from '../inventory/slots.ts';
-import { switchesOf, switchesSet } from '../inventory/switches.ts';
-import type { Resolved } from '../resolve/resolve.ts';
-import { keyOf, type Receipt, type Setup, sameOwner } from '../store/state.ts';
-import type { Claim } from './kind.ts';
+import { listSwitches, switchesSet } from '../inventory/switches.ts';
+import { keyOf, sameOwner } from '../store/state.ts';
+import type { Claim, Claimant } from './kind.ts';
 import { changedKeys, merged, usuallyImplied } from './merge.ts';
 import { neutralPart } from './server-replacement.ts';
 import { entryClaim, switchClaim, switchOff, switchOn } from './switch.ts';
 
 // How a set-up's claim on a server meets the off switches: the manifest's, the user's own, and mcprig.local.json's.
 
-/** The receipts that count for a set-up: this machine's, and its lock file's. */
-export const receiptsFor: (context: Context, setup: Setup) => Map<string, Receipt> = memoize(
-  (context: Context, setup: Setup) => withInherited(context, lockedReceipts(context, setup)),
-  (setup) => (setup.scope === 'project' ? setup.id : ''),
-);
-
 /** For a server that its manifest disables: an entry that the set-up has is switched off, and otherwise left whole. */
-export async function disabledClaim(context: Context, setup: Setup, name: string, slot: Slot): Promise<Claim[]> {
+export async function disabledClaim(
+  context: Context,
+  { setup, receipts }: Claimant,
+  name: string,
+  slot: Slot,
+): Promise<Claim[]> {
   const { client, at, path, value, parked } = slot;
   const owner = { setup: setup.id, client: client.id };
-  const receipt = receiptsFor(context, setup).get(keyOf(context, { place: at.place, path }));
+  const receipt = receipts.get(keyOf(context, { place: at.place, path }));
   const forTeam = setup.scope === 'project';
   if (!receipt?.owners.some((each) => sameOwner(each, owner)) || (value === undefined && !forTeam)) return [];
   const entry = { ...slot, name, scope: setup.scope, project: setup.project, value: value ?? null };
@@ -47,13 +44,13 @@ export async function disabledClaim(context: Context, setup: Setup, name: string
 /** The claim on a server that its manifest wants, given how its switches stand. */
 export async function withSwitches(
   context: Context,
-  { setup, before }: Pick<Resolved, 'setup' | 'before'>,
+  { setup, before, receipts }: Claimant,
   claim: Claim,
   slot: Slot,
 ): Promise<(Claim | Diagnostic)[]> {
   const { name, fields } = claim;
   const { client, parked } = slot;
-  const receipt = receiptsFor(context, setup).get(keyOf(context, claim));
+  const receipt = receipts.get(keyOf(context, claim));
   const entry = { ...slot, name, scope: setup.scope, project: setup.project, value: slot.value ?? null };
   const set = await switchesSet(context, entry);
   if (receipt?.off)
@@ -78,7 +75,7 @@ export async function withSwitches(
     return [{ ...claim, value: isEdited ? receipt.value : claim.value, isHeld: true, switching }, told];
   }
 
-  const own = switchesOf(context, entry).find(({ reach }) => reach === 'project');
+  const own = listSwitches(context, entry).find(({ reach }) => reach === 'project');
   const [isIdle, wasIdle] = [setup, before].map((each) => each?.idle?.includes(name));
   if (own && (isIdle || wasIdle))
     return [{ ...claim, switching: [switchClaim(context, entry, own, isIdle ? own.value : undefined)] }];
@@ -87,13 +84,6 @@ export async function withSwitches(
   const how = client.switches
     ? `run: mcprig disable ${quotePosix(name)} --client ${client.id}`
     : 'use its own settings.';
-  return [
-    claim,
-    note(
-      'todo',
-      'shared-file',
-      `It reads ${name} from the team's file. To switch that off for you alone, ${how}`,
-      client.id,
-    ),
-  ];
+  const message = `It reads ${name} from the team's file. To switch that off for you alone, ${how}`;
+  return [claim, { ...note('todo', 'shared-file', message, client.id), exitCode: exit.differs }];
 }

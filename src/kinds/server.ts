@@ -9,26 +9,26 @@ import { read } from '../formats/path.ts';
 import { equal, groupBy, isEmpty, isMap, type Json, type JsonMap, unique, valueAt } from '../formats/value.ts';
 import { type Diagnostic, isDiagnostic, note } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
-import { entryName, pathsIn, type ServerFile, serverFiles } from '../inventory/config-files.ts';
+import { entryName, forScope, pathsIn, type ServerFile, serverFiles } from '../inventory/config-files.ts';
 import { type Context, receiptsByKey } from '../inventory/context.ts';
-import { lockPath } from '../inventory/lock.ts';
+import { may } from '../inventory/permissions.ts';
 import { plainVariables } from '../inventory/secret-faults.ts';
 import type { Slot } from '../inventory/slots.ts';
 import { slotsIn } from '../inventory/slots.ts';
 import { describeDestinations } from '../launch/destination.ts';
-import { deliveryOf, destinationOf } from '../launch/remote.ts';
+import { findDestination, readDelivery } from '../launch/remote.ts';
 import { pathPattern } from '../manifest/variables.ts';
-import type { Resolved } from '../resolve/resolve.ts';
 import type { ResolvedServer } from '../resolve/servers.ts';
 import { areSiblings, isExcluded, receiptsOf, serverIn, serverNames } from '../store/setups.ts';
 import { keyOf, type Receipt, type Setup } from '../store/state.ts';
-import type { Claim, ClaimInput, Found, Kind, Target } from './kind.ts';
-import { changedKeys, clientKeys, editsBetween } from './merge.ts';
+import type { Claim, Claimant, ClaimInput, Found, Kind, Target } from './kind.ts';
+import { clientKeys, editsBetween } from './merge.ts';
 import { denyRulesFile } from './permission.ts';
+import { fieldsAsFound } from './server-meaning.ts';
 import { withPrompts } from './server-prompts.ts';
 import { otherServerTest, withoutOldApprovals } from './server-replacement.ts';
 import { specFor } from './server-spec.ts';
-import { disabledClaim, receiptsFor, withSwitches } from './server-switching.ts';
+import { disabledClaim, withSwitches } from './server-switching.ts';
 
 /** A server's entry in a client's file. */
 export const serverKind: Kind = {
@@ -38,6 +38,8 @@ export const serverKind: Kind = {
   clientKeys: (client) => [...clientKeys, ...(client.dialect.addsKeys ?? [])],
   // Clients add and drop an entry's empty `args`, `env` and the like as they please.
   same: (a, b) => (isMap(a) && isMap(b) ? equal(essentials(a), essentials(b)) : equal(a, b)),
+  manifestKeys: ['mcpServers'],
+  files: (client, { scope }, at) => [{ file: forScope(client.files, scope, at), format: client.format ?? 'json' }],
   claims: serverClaims,
   find: findEntry,
 };
@@ -87,7 +89,7 @@ async function serverClaims({ context, resolved, client }: ClaimInput): Promise<
           made.push(isDiagnostic(each) ? each : await withoutOldApprovals(context, resolved, each, slot));
       }
     }
-    for (const name of disabled) made.push(...(await disabledClaim(context, setup, name, slotOf(name))));
+    for (const name of disabled) made.push(...(await disabledClaim(context, resolved, name, slotOf(name))));
   }
   return made;
 }
@@ -101,7 +103,7 @@ async function settledSlots(
 ): ReturnType<typeof slotsIn> {
   const usual = await slotsIn(context, client, at);
   const others =
-    (!context.options.force &&
+    (!may(context, 'refresh') &&
       !setup.configFile &&
       client.alsoReads?.[setup.scope]?.(pathsIn(context, setup.project))) ||
     [];
@@ -112,6 +114,9 @@ async function settledSlots(
   return (name) => (settled.get(name) ?? usual)(name);
 }
 
+type Sender = Pick<Claimant, 'setup' | 'self' | 'receipts'> &
+  Partial<Pick<Claimant, 'before' | 'tracked' | 'secretValues' | 'rerouted'>>;
+
 /** The claim on a server's entry in one client, if it can have one, and what there is to say about it. */
 export function serverClaim(
   context: Context,
@@ -119,42 +124,18 @@ export function serverClaim(
   server: ResolvedServer,
   slot: Slot,
 ): (Claim | Diagnostic)[] {
-  const { client, at, value: found } = slot;
-  const made = claimIn(context, resolved, server, slot);
-  const [claim] = made;
-  const changes = client.firstRelease?.dialect;
-  if (!changes || !claim || isDiagnostic(claim) || context.options.force) return made;
-  const differs = ({ value }: Claim): boolean =>
-    found === undefined || changedKeys(found, value, value, claim.fields?.implied).length > 0;
-  if (found === undefined ? !wasSkippedBefore(context, resolved, slot) : !differs(claim)) return made;
-  const [older, ...notes] = claimIn(context, resolved, server, {
-    ...slot,
-    at: { ...at, dialect: { ...at.dialect, ...changes } },
-  });
-  if (!older || isDiagnostic(older) || older.bridged)
-    return found === undefined ? [leftOut(client, server.name)] : made;
-  return differs(older) ? made : [{ ...older, dialect: at.dialect, renewed: claim }, ...notes];
-}
-
-type Sender = Pick<Resolved, 'setup' | 'self'> & Partial<Pick<Resolved, 'before' | 'tracked' | 'secretValues'>>;
-
-function leftOut({ id }: Client, name: string): Diagnostic {
-  return note('skip', 'unsupported', `${name}: an earlier mcprig left it out here. To add it, run: mcprig setup`, id);
-}
-
-function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slot: Slot): (Claim | Diagnostic)[] {
-  const { setup, self, tracked } = resolved;
+  const { setup, self, tracked, receipts } = resolved;
   const { client, at, path, value: found } = slot;
   const { name } = server;
   const isRenamed = entryName(client, name) !== name;
   const { before = setup } = resolved;
+  const receipt = receipts.get(keyOf(context, { place: at.place, path }));
   const isOwn =
-    receiptsFor(context, setup).has(keyOf(context, { place: at.place, path })) &&
-    equal([before.source, before.record?.name], [setup.source, setup.record?.name]);
+    receipt !== undefined && equal([before.source, before.record?.name], [setup.source, setup.record?.name]);
   const isOtherServer = otherServerTest(context, setup, server, at.dialect, isOwn);
   const present = readEntry(at.dialect, found);
   const existing = isOtherServer(found) ? undefined : present;
-  const receiver = { dialect: at.dialect, client, existing, renews: context.options.force };
+  const receiver = { dialect: at.dialect, client, existing };
   const spec = forFirstWorktree(
     context,
     setup,
@@ -167,19 +148,12 @@ function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slo
   const diagnostics = misfitNotes(client, name, { fields, misfits });
   if (!fields) return diagnostics;
 
-  const delivery = deliveryOf(spec);
-  if (
-    found === undefined &&
-    (delivery?.via === 'bridge' || spec.denyTools || spec.onlyTools || at.isAlternative) &&
-    wasSkippedBefore(context, resolved, slot)
-  )
-    return [leftOut(client, name)];
   if (isRenamed) {
     const message = `It does not accept the name "${name}", so it has that server as "${entryName(client, name)}".`;
     diagnostics.push(note('info', 'renamed', message, client.id));
   }
   if (present && !existing) {
-    const message = `${name}: the entry for ${describeDestinations([destinationOf(present, setup.project)])} is replaced. Its variables, headers and approvals are not carried over.`;
+    const message = `${name}: the entry for ${describeDestinations([findDestination(present, setup.project)])} is replaced. Its variables, headers and approvals are not carried over.`;
     diagnostics.push(note('warn', 'replaced', message, client.id));
   }
   const plain = plainVariables(existing?.launch).filter((key) => server.secretNames.includes(key));
@@ -187,15 +161,29 @@ function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slo
   // A team's file is about to be committed, so a value that is stored now leaves it as the entry is adopted.
   const moved = plain.filter(
     (key) =>
-      setup.scope === 'project' &&
-      valueAt(found, pathOf(key)) === resolved.secretValues?.get(name)?.[key] &&
-      !receiptsFor(context, setup).has(keyOf(context, { place: at.place, path })),
+      setup.scope === 'project' && valueAt(found, pathOf(key)) === resolved.secretValues?.get(name)?.[key] && !receipt,
   );
   const exposed = plain.filter((key) => !moved.includes(key));
   if (exposed.length > 0) {
     const message = `${name}: an entry still holds its old plain-text ${exposed.join(', ')}. To move that out, see: mcprig migrate status`;
     diagnostics.push(note('warn', 'plain-secret', message));
   }
+  const wanted = readDelivery(spec);
+  const preferred =
+    wanted?.via === 'helper'
+      ? withoutOwnHeaders(at.dialect, fields, wanted.remote)
+      : { ...fields, absent: [...fields.absent, ...moved.map(pathOf)] };
+  const isKeyGiven = wanted && server.secretNames.some((key) => context.options.secrets?.includes(key));
+  const isChosen = may(context, 'refresh') || isKeyGiven || resolved.rerouted?.includes(name);
+  const latitude = {
+    isShared: setup.scope === 'project',
+    isRouteChosen: valueAt(setup.via, [name]) !== undefined,
+    exists: context.exists,
+  };
+  const kept =
+    existing && !isChosen ? fieldsAsFound(at.dialect, found as Json, preferred, receipt?.value, latitude) : undefined;
+  const final = kept ? (existing as ServerSpec) : spec;
+  const delivery = readDelivery(final);
   const claim: Claim = {
     kind: 'server',
     name,
@@ -203,11 +191,8 @@ function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slo
     setup,
     place: at.place,
     path,
-    value: fields.value,
-    fields:
-      delivery?.via === 'helper'
-        ? withoutOwnHeaders(at.dialect, fields, delivery.remote)
-        : { ...fields, absent: [...fields.absent, ...moved.map(pathOf)] },
+    value: (kept ?? preferred).value,
+    fields: kept ?? preferred,
     isOtherServer,
     scaffold: client.scaffold,
     dialect: at.dialect,
@@ -215,7 +200,8 @@ function claimIn(context: Context, resolved: Sender, server: ResolvedServer, slo
       setup.configFile || at.isAlternative || isRenamed || spec.headersCommand
         ? undefined
         : { scope: setup.scope, project: setup.project },
-    usesSelf: delivery?.via === 'helper' || (spec.launch.transport === 'stdio' && spec.launch.command === self.command),
+    usesSelf:
+      delivery?.via === 'helper' || (final.launch.transport === 'stdio' && final.launch.command === self.command),
     bridged: delivery?.via === 'bridge' ? delivery.remote : undefined,
   };
   return [claim, ...diagnostics];
@@ -250,17 +236,6 @@ function withoutOwnHeaders(dialect: Dialect, fields: Fields, { headers }: Remote
     ...fields,
     absent: [...fields.absent, ...paths.filter((each) => valueAt(fields.value, each) === undefined)],
   };
-}
-
-/** After an upgrade, a check must pass on a machine that nobody has touched. */
-function wasSkippedBefore(
-  context: Context,
-  { setup, before }: Pick<Resolved, 'setup' | 'before'>,
-  { at, path }: Slot,
-): boolean {
-  if (context.options.mode !== 'check' || receiptsByKey(context).has(keyOf(context, { place: at.place, path })))
-    return false;
-  return setup.scope === 'project' ? !context.exists(lockPath(setup) ?? '') : before !== undefined && !before.edition;
 }
 
 /** A client may have one entry for all of a repository's worktrees. Its paths are those of the first that was set up. */

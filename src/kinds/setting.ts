@@ -1,10 +1,10 @@
 import { PROJECT } from '../clients/references.ts';
-import { settingsFile } from '../clients/settings.ts';
 import { equal, isMap, type Json, leaves, mapValues, startsWith, valueAt } from '../formats/value.ts';
 import { note } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
-import { pathsIn, serverFile } from '../inventory/config-files.ts';
+import { forScope, pathsIn, serverFile } from '../inventory/config-files.ts';
 import { receiptsByKey } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import { inputsIn } from '../manifest/inputs.ts';
 import { secretsIn } from '../secrets/recognise.ts';
 import { redactValue } from '../secrets/redact.ts';
@@ -18,10 +18,14 @@ export const settingKind: Kind = {
   label: countedLabel('setting'),
   describe: ({ name, before, after }) =>
     `the setting ${name} becomes ${JSON.stringify(after)}${before === undefined ? '' : `; it was ${JSON.stringify(redactValue(before, secretsIn(before, false, name)))}`}`,
+  manifestKeys: ['settings'],
+  files: (client, { scope }, at) => [
+    { file: forScope(client.settings ?? client.files, scope, at), format: client.format ?? 'json' },
+  ],
   claims({ context, resolved: { setup, paths }, client }) {
     const settings = valueAt(setup.manifest.settings, [client.id]);
     if (!settings || setup.configFile) return [];
-    const file = settingsFile(client, setup.scope, pathsIn(context, setup.project));
+    const file = forScope(client.settings ?? client.files, setup.scope, pathsIn(context, setup.project));
     if (!file)
       return [note('skip', 'unsupported', `settings: it has no such file at ${setup.scope} scope.`, client.id)];
     const servers = serverFile(context, client, setup)?.place;
@@ -58,7 +62,7 @@ export const settingKind: Kind = {
         const rival = setupsById(context.state).get(
           receipt?.owners.find((owner) => owner.setup !== setup.id)?.setup ?? '',
         );
-        if (rival && !equal(receipt?.value, value) && !context.options.force)
+        if (rival && !equal(receipt?.value, value) && !may(context, 'take-over'))
           throw ownedBy(context.host, rival, `The setting ${name}`);
         const yields = Array.isArray(value) && !place.shared && !policyFor(context.host, setup).replacesLists;
         const owner = { setup: setup.id, client: client.id };

@@ -7,9 +7,16 @@ import { Failure } from '../host/failure.ts';
 import { memoize } from '../host/memo.ts';
 import { isInstalled, serverFile } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
-import { copyPathFor, copyText, type Parked, parkedEntries } from '../inventory/parked.ts';
+import {
+  copyPathFor,
+  copyText,
+  type Parked,
+  parkedEntries,
+  positionAmong,
+  withParkedValue,
+} from '../inventory/parked.ts';
 import type { Entry } from '../inventory/scan.ts';
-import { type Placed, switchesOf } from '../inventory/switches.ts';
+import { listSwitches, type Placed } from '../inventory/switches.ts';
 import { survivingJournal } from '../store/journal.ts';
 import type { ConfigFile } from '../store/state.ts';
 import { keyOf } from '../store/state.ts';
@@ -17,7 +24,10 @@ import { type Step, writes } from '../store/step.ts';
 import type { DirectClaim } from './kind.ts';
 
 /** A server's entry, with enough to switch it. */
-export type Switchable = Pick<Entry, 'client' | 'name' | 'scope' | 'project' | 'at' | 'path' | 'value' | 'parked'>;
+export type Switchable = Pick<
+  Entry,
+  'client' | 'name' | 'scope' | 'project' | 'at' | 'path' | 'value' | 'parked' | 'siblings' | 'spelling'
+>;
 
 /**
  * Switches a server off by its client's own switch. Where there is none, the entry is taken out and kept in a private
@@ -28,7 +38,7 @@ export function switchOff(context: Context, entry: Switchable, forTeam = false):
   const { switchKey } = at.dialect;
   const common = { name, clients: [client.id], place: at.place };
   if (switchKey) return [{ ...common, kind: 'switch', path: [...path, switchKey], value: switchKey === 'disabled' }];
-  const own = switchesOf(context, entry).find(({ reach }) => reach === 'user' || (reach && scope !== 'user'));
+  const own = listSwitches(context, entry).find(({ reach }) => reach === 'user' || (reach && scope !== 'user'));
   if (own && !forTeam) return [switchClaim(context, entry, own, own.value)];
 
   const sharers = clients.filter(
@@ -51,6 +61,7 @@ export function switchOff(context: Context, entry: Switchable, forTeam = false):
     project,
     value,
     copy: copyPathFor(context, slot),
+    ...(client.listed && { order: listOrder(context, entry), spelling: entry.spelling }),
   };
   return [copyClaim(parked, copyText(context.host, parked)), { ...common, kind: 'server', path, value: undefined }];
 }
@@ -77,7 +88,16 @@ export function switchOn(context: Context, entry: Switchable, switches: Switch[]
   if (!parked) return [...inEntry, ...outside];
   const last = lastChange(context, { ...common, path });
   return [
-    { ...common, kind: 'server', path: last?.path ?? path, value, scaffold: client.scaffold, reverses: last?.reverses },
+    {
+      ...common,
+      kind: 'server',
+      path: parked.order ? path : (last?.path ?? path),
+      order: parked.order,
+      spelling: parked.spelling,
+      value,
+      scaffold: client.scaffold,
+      reverses: last?.reverses,
+    },
     ...inEntry,
     ...outside,
     copyClaim(parked, undefined),
@@ -87,8 +107,27 @@ export function switchOn(context: Context, entry: Switchable, switches: Switch[]
 /** Gives an entry another value, or takes it out: in its file, or in its private copy while it is switched off. */
 export function entryClaim({ host }: Context, entry: Switchable, value: Json | undefined): DirectClaim {
   const { client, name, at, path, parked } = entry;
-  if (parked) return copyClaim(parked, value === undefined ? undefined : copyText(host, { ...parked, value }));
+  if (parked)
+    return copyClaim(parked, value === undefined ? undefined : copyText(host, withParkedValue(parked, value)));
   return { kind: 'server', name, clients: [client.id], place: at.place, path, value, scaffold: client.scaffold };
+}
+
+/** The same claim, with its entry started as the plan leaves it. A failure rules out `change`. */
+export function withProbe(
+  claim: DirectClaim,
+  { at, scope, project }: Pick<Entry, 'at' | 'scope' | 'project'>,
+  change: string,
+): DirectClaim {
+  return claim.kind === 'server' ? { ...claim, probe: { change, dialect: at.dialect, scope, project } } : claim;
+}
+
+/** Has an entry started as it is. */
+export function probeClaim(context: Context, entry: Switchable, change: string): DirectClaim {
+  return withProbe(
+    { ...entryClaim(context, { ...entry, parked: undefined }, entry.value), keeps: true },
+    entry,
+    change,
+  );
 }
 
 export function copyClaim({ name, clients, copy }: Parked, text: string | undefined): DirectClaim {
@@ -114,13 +153,20 @@ export function switchClaim(
   return { kind: 'switch', name, clients: [client.id], place, path, value };
 }
 
+/** The names in an entry's list, with those that are switched off back in their places. */
+function listOrder(context: Context, { at, siblings = [] }: Switchable): string[] {
+  return [...parkedEntries(context).values()]
+    .filter(({ place, name }) => place.file === at.place.file && !siblings.includes(name))
+    .reduce((names, { name, order = [] }) => names.toSpliced(positionAmong(names, name, order), 0, name), siblings);
+}
+
 /** What stood at this place before mcprig last changed it, if a journal still says. In a list, its `path` says where. */
 function lastChange(
   context: Context,
   { place, path }: Pick<DirectClaim, 'place' | 'path'>,
 ): Pick<Step, 'before' | 'path' | 'reverses'> | undefined {
   for (const { id } of context.state.history.toReversed()) {
-    const found = journalOf(context, id)?.steps.findLast(
+    const found = loadJournal(context, id)?.steps.findLast(
       ({ step }) => writes(step) && step.place.file === place.file && equal(step.path, path),
     );
     if (!found) continue;
@@ -136,4 +182,4 @@ function isOffValue(path: Path, value: Json | undefined): boolean {
   return value !== undefined && valueAt(value, ['enabled']) !== true;
 }
 
-const journalOf = memoize(({ host, state }: Context, id: string) => survivingJournal(host, state, id));
+const loadJournal = memoize(({ host, state }: Context, id: string) => survivingJournal(host, state, id));

@@ -1,5 +1,4 @@
 import path from 'node:path';
-import { filledRemote } from '../bridge/arguments.ts';
 import type { Client } from '../clients/client.ts';
 import { fillReferences, type Reference, referencesIn, showReference, showText } from '../clients/references.ts';
 import { type Launch, mapTexts, type ServerSpec, type StdioLaunch, textsOf } from '../clients/spec.ts';
@@ -10,9 +9,10 @@ import { withCommandValues } from '../secrets/command.ts';
 import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretPath, valuesIn } from '../secrets/file.ts';
 import { loginPath, readLogin } from '../secrets/login.ts';
 import { secretsIn } from '../secrets/recognise.ts';
+import { filledRemote } from './bridge-arguments.ts';
 import { covers, coversProcess } from './destination.ts';
 import { decodeLaunch } from './encode.ts';
-import { bridgedRemote, deliveryOf, destinationOf, secretFilesOf } from './remote.ts';
+import { bridgedRemote, findDestination, readDelivery, readSecretIds } from './remote.ts';
 import { thinEnvironment } from './search.ts';
 import { layered, readEnvFile } from './wrapper.ts';
 
@@ -50,7 +50,7 @@ export type ReadSecrets = (id: string, entryEnv: Env) => SecretFile | undefined;
 export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: ReadSecrets): Expanded | undefined {
   const { spec, project } = entry;
   if (!spec) return undefined;
-  const delivery = deliveryOf(spec);
+  const delivery = readDelivery(spec);
   const files = delivery?.secrets.flatMap((id) => (read ?? secretsReader(host, entry))(id, delivery.env) ?? []) ?? [];
   const stored: Env = Object.assign(
     {},
@@ -72,7 +72,7 @@ export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: R
   const { passEnv = [], envFile } = spec;
   const launch = delivery?.remote ?? spec.launch;
   // Beside a team's secret file, a variable that is passed on is only for a machine that lacks that file.
-  const { secrets, env } = secretFilesOf(spec);
+  const { secrets, env } = readSecretIds(spec);
   const teams = secrets.filter((id) => id.startsWith(PROJECT_PREFIX));
   const isReplaced = ([name, text]: [string, string]): boolean =>
     needed(text).includes(name) && teams.some((id) => (read ?? secretsReader(host, entry))(id, env)?.values[name]);
@@ -129,9 +129,9 @@ export function secretsReader(
 /** Whether this entry would get a file's secrets when it starts. */
 export function isGivenFor({ destinations }: SecretFile, spec: ServerSpec): boolean {
   if (!destinations) return true;
-  return deliveryOf(spec)
-    ? covers(destinations, [destinationOf(spec)])
-    : coversProcess(destinations, destinationOf(spec));
+  return readDelivery(spec)
+    ? covers(destinations, [findDestination(spec)])
+    : coversProcess(destinations, findDestination(spec));
 }
 
 /** The whole environment of a server: what it inherits, then the client's env file, then its entry's own. */
@@ -146,7 +146,7 @@ export function valuesToHide(
   expanded: Expanded,
   unsaved?: Map<string, SecretFile>,
 ): string[] {
-  const { secrets, env } = secretFilesOf(entry.spec);
+  const { secrets, env } = readSecretIds(entry.spec);
   const files = secrets.map((id) => attempt(() => secretsReader(host, entry, unsaved)(id, env)));
   const login = expanded.loginUrl && attempt(() => readLogin(host, expanded.loginUrl as string));
   const stored = [...files, login].flatMap((file) => (file ? valuesIn(file) : []));
@@ -176,7 +176,7 @@ export function inheritedFrom(host: Host, client: Client): Env {
 
 /** The secret files and the login that an entry loads. */
 export function secretFilePaths(host: Host, { spec, project }: ClientEntry): string[] {
-  const { secrets, env } = secretFilesOf(spec);
+  const { secrets, env } = readSecretIds(spec);
   return [
     ...secrets.flatMap((id) => attempt(() => secretPath(host, id, project, env)) ?? []),
     ...bridgedRemote(spec).map(({ url }) => loginPath(host, showText(url))),

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { readHead } from '../host/read.ts';
 
 /** What a script needs in order to start: paths as written, and names that it looks up on PATH. */
-export function interpretersOf(file: string): string[] {
+export function findInterpreters(file: string): string[] {
   const head = readHead(file, 2048);
   const line = /^#![ \t]*([^\n]*)/.exec(head)?.[1];
   if (!line) return [];

@@ -1,4 +1,3 @@
-import { type BridgeSpec, bridgeArguments, hasCredentials, parseBridge } from '../bridge/arguments.ts';
 import type { Client } from '../clients/client.ts';
 import type { Dialect } from '../clients/dialect.ts';
 import { mark, referencesIn } from '../clients/references.ts';
@@ -11,6 +10,7 @@ import { attempt } from '../host/failure.ts';
 import { folderVariables } from '../host/folders.ts';
 import type { Host } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
+import { type BridgeSpec, bridgeArguments, hasCredentials, parseBridge } from './bridge-arguments.ts';
 import { localDestination, remoteDestination } from './destination.ts';
 import { argvOf, decodeLaunch, type Encoder, encodeLaunch } from './encode.ts';
 import { ownCommandAt } from './wrapper.ts';
@@ -60,7 +60,7 @@ export function encodeRemote(host: Host, wanted: WantedRemote, encoder: Encoder 
 }
 
 /** The reverse of `encodeRemote`. Undefined for a local server. */
-export function deliveryOf(spec: ServerSpec | undefined): Delivery | undefined {
+export function readDelivery(spec: ServerSpec | undefined): Delivery | undefined {
   if (!spec) return undefined;
   const { launch, login, headersCommand } = spec;
   if (launch.transport === 'stdio') {
@@ -78,9 +78,9 @@ export function deliveryOf(spec: ServerSpec | undefined): Delivery | undefined {
 }
 
 /** The ids of the secret files that an entry loads, and its variables, which may say where those lie. */
-export function secretFilesOf(spec: ServerSpec | undefined): Pick<Delivery, 'secrets' | 'env'> {
+export function readSecretIds(spec: ServerSpec | undefined): Pick<Delivery, 'secrets' | 'env'> {
   const launch = spec?.launch;
-  return deliveryOf(spec) ?? (launch?.transport === 'stdio' ? decodeLaunch(launch) : { secrets: [], env: {} });
+  return readDelivery(spec) ?? (launch?.transport === 'stdio' ? decodeLaunch(launch) : { secrets: [], env: {} });
 }
 
 /** Whether the client can be told to hand a variable to a server. */
@@ -120,13 +120,13 @@ function bridgeIn(argv: string[]): (BridgeSpec & { self: string[] }) | undefined
 
 /** The server that an entry reaches through the bridge, if it does. */
 export function bridgedRemote(spec: ServerSpec | undefined): RemoteLaunch[] {
-  const delivery = deliveryOf(spec);
+  const delivery = readDelivery(spec);
   return delivery?.via === 'bridge' ? [delivery.remote] : [];
 }
 
 /** Who receives an entry's secrets, whichever wrapper or bridge it goes through. */
-export function destinationOf(spec: ServerSpec, project?: string): string {
-  const remote = deliveryOf(spec)?.remote;
+export function findDestination(spec: ServerSpec, project?: string): string {
+  const remote = readDelivery(spec)?.remote;
   return remote
     ? remoteDestination(remote.url)
     : localDestination(decodeLaunch(spec.launch as StdioLaunch).argv, project);

@@ -3,8 +3,8 @@ import path from 'node:path';
 import { unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { absolutePath, type Host, tilde } from '../host/host.ts';
-import { exists, readHead, realPath, statOf } from '../host/read.ts';
-import { interpretersOf } from './interpreter.ts';
+import { exists, readHead, realPath, tryStat } from '../host/read.ts';
+import { findInterpreters } from './interpreter.ts';
 import { executable, findProgram, pathFolders, systemFolders, usualFolders } from './search.ts';
 import { behindShim, isCachePath, stableAlias } from './stable.ts';
 import { isBatchFile, isOnWindowsDrive, scriptOfShim } from './windows.ts';
@@ -63,7 +63,7 @@ export function stillWorks(host: Host, launcher: Launcher): boolean {
 /** The interpreter that a script names and that these PATH folders do not supply. */
 export function missingInterpreter(host: Host, script: string, folders: string[]): string | undefined {
   if (host.platform === 'win32') return undefined;
-  return interpretersOf(script).find(
+  return findInterpreters(script).find(
     (name) => !(isPath(name) ? executable(host, name) : findProgram(host, name, folders)),
   );
 }
@@ -92,7 +92,7 @@ function launcherAt(
     return { command: node, args: [script], path: [path.dirname(node)] };
   }
 
-  const folders = interpretersOf(command).flatMap((name) => {
+  const folders = findInterpreters(command).flatMap((name) => {
     const found = isPath(name) ? executable(host, name) : find(name, beside);
     if (!found) {
       const fix = name.endsWith('\r')
@@ -133,7 +133,7 @@ function notFound(host: Host, candidates: string[], paths: string[]): Failure {
   const unusable = paths.find(exists);
   if (unusable) {
     const shown = tilde(host, unusable);
-    if (statOf(unusable)?.isDirectory())
+    if (tryStat(unusable)?.isDirectory())
       return new Failure('missing-launcher', `${shown} is a folder, not a program.`, 'Name the program.');
     return new Failure('not-executable', `${shown} is not executable.`, `Run: chmod +x ${shown}`);
   }

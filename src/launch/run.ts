@@ -2,11 +2,11 @@ import path from 'node:path';
 import { Failure } from '../host/failure.ts';
 import { gitRoot } from '../host/git.ts';
 import type { Env, Host } from '../host/host.ts';
-import { exists, readHead, statOf } from '../host/read.ts';
+import { exists, readHead, tryStat } from '../host/read.ts';
 import { PROJECT_PREFIX, type SecretFile } from '../secrets/file.ts';
 import type { BindSecrets } from './deliver.ts';
 import { readForDelivery } from './deliver.ts';
-import { interpretersOf } from './interpreter.ts';
+import { findInterpreters } from './interpreter.ts';
 import { executable, findProgram, pathFolders } from './search.ts';
 import { isBatchFile } from './windows.ts';
 import { filledArguments, type ProcessSpec, wrappedEnvironment } from './wrapper.ts';
@@ -38,7 +38,7 @@ export async function runWrapped(
   }
   const env = wrappedEnvironment(host, wrapped, files);
   const cwd = path.resolve(host.cwd, wrapped.cwd ?? '');
-  if (!statOf(cwd)?.isDirectory())
+  if (!tryStat(cwd)?.isDirectory())
     throw new Failure('missing-folder', `The folder ${cwd} does not exist.`, 'Run: mcprig doctor');
   const [name = '', ...args] = filledArguments(wrapped, env);
   const machine = { platform: host.platform, env };
@@ -69,7 +69,7 @@ function rootAbove(host: Host): string {
 
 /** A failed `execve` aborts the process, so it gets only a binary, or a script whose interpreter is there. */
 function canReplaceUs(host: Host, command: string): boolean {
-  const [interpreter] = interpretersOf(command);
+  const [interpreter] = findInterpreters(command);
   if (interpreter === undefined) return /^(?:.ELF|\ufffd)/s.test(readHead(command, 4));
   if (!interpreter.includes('/') || executable(host, interpreter)) return true;
   throw new Failure(

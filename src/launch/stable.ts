@@ -53,7 +53,7 @@ export function stableAlias(host: Host, file: string): string {
   if (!isVersionedPath(file)) return file;
   const lasting = outOfShellFolder(file);
   const real = realPath(file);
-  return aliasesOf(host, lasting).find((alias) => exists(alias) && realPath(alias) === real) ?? lasting;
+  return findAliases(host, lasting).find((alias) => exists(alias) && realPath(alias) === real) ?? lasting;
 }
 
 /** fnm gives each shell a link of its own, which goes with that shell. */
@@ -63,7 +63,7 @@ function outOfShellFolder(file: string): string {
   return path.resolve(path.dirname(link), fs.readlinkSync(link)) + rest;
 }
 
-function aliasesOf(host: Host, file: string): string[] {
+function findAliases(host: Host, file: string): string[] {
   const name = path.basename(file);
   const [, brew, formula, inKeg] = /^(.*)\/Cellar\/([^/]+)\/[^/]+\/(.*)$/.exec(file) ?? [];
   if (brew !== undefined) return [`${brew}/bin/${name}`, `${brew}/opt/${formula}/${inKeg}`];

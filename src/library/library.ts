@@ -3,7 +3,8 @@ import { listServers } from '../commands/list.ts';
 import { removeOperation } from '../commands/remove.ts';
 import { isInstalled } from '../inventory/config-files.ts';
 import { isSelected } from '../inventory/context.ts';
-import { libraryContext, runForCaller, setupOf } from './run.ts';
+import { serverNamesFrom } from './arguments.ts';
+import { libraryContext, runForCaller, sourceOperation } from './run.ts';
 import type { ListedServer, Options, Result, RunOptions, Source, WriteOptions } from './types.ts';
 
 // The npm package's library. What this file exports is a promise to its callers, so it declares its own types.
@@ -25,23 +26,22 @@ export async function list(options: Options = {}): Promise<ListedServer[]> {
 
 /** What `apply` would do. Writes and starts nothing. */
 export function plan(source: Source, options: RunOptions = {}): Promise<Result> {
-  return runForCaller('dry-run', options, (context) => setupOf(context, source));
+  return runForCaller('dry-run', options, (context) => sourceOperation(context, source));
 }
 
 /** Makes the machine match a manifest, and proves that its servers start. `mcprig undo` takes it back. */
 export function apply(source: Source, options: WriteOptions): Promise<Result> {
-  return runForCaller('apply', options, (context) => setupOf(context, source));
+  return runForCaller('apply', options, (context) => sourceOperation(context, source));
 }
 
 /** Compares the machine with a manifest. The exit code is 3 if they differ. */
 export function check(source: Source, options: RunOptions = {}): Promise<Result> {
-  return runForCaller('check', options, (context) => setupOf(context, source));
+  return runForCaller('check', options, (context) => sourceOperation(context, source));
 }
 
 /** Takes set-ups or servers out, by name. */
 export function remove(names: string[], options: WriteOptions): Promise<Result> {
-  return runForCaller('apply', options, async (context) => ({
-    value: removeOperation(context, names, `remove ${names.join(' ')}`),
-    diagnostics: [],
-  }));
+  return runForCaller('apply', options, (context) =>
+    removeOperation(context, serverNamesFrom(names), `remove ${names.join(' ')}`),
+  );
 }

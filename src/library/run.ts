@@ -2,21 +2,26 @@ import path from 'node:path';
 import { clientById } from '../clients/registry.ts';
 import { loadManifest, loadManifestObject } from '../commands/load-source.ts';
 import { setupOperation } from '../commands/setup.ts';
-import { diagnosticOf, type Staged } from '../host/diagnostic.ts';
+import { isMap } from '../formats/value.ts';
+import { failureDiagnostic } from '../host/diagnostic.ts';
 import { asFailure, exit, Failure, usageFailure } from '../host/failure.ts';
 import { currentHost, type Host } from '../host/host.ts';
 import type { Context, Options } from '../inventory/context.ts';
+import { grantedBy } from '../inventory/permissions.ts';
 import { scopes } from '../manifest/schema.ts';
 import { inspectingContext, writingContext } from '../pipeline/context.ts';
 import { resultDocument } from '../pipeline/document.ts';
-import type { Operation, Preparation } from '../pipeline/operation.ts';
+import type { Operation } from '../pipeline/operation.ts';
 import { createRedactor, forOutput } from '../pipeline/output.ts';
-import { allDiagnostics, type Driver, needsConsent, type Progress, runOperation } from '../pipeline/pipeline.ts';
+import { currentState, type Driver, needsConsent, runOperation } from '../pipeline/pipeline.ts';
 import { renderPreview } from '../pipeline/preview.ts';
 import { buildResult, type Result } from '../pipeline/result.ts';
+import { unagreedSetups } from '../pipeline/trust.ts';
 import { requestsFor } from '../resolve/requests.ts';
 import type { Loaded } from '../sources/load.ts';
 import { setupLabel } from '../store/setups.ts';
+import { wrongOptions } from './arguments.ts';
+import { inTurn } from './turns.ts';
 import type * as library from './types.ts';
 
 // How the library's calls become the runs that the commands make.
@@ -25,12 +30,16 @@ type Given = library.RunOptions & Partial<library.WriteOptions>;
 
 /** The context of a call that only looks. */
 export function libraryContext(given: library.Options): Context {
+  const wrong = wrongOptions(given, false);
+  if (wrong) throw wrong;
   given.signal?.throwIfAborted();
   return inspectingContext(hostFor(given), optionsFor('check', given)).value;
 }
 
-export async function setupOf(context: Context, source: library.Source): Promise<Staged<Preparation>> {
+export async function sourceOperation(context: Context, source: library.Source): Promise<Operation> {
   const { host, state } = context;
+  if (typeof source !== 'string' && !isMap(source))
+    throw usageFailure('The source is neither a manifest nor a path to one.', 'Pass an object or a string first.');
   if (source === '-') throw usageFailure('The library does not read standard input.', 'Pass the manifest itself.');
   const loaded =
     typeof source === 'string'
@@ -38,16 +47,20 @@ export async function setupOf(context: Context, source: library.Source): Promise
       : await loadManifestObject(host, source);
   const { value: requests, diagnostics } = requestsFor(context, loaded);
   const label = ['setup', ...requests.map(({ setup }) => setupLabel(host, setup))].join(' ');
-  return { value: setupOperation(context, requests, label), diagnostics };
+  return { ...setupOperation(context, requests, label), notes: diagnostics };
 }
 
 /** Only an abort, or an error of the caller's own callback, is thrown. */
-export async function runForCaller(
-  mode: Options['mode'],
-  given: Given,
-  workFor: (context: Context) => Promise<Staged<Operation | Preparation>>,
-): Promise<library.Result> {
-  const host = hostFor(given);
+export function runForCaller(mode: Options['mode'], given: Given, operationFor: OperationFor): Promise<library.Result> {
+  const run = (): Promise<library.Result> => runNow(mode, given, operationFor);
+  return mode === 'apply' ? inTurn(run, given?.signal) : run();
+}
+
+type OperationFor = (context: Context) => Promise<Operation>;
+
+async function runNow(mode: Options['mode'], given: Given, operationFor: OperationFor): Promise<library.Result> {
+  const wrong = wrongOptions(given, mode === 'apply');
+  const host = hostFor(wrong ? {} : given);
   const thrown: unknown[] = [];
   const calling = async <Value>(callback: () => Value | Promise<Value>): Promise<Value> => {
     try {
@@ -61,36 +74,30 @@ export async function runForCaller(
     isDrawn: false,
     onStage: (stage) => calling(() => given.onProgress?.({ stage })),
     async consent(context, progress) {
-      const { operation, plan } = progress as Progress & { operation: Operation };
-      progress.preview = renderPreview(context, operation, plan, allDiagnostics(progress));
-      if (mode !== 'apply' || progress.consented || !(needsConsent(progress) || operation.consent)) return true;
+      progress.preview = renderPreview(context, currentState(progress));
+      const isNeeded = needsConsent(context, progress) || unagreedSetups(context, progress).length > 0;
+      if (mode !== 'apply' || progress.consented || !isNeeded) return true;
       const { consent } = given;
       if (typeof consent !== 'function') throw usageFailure('This needs consent.', 'Pass `consent`.', 'needs-consent');
       const forecast = { ...context, options: { ...context.options, mode: 'dry-run' as const } };
-      const planned = documentOf(
-        buildResult(forecast, operation, { ...progress, diagnostics: allDiagnostics(progress) }),
-      );
+      const planned = toDocument(buildResult(forecast, currentState(progress)));
       progress.consented = (await calling(() => consent(planned))) === true;
       return progress.consented;
     },
   };
   try {
     host.signal.throwIfAborted();
-    const { value: context, diagnostics } = await writingContext(host, optionsFor(mode, given));
-    const work = await workFor(context);
-    const result = await runOperation(
-      driver,
-      { value: context, diagnostics: [...diagnostics, ...work.diagnostics] },
-      work.value,
-    );
+    if (wrong) throw wrong;
+    const start = await writingContext(host, optionsFor(mode, given));
+    const result = await runOperation(driver, start, await operationFor(start.value));
     if (!result) throw new Failure('needs-consent', 'Consent was not given. Nothing was changed.');
-    return documentOf(result);
+    return toDocument(result);
   } catch (error) {
     host.signal.throwIfAborted();
     if (thrown.length > 0) throw thrown[0];
     const failure = asFailure(error);
-    const errors = forOutput([diagnosticOf(failure)], createRedactor(host));
-    return documentOf({
+    const errors = forOutput([failureDiagnostic(failure)], createRedactor(host));
+    return toDocument({
       mode,
       exitCode: failure.exitCode,
       errors,
@@ -105,7 +112,7 @@ export async function runForCaller(
 }
 
 /** Through JSON, so that it is what the command prints, and shares nothing with the run. */
-function documentOf(result: Result): library.Result {
+function toDocument(result: Result): library.Result {
   return JSON.parse(
     JSON.stringify({ ok: result.exitCode === exit.ok, exitCode: result.exitCode, ...resultDocument(result) }),
   );
@@ -120,7 +127,7 @@ function hostFor({ env, cwd, signal }: library.Options): Host {
 
 function optionsFor(
   mode: Options['mode'],
-  { clients, scope, inputs, secrets, probe, force = false, consent }: Given,
+  { clients, scope, inputs, secrets, probe, force, allowHttp, consent }: Given,
 ): Options {
   if (clients?.length === 0)
     throw usageFailure(
@@ -135,7 +142,7 @@ function optionsFor(
     scope,
     inputs,
     secrets,
-    force,
+    permissions: grantedBy({ force, allowHttp }),
     clients: ids,
     skipClients: [],
     yes: consent === true,

@@ -23,6 +23,8 @@ export interface RunOptions extends Options {
   probe?: boolean;
   /** Overwrites hand edits, and takes a name over from another set-up. */
   force?: boolean;
+  /** Lets credentials go over plain HTTP. */
+  allowHttp?: boolean;
   onProgress?: (event: { stage: string }) => void;
 }
 

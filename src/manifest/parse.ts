@@ -2,7 +2,7 @@ import type { core } from 'zod/mini';
 import { nearest } from '../formats/nearest.ts';
 import { type Json, type JsonMap, type Key, leaves, valueAt } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
-import { type Manifest, manifestSchema, validKeys } from './schema.ts';
+import { type Manifest, manifestSchema, toolTables, validKeys } from './schema.ts';
 
 interface Problem {
   path: Key[];
@@ -105,7 +105,7 @@ function contradictions(manifest: Manifest): Problem[] {
     }
     if (server.envFileFlag && !server.envFile) report(['envFileFlag'], 'has "envFileFlag" but no "envFile"');
   }
-  for (const key of ['allowTools', 'denyTools', 'onlyTools'] as const) {
+  for (const key of toolTables) {
     for (const name of Object.keys(manifest[key] ?? {}).filter((each) => !Object.hasOwn(servers, each)))
       problems.push({ path: [key, name], message: `${key} names "${name}", which is not in mcpServers.` });
   }

@@ -202,6 +202,10 @@ export const validKeys: Record<string, string[]> = {
   checks: Object.keys(check.shape),
 };
 
+/** The keys of a manifest that hold a list of tools by server, and all that hold something by server. */
+export const toolTables = ['allowTools', 'denyTools', 'onlyTools'] as const;
+export const serverTables = ['mcpServers', ...toolTables] as const;
+
 export type Manifest = z.infer<typeof manifestSchema>;
 export type Server = z.infer<typeof server>;
 export type Input = z.infer<typeof input>;

@@ -5,7 +5,7 @@ import { lookup } from 'node:dns/promises';
 import { BlockList, isIP, isIPv6, type Socket } from 'node:net';
 import { Failure } from '../host/failure.ts';
 import { networkCause } from '../host/network.ts';
-import { hostnameOf } from './preferences.ts';
+import { parseHostname } from './preferences.ts';
 
 type Resolver = (hostname: string) => Promise<string[]>;
 
@@ -38,11 +38,11 @@ export async function guarded<Result>(
   { allowed = '', resolve = systemResolver }: AddressRules,
   request: () => Promise<Result>,
 ): Promise<Result> {
-  const names = allowed.split(',').map(hostnameOf);
+  const names = allowed.split(',').map(parseHostname);
   if (names.includes('all') || names.includes(hostname)) return request();
   const allow = `the user can run: mcprig memory settings allow-private ${[allowed, hostname].filter(Boolean).join()}`;
   const isRefused = (address: string): boolean =>
-    isPrivateAddress(address) && !names.includes(hostnameOf(isIPv6(address) ? `[${address}]` : address) ?? '');
+    isPrivateAddress(address) && !names.includes(parseHostname(isIPv6(address) ? `[${address}]` : address) ?? '');
   const refusal = (address: string): Failure =>
     new Failure('memory', `${hostname} leads to the private address ${address}.`, `To allow it, ${allow}`);
 

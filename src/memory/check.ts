@@ -4,12 +4,13 @@ import type { DatabaseSync } from 'node:sqlite';
 import { pathToFileURL } from 'node:url';
 import { asFailure, Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
-import { exists, realPath, statOf } from '../host/read.ts';
+import { exists, realPath, tryStat } from '../host/read.ts';
 import { type Database, databaseFile, fixes, memoryFailure, schemaVersion } from './database.ts';
 import { tryModel } from './embedder.ts';
 import { countUnembedded } from './embeddings.ts';
 import { lastJob } from './jobs.ts';
 import { preferencesIn } from './preferences.ts';
+import { SCHEMA_VERSION } from './schema.ts';
 import { loadSqlite, type Sqlite } from './sqlite.ts';
 import type { MemoryCheck } from './types.ts';
 
@@ -64,6 +65,8 @@ function describe(host: Host, connection: DatabaseSync, shown: string): string {
 async function checkModel(host: Host, connection: DatabaseSync): Promise<MemoryCheck[]> {
   const name = 'Memory model';
   const database = { all: (sql, ...values) => connection.prepare(sql).all(...values) } as Pick<Database, 'all'>;
+  // This connection cannot migrate the file; the next server that starts does that.
+  if (schemaVersion(host, connection) < SCHEMA_VERSION) return [];
   const { model } = preferencesIn(database);
   if (!model) return [];
   const waiting = countUnembedded(database);
@@ -84,7 +87,7 @@ async function checkModel(host: Host, connection: DatabaseSync): Promise<MemoryC
 
 function checkModes(host: Host, file: string): MemoryCheck[] {
   const folder = path.dirname(file);
-  const isOpen = [folder, file].some((place) => (statOf(place)?.mode ?? 0) & 0o077);
+  const isOpen = [folder, file].some((place) => (tryStat(place)?.mode ?? 0) & 0o077);
   if (host.platform === 'win32' || !isOpen) return [];
   const detail = `${tilde(host, folder)} or its database is open to other users.`;
   return [{ name: 'Memory privacy', status: 'warn', detail, fix: `Run: chmod -R go= "${folder}"` }];

@@ -4,31 +4,11 @@ import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
 import { asFailure, Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
 import { type Host, tilde } from '../host/host.ts';
-import { statOf } from '../host/read.ts';
+import { tryStat } from '../host/read.ts';
+import { migrations, SCHEMA_VERSION } from './schema.ts';
 import { loadSqlite, type Sqlite, type SqliteFault, sqliteFault } from './sqlite.ts';
 
-const SCHEMA_VERSION = 1;
 const LOCK_WAIT_MS = 20_000;
-
-// A row is a memory, or with a path one chunk of an indexed file; a file's chunks share its id.
-// `terms` holds the output of `termsOf`, so a change to that function needs a new version too.
-const schema = `
-  CREATE TABLE entries (
-    key INTEGER PRIMARY KEY,
-    id TEXT NOT NULL,
-    part INTEGER NOT NULL,
-    workspace TEXT NOT NULL,
-    path TEXT,
-    line INTEGER,
-    created TEXT NOT NULL,
-    tags TEXT NOT NULL,
-    content TEXT NOT NULL,
-    UNIQUE (id, part)
-  ) STRICT;
-  CREATE INDEX files ON entries (workspace, path, part) WHERE path IS NOT NULL;
-  CREATE VIRTUAL TABLE terms USING fts5(body, labels, content='', contentless_delete=1, tokenize='porter ascii');
-  PRAGMA user_version = ${SCHEMA_VERSION};
-`;
 
 export interface Database {
   all<Row>(sql: string, ...values: SQLInputValue[]): Row[];
@@ -43,8 +23,11 @@ export interface Database {
   close(): void;
 }
 
-/** The one database of all workspaces. It is created by the first statement, so a mere probe leaves no file. */
-export function memoryDatabase(host: Host, sqlite: Sqlite): Database {
+/**
+ * The one database of all workspaces. It is created by the first statement, so a mere probe leaves no file.
+ * An export passes `migrates: false`, since it must also read a file that is too damaged to migrate.
+ */
+export function memoryDatabase(host: Host, sqlite: Sqlite, { migrates = true } = {}): Database {
   const file = databaseFile(host);
   const statements = new Map<string, StatementSync>();
   let connection: DatabaseSync | undefined;
@@ -58,10 +41,10 @@ export function memoryDatabase(host: Host, sqlite: Sqlite): Database {
   const open = (): DatabaseSync => {
     if (connection?.isTransaction) return connection;
     // A write to a file that was deleted or replaced under us would succeed, and be lost.
-    if (connection && statOf(file)?.ino !== inode) close();
+    if (connection && tryStat(file)?.ino !== inode) close();
     if (!connection) {
-      connection = connect(host, sqlite, file);
-      inode = statOf(file)?.ino;
+      connection = connect(host, sqlite, file, migrates);
+      inode = tryStat(file)?.ino;
     }
     return connection;
   };
@@ -134,21 +117,22 @@ export function memoryFailure(host: Host, error: unknown): Failure {
   return new Failure('memory', `${tilde(host, databaseFile(host))}: ${(error as Error).message}.`, fixes[fault]);
 }
 
-function connect(host: Host, sqlite: Sqlite, file: string): DatabaseSync {
+function connect(host: Host, sqlite: Sqlite, file: string, migrates: boolean): DatabaseSync {
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
   // SQLite would create it readable by all. Its log files take this file's mode.
-  if (!statOf(file)) fs.closeSync(fs.openSync(file, 'a', 0o600));
+  if (!tryStat(file)) fs.closeSync(fs.openSync(file, 'a', 0o600));
   const connection = new sqlite(file);
   try {
     // FULL syncs the log at every commit; macOS reaches the disk only with fullfsync.
     connection.exec(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON`);
     // Ranking visits every row that matches, which overflows the default of 2 MiB.
     connection.exec('PRAGMA cache_size = -32768');
-    const isNew = schemaVersion(host, connection) === 0;
+    const version = schemaVersion(host, connection);
     useWriteAheadLog(connection);
-    if (isNew) {
+    if (version === 0 || (migrates && version < SCHEMA_VERSION)) {
       transaction(host, connection, () => {
-        if (schemaVersion(host, connection) === 0) connection.exec(schema);
+        for (const statements of migrations.slice(schemaVersion(host, connection))) connection.exec(statements);
+        connection.exec(`PRAGMA user_version = ${SCHEMA_VERSION}`);
       });
     }
     return connection;

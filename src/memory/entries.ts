@@ -1,10 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { Failure } from '../host/failure.ts';
-import { hasAdditions } from './additions.ts';
 import type { Database, Entry } from './database.ts';
 import { putVector } from './embeddings.ts';
 import { limits } from './limits.ts';
-import { deriveTags, termsOf } from './words.ts';
+import { deriveTags, extractTerms } from './words.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface Memory {
@@ -28,7 +27,7 @@ export function storeMemory(
   const row = { id, part: 0, workspace: workspace.project, path: null, line: null, content };
   database.write(() => {
     insertEntry(database, { ...row, tags: JSON.stringify(tags) }, ownTags.join(' '));
-    if (vector && hasAdditions(database)) putVector(database, row, vector);
+    if (vector) putVector(database, row, vector);
   });
   return { id, tags };
 }
@@ -65,7 +64,12 @@ export function insertEntry(database: Database, entry: Omit<Entry, 'key' | 'crea
     'INSERT INTO entries (id, part, workspace, path, line, created, tags, content) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
     ...[id, part, workspace, path, line, new Date().toISOString(), tags, content],
   );
-  database.run('INSERT INTO terms (rowid, body, labels) VALUES (?, ?, ?)', key, termsOf(content), termsOf(labels));
+  database.run(
+    'INSERT INTO terms (rowid, body, labels) VALUES (?, ?, ?)',
+    key,
+    extractTerms(content),
+    extractTerms(labels),
+  );
 }
 
 export function deleteEntry(database: Database, id: string): void {

@@ -13,7 +13,7 @@ const BATCH_CHARACTERS = 65_536;
 
 export async function printMemories(host: Host, workspace?: string): Promise<void> {
   if (!exists(databaseFile(host))) return;
-  const database = memoryDatabase(host, await loadSqlite());
+  const database = memoryDatabase(host, await loadSqlite(), { migrates: false });
   try {
     const project = workspace === undefined ? null : projectNamed(host, database, workspace);
     for (const text of batchesOf(linesOf(database, project))) {

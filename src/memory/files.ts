@@ -162,7 +162,7 @@ export function putFile(
   const old = idOfFile(database, root, name);
   if (old === id) return { id, outcome: 'unchanged' };
   if (old) deleteEntry(database, old);
-  for (const [part, { line, text: content }] of chunksOf(text).entries()) {
+  for (const [part, { line, text: content }] of splitIntoChunks(text).entries()) {
     // The name is searchable once, or a search for it would return every chunk.
     insertEntry(database, { id, part, workspace: root, path: name, line, tags: '[]', content }, part === 0 ? name : '');
   }
@@ -170,7 +170,7 @@ export function putFile(
 }
 
 /** Pieces that join to the text, cut after a line where possible, else after a space. */
-function chunksOf(text: string): Chunk[] {
+function splitIntoChunks(text: string): Chunk[] {
   const chunks: Chunk[] = [];
   let line = 1;
   let start = 0;

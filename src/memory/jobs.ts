@@ -2,7 +2,6 @@
 
 import { randomBytes } from 'node:crypto';
 import { Failure } from '../host/failure.ts';
-import { hasAdditions } from './additions.ts';
 import type { Database } from './database.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -37,7 +36,7 @@ export type Progress = (done: number, total: number) => void;
 
 const KEPT_DAYS = 7;
 
-/** Adds a job, within the caller's `writeAdditions`, and returns its id. */
+/** Adds a job, within the caller's transaction, and returns its id. */
 export function submitJob(
   database: Database,
   { kind, folder, path }: Pick<Job, 'kind'> & Partial<Pick<Job, 'folder' | 'path'>>,
@@ -85,7 +84,7 @@ export function finishJob(
 /** A job of this workspace. One that embeds serves all workspaces, and tells only counts. */
 export function jobStatus(database: Database, workspace: Workspace, id: string): JobStatus {
   const sql = 'SELECT * FROM jobs WHERE id = ? AND (folder IS NULL OR folder = ?)';
-  const [job] = hasAdditions(database) ? database.all<Job>(sql, id, workspace.folder ?? null) : [];
+  const [job] = database.all<Job>(sql, id, workspace.folder ?? null);
   if (!job) {
     throw new Failure(
       'memory',
@@ -95,7 +94,11 @@ export function jobStatus(database: Database, workspace: Workspace, id: string):
   }
   const { kind, state, done, total, result, error, created } = job;
   return {
-    ...{ id, kind, state, done, created },
+    id,
+    kind,
+    state,
+    done,
+    created,
     ...(total !== null && { total }),
     ...(result !== null && { result: JSON.parse(result) }),
     ...(error !== null && { error }),

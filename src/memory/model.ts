@@ -7,7 +7,6 @@ import { attempt, interruption } from '../host/failure.ts';
 import { absolutePath, type Host, tilde } from '../host/host.ts';
 import { exists, MiB } from '../host/read.ts';
 import { writePrivate } from '../host/write.ts';
-import { hasAdditions, writeAdditions } from './additions.ts';
 import { type Database, databaseFile, withDatabase } from './database.ts';
 import { tryModel } from './embedder.ts';
 import { countUnembedded } from './embeddings.ts';
@@ -62,7 +61,7 @@ export function remove(host: Host, dialogue: Dialogue): Promise<Outcome | undefi
     if (!(await dialogue.agree([`Delete ${tilde(host, folder)} and the vectors. Every memory stays.`])))
       return undefined;
     // The setting goes first, so that no server looks for files that are gone.
-    if (exists(databaseFile(host)) && hasAdditions(database)) switchOff(database);
+    if (exists(databaseFile(host))) switchOff(database);
     fs.rmSync(folder, { recursive: true, force: true });
     return { lines: ['The model is removed: search is by keyword.'], fields: { removed: true } };
   });
@@ -80,7 +79,7 @@ async function download(host: Host, { progress }: Dialogue): Promise<Buffer[]> {
 }
 
 function switchOn(database: Database): { unembedded: number; job?: string } {
-  return writeAdditions(database, () => {
+  return database.write(() => {
     putPreference(database, 'model', modelName);
     database.run('INSERT OR IGNORE INTO unembedded SELECT key FROM entries WHERE key NOT IN (SELECT key FROM vectors)');
     const unembedded = countUnembedded(database);

@@ -62,14 +62,14 @@ async function follow(host: Host, first: URL, options: Options): Promise<{ sourc
   for (let hops = 0; hops <= limits.redirects; hops++) {
     const response = await guarded(url, options, () => fetchFor(host)(url, { headers, redirect: 'manual', signal }));
     const location = [301, 302, 303, 307, 308].includes(response.status) && response.headers.get('location');
-    if (!location) return { source: url.href, text: await textOf(response) };
+    if (!location) return { source: url.href, text: await extractText(response) };
     await response.body?.cancel();
     url = pageUrl(location, url);
   }
   throw new Error(`it redirects more than ${limits.redirects} times`);
 }
 
-async function textOf(response: Response): Promise<string> {
+async function extractText(response: Response): Promise<string> {
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   const type = response.headers.get('content-type') ?? 'text/html';
   if (!textTypes.test(type)) throw new Error(`it is ${type.slice(0, 64)}, not text`);

@@ -2,7 +2,6 @@
 import { usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { exists } from '../host/read.ts';
-import { hasAdditions, writeAdditions } from './additions.ts';
 import { type Database, databaseFile, withDatabase } from './database.ts';
 
 /** What `memory settings` can change. `model` belongs to `memory model`. */
@@ -11,7 +10,7 @@ const editable = {
   'other-workspaces': { expected: 'on or off', accepts: (value) => /^(?:on|off)$/.test(value) },
   'allow-private': {
     expected: 'all, or host names and addresses with commas between them, such as wiki.corp,10.0.0.7,[::1]',
-    accepts: (value) => value.split(',').every((name) => hostnameOf(name) !== undefined),
+    accepts: (value) => value.split(',').every((name) => parseHostname(name) !== undefined),
   },
   'retag-url': {
     expected: 'an http or https address with no key in it, such as http://localhost:11434/v1',
@@ -24,7 +23,6 @@ type Name = keyof typeof editable | 'model';
 export type Preferences = Partial<Record<Name, string>>;
 
 export function preferencesIn(database: Pick<Database, 'all'>): Preferences {
-  if (!hasAdditions(database)) return {};
   const rows = database.all<{ name: string; value: string }>('SELECT name, value FROM settings');
   return Object.fromEntries(rows.map(({ name, value }) => [name, value]));
 }
@@ -34,7 +32,7 @@ export function savedPreferences(host: Host, database: Database): Preferences {
   return exists(databaseFile(host)) ? preferencesIn(database) : {};
 }
 
-/** Sets or unsets one, within the caller's `writeAdditions`. */
+/** Sets or unsets one, within the caller's transaction. */
 export function putPreference(database: Database, name: Name, value: string | undefined): void {
   if (value === undefined) database.run('DELETE FROM settings WHERE name = ?', name);
   else database.run('INSERT OR REPLACE INTO settings VALUES (?, ?)', name, value);
@@ -57,14 +55,14 @@ export function editPreferences(
     );
   }
   return withDatabase(host, async (database) => {
-    if (named && change) writeAdditions(database, () => putPreference(database, named, change.value));
+    if (named && change) database.write(() => putPreference(database, named, change.value));
     const saved = savedPreferences(host, database);
     return Object.fromEntries((named ? [named] : names).map((each) => [each, saved[each] ?? null]));
   });
 }
 
 /** A host name or address as a URL spells it. Undefined if it has a port, a path or a wildcard. */
-export function hostnameOf(written: string): string | undefined {
+export function parseHostname(written: string): string | undefined {
   const name = written.trim();
   return /^(?:[\p{L}\p{N}._-]+|\[[\da-f:.]+\])$/iu.test(name) ? URL.parse(`http://${name}`)?.hostname : undefined;
 }

@@ -5,7 +5,7 @@ import { projectNamed } from './export.ts';
 import { savedPreferences } from './preferences.ts';
 import { askForTags, providerOf } from './tagger.ts';
 import type { Dialogue, Outcome, RetagOptions } from './types.ts';
-import { termsOf } from './words.ts';
+import { extractTerms } from './words.ts';
 
 /** Adds a provider's tags to memories. All answers are committed together, so a failure changes nothing. */
 export function retag(
@@ -51,8 +51,8 @@ function putTags(database: Database, id: string, suggested: string[]): boolean {
   database.run('INSERT OR REPLACE INTO retagged VALUES (?, ?)', entry.key, JSON.stringify(added));
   database.run(
     'UPDATE terms SET body = ?, labels = ? WHERE rowid = ?',
-    termsOf(entry.content),
-    termsOf(tags.join(' ')),
+    extractTerms(entry.content),
+    extractTerms(tags.join(' ')),
     entry.key,
   );
   return true;

@@ -4,7 +4,6 @@ import { setImmediate } from 'node:timers/promises';
 import { Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { exists } from '../host/read.ts';
-import { hasAdditions } from './additions.ts';
 import { type Database, databaseFile, memoryFailure } from './database.ts';
 import type { Embedder } from './embedder.ts';
 import { countUnembedded, embedBacklog } from './embeddings.ts';
@@ -39,7 +38,7 @@ export function startRunner(services: Services): Runner {
 
   const work = async (kind: Job['kind']): Promise<void> => {
     await setImmediate(undefined, { signal: stopping.signal }); // The call that woke us answers first.
-    if (!exists(databaseFile(host)) || !hasAdditions(database)) return;
+    if (!exists(databaseFile(host))) return;
     if (kind === 'embed' && !preferencesIn(database).model) return embedder.unload();
     if (kind === 'embed' && isEmbeddingDue(database)) {
       database.write(() => isEmbeddingDue(database) && submitJob(database, { kind }));

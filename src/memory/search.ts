@@ -3,7 +3,7 @@ import { hasTags, inScope, scopeOf } from './entries.ts';
 import { cursorAt } from './files.ts';
 import { limits } from './limits.ts';
 import { nearestKeys } from './nearest.ts';
-import { fold, keywordsOf, termsOf } from './words.ts';
+import { extractKeywords, extractTerms, fold } from './words.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface Query {
@@ -41,9 +41,9 @@ export function search(
   { query, tags = [], limit }: Query,
   vector?: Int8Array,
 ): Hit[] {
-  const keywords = keywordsOf(query);
+  const keywords = extractKeywords(query);
   if (keywords.length === 0) return [];
-  const phrases = keywords.map((keyword) => `"${termsOf(keyword)}"`);
+  const phrases = keywords.map((keyword) => `"${extractTerms(keyword)}"`);
   const wanted = JSON.stringify(tags);
   const find: Matcher = (match, count) => database.all(ranked, match, ...scopeOf(workspace), wanted, wanted, count);
 
@@ -58,7 +58,7 @@ export function search(
   });
   return entries.map(({ id, content, tags, created, path, line, part }) => ({
     id,
-    excerpt: excerptOf(content, keywords),
+    excerpt: makeExcerpt(content, keywords),
     tags: JSON.parse(tags),
     created,
     ...(path !== null && { path, line: line ?? 1, cursor: cursorAt(id, part) }),
@@ -85,7 +85,7 @@ function fuse(...rankings: number[][]): number[] {
 }
 
 /** The stretch of the content that holds the most keywords. */
-function excerptOf(content: string, keywords: string[]): string {
+function makeExcerpt(content: string, keywords: string[]): string {
   if (content.length <= limits.excerpt) return content;
   const width = limits.excerpt - 2;
   // The index matches by stem, so the ending of a keyword may differ here.

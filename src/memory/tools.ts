@@ -2,7 +2,6 @@ import type { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { asFailure, Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
-import { writeAdditions } from './additions.ts';
 import type { Binding } from './binding.ts';
 import type { Database } from './database.ts';
 import type { Embedder } from './embedder.ts';
@@ -131,9 +130,7 @@ export function registerTools(server: McpServer, services: Services, offered: Pr
     run: (input, workspace, signal) => {
       const place = locate(workspace, input.path);
       if (!input.background) return indexPlace({ host, database, signal }, place);
-      const job = writeAdditions(database, () =>
-        submitJob(database, { kind: 'index', folder: place.root, path: place.name }),
-      );
+      const job = database.write(() => submitJob(database, { kind: 'index', folder: place.root, path: place.name }));
       runner.wake();
       return { job };
     },

@@ -46,7 +46,7 @@ export async function listFiles(
 
   const visit = (parts: string[], inherited: Rules[]): void => {
     const folder = path.join(root, ...parts);
-    const entries = entriesOf(folder);
+    const entries = listEntries(folder);
     if (!entries) skip(parts.join('/'), 'unreadable');
     const rules = [...inherited, rulesIn(folder)];
     for (const entry of entries ?? []) {
@@ -87,7 +87,7 @@ export function readText(file: string): { text: string } | { skip: SkipReason } 
   }
 }
 
-function entriesOf(folder: string): fs.Dirent[] | undefined {
+function listEntries(folder: string): fs.Dirent[] | undefined {
   try {
     return fs.readdirSync(folder, { withFileTypes: true });
   } catch {

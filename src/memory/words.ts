@@ -18,12 +18,12 @@ const stopWords = new Set(
 );
 
 /** Text as the index holds it: folded terms with a space between them, and no character that FTS takes as syntax. */
-export function termsOf(text: string): string {
+export function extractTerms(text: string): string {
   return fold(text).match(term)?.join(' ') ?? '';
 }
 
 /** The distinct words of a query, folded. Words such as "the" count only when there is no other. */
-export function keywordsOf(query: string): string[] {
+export function extractKeywords(query: string): string[] {
   const words = [...new Set([...fold(query).matchAll(word)].flatMap(([whole, run]) => (run ? split(run) : whole)))];
   const telling = words.filter((word) => !stopWords.has(word));
   return telling.length > 0 ? telling : words;

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { Failure } from '../host/failure.ts';
 import { gitRoot, mainCheckout } from '../host/git.ts';
 import { type Host, tilde, within } from '../host/host.ts';
-import { realPath, statOf } from '../host/read.ts';
+import { realPath, tryStat } from '../host/read.ts';
 import { privatePaths } from './private-folders.ts';
 
 export interface Workspace {
@@ -56,6 +56,6 @@ export function chosenFolder(host: Host, name: string, source: string): string {
 export function existingFolder(name: string, source: string): string {
   const fix = "Give the absolute path of the project's root folder.";
   if (!path.isAbsolute(name)) throw new Failure('memory', `${source}: ${name} is not an absolute path.`, fix);
-  if (!statOf(name)?.isDirectory()) throw new Failure('memory', `${source}: there is no folder ${name}.`, fix);
+  if (!tryStat(name)?.isDirectory()) throw new Failure('memory', `${source}: there is no folder ${name}.`, fix);
   return realPath(name);
 }

@@ -3,19 +3,14 @@ import path from 'node:path';
 import { type ScriptStep, scriptName } from '../distribute/pack-file.ts';
 import { type FileTree, fileOfContent } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
-import { uniqueBy } from '../formats/value.ts';
-import { type Diagnostic, isError, type Staged, toDiagnostic } from '../host/diagnostic.ts';
+import { type Diagnostic, type Staged, toDiagnostic } from '../host/diagnostic.ts';
 import { Failure, interruption } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { exists, MiB, readBytes, readHead } from '../host/read.ts';
-import type { Context } from '../inventory/context.ts';
 import { findProgram, pathFolders } from '../launch/search.ts';
 import { layered } from '../launch/wrapper.ts';
 import { referenceTo } from '../manifest/inputs.ts';
 import { dataFolder, expandFor } from '../manifest/variables.ts';
-import type { Operation, Preparation } from '../pipeline/operation.ts';
-import type { Plan } from '../plan/plan.ts';
-import { packFolderOf } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 
 /** Whom a pack's script runs for. A pack that is only stored has no set-up yet. */
@@ -70,13 +65,11 @@ export async function runScript(host: Host, step: ScriptStep, place: ScriptPlace
       : ['/bin/sh', file];
   const { execa } = await import('execa');
   const { failed, exitCode, signal, code } = await execa(program, args, {
-    ...{
-      cwd: project ?? host.cwd,
-      env: layered(host, host.env, own),
-      extendEnv: false,
-      reject: false,
-      cancelSignal: host.signal,
-    },
+    cwd: project ?? host.cwd,
+    env: layered(host, host.env, own),
+    extendEnv: false,
+    reject: false,
+    cancelSignal: host.signal,
     stdio: ['inherit', 2, 2],
   });
   if (host.signal.aborted) throw interruption();
@@ -89,50 +82,8 @@ export async function runScript(host: Host, step: ScriptStep, place: ScriptPlace
   );
 }
 
-/** The same work, followed by the post-install script of each of these set-ups that it has made. */
-export function withPostInstall({ host }: Context, { detect, resolve }: Preparation, setups: Setup[]): Preparation {
-  const lines = uniqueBy(setups, ({ folder }) => folder).flatMap((setup) => scriptLines(host, 'post-install', setup));
-  const perform = (plan: Plan, earlier: Diagnostic[]): Promise<Staged<undefined>> => {
-    const isSound = (id: string): boolean =>
-      setups.some((setup) => setup.id === id) &&
-      !earlier.some((each) => isError(each) && (each.subject.setup ?? id) === id);
-    return runEach(
-      host,
-      'post-install',
-      plan.setups.flatMap(({ id, after }) => (after && isSound(id) ? [after] : [])),
-    );
-  };
-  if (lines.length === 0) return { detect, resolve };
-  return {
-    detect,
-    resolve: (detected, ask) =>
-      resolve(detected, ask).then((made) => ({ ...made, value: { ...made.value, afterCommit: { lines, perform } } })),
-  };
-}
-
-/** The same removal, with the script of each pack whose set-up it ends. They run before anything else that follows it. */
-export async function withRemovalScripts({ host, state }: Context, operation: Operation): Promise<Operation> {
-  if (!state.setups.some((setup) => packFolderOf(host, setup))) return operation;
-  const endedBy = ({ setups }: Plan): Setup[] =>
-    setups.flatMap(({ before, after }) => (before && !after && packFolderOf(host, before) ? [before] : []));
-  const lines = uniqueBy(endedBy(await operation.plan([])), ({ folder }) => folder).flatMap((setup) =>
-    scriptLines(host, 'on-remove', setup),
-  );
-  if (lines.length === 0) return operation;
-  const { afterCommit } = operation;
-  const perform = async (plan: Plan, earlier: Diagnostic[]): Promise<Staged<string | undefined>> => {
-    const { diagnostics } = await runEach(
-      host,
-      'on-remove',
-      earlier.some(isError) ? [] : endedBy(plan).filter(({ project }) => !project || exists(project)),
-    );
-    const last = await afterCommit?.perform(plan, [...earlier, ...diagnostics]);
-    return { value: last?.value, diagnostics: [...diagnostics, ...(last?.diagnostics ?? [])] };
-  };
-  return { ...operation, scripts: lines, afterCommit: { lines: [...lines, ...(afterCommit?.lines ?? [])], perform } };
-}
-
-async function runEach(host: Host, step: ScriptStep, setups: Setup[]): Promise<Staged<undefined>> {
+/** Runs the script for each of these set-ups. One that fails does not stop the others. */
+export async function runScripts(host: Host, step: ScriptStep, setups: Setup[]): Promise<Staged<undefined>> {
   const diagnostics: Diagnostic[] = [];
   for (const setup of setups)
     await runScript(host, step, setup).catch((error) => diagnostics.push(toDiagnostic(error)));

@@ -9,18 +9,19 @@ import {
   storedFiles,
 } from '../distribute/pack-file.ts';
 import { openPublished } from '../distribute/published.ts';
-import { asStoredOn, contentOf, digestOf, fileOfContent } from '../formats/content.ts';
+import { asStoredOn, digestContent, encodeContent, fileOfContent } from '../formats/content.ts';
 import { equal, mapValues } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { type Host, variable } from '../host/host.ts';
 import { isExecutable, MiB, namesIn, readBytes } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { redact } from '../secrets/redact.ts';
 import { type Loaded, loadedFrom } from '../sources/load.ts';
 import { readPaste } from '../sources/paste.ts';
-import { packFolder, packFolderOf } from '../store/setups.ts';
+import { findPackFolder, packFolder } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 
 /** A pack on this machine, with the set-ups that were made from it. */
@@ -41,7 +42,7 @@ export function storedPacks({ host, state, exists }: Context): StoredPack[] {
     .map((folder) => {
       const record = readPackRecord(host, folder);
       const setups = state.setups.filter(
-        (setup) => packFolderOf(host, setup) === folder && exists(setup.project ?? host.home),
+        (setup) => findPackFolder(host, setup) === folder && exists(setup.project ?? host.home),
       );
       return { name: record?.name ?? path.basename(folder), folder, record, setups };
     });
@@ -62,16 +63,13 @@ export function readStoredPack(host: Host, folder: string): Pack | undefined {
   const files = Object.keys(record.files).flatMap((name) => {
     const file = path.join(folder, name);
     const bytes = readBytes(file, PACK_LIMIT);
-    return bytes ? [[name, contentOf(bytes, isExecutable(host, file))]] : [];
+    return bytes ? [[name, encodeContent(bytes, isExecutable(host, file))]] : [];
   });
   return { name: record.name, url: record.url, files: Object.fromEntries(files) };
 }
 
 /** What a pack's address has now, if that is not what is stored. */
-export async function newerPack(
-  { host, options }: Context,
-  { name, record }: StoredPack,
-): Promise<(Pack | Diagnostic)[]> {
+export async function newerPack(context: Context, { name, record }: StoredPack): Promise<(Pack | Diagnostic)[]> {
   if (!record)
     return [
       note(
@@ -80,7 +78,7 @@ export async function newerPack(
         `It is not known where ${name} came from. Run its installer once more, and it will be.`,
       ),
     ];
-  const { verified } = await openPublished(host, record.url, options.force);
+  const { verified } = await openPublished(context.host, record.url, may(context, 'plain-http'));
   const pack = parsePack(await verified(PACK_FILE, PACK_LIMIT), `The pack at ${redact(record.url)}`);
   if (pack.name !== name)
     throw new Failure(
@@ -88,7 +86,7 @@ export async function newerPack(
       `${redact(record.url)} now has another pack, "${pack.name}".`,
       'If you want that, run its installer.',
     );
-  return equal(mapValues(pack.files, digestOf), record.files) ? [] : [{ ...pack, url: record.url }];
+  return equal(mapValues(pack.files, digestContent), record.files) ? [] : [{ ...pack, url: record.url }];
 }
 
 /** Whether storing this pack would overwrite what the user has changed in the stored one's manifest. */
@@ -99,7 +97,7 @@ export function isManifestEdited(host: Host, { name, files }: Pack): boolean {
     readBytes(path.join(folder, 'mcprig.json'), PACK_LIMIT),
   ];
   if (!recorded || !found) return false;
-  return digestOf(contentOf(found)) !== recorded && contentOf(found) !== files['mcprig.json'];
+  return digestContent(encodeContent(found)) !== recorded && encodeContent(found) !== files['mcprig.json'];
 }
 
 /** A pack's manifest as it will read once it is stored. */
@@ -115,14 +113,17 @@ export async function loadPack(host: Host, { name, files }: Pack): Promise<Loade
 /** Stores a pack's files, and takes out those that it no longer has. All else in its folder is the server's. */
 export function packClaims({ host }: Context, pack: Pack): DirectClaim[] {
   const folder = packFolder(host, pack.name);
-  const record: PackRecord = { version: 1, ...pack, files: mapValues(pack.files, digestOf) };
+  const record: PackRecord = { version: 1, ...pack, files: mapValues(pack.files, digestContent) };
   const files: Record<string, string | undefined> = {
     ...Object.fromEntries(storedFiles(host, folder).map((file) => [file, undefined])),
     ...pack.files,
-    [PACK_RECORD]: contentOf(Buffer.from(`${JSON.stringify(record, null, 2)}\n`)),
+    [PACK_RECORD]: encodeContent(Buffer.from(`${JSON.stringify(record, null, 2)}\n`)),
   };
   return Object.entries(files).map(([file, content]) => ({
-    ...{ kind: 'pack', name: `${path.basename(folder)}/${file}`, clients: [], path: ['text'] },
+    kind: 'pack',
+    name: `${path.basename(folder)}/${file}`,
+    clients: [],
+    path: ['text'],
     place: { file: path.join(folder, file), format: 'bytes' },
     value: content && asStoredOn(host.platform, content),
   }));

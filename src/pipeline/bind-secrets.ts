@@ -16,7 +16,7 @@ import type { Entry } from '../inventory/scan.ts';
 import { scan } from '../inventory/scan.ts';
 import { mayLoad } from '../inventory/secret-faults.ts';
 import { remoteDestination } from '../launch/destination.ts';
-import { bridgedRemote, destinationOf, secretFilesOf } from '../launch/remote.ts';
+import { bridgedRemote, findDestination, readSecretIds } from '../launch/remote.ts';
 import { serverDestinations } from '../resolve/secret-ids.ts';
 import type { SecretFile } from '../secrets/file.ts';
 import { MOVED_PREFIX, readSecretFile, secretFiles, secretFileText, secretPath } from '../secrets/file.ts';
@@ -46,7 +46,7 @@ export async function bindStoredSecrets(host: Host): Promise<void> {
     clients: [],
     skipClients: [],
     yes: false,
-    force: false,
+    permissions: [],
     probe: false,
     hostCli: false,
   };
@@ -92,7 +92,7 @@ function fromSetups(context: Context, setups: Setup[]): Binding[] {
 function fromEntry({ host }: Context, entry: Entry): Binding[] {
   const { spec, project, name, setup } = entry;
   if (!spec) return [];
-  const { secrets, env } = secretFilesOf(spec);
+  const { secrets, env } = readSecretIds(spec);
   // A team's manifest says where its secrets go, and a pulled change to the entry does not.
   const isOwn = (id: string): boolean =>
     (setup?.scope !== 'project' && mayLoad(entry, id)) || id.endsWith(shortId(entry.key));
@@ -100,7 +100,7 @@ function fromEntry({ host }: Context, entry: Entry): Binding[] {
     ...secrets.filter(isOwn).flatMap((id) => attempt(() => secretPath(host, id, project, env)) ?? []),
     ...bridgedRemote(spec).map(({ url }) => loginPath(host, showText(url))),
   ];
-  return files.map((file) => ({ file, server: name, destinations: [destinationOf(spec, project)] }));
+  return files.map((file) => ({ file, server: name, destinations: [findDestination(spec, project)] }));
 }
 
 /** Oldest first. */
@@ -123,12 +123,12 @@ function fromJournals(context: Context): Binding[] {
             ? [before, after].map((value) => readEntry(clientById(client).dialect, value))
             : [];
         return specs.flatMap((spec) =>
-          secretFilesOf(spec)
+          readSecretIds(spec)
             .secrets.filter((each) => each.startsWith(MOVED_PREFIX))
             .map((each) => ({
               file: secretPath(host, each),
               server: name,
-              destinations: [destinationOf(spec as ServerSpec)],
+              destinations: [findDestination(spec as ServerSpec)],
             })),
         );
       },

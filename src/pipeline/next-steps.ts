@@ -1,23 +1,27 @@
 import { clientById } from '../clients/registry.ts';
-import { type Diagnostic, type HasFailed, note } from '../host/diagnostic.ts';
+import { quotePosix } from '../formats/shell.ts';
+import { type Diagnostic, failedIn, note } from '../host/diagnostic.ts';
+import { exists } from '../host/read.ts';
 import { hookGaps, obstacleTo, pendingApproval, shadowedBy, shadowing } from '../inventory/activation.ts';
 import type { Context } from '../inventory/context.ts';
 import { kinds } from '../kinds/registry.ts';
 import type { Plan } from '../plan/plan.ts';
+import { secretPath } from '../secrets/file.ts';
+import { secretsId, serverNames } from '../store/setups.ts';
 import { type Step, writes } from '../store/step.ts';
-import type { Prepared } from './prepare.ts';
+import type { RunState } from './operation.ts';
+import { liveSetups } from './plan.ts';
 
 /** What is left for the user to do in each client. */
-export async function nextSteps(
-  context: Context,
-  live: Prepared[],
-  plan: Plan,
-  hasFailed: HasFailed,
-): Promise<Diagnostic[]> {
+export async function nextSteps(context: Context, run: RunState): Promise<Diagnostic[]> {
+  const { plan, operation } = run;
+  if (operation.desired.reversal) return [];
+  const [live, hasFailed] = [liveSetups(run, run.diagnostics), failedIn(run.diagnostics)];
   const diagnostics = hookGaps(
     context.host,
-    live.flatMap(({ setup }) => (setup.manifest.hooks ? [setup.id] : [])),
+    plan.setups.flatMap(({ id, after }) => (after?.manifest.hooks ? [id] : [])),
   );
+  if (operation.desired.removal) return [...diagnostics, ...keptSecrets(context, plan)];
   for (const {
     claims,
     setup: { scope, project },
@@ -51,4 +55,20 @@ export async function nextSteps(
     }
   }
   return diagnostics;
+}
+
+/** A removed server's secret file may be the only copy, and `undo` needs it. */
+function keptSecrets({ host }: Context, { setups }: Plan): Diagnostic[] {
+  return setups
+    .flatMap(({ before, after }) => (before && !after ? [before] : []))
+    .flatMap((setup) =>
+      serverNames(setup).filter((name) => exists(secretPath(host, secretsId(setup, name), setup.project))),
+    )
+    .map((name) =>
+      note(
+        'info',
+        'secrets-kept',
+        `The stored secrets of ${name} are kept, for \`undo\`. To delete them, run: mcprig secret remove ${quotePosix(name)}`,
+      ),
+    );
 }

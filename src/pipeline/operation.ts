@@ -1,51 +1,89 @@
 import type { Diagnostic, Staged } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
+import type { Desired } from '../plan/desired.ts';
 import type { Plan } from '../plan/plan.ts';
-import type { Launches, ProbeResult } from '../probe/target.ts';
-import type { Ask, Detected } from '../resolve/clients.ts';
+import type { ProbeResult } from '../probe/target.ts';
+import { valuesIn } from '../secrets/file.ts';
+import type { Prepared } from './prepare.ts';
 
-/** The stages that a command brings to the pipeline. Consent, writing and the read-back are the same for all. */
+/** What a command asks of the pipeline. Detection, the plan, consent, the probe and writing are the same for all. */
 export interface Operation {
-  /** `earlier` are the run's diagnostics so far. It is called again when a probe has ruled some clients out. */
-  plan: (earlier: Diagnostic[]) => Promise<Plan>;
-  /** The servers that the plan would start. */
-  launches?: (plan: Plan, earlier: Diagnostic[]) => Launches;
+  /** The command, for `undo` to name. */
+  label: string;
+  desired: Desired;
+  effects?: Effect[];
+  /** What selecting its servers had to say. An error here rules its subject out. */
+  notes?: Diagnostic[];
+  /** Told only if the run has no error. */
+  closingNotes?: Diagnostic[];
   /** What the preview says before the diff. */
   preface?: string[];
-  /** The lines of the preview that are a pack's scripts. */
-  scripts?: string[];
-  /** What needs the user's consent even when no file changes: `required` if the run cannot go on without it. */
-  consent?: { required: boolean; question: string; without: (plan: Plan) => Staged<Plan> };
-  /** Files were stored for it before its plan was made. */
-  wroteBefore?: boolean;
   /** The command itself is the consent. */
   isConsented?: boolean;
-  /** What the user must take part in, such as a login. It returns a line for the report. */
-  afterConsent?: () => Promise<string>;
-  /** For a plan that was only a forecast: does what must come first, and returns the run that takes its place. */
-  continuation?: (plan: Plan) => Promise<Continuation>;
-  /** What is done before the servers are started, such as a manifest's checks. */
-  beforeProbes?: (plan: Plan, consented: boolean) => Promise<Diagnostic[]>;
-  /** What it does besides editing files: its lines in the preview, and the doing of it, which returns a closing line. */
-  afterCommit?: {
-    lines: string[];
-    perform: (plan: Plan, earlier: Diagnostic[]) => Promise<Staged<string | undefined>>;
-  };
-  /** What the user must still do. */
-  nextSteps?: (plan: Plan, earlier: Diagnostic[], probes: ProbeResult[]) => Promise<Diagnostic[]>;
-  /** The secret values that it has at hand, besides the stored ones. */
+  /** Secret values that output must hide, besides those that are stored or desired. */
   secrets?: string[];
 }
 
-/** The stages before an operation that sets servers up. */
-export interface Preparation {
-  detect: (ask?: Ask) => Promise<Staged<Detected[]>>;
-  resolve: (detected: Detected[], ask?: Ask) => Promise<Staged<Operation>>;
+/** What a run does besides editing files. */
+export type Effect = SideEffect | Restart;
+
+interface SideEffect {
+  /** `after-commit` runs outside the task list, so it may print and ask. It always needs consent. */
+  stage: 'after-consent' | 'before-probes' | 'after-verify' | 'after-commit';
+  preview?: string[];
+  /** Its preview is a pack's script. */
+  isScript?: true;
+  /** It may return the closing line of the report. */
+  perform: (run: RunState) => Promise<Staged<string | undefined>>;
+}
+
+/** Once the user agrees to the plan, this stores a pack and runs its first script; the run is then planned again. */
+interface Restart extends Pick<SideEffect, 'preview' | 'isScript'> {
+  stage: 'restart';
+  perform: (run: RunState) => Promise<Continuation>;
+}
+
+/** An operation with its set-ups resolved. */
+export interface Run {
+  operation: Operation;
+  prepared: Prepared[];
+  /** Whether the user can be asked questions. */
+  canAsk?: boolean;
+}
+
+export interface RunState extends Run {
+  plan: Plan;
+  diagnostics: Diagnostic[];
+  probes: ProbeResult[];
+  consented: boolean;
 }
 
 /** A run that needs no second question. `settle` is called when it has ended. */
 export interface Continuation {
   context: Context;
-  work: Preparation;
+  operation: Operation;
   settle: (hasFailed: boolean) => Promise<void>;
+}
+
+export function effectsAt<Stage extends Effect['stage']>(
+  { effects = [] }: Operation,
+  stage: Stage,
+): (Stage extends 'restart' ? Restart : SideEffect)[] {
+  return effects.filter((effect) => effect.stage === stage) as (Stage extends 'restart' ? Restart : SideEffect)[];
+}
+
+/** The lines of the preview that are a pack's scripts. */
+export function scriptPreview({ effects = [] }: Operation): string[] {
+  return effects.flatMap(({ isScript, preview = [] }) => (isScript ? preview : []));
+}
+
+/** The secret values that a run has at hand. */
+export function secretValues({ operation, prepared }: Run): string[] {
+  const files = (operation.desired.changes ?? []).flatMap(({ secrets = [] }) => secrets);
+  const gathered = prepared.flatMap(({ secrets }) => secrets);
+  return [
+    ...(operation.secrets ?? []),
+    ...[...gathered, ...files].flatMap(({ file }) => valuesIn(file)),
+    ...gathered.flatMap(({ variables = {} }) => Object.values(variables)),
+  ];
 }

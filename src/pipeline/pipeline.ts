@@ -8,16 +8,25 @@ import type { Context } from '../inventory/context.ts';
 import { emptyPlan, type Plan } from '../plan/plan.ts';
 import { probeServers } from '../probe/servers.ts';
 import type { ProbeResult } from '../probe/target.ts';
-import type { Ask, Detected } from '../resolve/clients.ts';
+import type { Ask, Detected, SetupRequest } from '../resolve/setup-request.ts';
+import { changesSource, refuseUnsafe } from '../resolve/trust.ts';
 import { writes } from '../store/step.ts';
-import type { Continuation, Operation, Preparation } from './operation.ts';
+import { prepareLaunches } from './before-probes.ts';
+import { detectClients } from './detect.ts';
+import { eachSetup } from './each-setup.ts';
+import { plannedLaunches } from './launches.ts';
+import { nextSteps } from './next-steps.ts';
+import type { Continuation, Effect, Operation, Run, RunState } from './operation.ts';
+import { effectsAt } from './operation.ts';
+import { planRun } from './plan.ts';
+import { prepare } from './prepare.ts';
 import { buildResult, type Outcome, type Result } from './result.ts';
 import { runTasks, subtasks, type Task, type Wrapper } from './tasks.ts';
+import { unagreedSetups, withoutSetups } from './trust.ts';
 
 /** The task list's context: what the stages have returned so far. */
-export interface Progress extends Outcome {
+export interface Progress extends Outcome, Run {
   detected: Detected[];
-  operation?: Operation;
   consented: boolean;
   /** The plan's diagnostics are kept apart, since a second plan replaces them. */
   earlier: Diagnostic[];
@@ -41,30 +50,29 @@ const PROBES_AT_ONCE = 4;
 
 /**
  * Takes a command through detect, resolve and plan; the preview and consent; then probe, write and verify.
- * The preview stands between two task lists, since a renderer holds other output back. Undefined if the user declines.
+ * The preview comes between two task lists, since a renderer holds other output back. Undefined if the user declines.
  */
 export async function runOperation(
   driver: Driver,
   start: Staged<Context>,
-  work: Operation | Preparation,
+  operation: Operation,
   isPreviewed = false,
 ): Promise<Result | undefined> {
   const context = start.value;
   const { mode, probe, yes } = context.options;
   const progress: Progress = {
-    ...{
-      plan: emptyPlan(''),
-      preview: [],
-      probes: [],
-      written: [],
-      diagnostics: [],
-      detected: [],
-      probing: [],
-      writing: [],
-    },
-    operation: 'plan' in work ? work : undefined,
+    operation,
+    prepared: [],
+    plan: emptyPlan(''),
+    preview: [],
+    probes: [],
+    written: [],
+    diagnostics: [],
+    detected: [],
+    probing: [],
+    writing: [],
     consented: yes,
-    earlier: [...start.diagnostics],
+    earlier: [...start.diagnostics, ...(operation.notes ?? [])],
   };
   const run = (tasks: Task<Progress>[]): Promise<void> =>
     runTasks(
@@ -73,72 +81,100 @@ export async function runOperation(
       tasks.map((each) => asStage(context.host, driver, each)),
     );
 
-  await run([...('plan' in work ? [] : preparing(driver, work)), { title: 'Planning', task: plan }]);
+  await run([
+    ...(operation.desired.setups ? preparing(context, driver) : []),
+    { title: 'Planning', task: () => plan(context, progress) },
+  ]);
   if (!(await driver.consent(context, progress, isPreviewed))) return undefined;
-  const { continuation } = progress.operation as Operation;
-  if (continuation && mode === 'apply' && hasWork(progress.plan))
-    return runOn(driver, await continuation(progress.plan), start.diagnostics);
-  const done = mode === 'apply' ? await progress.operation?.afterConsent?.() : undefined;
-  if (done) progress.closing = done;
+
+  const [restart] = effectsAt(operation, 'restart');
+  if (restart && mode === 'apply' && hasWork(progress.plan))
+    return runOn(driver, await restart.perform(currentState(progress)), start.diagnostics);
+  await performEffects(context, progress, 'after-consent');
   const isProbing = mode === 'apply' || (mode === 'check' && probe);
   try {
     if (isProbing) await run([...probing(context), ...(mode === 'apply' ? changing(context) : [])]);
   } catch (error) {
     throw progress.commit ? await progress.commit.abort(error) : error;
   }
-  // Outside the task list, since it may run a script that prints and asks.
-  const afterCommit = mode === 'apply' ? progress.operation?.afterCommit : undefined;
-  if (afterCommit)
-    progress.closing = take(progress, await afterCommit.perform(progress.plan, allDiagnostics(progress)));
-  return buildResult(context, progress.operation, { ...progress, diagnostics: allDiagnostics(progress) });
+  await performEffects(context, progress, 'after-commit');
+  return buildResult(context, currentState(progress));
+}
+
+async function performEffects(
+  { options }: Context,
+  progress: Progress,
+  stage: Exclude<Effect['stage'], 'restart'>,
+): Promise<void> {
+  for (const { perform } of options.mode === 'apply' ? effectsAt(progress.operation, stage) : [])
+    progress.closing = take(progress, await perform(currentState(progress))) ?? progress.closing;
+}
+
+/** The run so far, with all its diagnostics. */
+export function currentState(progress: Progress): Progress & RunState {
+  return { ...progress, diagnostics: allDiagnostics(progress) };
 }
 
 async function runOn(
   driver: Driver,
-  { context, work, settle }: Continuation,
+  { context, operation, settle }: Continuation,
   diagnostics: Diagnostic[],
 ): Promise<Result | undefined> {
   let result: Result | undefined;
   try {
-    result = await runOperation(driver, { value: context, diagnostics }, work, true);
-    return result;
+    result = await runOperation(driver, { value: context, diagnostics }, operation, true);
+    // The pack's files were written before this run was planned.
+    return result && operation.desired.joins && result.errors.length === 0
+      ? { ...result, filesWritten: result.filesWritten || 1 }
+      : result;
   } finally {
     await settle(result?.errors.length !== 0);
   }
 }
 
 /** Whether a planned run may go on only with consent. */
-export function needsConsent({ plan, operation }: Progress): boolean {
-  const { afterCommit, continuation, consent } = operation as Operation;
-  const goesOn = afterCommit !== undefined || (continuation !== undefined && hasWork(plan));
-  return plan.steps.some(writes) || goesOn || consent?.required === true;
+export function needsConsent(context: Context, progress: Progress): boolean {
+  const { plan, operation } = progress;
+  const goesOn =
+    effectsAt(operation, 'after-commit').length > 0 || (effectsAt(operation, 'restart').length > 0 && hasWork(plan));
+  return plan.steps.some(writes) || goesOn || unagreedSetups(context, progress).some(changesSource);
 }
 
 function hasWork({ setups, steps }: Plan): boolean {
   return setups.length + steps.length > 0;
 }
 
-function preparing({ askIn }: Driver, { detect, resolve }: Preparation): Task<Progress>[] {
+function preparing(context: Context, { askIn }: Driver): Task<Progress>[] {
+  const { mode, yes } = context.options;
   return [
     {
       title: 'Detecting clients',
       async task(progress, task) {
-        progress.detected = take(progress, await detect(askIn?.(task)));
+        const ask = yes || mode === 'check' ? undefined : askIn?.(task);
+        const detect = async (request: SetupRequest | Detected): Promise<Staged<Detected>> => {
+          if ('clients' in request) return { value: request, diagnostics: [] };
+          refuseUnsafe(context, request);
+          return detectClients(context, request, ask);
+        };
+        progress.detected = take(progress, await eachSetup(progress.operation.desired.setups ?? [], detect));
       },
     },
     {
       title: 'Resolving launchers',
       async task(progress, task) {
-        progress.operation = take(progress, await resolve(progress.detected, askIn?.(task)));
+        const ask = mode === 'check' ? undefined : askIn?.(task);
+        const prepared = take(progress, await eachSetup(progress.detected, (each) => prepare(context, each, ask)));
+        progress.prepared = prepared.filter((each) => each !== undefined);
+        progress.canAsk = ask !== undefined;
       },
     },
   ];
 }
 
 /** Errors of an earlier plan stand, so that a client that failed then is not tried again. */
-async function plan(progress: Progress): Promise<void> {
+async function plan(context: Context, progress: Progress): Promise<void> {
   progress.earlier = [...progress.earlier, ...progress.plan.diagnostics.filter(isError)];
-  progress.plan = await (progress.operation as Operation).plan(progress.earlier);
+  progress.plan = await planRun(context, progress, progress.earlier);
 }
 
 function probing(context: Context): Task<Progress>[] {
@@ -147,19 +183,19 @@ function probing(context: Context): Task<Progress>[] {
     {
       title: 'Starting servers',
       async task(progress, task) {
-        const { beforeProbes, launches } = progress.operation as Operation;
         errors = progress.earlier.filter(isError).length;
-        progress.earlier = [...progress.earlier, ...((await beforeProbes?.(progress.plan, progress.consented)) ?? [])];
-        const jobs = launches
-          ? probeServers(context, launches(progress.plan, allDiagnostics(progress)), progress.consented)
-          : [];
+        await performEffects(context, progress, 'before-probes');
+        progress.earlier = [...progress.earlier, ...(await prepareLaunches(context, currentState(progress)))];
+        const launches = plannedLaunches(context, progress, progress.plan, allDiagnostics(progress));
+        const jobs = probeServers(context, launches, progress.consented);
         return subtasks(task, jobs, progress.probing, PROBES_AT_ONCE);
       },
     },
     {
       async task(progress) {
         progress.probes = take(progress, joined(await Promise.all(progress.probing)));
-        if (context.options.mode === 'apply' && progress.earlier.filter(isError).length > errors) await plan(progress);
+        if (context.options.mode === 'apply' && progress.earlier.filter(isError).length > errors)
+          await plan(context, progress);
       },
     },
   ];
@@ -170,8 +206,9 @@ function changing(context: Context): Task<Progress>[] {
     {
       title: 'Writing',
       async task(progress, task) {
-        const { consent } = progress.operation as Operation;
-        const agreed = consent && !progress.consented ? take(progress, consent.without(progress.plan)) : progress.plan;
+        const unagreed = progress.consented ? [] : unagreedSetups(context, progress).map(({ setup }) => setup);
+        const agreed =
+          unagreed.length > 0 ? take(progress, withoutSetups(context.host, progress.plan, unagreed)) : progress.plan;
         progress.commit = take(progress, await beginCommit(context, agreed, allDiagnostics(progress)));
         const jobs = (progress.commit?.units ?? []).map(({ clients, write }) => ({
           title: clients.map((id) => clientById(id).name).join(', '),
@@ -183,16 +220,14 @@ function changing(context: Context): Task<Progress>[] {
     {
       title: 'Verifying',
       async task(progress) {
-        const { nextSteps } = progress.operation as Operation;
         const results = await Promise.all(progress.writing);
         take(progress, joined(results));
         progress.written = (await progress.commit?.finish(results)) ?? [];
         progress.commit = undefined;
         progress.earlier = [...progress.earlier, ...(await verify(context.host, progress.written))];
-        progress.earlier = [
-          ...progress.earlier,
-          ...((await nextSteps?.(progress.plan, allDiagnostics(progress), progress.probes)) ?? []),
-        ];
+        const closing = allDiagnostics(progress).some(isError) ? [] : (progress.operation.closingNotes ?? []);
+        progress.earlier = [...progress.earlier, ...(await nextSteps(context, currentState(progress))), ...closing];
+        await performEffects(context, progress, 'after-verify');
       },
     },
   ];

@@ -13,7 +13,6 @@ import { inputOf, inputsIn } from '../manifest/inputs.ts';
 import type { Check } from '../manifest/schema.ts';
 import { collectClaims } from '../plan/claims.ts';
 import { reachesOut, runChecks, usesNetwork } from '../resolve/checks.ts';
-import type { Ask, Detected } from '../resolve/clients.ts';
 import { answerInputs, type MissingInput, missingInputs } from '../resolve/inputs.ts';
 import { withKeys } from '../resolve/keys.ts';
 import { forgivingLauncher, launcherFor } from '../resolve/paths.ts';
@@ -21,7 +20,7 @@ import { ofServer, type Resolved, resolveSetup } from '../resolve/resolve.ts';
 import { withSecretIds } from '../resolve/secret-ids.ts';
 import { gatherSecrets, type ServerSecrets } from '../resolve/secrets.ts';
 import { activeServers, type NamedServer, resolveServer, withDisableHint } from '../resolve/servers.ts';
-import type { SetupRequest } from '../resolve/setup-request.ts';
+import type { Ask, Detected, SetupRequest } from '../resolve/setup-request.ts';
 import { needsSecretFlag } from '../resolve/shell-access.ts';
 import { changesSource, isTrusted } from '../resolve/trust.ts';
 import { secretNames } from '../secrets/literals.ts';
@@ -62,7 +61,7 @@ export async function prepare(context: Context, asked: Detected, ask?: Ask): Pro
   for (const named of activeServers(detected.setup))
     if (!detected.setup.idle?.includes(named.name) && !(await isPromptedFor(context, detected, named)))
       needing.push(named);
-  const gathered = await secretsOf(context, detected, isFilesOnly && isInCi(context.host) ? [] : needing, ask);
+  const gathered = await gatherAllSecrets(context, detected, isFilesOnly && isInCi(context.host) ? [] : needing, ask);
   const lacking = whatIsLacking(context, detected, inputs.missing, gathered.value);
   const secrets = isFilesOnly ? { value: [], diagnostics: [] } : gathered;
   if (lacking && isError(lacking))
@@ -147,7 +146,7 @@ function leftOut(context: Context, request: SetupRequest, omitted: string[]): Di
     });
 }
 
-async function secretsOf(
+async function gatherAllSecrets(
   context: Context,
   request: SetupRequest,
   servers: NamedServer[],

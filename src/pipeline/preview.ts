@@ -1,14 +1,16 @@
 import { clientById } from '../clients/registry.ts';
 import { groupBy, unique, uniqueBy } from '../formats/value.ts';
-import type { Diagnostic } from '../host/diagnostic.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { kinds } from '../kinds/registry.ts';
-import type { Plan } from '../plan/plan.ts';
 import { renderDiff } from '../plan/preview.ts';
+import { trustLines } from '../resolve/trust.ts';
 import { storedSecrets } from '../secrets/file.ts';
 import { type Action, type Step, writes } from '../store/step.ts';
-import type { Operation } from './operation.ts';
+import { plannedLaunches } from './launches.ts';
+import type { Run, RunState } from './operation.ts';
+import { effectsAt, secretValues } from './operation.ts';
+import { unagreedSetups } from './trust.ts';
 
 /** From this many clients on, the diff is too long to read at a prompt. */
 const MANY_CLIENTS = 5;
@@ -22,22 +24,31 @@ const verbs: Partial<Record<Action, string>> = {
 };
 
 /** All that a run would write and start. */
-export function renderPreview(context: Context, operation: Operation, plan: Plan, earlier: Diagnostic[]): string[] {
+export function renderPreview(context: Context, run: RunState): string[] {
   return [
-    ...(operation.preface ?? []),
-    ...renderDiff(context, plan, [...(operation.secrets ?? []), ...storedSecrets(context.host)]),
-    ...(operation.launches?.(plan, earlier).preview() ?? []),
-    ...(operation.afterCommit?.lines ?? []),
+    ...prefaceLines(context, run),
+    ...renderDiff(context, run.plan, [...secretValues(run), ...storedSecrets(context.host)]),
+    ...plannedLaunches(context, run, run.plan, run.diagnostics).preview(),
+    ...closingLines(run),
   ];
 }
 
+function prefaceLines(context: Context, run: Run): string[] {
+  const { preface = [], effects = [] } = run.operation;
+  return [
+    ...preface,
+    ...unagreedSetups(context, run).flatMap((each) => trustLines(context, each)),
+    ...effects.flatMap(({ stage, preview = [] }) => (stage === 'after-commit' ? [] : preview)),
+  ];
+}
+
+function closingLines({ operation }: Run): string[] {
+  return effectsAt(operation, 'after-commit').flatMap(({ preview = [] }) => preview);
+}
+
 /** The same by server, hook and rule, with all that would run; undefined where the diff is short enough. */
-export function renderSummary(
-  context: Context,
-  operation: Operation,
-  plan: Plan,
-  earlier: Diagnostic[],
-): string[] | undefined {
+export function renderSummary(context: Context, run: RunState): string[] | undefined {
+  const { plan } = run;
   const { host } = context;
   const steps = plan.steps.filter((step) => writes(step) && !kinds[step.kind].auxiliary);
   if (unique(steps.flatMap(({ clients }) => clients)).length < MANY_CLIENTS) return undefined;
@@ -57,7 +68,7 @@ export function renderSummary(
   });
   // Values that the lines above only name. Each is shown once, however many clients get it.
   const values = unique(steps.flatMap((step) => (step.after !== undefined && kinds[step.kind].describe?.(step)) || []));
-  const isForeign = operation.consent !== undefined || operation.scripts !== undefined;
+  const isForeign = unagreedSetups(context, run).length > 0 || run.operation.effects?.some(({ isScript }) => isScript);
   const texts = uniqueBy(
     steps.filter(({ kind, after }) => isForeign && after !== undefined && (kind === 'rules' || kind === 'skill')),
     ({ kind, after }) => JSON.stringify([kind, after]),
@@ -65,11 +76,11 @@ export function renderSummary(
   const files = new Set(texts.map(({ place }) => context.real(place.file)));
   const drafts = new Map([...plan.drafts].filter(([real]) => files.has(real)));
   return [
-    ...(operation.preface ?? []),
+    ...prefaceLines(context, run),
     ...changes,
-    ...(operation.launches?.(plan, earlier).preview(true) ?? []),
+    ...plannedLaunches(context, run, plan, run.diagnostics).preview(true),
     ...values.map((line) => `# ${line}`),
-    ...(drafts.size > 0 ? renderDiff(context, { drafts }, [...(operation.secrets ?? []), ...storedSecrets(host)]) : []),
-    ...(operation.afterCommit?.lines ?? []),
+    ...(drafts.size > 0 ? renderDiff(context, { drafts }, [...secretValues(run), ...storedSecrets(host)]) : []),
+    ...closingLines(run),
   ];
 }

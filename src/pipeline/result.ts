@@ -5,13 +5,15 @@ import { groupBy, unique, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, isError, note, toDiagnostic } from '../host/diagnostic.ts';
 import { type ExitCode, exit } from '../host/failure.ts';
 import type { Context, Options } from '../inventory/context.ts';
+import { kinds } from '../kinds/registry.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { ProbeResult } from '../probe/target.ts';
 import { type MissingInput, missingInputs } from '../resolve/inputs.ts';
 import { LOCAL_FILE } from '../sources/overrides.ts';
 import type { KindName } from '../store/state.ts';
 import { type Action, type HandEdits, type Step, writes } from '../store/step.ts';
-import type { Operation } from './operation.ts';
+import type { Run } from './operation.ts';
+import { secretValues } from './operation.ts';
 import { createRedactor, forOutput } from './output.ts';
 
 /** What the stages of a run returned. */
@@ -58,13 +60,9 @@ export interface Result extends Pick<Outcome, 'preview' | 'probes' | 'closing'> 
   undid?: boolean;
 }
 
-export function buildResult(
-  { host, options: { mode } }: Context,
-  operation: Operation | undefined,
-  outcome: Outcome,
-): Result {
+export function buildResult({ host, options: { mode } }: Context, outcome: Outcome & Run): Result {
   const { plan, preview, closing, written } = outcome;
-  const hideIn = createRedactor(host, () => operation?.secrets ?? []);
+  const hideIn = createRedactor(host, () => secretValues(outcome));
   // That a client relies on another's hooks is not worth saying once that has turned out not to hold.
   const gaps = outcome.diagnostics.flatMap(({ code, subject }) => (code === 'hook-gap' ? [subject.client] : []));
   const diagnostics = forOutput(
@@ -83,7 +81,7 @@ export function buildResult(
     ({ id }) => id,
   );
   const changesOf = (id: string): Change[] =>
-    (steps.get(id) ?? []).flatMap(({ step }) => changeOf(step, mode, files.get(step)));
+    (steps.get(id) ?? []).flatMap(({ step }) => describeChange(step, mode, files.get(step)));
   const results = clients.flatMap((client) => {
     const failed = errors.some(({ subject }) => subject.client === client.id);
     const isInRun = steps.has(client.id) || failed || notes.has(client.id);
@@ -115,7 +113,7 @@ export function buildResult(
   return {
     mode,
     exitCode,
-    filesWritten: written.length || Number(Boolean(operation?.wroteBefore) && errors.length === 0),
+    filesWritten: written.length,
     clients: results,
     changes,
     notes: notes.get('') ?? [],
@@ -150,10 +148,10 @@ function withOneMissingInput(errors: Diagnostic[]): Diagnostic[] {
   return [...errors.filter((error) => !lacking.includes(error)), toDiagnostic(one)];
 }
 
-function changeOf(step: Step, mode: Options['mode'], file: FileWrite | undefined): Change[] {
+function describeChange(step: Step, mode: Options['mode'], file: FileWrite | undefined): Change[] {
   const change = { action: step.action, kind: step.kind, name: step.name, file: step.place.file };
   if (step.action === 'edited') return [{ ...change, left: step.handEdits }];
-  if (mode !== 'apply') return writes(step) ? [change] : [];
+  if (mode !== 'apply') return writes(step) && !(mode === 'check' && kinds[step.kind].followsShell) ? [change] : [];
   if (!file) return [];
   const byCli = file.cli && step.viaCli ? `${file.cli.name} CLI${file.cli.fixed ? ', then file edit' : ''}` : undefined;
   return [{ ...change, route: byCli ?? 'file edit', backup: file.backup }];

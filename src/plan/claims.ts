@@ -3,17 +3,19 @@ import { type Diagnostic, isDiagnostic, isError, note, type Staged, staged, toDi
 import { Failure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
-import type { Claim } from '../kinds/kind.ts';
+import type { Claim, Claimant } from '../kinds/kind.ts';
 import { kinds } from '../kinds/registry.ts';
 import type { Resolved } from '../resolve/resolve.ts';
+import { receiptsFor } from './lock-file.ts';
 
 /** All that a set-up asks of its clients. A client whose claims cannot be made gets an error, and the others go on. */
 export async function collectClaims(context: Context, resolved: Resolved): Promise<Staged<Claim[]>> {
   const { setup, servers, clients } = resolved;
+  const claimant = { ...resolved, receipts: receiptsFor(context, setup) };
   const made: (Claim | Diagnostic)[][] = [];
   for (const client of clients) {
     made.push(
-      await clientClaims(context, resolved, client).catch((error) => [
+      await clientClaims(context, claimant, client).catch((error) => [
         toDiagnostic(error, { setup: setup.id, client: client.id }),
       ]),
     );
@@ -21,6 +23,7 @@ export async function collectClaims(context: Context, resolved: Resolved): Promi
   const { value: claims, diagnostics } = staged(made.flat());
   if (
     servers[0] &&
+    !resolved.part &&
     claims.length === 0 &&
     clients.length > 0 &&
     !diagnostics.some(isError) &&
@@ -38,7 +41,7 @@ export async function collectClaims(context: Context, resolved: Resolved): Promi
   return { value: claims, diagnostics };
 }
 
-async function clientClaims(context: Context, resolved: Resolved, client: Client): Promise<(Claim | Diagnostic)[]> {
+async function clientClaims(context: Context, resolved: Claimant, client: Client): Promise<(Claim | Diagnostic)[]> {
   let all: (Claim | Diagnostic)[] = [];
   for (const kind of Object.values(kinds)) {
     const own = (await kind.claims?.({ context, resolved, client, earlier: staged(all).value })) ?? [];

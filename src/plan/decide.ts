@@ -1,10 +1,12 @@
 import type { Dialect } from '../clients/dialect.ts';
 import { clientById } from '../clients/registry.ts';
 import type { Tree } from '../formats/document.ts';
+import type { Path } from '../formats/path.ts';
 import { locate, read } from '../formats/path.ts';
-import { equal, isMap, type Json, valueAt } from '../formats/value.ts';
+import { equal, isMap, type Json, leaves, uniqueBy, valueAt, withValue } from '../formats/value.ts';
+import { positionAmong } from '../inventory/parked.ts';
 import type { Claim, DirectClaim, Found, Target } from '../kinds/kind.ts';
-import { addedKeys, changedKeys, editsBetween, merged, restored, usuallyImplied } from '../kinds/merge.ts';
+import { addedKeys, changedKeys, editsBetween, merged, restored, usuallyImplied, without } from '../kinds/merge.ts';
 import { isSame, kinds } from '../kinds/registry.ts';
 import { neutralPart } from '../kinds/server-replacement.ts';
 import { hasErasedSecret } from '../secrets/eraser.ts';
@@ -18,7 +20,7 @@ import { type Action, type Edit, type HandEdits, reversed, type Step } from '../
 export interface DecideContext {
   tree: Tree;
   /** Overwrite what the user has changed or added. */
-  force: boolean;
+  overwrites: boolean;
   /** All claims and receipts of the same kind. */
   peers: Target[];
   /** The step that first wrote a receipt's value, if its journal is still there. */
@@ -49,12 +51,12 @@ export function decideWanted(
   // A team's manifest wins over a hand edit, since git keeps that; but git never had a credential.
   const isProjectScope = claim.setup.scope === 'project';
   const blocking = (isProjectScope && receipt ? credentialsTyped(found.value, receipt, after) : changed) ?? lost;
-  if (receipt && blocking && !context.force) {
+  if (receipt && blocking && !context.overwrites) {
     const left = { before: found.value, after: found.value, edits: [], handEdits: blocking };
     return { ...base, ...left, action: 'edited', path, receipt: { before: receipt, after: { ...receipt, owners } } };
   }
 
-  if (claim.yieldsToExisting && !receipt && current !== undefined && !equal(current, after) && !context.force)
+  if (claim.yieldsToExisting && !receipt && current !== undefined && !equal(current, after) && !context.overwrites)
     return {
       ...base,
       before: current,
@@ -69,7 +71,12 @@ export function decideWanted(
   // A teammate's run wrote what a project's file already holds.
   const isOurs = kinds[kind].marked || (isProjectScope && change.edits.length === 0);
   const next: Receipt = {
-    ...{ kind, name, place, path, value, owners },
+    kind,
+    name,
+    place,
+    path,
+    value,
+    owners,
     ...(tag && { tag }),
     ...(group && { group }),
     ...(current !== undefined && (receipt ? receipt.adopted : !isOurs) && { adopted: true }),
@@ -78,7 +85,7 @@ export function decideWanted(
       (kept !== current || receipt?.replaced) && { replaced: true }),
     ...(current !== undefined && receipt?.run && { run: receipt.run }),
   };
-  const action = actionOf(change.edits, found.value, receipt !== undefined || isOurs);
+  const action = chooseAction(change.edits, found.value, receipt !== undefined || isOurs);
   const viaCli = action === 'add' ? claim.viaCli : undefined;
   return {
     ...base,
@@ -113,11 +120,11 @@ export function decideUnwanted(receipt: Receipt, putBack: boolean, context: Deci
   const first = context.firstStep(receipt);
   const mustRestore = receipt.adopted === true && putBack;
   if (mustRestore && !run) return unchanged;
-  if (mustRestore && !first && !context.force) return left({ cause: 'lost-journal', keys: [] });
+  if (mustRestore && !first && !context.overwrites) return left({ cause: 'lost-journal', keys: [] });
   const isReplaced = receipt.replaced === true;
   const original =
     !mustRestore || !first ? undefined : isReplaced ? first.step.before : restored(found.value, value, first.step);
-  if (hasErasedSecret(original) && !context.force) return left({ cause: 'erased-secret', keys: [] });
+  if (hasErasedSecret(original) && !context.overwrites) return left({ cause: 'erased-secret', keys: [] });
   if (equal(found.value, original)) return unchanged;
 
   const changed = place.shared
@@ -126,7 +133,7 @@ export function decideUnwanted(receipt: Receipt, putBack: boolean, context: Deci
   const isLost = (path: string[]): boolean => !equal(valueAt(found.value, path), valueAt(original, path));
   const handEdits =
     changed ?? (original === undefined || isReplaced ? additionsTo(found.value, receipt, isLost) : undefined);
-  if (handEdits && !context.force) return kinds[kind].yieldsToUser ? unchanged : left(handEdits);
+  if (handEdits && !context.overwrites) return kinds[kind].yieldsToUser ? unchanged : left(handEdits);
   return {
     ...unchanged,
     ...found.restore(original, putBack ? first?.step : undefined),
@@ -153,38 +160,49 @@ export function keepStep(before: Receipt, after?: Receipt): Step {
   };
 }
 
-/** For a value that is set or taken out once. */
-export function decideDirect(claim: DirectClaim, tree: Tree): Step {
-  const { kind, name, clients, place, path, value, receipt, scaffold, reverses, renames } = claim;
+/** For a value that no set-up asks for. What is there now counts as last written. `receipt` is the one that its place has. */
+export function decideDirect(claim: DirectClaim, tree: Tree, receipt?: Receipt): Step {
+  const { kind, name, clients, place, path, scaffold, reverses, renames, probe, spelling } = claim;
   const found = read(tree, path);
-  // In a list, a renamed entry takes the old one's position.
-  const placed = path.map((key, depth) =>
-    typeof key === 'string' || !renames ? key : { ...key, at: locate(tree, renames)[depth] as number },
+  const value = claim.keeps ? found : claim.value;
+  const edits = editsBetween(placeInList(claim, tree), found, value);
+  const action = value === undefined && edits.length > 0 ? 'remove' : chooseAction(edits, found, true);
+  const step: Step = { action, kind, name, clients, place, path, edits, scaffold, reverses, renames, probe, spelling };
+  if (receipt && claim.releases) step.receipt = { before: receipt };
+  if (receipt && claim.written !== undefined)
+    step.receipt = { before: receipt, after: { ...receipt, value: withValuesFrom(claim.written, value) } };
+  // A secret file's text is in its edit, and need not be in the step a second time.
+  return place.secret ? step : { ...step, before: found, after: value };
+}
+
+/** In a list, a renamed entry takes the old one's position, and one that comes back follows those that it followed before. */
+function placeInList({ path, renames, order }: DirectClaim, tree: Tree): Path {
+  const item = path.at(-1);
+  if (typeof item !== 'object' || !(renames ?? order)) return path;
+  const list = path.slice(0, -1);
+  const names = [read(tree, list) ?? []].flat().map((each) => String(valueAt(each, ['name'])));
+  const at = renames
+    ? (locate(tree, renames)[list.length] as number)
+    : positionAmong(names, String(valueAt(item.like[0], ['name'])), order as string[]);
+  return [...list, { ...item, at }];
+}
+
+/** The same fields, each with its value in `source`. */
+function withValuesFrom(fields: Json, source: Json | undefined): Json {
+  return leaves(fields).reduce(
+    (each, keys) =>
+      valueAt(source, keys) === undefined
+        ? without(each, keys)
+        : (withValue(each, keys, valueAt(source, keys)) as Json),
+    fields,
   );
-  const edits = editsBetween(placed, found, value);
-  const action = value === undefined && edits.length > 0 ? 'remove' : actionOf(edits, found, true);
-  // A secret file's text is in its edit, and need not stand in the step a second time.
-  return {
-    action,
-    kind,
-    name,
-    clients,
-    place,
-    path,
-    edits,
-    receipt,
-    scaffold,
-    reverses,
-    renames,
-    ...(!place.secret && { before: found, after: value }),
-  };
 }
 
 /** For a step of the run that `undo` reverses. */
 export function decideReversal(
   { step, patches }: JournalStep,
   run: string,
-  { tree, force }: Pick<DecideContext, 'tree' | 'force'>,
+  { tree, overwrites }: Pick<DecideContext, 'tree' | 'overwrites'>,
 ): Step {
   const back = reversed(step, { run, patches });
   // Half an entry would be of no use, so nothing is put back into one that the user has deleted.
@@ -192,7 +210,7 @@ export function decideReversal(
   const now = back.edits.map((edit) => ({ edit, found: read(tree, edit.path) }));
   const due = isGone ? [] : now.filter(({ edit, found }) => !isSame(back, found, edit.after));
   if (due.length === 0) return { ...back, action: 'keep', edits: [] };
-  if (!force && due.some(({ edit }) => hasErasedSecret(edit.after)))
+  if (!overwrites && due.some(({ edit }) => hasErasedSecret(edit.after)))
     return {
       ...back,
       action: 'edited',
@@ -201,7 +219,7 @@ export function decideReversal(
       handEdits: { cause: 'erased-secret', keys: [] },
     };
 
-  const ignored = clientKeysOf(back, back.clients);
+  const ignored = listClientKeys(back, back.clients);
   const isAsLeft = ({ edit, found }: (typeof now)[number]): boolean =>
     isSame(back, found, edit.before) ||
     (isMap(found) &&
@@ -210,9 +228,27 @@ export function decideReversal(
       changedKeys(found, edit.before, undefined, usuallyImplied).length +
         addedKeys(found, edit.before, ignored).length ===
         0);
-  if (!force && !due.every(isAsLeft))
+  if (!overwrites && !due.every(isAsLeft))
     return { ...back, action: 'edited', edits: [], receipt: undefined, handEdits: { cause: 'changed', keys: [] } };
-  return { ...back, edits: due.map(({ edit, found }) => ({ ...edit, before: found })) };
+  const edits = due.map(({ edit, found }) => ({ ...edit, before: found }));
+  return { ...back, edits: [...edits, ...emptiedMaps(back, edits, tree)] };
+}
+
+/** Edits that take out the maps, such as `env`, which the reversed step made and which these edits leave empty. */
+function emptiedMaps({ path, after }: Step, edits: Edit[], tree: Tree): Edit[] {
+  const removed = edits
+    .filter((edit) => edit.after === undefined && edit.path.length > path.length + 1)
+    .map((edit) => edit.path);
+  return uniqueBy(
+    removed.map((each) => each.slice(0, -1)),
+    (parent) => JSON.stringify(parent),
+  ).flatMap((parent) => {
+    const map = read(tree, parent);
+    const isNew = isMap(after) && valueAt(after, parent.slice(path.length) as string[]) === undefined;
+    const isEmptied =
+      isMap(map) && Object.keys(map).every((key) => removed.some((each) => equal(each, [...parent, key])));
+    return isNew && isEmptied ? [{ path: parent, before: {} }] : [];
+  });
 }
 
 function find(target: Target, receipt: Receipt | undefined, { tree, peers }: DecideContext): Found {
@@ -226,7 +262,7 @@ function find(target: Target, receipt: Receipt | undefined, { tree, peers }: Dec
   return { value, set, restore: set };
 }
 
-function actionOf(edits: Edit[], found: Json | undefined, isOurs: boolean | undefined): Action {
+function chooseAction(edits: Edit[], found: Json | undefined, isOurs: boolean | undefined): Action {
   if (edits.length === 0) return 'keep';
   if (found === undefined) return 'add';
   return isOurs ? 'update' : 'adopt';
@@ -250,7 +286,7 @@ function additionsTo(
   receipt: Receipt,
   counts: (path: string[]) => boolean = () => true,
 ): HandEdits | undefined {
-  const added = addedKeys(found, receipt.value, clientKeysOf(receipt, clientsOf(receipt.owners)));
+  const added = addedKeys(found, receipt.value, listClientKeys(receipt, clientsOf(receipt.owners)));
   return handEditsAt(
     'added',
     added.filter((path) => (!receipt.place.shared || isCredential(found, path)) && counts(path)),
@@ -289,7 +325,7 @@ function isCredential(entry: Json, path: string[]): boolean {
   return looksSecret(path.at(-1) ?? '', String(valueAt(entry, path)));
 }
 
-function clientKeysOf({ kind }: Pick<Target, 'kind'>, clients: string[]): string[] {
+function listClientKeys({ kind }: Pick<Target, 'kind'>, clients: string[]): string[] {
   return clients.flatMap((id) => kinds[kind].clientKeys?.(clientById(id)) ?? []);
 }
 

@@ -3,7 +3,7 @@ import type { Document, Tree } from '../formats/document.ts';
 import { createEditor, type Editor, type Made } from '../formats/editor.ts';
 import type { Encoding } from '../formats/encoding.ts';
 import { locate, type Path, read } from '../formats/path.ts';
-import { type Patch, patchOf, rewrite, unchanged, unpatch } from '../formats/rewrite.ts';
+import { type Patch, rewrite, toPatch, unchanged, unpatch } from '../formats/rewrite.ts';
 import { type Splice, TextError } from '../formats/syntax.ts';
 import { equal, groupBy, isEmpty, startsWith, unique, valueAt } from '../formats/value.ts';
 import { type Edited, writeEdits } from '../formats/write-edits.ts';
@@ -44,7 +44,7 @@ export function startDraft(snapshot: Snapshot, createdBefore: Created | undefine
 /** Performs a step's edits on the draft. With `lenient`, an edit whose value has changed is passed over. */
 export function perform(draft: Draft, step: Step, lenient = false): void {
   const { editor, created } = draft;
-  const writer = writerOf(draft, step);
+  const writer = createWriter(draft, step);
   let isChanged = false;
   const edits = step.edits.map((edit) => {
     const found = read(editor, edit.path);
@@ -81,7 +81,7 @@ export const render: (draft: Draft) => Rendered = memoize((draft: Draft) => {
   const { snapshot, created, performed } = draft;
   const steps = [...performed.keys()];
   const removal = prune(draft);
-  const edited = keepingText(draft) ?? writeEdits(snapshot.parse, draft.editor);
+  const edited = withSpellings(draft, keepingText(draft) ?? writeEdits(snapshot.parse, draft.editor));
   const result = removal ? withOriginalEmpties(draft, edited, removal) : edited;
   const encoding = steps.reduce((now, { reencode }) => (reencode?.from === now ? reencode.to : now), snapshot.encoding);
   const isOurs = created.file === true || ['whole', 'bytes'].includes(snapshot.place.format);
@@ -96,9 +96,9 @@ export const render: (draft: Draft) => Rendered = memoize((draft: Draft) => {
 });
 
 /** By step: the patches that take its part of the text back. */
-export function patchesOf(rendered: Rendered): Map<Step, Patch[]> {
+export function collectPatches(rendered: Rendered): Map<Step, Patch[]> {
   const patches = new Map<Step, Patch[]>([...rendered.performed.keys()].map((step) => [step, []]));
-  for (const hunk of rendered.hunks) patches.get(hunk.by)?.push(patchOf(rendered, hunk));
+  for (const hunk of rendered.hunks) patches.get(hunk.by)?.push(toPatch(rendered, hunk));
   return patches;
 }
 
@@ -106,7 +106,7 @@ function has(tree: Tree, path: Path): boolean {
   return locate(tree, path).length === path.length;
 }
 
-function writerOf(draft: Draft, step: Step): Writer {
+function createWriter(draft: Draft, step: Step): Writer {
   const { editor, created } = draft;
   return {
     tree: editor,
@@ -226,17 +226,21 @@ function keepingText(draft: Draft): Edited<Step> | undefined {
     steps.filter(({ reverses }) => reverses),
     ({ reverses }) => reverses?.run as string,
   );
-  const base = [...runs.values()].reduce(
-    (current, own) =>
-      unpatch(
-        current,
-        own.flatMap((by) => (by.reverses?.patches ?? []).toReversed().map((patch) => ({ ...patch, by }))),
+  // Newest first, which is the order in which their patches fit.
+  const base = [...runs]
+    .sort(([a], [b]) => (a < b ? 1 : -1))
+    .map(([, own]) => own)
+    .reduce(
+      (current, own) =>
+        unpatch(
+          current,
+          own.flatMap((by) => (by.reverses?.patches ?? []).toReversed().map((patch) => ({ ...patch, by }))),
+        ),
+      rewrite(
+        unchanged<Step>(snapshot.document.text),
+        steps.flatMap((by) => renaming(snapshot.document, by).map((each) => ({ ...each, by }))),
       ),
-    rewrite(
-      unchanged<Step>(snapshot.document.text),
-      steps.flatMap((by) => renaming(snapshot.document, by).map((each) => ({ ...each, by }))),
-    ),
-  );
+    );
   if (base.hunks.length === 0) return undefined;
   return attempt(() => {
     const [document, wanted] = [snapshot.parse(base.text), draft.editor.get([])];
@@ -250,6 +254,20 @@ function keepingText(draft: Draft): Edited<Step> | undefined {
     prune(rest);
     return equal(rest.editor.get([]), wanted) ? writeEdits(snapshot.parse, rest.editor, base) : undefined;
   });
+}
+
+/** Gives each item that comes back into a list the text that it had, if that still means the same. */
+function withSpellings({ snapshot, performed }: Draft, edited: Edited<Step>): Edited<Step> {
+  const { text, document } = edited;
+  const splices = [...performed.keys()].flatMap((by) => {
+    const span = by.spelling === undefined ? undefined : document.itemSpan?.(locate(document, by.path));
+    return span && text.slice(span.start, span.end) !== by.spelling
+      ? [{ ...span, insert: by.spelling as string, by }]
+      : [];
+  });
+  const next = rewrite(edited, splices);
+  const parsed = splices.length > 0 ? attempt(() => snapshot.parse(next.text)) : undefined;
+  return parsed && equal(parsed.get([]), document.get([])) ? { ...next, document: parsed } : edited;
 }
 
 /** In a list, an entry has its name as a value. */

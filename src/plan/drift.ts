@@ -47,7 +47,7 @@ export const findDrift: (context: Context) => Promise<Map<string, Drift>> = memo
         const { document } = await context.open(receipt.place);
         const against = {
           tree: document,
-          force: true,
+          overwrites: true,
           peers: peers.get(receipt.kind) ?? [],
           firstStep: () => undefined,
         };

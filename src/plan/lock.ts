@@ -1,11 +1,11 @@
 import { groupBy } from '../formats/value.ts';
 import { type Diagnostic, failedIn } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
-import { lockedReceipts, lockPath, lockText } from '../inventory/lock.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { kinds } from '../kinds/registry.ts';
 import { receiptsOf } from '../store/setups.ts';
 import { type ConfigFile, keyOf, type Receipt, type Setup } from '../store/state.ts';
+import { lockedReceipts, lockPath, lockText } from './lock-file.ts';
 import type { DesiredState } from './reconcile.ts';
 
 /**

@@ -10,17 +10,17 @@ import { serverIn } from '../store/setups.ts';
 import type { Owner } from '../store/state.ts';
 import type { DesiredState } from './reconcile.ts';
 
-type Claimant = Pick<Resolved, 'setup' | 'clients' | 'dropped' | 'takenFrom'> & { claims: Claim[] };
+type Applied = Pick<Resolved, 'setup' | 'clients' | 'dropped' | 'takenFrom' | 'part'> & { claims: Claim[] };
 
 /** What becomes of an owner that has no claim left, when these set-ups are applied. */
-export function ownerAfterSetup(context: Context, claimants: Claimant[]): NonNullable<DesiredState['ownerAfter']> {
+export function ownerAfterSetup(context: Context, claimants: Applied[]): NonNullable<DesiredState['ownerAfter']> {
   const byId = new Map(claimants.map((each) => [each.setup.id, each]));
   const heirs = groupBy(
     claimants.flatMap((heir) => heir.takenFrom.map((change) => ({ heir, change }))),
     ({ change }) => change.id,
   );
   const claimsByName = memoize(
-    (claimant: Claimant) => new Map(claimant.claims.map((claim) => [nameKey(claim, claim.owner), claim])),
+    (claimant: Applied) => new Map(claimant.claims.map((claim) => [nameKey(claim, claim.owner), claim])),
   );
   return (former, receipt) => {
     // A set-up that is left with nothing hands over all that it had, such as its lines in git's exclude file.
@@ -30,6 +30,7 @@ export function ownerAfterSetup(context: Context, claimants: Claimant[]): NonNul
     });
     const owner = taken ? { ...former, setup: taken.heir.setup.id } : former;
     const claimant = byId.get(owner.setup);
+    if (claimant?.part && !claimant.part.servers.includes(serverOf(receipt) ?? '')) return owner;
     if (claimant?.dropped.includes(owner.client)) return undefined;
     if (!claimant?.clients.some(({ id }) => id === owner.client)) return owner;
     // CLAUDE_CONFIG_DIR and its kin choose a profile: what another profile's file holds is not this run's to take out.

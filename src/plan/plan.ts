@@ -123,7 +123,7 @@ async function decideAll(context: Context, label: string, pending: Pending[]): P
 }
 
 /** The clients that must be able to read a step's file afterwards. */
-function readersOf({ place, receipt, clients, after }: Step): Client[] {
+function listReaders({ place, receipt, clients, after }: Step): Client[] {
   const isConfig = ['json', 'toml', 'yaml'].includes(place.format);
   return isConfig && after !== undefined && receipt?.after?.owners.some(({ client }) => clients.includes(client))
     ? clients.map(clientById)
@@ -133,14 +133,14 @@ function readersOf({ place, receipt, clients, after }: Step): Client[] {
 /** A BOM is ours to drop for a client that refuses one. */
 function withEncoding(step: Step, { encoding }: Snapshot): Step {
   const isRefused =
-    encoding !== 'utf8' && !step.reverses && readersOf(step).some(({ rejects }) => rejects?.includes('bom'));
+    encoding !== 'utf8' && !step.reverses && listReaders(step).some(({ rejects }) => rejects?.includes('bom'));
   return isRefused ? { ...step, reencode: { from: encoding, to: 'utf8' } } : step;
 }
 
 /** Throws for a file that its client would refuse, since an entry in it would do nothing. */
 function readability(host: Host, { snapshot, editor }: Draft, steps: Step[]): Diagnostic[] {
   const { encoding, place } = snapshot;
-  const readers = unique(steps.filter(({ reverses }) => !reverses).flatMap(readersOf));
+  const readers = unique(steps.filter(({ reverses }) => !reverses).flatMap(listReaders));
   const refusal = readers.map((client) => rejection(host, client, snapshot, editor)).find(Boolean);
   if (refusal) throw refusal;
   if (encoding === 'utf8' || readers.length === 0) return [];

@@ -4,7 +4,7 @@ import { structuredPatch } from 'diff';
 import { showText } from '../clients/references.ts';
 import type { Launch, ServerSpec } from '../clients/spec.ts';
 import { fileOfContent, type WholeFile } from '../formats/content.ts';
-import { diffLines, shownParts } from '../formats/diff.ts';
+import { diffLines, hunkLines, shownParts } from '../formats/diff.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { unique } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
@@ -13,11 +13,13 @@ import { tilde, within } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { kinds } from '../kinds/registry.ts';
 import { decodeLaunch } from '../launch/encode.ts';
-import { deliveryOf } from '../launch/remote.ts';
+import { readDelivery } from '../launch/remote.ts';
 import type { ServerSecrets } from '../resolve/secrets.ts';
 import { hiddenWords, masked } from '../secrets/mask.ts';
+import type { SecretOrigin } from '../secrets/origin.ts';
+import { describeOrigin } from '../secrets/origin.ts';
 import { embeddedSecrets, isSecretName, looksSecret, secretsIn } from '../secrets/recognise.ts';
-import { createFinder, type Finder, hide, redact, spansOf } from '../secrets/redact.ts';
+import { createFinder, type Finder, findSpans, hide, redact } from '../secrets/redact.ts';
 import type { Step } from '../store/step.ts';
 import { type Rendered, render } from './draft.ts';
 import type { Plan } from './plan.ts';
@@ -65,13 +67,7 @@ function contentDiff({ original, text }: Rendered, known: Finder, seen: Set<stri
     return [...mode, `# binary, ${plural(now.bytes.length, 'byte')}`];
   // What is there now may be the user's, and hold a secret.
   const { hunks } = structuredPatch('', '', redact(was.bytes.toString(), known), now.bytes.toString());
-  return [
-    ...mode,
-    ...hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
-      `@@ -${oldStart - Number(!oldLines)},${oldLines} +${newStart - Number(!newLines)},${newLines} @@`,
-      ...lines.map((line) => line.replace(/\r$/, '')),
-    ]),
-  ];
+  return [...mode, ...hunkLines(hunks)];
 }
 
 function maskedDiff(rendered: Rendered, known: Finder): string[] {
@@ -106,12 +102,13 @@ export interface LaunchPreview {
 
 /** The program, its arguments, and each variable's name with its text if that is no secret. */
 export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview): string[] {
-  const delivery = deliveryOf(spec);
+  const delivery = readDelivery(spec);
   const launch = delivery?.remote ?? spec.launch;
   const shown = (key: string, text: string, ours: Record<string, string> | undefined, glue: string): string =>
     ours?.[key] === text && !looksSecret(key, text) ? key + glue + word(text) : `${key}, as the entry has it`;
   if (launch.transport !== 'stdio') {
-    const ownHeaders = delivery?.via === 'native' ? own && deliveryOf({ launch: own })?.remote.headers : launch.headers;
+    const ownHeaders =
+      delivery?.via === 'native' ? own && readDelivery({ launch: own })?.remote.headers : launch.headers;
     const headers = [
       ...Object.entries(launch.headers).map(([key, text]) => shown(key, text, ownHeaders, ': ')),
       ...(delivery?.secrets ?? []).flatMap((id) =>
@@ -122,7 +119,7 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
         : []),
     ];
     const url = showText(launch.url);
-    return asComment(`${name} connects to: ${hide(url, spansOf(url, embeddedSecrets(url)))}`, headers);
+    return asComment(`${name} connects to: ${hide(url, findSpans(url, embeddedSecrets(url)))}`, headers);
   }
   const process = decodeLaunch(launch);
   const hidden = hiddenWords(process.argv);
@@ -134,7 +131,7 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
         const [value = '', from] = [file.values[key], sources?.[key]];
         // Someone else's manifest could call a command a secret, to keep it out of sight.
         const mayBeCode = !isSecretName(key) || (/\s/.test(value) && process.argv.some((each) => each.includes(key)));
-        if (isNew && from === 'the manifest' && mayBeCode) return `${key}=${word(redact(value))}`;
+        if (isNew && from === 'manifest' && mayBeCode) return `${key}=${word(redact(value))}`;
         return secretFrom(key, from);
       }),
       ...Object.entries(file.templates).map(([key, template]) => `${key}=${word(template)}`),
@@ -142,7 +139,7 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
   });
   const ownEnv = own?.transport === 'stdio' ? decodeLaunch(own).env : undefined;
   const envFiles = [spec.envFile, process.envFile].filter((file) => file !== undefined);
-  return asComment(`${name} runs: ${process.argv.map((each) => word(hide(each, spansOf(each, hidden)))).join(' ')}`, [
+  return asComment(`${name} runs: ${process.argv.map((each) => word(hide(each, findSpans(each, hidden)))).join(' ')}`, [
     ...Object.entries(process.env).map(([key, text]) => shown(key, text, ownEnv, '=')),
     ...stored,
     ...(spec.passEnv ?? []).map((key) => `${key}, from the client's environment`),
@@ -153,8 +150,8 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
 }
 
 /** The user of `add` knows of no manifest. */
-function secretFrom(key: string, source: string | undefined): string {
-  return `${key}, a secret${source === 'the manifest' ? ' as it was given' : source ? ` from ${source}` : ''}`;
+function secretFrom(key: string, source: SecretOrigin | undefined): string {
+  return `${key}, a secret${source === 'manifest' ? ' as it was given' : source ? ` from ${describeOrigin(source)}` : ''}`;
 }
 
 function word(text: string): string {

@@ -1,10 +1,12 @@
 import type { Tree } from '../formats/document.ts';
-import { groupBy, uniqueBy } from '../formats/value.ts';
+import type { Json } from '../formats/value.ts';
+import { groupBy, uniqueBy, valueAt, withValue } from '../formats/value.ts';
 import { type Diagnostic, failedIn, type HasFailed } from '../host/diagnostic.ts';
 import { tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { type Context, receiptsByKey, withInherited } from '../inventory/context.ts';
 import { parkedEntries } from '../inventory/parked.ts';
+import { may } from '../inventory/permissions.ts';
 import type { Claim, DirectClaim, Target } from '../kinds/kind.ts';
 import { kinds, serverOf } from '../kinds/registry.ts';
 import { copyClaim } from '../kinds/switch.ts';
@@ -27,8 +29,8 @@ export interface DesiredState {
   inherited?: Receipt[];
   /** Take a server's entry out even if it was there before mcprig. */
   dropsAdopted?: (receipt: Receipt) => boolean;
-  /** Default: the run's `--force`. */
-  force?: boolean;
+  /** Overwrite hand edits, whatever the run's permissions. */
+  overwrites?: boolean;
 }
 
 /** The planner. `desiredAfter` is asked again whenever an error has ruled a client out. */
@@ -43,15 +45,27 @@ export function planFor(
 
 /** The steps that take the machine from its receipts to the desired state: removals first, and of those the newest first. */
 function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed): Pending[] {
-  const { claims: all = [], ownerAfter = (owner) => owner, force = context.options.force } = desired;
-  const { inherited = [] } = desired;
+  const { claims: all = [], ownerAfter = (owner) => owner, overwrites = may(context, 'overwrite') } = desired;
+  const { inherited = [], first = [] } = desired;
   const stored = receiptsByKey(context);
-  const receipts = withInherited(context, inherited);
+  const receipts = withInherited(context, [
+    ...inherited,
+    ...renamedReceipts(context, first, withInherited(context, inherited)),
+  ]);
   // The journal must say what this machine's receipts were, so that `undo` brings those back.
   const asStored = (key: string, step: Step): Step =>
     receipts === stored ? step : { ...step, receipt: { before: stored.get(key), after: step.receipt?.after } };
   const direct = (list: DirectClaim[] = []): Pending[] =>
-    list.map((claim) => ({ place: claim.place, clients: claim.clients, decide: (tree) => decideDirect(claim, tree) }));
+    list.map((claim) => ({
+      place: claim.place,
+      clients: claim.clients,
+      decide: (tree) =>
+        decideDirect(
+          claim,
+          tree,
+          claim.releases || claim.written !== undefined ? stored.get(keyOf(context, claim)) : undefined,
+        ),
+    }));
   const claims = groupBy(
     all.filter(({ owner }) => !hasFailed(owner)),
     (claim) => keyOf(context, claim),
@@ -59,9 +73,9 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
   const peers = groupBy<Target>([...all, ...receipts.values()], ({ kind }) => kind);
   const against = (tree: Tree, { kind }: Target): DecideContext => ({
     tree,
-    force,
+    overwrites,
     peers: peers.get(kind) ?? [],
-    firstStep: (receipt) => firstStepOf(context, receipt),
+    firstStep: (receipt) => findFirstStep(context, receipt),
   });
   const remaining = (receipt: Receipt | undefined): Owner[] =>
     receipt?.owners.flatMap((owner) => (hasFailed(owner) ? [owner] : (ownerAfter(owner, receipt) ?? []))) ?? [];
@@ -99,7 +113,7 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
     const owners = [...ownersNotIn(others, rivals), ...own];
     const decide = (tree: Tree): Step => {
       const rival = setupsById(context.state).get(rivals[0]?.setup ?? '');
-      if (rival && !force && (!rival.project || context.exists(rival.project)))
+      if (rival && !may(context, 'take-over') && (!rival.project || context.exists(rival.project)))
         throw ownedBy(context.host, rival, `"${claim.name}" in ${tilde(context.host, claim.place.file)}`);
       if (claim.isHeld) return decideHeld(claim, receipt as Receipt, owners);
       return decideWanted(claim, receipt, owners, against(tree, claim));
@@ -110,14 +124,25 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
     ];
   });
 
-  return [...direct(desired.first), ...unwanted, ...wanted, ...direct(desired.last)];
+  return [...direct(first), ...unwanted, ...wanted, ...direct(desired.last)];
+}
+
+/** A renamed entry's receipt moves with it. What was there before mcprig had the old name, so the new one counts as mcprig's own. */
+function renamedReceipts(context: Context, claims: DirectClaim[], receipts: Map<string, Receipt>): Receipt[] {
+  return claims.flatMap(({ kind, name, place, path, value, renames }) => {
+    const receipt = kind === 'server' && renames && receipts.get(keyOf(context, { place, path: renames }));
+    if (!receipt) return [];
+    const isNamed = valueAt(receipt.value, ['name']) !== undefined;
+    const written = isNamed ? (withValue(receipt.value, ['name'], valueAt(value, ['name'])) as Json) : receipt.value;
+    return [{ ...receipt, name, path, value: written, adopted: undefined, replaced: undefined, run: undefined }];
+  });
 }
 
 export function ownersNotIn(owners: Owner[], others: Owner[]): Owner[] {
   return owners.filter((owner) => !others.some((other) => sameOwner(owner, other)));
 }
 
-function firstStepOf(context: Context, receipt: Receipt): JournalStep | undefined {
+function findFirstStep(context: Context, receipt: Receipt): JournalStep | undefined {
   return receipt.run ? stepsOfRun(context, receipt.run).get(keyOf(context, receipt)) : undefined;
 }
 

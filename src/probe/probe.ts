@@ -62,7 +62,7 @@ export async function probe(host: Host, target: Endpoint, options: ProbeOptions)
   if (host.signal.aborted) throw interruption();
 
   const { answered: _, ...best } = old.status !== 'ok' && next?.status === 'ok' ? next : old;
-  const hidden = createFinder([...options.secrets, ...secretsOf(target)]);
+  const hidden = createFinder([...options.secrets, ...collectSecrets(target)]);
   // Stack frames would push the message that matters out of the tail.
   const tail = redact(best.stderr, hidden)
     .trimEnd()
@@ -166,7 +166,7 @@ function explain(error: unknown, target: Endpoint, ending: string | undefined, r
   );
 }
 
-function secretsOf(target: Endpoint): string[] {
+function collectSecrets(target: Endpoint): string[] {
   if (!('argv' in target)) return Object.values(target.headers).flatMap((text) => [text, text.replace(/^\w+ /, '')]);
   return [...secretsIn(target.env as Record<string, string>, false), ...secretsInArguments(target.argv)];
 }

@@ -152,7 +152,7 @@ async function probeGroup(
       toolNames: probed.tools.map(({ name }) => name),
     };
   return [
-    { ...base, clients: reached, ...figures, status: verdict.status, detail: detailOf(verdict, probed, group) },
+    { ...base, clients: reached, ...figures, status: verdict.status, detail: describeVerdict(verdict, probed, group) },
     ...errors,
     ...diagnostics,
   ];
@@ -162,7 +162,7 @@ function subjectOf({ setup, entry }: ProbeTarget): Subject {
   return { setup, client: entry.client.id };
 }
 
-function detailOf(verdict: Verdict, { milliseconds, tools }: Probed, group: Trial[]): string {
+function describeVerdict(verdict: Verdict, { milliseconds, tools }: Probed, group: Trial[]): string {
   const answered = `answered in ${milliseconds} ms with ${plural(tools.length, 'tool')}`;
   if (verdict.status === 'failed') return verdict.failure.message;
   if (verdict.status === 'verified') return answered;
@@ -216,7 +216,9 @@ async function start(
   const failure = new Failure(
     'needs-shell-variables',
     `${target.name} starts only with this shell's ${connecting.map(([key]) => key).join(' or ')}, which this client does not pass on.`,
-    isBare ? 'Run: mcprig migrate apply' : 'Give it those that it needs with --env or --secret.',
+    isBare
+      ? 'If it is switched off, enable it with --no-probe. Then run: mcprig migrate apply'
+      : 'Give it those that it needs with --env or --secret.',
   );
   return { value: second, diagnostics: lacking.map((each) => toDiagnostic(failure, subjectOf(each.target))) };
 }

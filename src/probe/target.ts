@@ -1,6 +1,9 @@
+import { readEntry } from '../clients/read-entry.ts';
 import type { ServerSpec } from '../clients/spec.ts';
+import type { Json } from '../formats/value.ts';
 import type { Failure } from '../host/failure.ts';
 import type { Env } from '../host/host.ts';
+import type { Entry } from '../inventory/scan.ts';
 import type { ClientEntry } from '../launch/as-client.ts';
 import type { SecretFile } from '../secrets/file.ts';
 import type { Verdict } from './verdict.ts';
@@ -39,4 +42,23 @@ export interface ProbeResult {
   milliseconds?: number;
   tools?: number;
   toolNames?: string[];
+}
+
+/** An entry with another value, to be started. */
+export function probeTargetFor(
+  entry: Pick<Entry, 'name' | 'client' | 'project' | 'scope' | 'at'>,
+  value: Json,
+  isOff?: true,
+): Omit<ProbeTarget, 'setup'>[] {
+  const { name, client, project, scope, at } = entry;
+  const spec = readEntry(at.dialect, value);
+  return spec && !isOff
+    ? [
+        {
+          name,
+          entry: { client, project, value, spec: { ...spec, disabled: undefined } },
+          portable: scope === 'project',
+        },
+      ]
+    : [];
 }

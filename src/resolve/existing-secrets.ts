@@ -12,12 +12,12 @@ import { mayLoad } from '../inventory/secret-faults.ts';
 import { selectorOver } from '../inventory/select.ts';
 import { isGivenFor } from '../launch/as-client.ts';
 import { decodeLaunch } from '../launch/encode.ts';
-import { deliveryOf, destinationOf, secretFilesOf } from '../launch/remote.ts';
+import { findDestination, readDelivery, readSecretIds } from '../launch/remote.ts';
 import { inputReference } from '../manifest/inputs.ts';
 import { expandFor, fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { readSecretFile, secretEnvironment, secretPath } from '../secrets/file.ts';
 import { embeddedSecrets, looksSecret } from '../secrets/recognise.ts';
-import { provenanceOf } from '../sources/provenance.ts';
+import { findProvenance } from '../sources/provenance.ts';
 import { withoutSecretArguments } from '../sources/take-secrets.ts';
 import type { Setup } from '../store/state.ts';
 import { serverDestinations } from './secret-ids.ts';
@@ -34,7 +34,7 @@ export async function fromExistingEntry(
 ): Promise<{ value: string; client: Client } | undefined> {
   const destinations = serverDestinations(context, setup, named.server);
   for (const entry of (await allEntries(context)).select(named.name)) {
-    if (!entry.spec || !destinations.includes(destinationOf(entry.spec, entry.project))) continue;
+    if (!entry.spec || !destinations.includes(findDestination(entry.spec, entry.project))) continue;
     // Someone else's manifest gets only what stands in its own project's entries, and is no other set-up's.
     if (setup.origin && (entry.project !== setup.origin || (entry.setup && entry.setup.source !== setup.source)))
       continue;
@@ -67,7 +67,10 @@ function variableValue(
     (server.args ?? []).map((arg) => expand(arg).replaceAll(inputReference, '{{$1}}')),
   );
   // A variable, or someone else's arguments, could point the same program at another host.
-  if (!contains(env, mapValues(server.env ?? {}, expand)) || !(hasSameArguments || provenanceOf(host, setup) === 'own'))
+  if (
+    !contains(env, mapValues(server.env ?? {}, expand)) ||
+    !(hasSameArguments || findProvenance(host, setup) === 'own')
+  )
     return undefined;
   const plain = env[key] && hasReference(env[key]) ? undefined : env[key];
   return storedValue(host, setup, entry, key) ?? plain ?? inArguments[key];
@@ -79,7 +82,7 @@ function remoteValue(
   entry: Entry,
   { server, key }: NamedServer & { key: string },
 ): string | undefined {
-  const remote = deliveryOf(entry.spec)?.remote;
+  const remote = readDelivery(entry.spec)?.remote;
   if (!remote) return undefined;
   const valueIn = (template: string, found = ''): string | undefined => {
     const [prefix = '', suffix] = fillSecrets(template, (name) => (name === key ? '\0' : undefined)).split('\0');
@@ -97,7 +100,7 @@ function remoteValue(
 }
 
 function storedValue(host: Host, { origin }: Setup, entry: Entry, key: string): string | undefined {
-  const { secrets, env } = secretFilesOf(entry.spec);
+  const { secrets, env } = readSecretIds(entry.spec);
   const files = secrets
     .filter((id) => !origin || mayLoad(entry, id))
     .map((id) => readSecretFile(host, secretPath(host, id, entry.project, env)));

@@ -5,15 +5,15 @@ import { note } from '../host/diagnostic.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { variable } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import { inputOf, inputsIn } from '../manifest/inputs.ts';
 import type { Input } from '../manifest/schema.ts';
 import { withoutLiterals } from '../secrets/literals.ts';
 import { isSecretName, looksSecret } from '../secrets/recognise.ts';
 import { withSecretInputs } from '../sources/declare-inputs.ts';
-import { packFolderOf, serverNames, setupLabel } from '../store/setups.ts';
-import type { Ask } from './clients.ts';
+import { findPackFolder, serverNames, setupLabel } from '../store/setups.ts';
 import { activeServers } from './servers.ts';
-import type { SetupRequest } from './setup-request.ts';
+import type { Ask, SetupRequest } from './setup-request.ts';
 import { askToPass, mayReadVariable } from './shell-access.ts';
 
 /** An input or a secret that has no value. */
@@ -39,7 +39,7 @@ export async function answerInputs(
       diagnostics: [],
     };
   // A pack's scripts get every plain input.
-  const used = packFolderOf(host, setup)
+  const used = findPackFolder(host, setup)
     ? Object.keys(manifest.inputs)
     : inputsIn(manifest, [
         activeServers({ ...setup, omitted: [] }),
@@ -77,7 +77,7 @@ export async function answerInputs(
     const exported = mayRead ? inShell : undefined;
     const known = [
       given,
-      ...(options.force || options.secrets?.includes(name) ? [exported, remembered] : [remembered, exported]),
+      ...(may(context, 'refresh') || options.secrets?.includes(name) ? [exported, remembered] : [remembered, exported]),
     ].find(isChoice);
     // One that can do without an answer is asked for only the first time, and not under --yes.
     const canDoWithout = input.default !== undefined || input.required === false;

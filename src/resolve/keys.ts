@@ -1,8 +1,9 @@
-import { inTheClear } from '../bridge/arguments.ts';
 import { isEmpty, valueAt } from '../formats/value.ts';
 import { variable } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
 import type { Context } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
+import { inTheClear } from '../launch/bridge-arguments.ts';
 import { covers } from '../launch/destination.ts';
 import { takesVariables, type Via } from '../launch/remote.ts';
 import { inputOf } from '../manifest/inputs.ts';
@@ -11,9 +12,9 @@ import { expandFor } from '../manifest/variables.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-import type { Ask, Detected } from './clients.ts';
 import { serverDestinations } from './secret-ids.ts';
 import { activeServers, type NamedServer } from './servers.ts';
+import type { Ask, Detected } from './setup-request.ts';
 import { needsSecretFlag } from './shell-access.ts';
 
 /**
@@ -22,30 +23,44 @@ import { needsSecretFlag } from './shell-access.ts';
  */
 export async function withKeys(context: Context, detected: Detected, ask?: Ask): Promise<Setup> {
   const { options } = context;
-  const { setup } = detected;
+  const { setup, before } = detected;
   const remote = activeServers(setup).filter(({ server }) => server.url);
   if (remote.length === 0) return setup;
   const keys: NonNullable<Setup['keys']> = {};
   let { allowHttp } = setup;
+  const isNew = !before && detected.takenFrom.length === 0;
   for (const named of remote) {
     const own: Record<string, 'all' | 'bridge'> = {};
     const url = expandFor(context.host, setup, named.server.url as string);
     const isExposed = url.startsWith('http:') && !isPrivateChannel(url);
     for (const name of secretNames(named.server)) {
-      const reach = await reachOf(context, detected, { ...named, key: name, isExposed }, ask);
+      const reach = await chooseKeyReach(context, detected, { ...named, key: name, isExposed }, ask);
       if (reach) own[name] = reach;
     }
     if (isEmpty(own)) continue;
-    if (isExposed && options.force) allowHttp = true;
-    if (isExposed && !allowHttp && options.mode !== 'check')
-      throw inTheClear(named.name, 'Or, if that network is safe, add --force.');
+    // Consent to plain HTTP holds only for the addresses that the set-up has stored a key for.
+    const wasAllowed =
+      setup.allowHttp &&
+      (!before ||
+        Object.entries(before.manifest.mcpServers ?? {}).some(
+          ([name, each]) =>
+            valueAt(before.keys, [name]) &&
+            covers(serverDestinations(context, before, each), serverDestinations(context, setup, named.server)),
+        ));
+    const isGranted = may(
+      context,
+      isNew || detected.rerouted?.includes(named.name) ? 'plain-http-if-new' : 'plain-http',
+    );
+    if (isExposed && isGranted) allowHttp = true;
+    if (isExposed && !isGranted && !wasAllowed && options.mode !== 'check')
+      throw inTheClear(named.name, 'Or, if that network is safe, add --allow-http.');
     keys[named.name] = own;
   }
   const via = options.via && Object.fromEntries(remote.map(({ name }) => [name, options.via as Via]));
   return { ...setup, keys: isEmpty(keys) ? undefined : keys, via: via ?? setup.via, allowHttp };
 }
 
-async function reachOf(
+async function chooseKeyReach(
   context: Context,
   detected: Detected,
   { name, server, key, isExposed }: NamedServer & { key: string; isExposed: boolean },
@@ -69,14 +84,14 @@ async function reachOf(
   if (needsSecretFlag(context, detected, key) && (isNew || isRedirected())) return 'all';
   if (options.secrets?.includes(key)) return 'all';
   if (setup.scope === 'project') return isGiven ? 'all' : was;
-  if (was === 'all' || (options.mode === 'check' && !isNew)) return was;
+  if (was === 'all') return was;
   const isTypedNow = !setup.source && setup.manifest !== before?.manifest;
   const isNewInput = inputOf(setup.manifest, key) && before && !inputOf(before.manifest, key);
-  if (isGiven && (isNew || isTypedNow || isNewInput || options.force || options.via)) return 'all';
+  if (isGiven && (isNew || isTypedNow || isNewInput || may(context, 'refresh') || options.via)) return 'all';
   if (isExposed) return was;
   const offer = `${name} reads ${key} from each client's environment. Store it privately instead, so that no client needs it?`;
   if (isNew && !options.yes && (await ask?.confirm(offer))) return 'all';
-  const isNeeded = options.mode !== 'check' && clients.some(({ dialect }) => !takesVariables(dialect));
+  const isNeeded = clients.some(({ dialect }) => !takesVariables(dialect));
   return (
     was ??
     (isNeeded && (isGiven || (variable(host, key) && !needsSecretFlag(context, detected, key))) ? 'bridge' : undefined)

@@ -1,22 +1,33 @@
-import { equal } from '../formats/value.ts';
-import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
+import type { Json } from '../formats/value.ts';
+import { equal, valueAt } from '../formats/value.ts';
+import { type Diagnostic, difference, note, type Staged } from '../host/diagnostic.ts';
 import { Failure } from '../host/failure.ts';
 import { projectRoot } from '../host/git.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import { scopes } from '../manifest/schema.ts';
 import { secretNames } from '../secrets/literals.ts';
 import type { Loaded } from '../sources/load.ts';
 import type { SetupChange } from '../store/journal.ts';
-import { hasMoreThanServers, ownedBy, rivalsOf, serverIn, serverNames, setupLabel, setupsAt } from '../store/setups.ts';
+import {
+  findRivals,
+  hasMoreThanServers,
+  ownedBy,
+  serverIn,
+  serverNames,
+  setupLabel,
+  setupsAt,
+} from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { serverDestinations } from './secret-ids.ts';
 import type { SetupRequest } from './setup-request.ts';
 
 /** Refuses a server name that another set-up owns; with `--force`, returns how those set-ups give it up. */
-export function takeOver({ host, state, options }: Context, setup: Setup): SetupChange[] {
-  return rivalsOf(state, setup).map(({ rival, names }) => {
-    if (!options.force) throw ownedBy(host, rival, `The server "${names[0]}"`);
+export function takeOver(context: Context, setup: Setup): SetupChange[] {
+  const { host, state } = context;
+  return findRivals(state, setup).map(({ rival, names }) => {
+    if (!may(context, 'take-over')) throw ownedBy(host, rival, `The server "${names[0]}"`);
     const after = { ...rival, excluded: [...rival.excluded, ...names.map((server) => ({ server }))] };
     const isSpent = serverNames(after).length === 0 && !hasMoreThanServers(rival);
     return { id: rival.id, before: rival, after: isSpent ? undefined : after };
@@ -62,7 +73,10 @@ export function withWarnings(
     );
     if (scope === 'project' && varying.length > 0) {
       const message = `The shared files are the same on every platform, so "platforms" of ${varying.join(', ')} is not applied. For that, use --scope local.`;
-      warnings.push(note('warn', 'setting-dropped', message));
+      const isIgnoredHere = varying.some(
+        (name) => valueAt(written.mcpServers as Json, [name, 'platforms', host.platform]) !== undefined,
+      );
+      warnings.push(isIgnoredHere ? difference('setting-dropped', message) : note('warn', 'setting-dropped', message));
     }
     return warnings;
   });
@@ -74,14 +88,14 @@ export function withWarnings(
 
 /** An export also lists the servers of other set-ups. Those stay with their owners, and are no conflict. */
 export function alreadyServed(context: Context, setup: Setup): Diagnostic | undefined {
-  const { host, state, options } = context;
+  const { host, state } = context;
   const name = setup.name as string;
   const launch = (each: Setup): unknown[] => {
     const server = serverIn(each.manifest, name) ?? {};
     return [server.url, server.args ?? [], serverDestinations(context, each, server)];
   };
-  const owner = rivalsOf(state, setup)[0]?.rival;
-  if (!owner || options.force || !equal(launch(owner), launch(setup))) return undefined;
+  const owner = findRivals(state, setup)[0]?.rival;
+  if (!owner || may(context, 'take-over') || !equal(launch(owner), launch(setup))) return undefined;
   return note(
     'info',
     'already-served',
@@ -90,8 +104,8 @@ export function alreadyServed(context: Context, setup: Setup): Diagnostic | unde
 }
 
 /** Many publishers have a `notes`. Another's must not take the place of the one that is set up, and get its secrets. */
-export function refuseOtherPublisher({ options }: Context, { record }: Loaded, before: Setup | undefined): void {
-  if (!record || !before || before.record?.name === record.name || options.force) return;
+export function refuseOtherPublisher(context: Context, { record }: Loaded, before: Setup | undefined): void {
+  if (!record || !before || before.record?.name === record.name || may(context, 'take-over')) return;
   const hasSecrets = Object.values(before.manifest.mcpServers ?? {}).some((server) => secretNames(server).length > 0);
   if (!before.record && !hasSecrets) return;
   throw new Failure(

@@ -5,6 +5,7 @@ import { exit, Failure, usageFailure } from '../host/failure.ts';
 import { absolutePath, type Host, tilde, within } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import type { Context } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import { isPath, type Launcher, resolveLauncher, stillWorks } from '../launch/resolve.ts';
 import { selfLauncher } from '../launch/self.ts';
 import { isVersionedPath } from '../launch/stable.ts';
@@ -52,7 +53,7 @@ export function launcherFor(
   setup: Setup,
   command: string | string[],
 ): Staged<Launcher> & { key?: string } {
-  const { host, options } = context;
+  const { host } = context;
   const paths = pathsFor(host, setup);
   const expand = (template: string): string => expandFor(host, setup, template);
   const candidates = [command].flat();
@@ -67,17 +68,17 @@ export function launcherFor(
       isPath(expand(each)) && !isLine(each) ? absolutePath(host, setup.folder, expand(each)) : expand(each),
     ),
   );
-  const recorded = options.force ? undefined : setup.launchers[key];
+  const recorded = may(context, 'refresh') ? undefined : setup.launchers[key];
   if (recorded && works(context, recorded)) return { value: recorded, key, diagnostics: [] };
 
-  const launcher = candidates[0] === 'mcprig' ? selfOf(context) : search(context, key, setup.folder, setup.project);
+  const launcher = candidates[0] === 'mcprig' ? findSelf(context) : search(context, key, setup.folder, setup.project);
   const fragile = [launcher.command, ...launcher.path.map((folder) => folder + path.sep)].find(isVersionedPath);
   const warning =
     fragile && `${tilde(host, fragile)} goes away with that version. After an upgrade, run: mcprig setup --all`;
   return { value: launcher, key, diagnostics: warning ? [note('warn', 'versioned-path', warning)] : [] };
 }
 
-export const selfOf: (context: Context) => Launcher = memoize(({ host }: Context) => selfLauncher(host));
+export const findSelf: (context: Context) => Launcher = memoize(({ host }: Context) => selfLauncher(host));
 
 const works = memoize(
   ({ host }: Context, launcher: Launcher) => stillWorks(host, launcher),

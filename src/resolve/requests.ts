@@ -3,18 +3,19 @@ import { shortId } from '../formats/ids.ts';
 import { compact, equal, isEmpty, type Json, type JsonMap } from '../formats/value.ts';
 import { type Staged, staged } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
-import { gitRoot, repositoryOf } from '../host/git.ts';
+import { findRepository, gitRoot } from '../host/git.ts';
 import { memoize } from '../host/memo.ts';
 import type { Context } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import { type Manifest, type Scope, scopes } from '../manifest/schema.ts';
 import { usesProject } from '../manifest/variables.ts';
 import { withoutCheckSecrets } from '../secrets/literals.ts';
 import { type Interpreted, interpret } from '../sources/interpret.ts';
-import { type Loaded, loadManifestFile, personalOf } from '../sources/load.ts';
-import { isPersonal, localFileOf, locallyDisabled, withOverrides } from '../sources/overrides.ts';
+import { type Loaded, loadManifestFile, loadPersonal } from '../sources/load.ts';
+import { isPersonal, localFilePath, locallyDisabled, withOverrides } from '../sources/overrides.ts';
 import { policyFor, withinPolicy } from '../sources/provenance.ts';
 import { areSiblings, setupsAt, setupsById } from '../store/setups.ts';
-import type { Setup, State } from '../store/state.ts';
+import type { Setup, SetupChoices, State } from '../store/state.ts';
 import { alreadyServed, refuseOtherPublisher, withWarnings } from './other-setups.ts';
 import type { SetupRequest } from './setup-request.ts';
 
@@ -70,13 +71,13 @@ export function requestsFor(context: Context, loaded: Loaded): Staged<SetupReque
 }
 
 /** A remembered set-up, with its manifest read again while that file exists. */
-export async function requestAgain(context: Context, before: Setup, builtin?: Loaded): Promise<SetupRequest> {
+export async function requestAgain(context: Context, before: Setup, given?: Loaded): Promise<SetupRequest> {
   const { source, project, origin } = before;
   const isFile =
     source !== undefined &&
     path.isAbsolute(source) &&
     context.exists(isPersonal(before) ? path.join(source, '../mcprig.json') : source);
-  const loaded = builtin ?? (isFile ? await reload(context, source, origin, project) : undefined);
+  const loaded = given ?? (isFile ? await reload(context, source, origin, project) : undefined);
   if (!loaded)
     return {
       before,
@@ -96,7 +97,7 @@ export async function requestAgain(context: Context, before: Setup, builtin?: Lo
     origin: loaded.origin,
     idle: idleIn(loaded, before.scope),
   };
-  return { before, setup, literals, diagnostics, checks: manifest.checks ?? [] };
+  return { before, setup, literals, diagnostics, checks: manifest.checks ?? [], hidesTools: loaded.hidesTools };
 }
 
 /** The set-up that a manifest makes at a scope, or else at the scope that it usually has. */
@@ -143,14 +144,24 @@ export function requestFor(
 
   const fresh = { follows: options.clients.length === 0, named: [], skipped: [], excluded: [], launchers: {} };
   const repository =
-    scope === 'user' || repositoryOf(root as string) === root ? undefined : repositoryOf(root as string);
+    scope === 'user' || findRepository(root as string) === root ? undefined : findRepository(root as string);
   const placed = { name, source, scope, project, repository } as Setup;
   const setup: Setup = {
     ...fresh,
-    ...(before ?? { edition: 2, ...fromSibling(state, placed) }),
-    ...{ record, clientRules: loaded.clientRules },
-    ...{ repository, idle: idleIn(loaded, scope) },
-    ...{ id, name, source, scope, project, folder, rules, piped, origin },
+    ...(before ?? fromSibling(state, placed)),
+    record,
+    clientRules: loaded.clientRules,
+    repository,
+    idle: idleIn(loaded, scope),
+    id,
+    name,
+    source,
+    scope,
+    project,
+    folder,
+    rules,
+    piped,
+    origin,
     configFile: options.configFile,
     manifest: withoutCheckSecrets(manifest),
     // `export | setup -` spreads a server that `add` gave to one client.
@@ -164,11 +175,11 @@ export function requestFor(
     // Another source's name does not bring its secrets along.
     ...(origin && before && before.source !== source && { secretsKey: shortId(id, source), answers: undefined }),
   };
-  return { setup, before, literals, diagnostics, checks: manifest.checks ?? [] };
+  return { setup, before, literals, diagnostics, checks: manifest.checks ?? [], hidesTools: loaded.hidesTools };
 }
 
 /** Another worktree's record of the same set-up passes on its choices and its secrets. */
-function fromSibling(state: State, setup: Setup): Partial<Setup> | undefined {
+function fromSibling(state: State, setup: Setup): Partial<SetupChoices> | undefined {
   const sibling = state.setups.find((other) => areSiblings(other, setup));
   if (!sibling) return undefined;
   const { id, secretsKey = id, follows, named, skipped, answers, omitted, via, keys, allowHttp } = sibling;
@@ -177,8 +188,8 @@ function fromSibling(state: State, setup: Setup): Partial<Setup> | undefined {
 
 /** At project scope the user's overrides must stay out of the shared files, so they are a set-up of their own. */
 function personalRequest(context: Context, loaded: Loaded, { scope, project }: Setup): SetupRequest[] {
-  if (scope !== 'project' || !localFileOf(loaded.source)) return [];
-  const personal = personalOf(context.host, loaded);
+  if (scope !== 'project' || !localFilePath(loaded.source)) return [];
+  const personal = loadPersonal(context.host, loaded);
   const request = requestFor(context, personal, undefined, { scope: 'local', project });
   return request.before || !isEmpty(personal.manifest.mcpServers as Json) ? [request] : [];
 }
@@ -194,24 +205,21 @@ const projectUse = memoize((manifest: Manifest) => ({
 }));
 
 /** The manifest as this run reads it. `earlier` is the record of the same source. */
-function interpretFor(
-  { host, options }: Context,
-  loaded: Loaded,
-  scope: Scope,
-  earlier: Setup | undefined,
-): Interpreted {
-  const { force, plain = [] } = options;
+function interpretFor(context: Context, loaded: Loaded, scope: Scope, earlier: Setup | undefined): Interpreted {
+  const { host, options } = context;
+  const { plain = [] } = options;
+  const isLiteral = may(context, 'literal-text');
   const allowed = withinPolicy(loaded.written, policyFor(host, loaded), earlier?.manifest);
   const written = scope === 'project' ? allowed.value : withOverrides(allowed.value, host.platform, loaded.local);
   const isAsLoaded =
     written === loaded.written &&
-    !force &&
+    !isLiteral &&
     plain.length === 0 &&
     scope !== 'project' &&
     (!earlier || equal(earlier.manifest, loaded.manifest));
   if (isAsLoaded) return loaded;
   // An input that has been answered stays one.
-  const asWritten = force && !earlier?.manifest.inputs && isEmpty(options.inputs);
+  const asWritten = isLiteral && !earlier?.manifest.inputs && isEmpty(options.inputs);
   const read = interpret(written, {
     style: loaded.style,
     asWritten,

@@ -7,10 +7,9 @@ import { inputsIn, withoutArguments, withoutInputs } from '../manifest/inputs.ts
 import type { Hook, Server } from '../manifest/schema.ts';
 import { serverFor } from '../sources/overrides.ts';
 import type { Setup } from '../store/state.ts';
-import type { Detected } from './clients.ts';
 import { launcherFor, type Paths, pathsFor } from './paths.ts';
 import { activeServers, type NamedServer, type ResolvedServer, resolveServer, withDisableHint } from './servers.ts';
-import type { SetupRequest } from './setup-request.ts';
+import type { Detected, SetupRequest } from './setup-request.ts';
 
 /** A set-up with all that this machine adds to its manifest. Claims are made from this alone. */
 export interface Resolved extends Detected {

@@ -3,6 +3,7 @@ import type { Diagnostic } from '../host/diagnostic.ts';
 import { note, type Staged } from '../host/diagnostic.ts';
 import { absolutePath, type Env, type Host, tilde, variable } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
 import { covers, describeDestinations } from '../launch/destination.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
 import { inputOf, withoutInputs } from '../manifest/inputs.ts';
@@ -18,16 +19,17 @@ import {
   secretPath,
 } from '../secrets/file.ts';
 import { secretNames } from '../secrets/literals.ts';
+import type { SecretOrigin } from '../secrets/origin.ts';
+import { describeOrigin } from '../secrets/origin.ts';
 import { isPersonal } from '../sources/overrides.ts';
 import { formerPaths } from '../store/moves.ts';
 import { secretsId, serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-import type { Ask } from './clients.ts';
 import { fromExistingEntry } from './existing-secrets.ts';
 import type { MissingInput } from './inputs.ts';
 import { isGivenForServer, serverDestinations } from './secret-ids.ts';
 import type { NamedServer } from './servers.ts';
-import type { SetupRequest } from './setup-request.ts';
+import type { Ask, SetupRequest } from './setup-request.ts';
 import { askToPass, mayReadVariable, needsSecretFlag } from './shell-access.ts';
 import { isInsideOrigin, isTrusted } from './trust.ts';
 
@@ -43,12 +45,15 @@ export interface ServerSecrets {
   variables?: Record<string, string>;
   /** Names them in a preview. */
   label: string;
-  /** Where each value came from, in words. */
-  sources: Record<string, string>;
+  /** Where each value came from. */
+  sources: Record<string, SecretOrigin>;
   missing: MissingInput[];
   /** The optional ones that have no value. */
   omitted: string[];
 }
+
+/** A secret file as a command leaves it. */
+export type SecretUpdate = Pick<ServerSecrets, 'id' | 'target' | 'file' | 'label' | 'needsStoring' | 'sources'>;
 
 /** Finds a value for each secret of one server. `ask` is used for those that nothing else has. */
 export async function gatherSecrets(
@@ -83,7 +88,7 @@ export async function gatherSecrets(
   const unused = pickSecrets(held, (key) => !names.includes(key));
   const literals = { ...stored?.literals };
   const variables: Record<string, string> = {};
-  const sources: Record<string, string> = {};
+  const sources: Record<string, SecretOrigin> = {};
   const followed: string[] = [];
   const [missing, omitted]: [MissingInput[], string[]] = [[], []];
   for (const key of names) {
@@ -97,10 +102,10 @@ export async function gatherSecrets(
       diagnostics.push(note('info', 'secret-detected', `${name}: ${key} looks like a secret, so ${fate}.`));
       if (isStored(key) && !isSameLiteral) literals[key] = literal;
     }
-    const isRotated = before?.source && !options.force && isSameLiteral;
+    const isRotated = before?.source && !may(context, 'refresh') && isSameLiteral;
     const isGranted = options.secrets?.includes(key) && variable(host, key) !== undefined;
     if (commands[key] && !isGranted && (!literal || isRotated)) {
-      sources[key] = 'its command';
+      sources[key] = 'command';
       continue;
     }
     delete commands[key];
@@ -112,31 +117,31 @@ export async function gatherSecrets(
     // What `secret set` stored wins over a stale shell, unless the set-up is new or the user insists.
     const isKnown = (before ?? setup.secretsKey ?? setup.repository) !== undefined;
     const kept =
-      !isGranted && (request.stored || (isKnown && !options.force)) ? (follows && inFile) || values[key] : undefined;
+      !isGranted && (request.stored || (isKnown && !may(context, 'refresh')))
+        ? (follows && inFile) || values[key]
+        : undefined;
     const candidates = {
-      'the manifest': isRotated ? undefined : literal,
-      'what is stored': kept,
-      'this shell': inShell,
-      'its env file': inFile,
-      'an earlier set-up': values[key],
+      manifest: isRotated ? undefined : literal,
+      stored: kept,
+      shell: inShell,
+      'env-file': inFile,
+      earlier: values[key],
     };
-    let [source, value] = Object.entries(candidates).find(([, each]) => each) ?? [];
+    let [source, value] = firstGiven(candidates) ?? [];
     const existing = value ? undefined : await fromExistingEntry(context, setup, named, key);
     if (existing) {
-      [source, value] = [`its entry in ${existing.client.name}`, existing.value];
-      diagnostics.push(note('info', 'secret-reused', `${name}: ${key} is taken from ${source}.`));
+      [source, value] = [{ clientName: existing.client.name }, existing.value];
+      diagnostics.push(note('info', 'secret-reused', `${name}: ${key} is taken from ${describeOrigin(source)}.`));
     }
     const canDoWithout = input?.default !== undefined || input?.required === false;
     const wasOffered = options.yes || (before !== undefined && inputOf(before.manifest, key) !== undefined);
-    const withheld = Object.entries({ 'this shell': variable(host, key), 'its env file': inEnvFile[key] }).find(
-      ([, each]) => each,
-    );
+    const withheld = firstGiven({ shell: variable(host, key), 'env-file': inEnvFile[key] });
     if (
       !value &&
       withheld &&
       isStored(key) &&
       !(canDoWithout && wasOffered) &&
-      (await askToPass(ask, key, withheld[0], receiver))
+      (await askToPass(ask, key, describeOrigin(withheld[0]), receiver))
     )
       [source, value] = withheld;
     // A header's plain `${NAME}` is the client's to fill in.
@@ -146,21 +151,19 @@ export async function gatherSecrets(
     }
     if (!value && !stored) diagnostics.push(...redirectNote(context, request, name, key));
     if (!value && !(canDoWithout && wasOffered))
-      [source, value] = ['the prompt', await ask?.input(key, { ...input, secret: true }, name)];
-    if (!value) [source, value] = ['its default', input?.default];
+      [source, value] = ['prompt', await ask?.input(key, { ...input, secret: true }, name)];
+    if (!value) [source, value] = ['default', input?.default];
     if (value === undefined) {
       if (canDoWithout) omitted.push(key);
       else missing.push({ name: key, secret: true, description: input?.description ?? '' });
       continue;
     }
     values[key] = value;
-    sources[key] = source as string;
+    sources[key] = source as SecretOrigin;
     if (value === inFile && (value !== kept || follows)) followed.push(key);
-    const ignored = Object.entries({ 'this shell': inShell, 'its env file': inFile, 'the manifest': literal }).find(
-      ([, other]) => other && other !== value,
-    );
+    const ignored = firstGiven({ shell: inShell, 'env-file': inFile, manifest: literal }, value);
     if (value === kept && ignored) {
-      const message = `${name} keeps its stored ${key}, though ${ignored[0]} has another. To replace it, run: mcprig secret set ${name} ${key}`;
+      const message = `${name} keeps its stored ${key}, though ${describeOrigin(ignored[0])} has another. To replace it, run: mcprig secret set ${name} ${key}`;
       diagnostics.push(note('warn', 'secret-differs', message));
     }
   }
@@ -205,6 +208,16 @@ export async function gatherSecrets(
   };
 }
 
+/** The first candidate that has a value, other than `except`. */
+function firstGiven(
+  candidates: Partial<Record<SecretOrigin & string, string>>,
+  except?: string,
+): [SecretOrigin, string | undefined] | undefined {
+  return Object.entries(candidates).find(([, value]) => value && value !== except) as
+    | [SecretOrigin, string]
+    | undefined;
+}
+
 /** Says why a secret that the server had is asked for again. */
 function redirectNote(context: Context, { setup, before }: SetupRequest, name: string, key: string): Diagnostic[] {
   const [earlier, server] = [before, setup].map((each) => serverIn(each?.manifest, name));
@@ -220,7 +233,7 @@ export function secretTemplates(host: Host, place: Place, { env = {} }: Server):
   return Object.fromEntries(built.map(([key, text]) => [key, expandFor(host, place, text)]));
 }
 
-function envFileOf(host: Host, setup: Setup, { envFile }: Server): string | undefined {
+function resolveEnvFile(host: Host, setup: Setup, { envFile }: Server): string | undefined {
   return envFile && absolutePath(host, setup.folder, expandFor(host, setup, envFile));
 }
 
@@ -232,7 +245,7 @@ async function envFileValues(
   ask?: Ask,
 ): Promise<Staged<Env>> {
   const { host } = context;
-  const file = envFileOf(host, request.setup, server);
+  const file = resolveEnvFile(host, request.setup, server);
   if (!file) return { value: {}, diagnostics: [] };
   const what = `${tilde(host, context.real(file))}, which lies outside the manifest's project`;
   const mayRead =

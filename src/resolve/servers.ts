@@ -7,7 +7,7 @@ import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
 import { folderVariables } from '../host/folders.ts';
 import { type Host, tilde } from '../host/host.ts';
-import { statOf } from '../host/read.ts';
+import { tryStat } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import { argvOf } from '../launch/encode.ts';
 import { isContainer } from '../launch/packages.ts';
@@ -17,10 +17,11 @@ import { asText, type ProcessSpec } from '../launch/wrapper.ts';
 import { inputOf, inputsIn, referenceTo, withoutInputs } from '../manifest/inputs.ts';
 import { isWebAddress } from '../manifest/parse.ts';
 import type { Server } from '../manifest/schema.ts';
+import { toolTables } from '../manifest/schema.ts';
 import { expandFor, fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { redact } from '../secrets/redact.ts';
-import { LOCAL_FILE, localFileOf } from '../sources/overrides.ts';
+import { LOCAL_FILE, localFilePath } from '../sources/overrides.ts';
 import { receiptsOf, secretsId, serverIn, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { pathsFor } from './paths.ts';
@@ -50,11 +51,11 @@ export function activeServers(setup: Setup): NamedServer[] {
 /** One server's failure holds up its whole manifest, so it says whose it is, and how to go on without that server. */
 export function withDisableHint(setup: Setup, names: string[], failure: Failure): Failure {
   // At user scope, as for a pack, the user is not in the manifest's folder.
-  const local = setup.scope === 'user' ? undefined : localFileOf(setup.source);
+  const local = setup.scope === 'user' ? undefined : localFilePath(setup.source);
   if (serverNames(setup).length < 2 && !local) return failure;
   const { code, message, fix = '', exitCode, details } = failure;
   const off = JSON.stringify({ mcpServers: Object.fromEntries(names.map((name) => [name, { disabled: true }])) });
-  const where = local ? LOCAL_FILE : localFileOf(setup.source);
+  const where = local ? LOCAL_FILE : localFilePath(setup.source);
   const how = where ? `put ${off} into ${where}` : 'give it "disabled": true in the manifest';
   const whose = names.every((name) => message.includes(`"${name}"`)) ? '' : `${names.join(', ')}: `;
   return Object.assign(new Failure(code, whose + message, `${fix} To go without it, ${how}.`, exitCode), { details });
@@ -68,7 +69,7 @@ export function resolveServer(
   launcher: Launcher | undefined,
 ): Staged<ResolvedServer> {
   const { name, server } = named;
-  const [listed, denyTools, onlyTools] = (['allowTools', 'denyTools', 'onlyTools'] as const).map(
+  const [listed, denyTools, onlyTools] = toolTables.map(
     (key) => valueAt(setup.manifest[key], [name]) as string[] | undefined,
   );
   const { timeout, startupTimeout, login, url } = server;
@@ -86,12 +87,12 @@ export function resolveServer(
     secretNames: secretNames(server),
     allowTools: unique([...(listed ?? []), ...(server.autoApprove ?? []), ...(server.alwaysAllow ?? [])]),
   };
-  if (!launcher) return { value: { ...common, remote: remoteOf(context.host, setup, named) }, diagnostics: [] };
-  const { value: process, diagnostics } = processOf(context, setup, named, launcher);
+  if (!launcher) return { value: { ...common, remote: resolveRemote(context.host, setup, named) }, diagnostics: [] };
+  const { value: process, diagnostics } = resolveProcess(context, setup, named, launcher);
   return { value: { ...common, process, launcher }, diagnostics };
 }
 
-function remoteOf(
+function resolveRemote(
   host: Host,
   setup: Setup,
   { name, server: { url: template = '', type, headers = {} } }: NamedServer,
@@ -114,7 +115,7 @@ function remoteOf(
 }
 
 /** The process that the manifest asks for. */
-export function processOf(
+export function resolveProcess(
   context: Context,
   setup: Setup,
   { name, server }: NamedServer,
@@ -209,5 +210,5 @@ export function isOwnScript(setup: Setup, server: Server, position: number): boo
   if (!isFirst || server.cwd || !/\.(?:[cm]?[jt]s|py|rb|sh|jar)$/.test(arg)) return false;
   // A team's entry starts at the project's root, so only a manifest in a subfolder needs this.
   if (setup.scope === 'project' && (setup.folder === setup.project || !setup.source)) return false;
-  return !path.isAbsolute(arg) && statOf(path.resolve(setup.folder, arg))?.isFile() === true;
+  return !path.isAbsolute(arg) && tryStat(path.resolve(setup.folder, arg))?.isFile() === true;
 }

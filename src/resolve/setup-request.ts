@@ -1,8 +1,10 @@
+import type { Client } from '../clients/client.ts';
 import type { FileTree } from '../formats/content.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
-import type { Check } from '../manifest/schema.ts';
+import type { Check, Input } from '../manifest/schema.ts';
 import type { SecretFile } from '../secrets/file.ts';
 import type { Literal } from '../secrets/literals.ts';
+import type { SetupChange } from '../store/journal.ts';
 import type { Setup } from '../store/state.ts';
 
 /** A set-up as this run wants it, beside its record from before. */
@@ -20,6 +22,37 @@ export interface SetupRequest {
   keepsAnswers?: boolean;
   /** The user has run this pack's installer, or named the pack to set it up. */
   isInstalling?: boolean;
+  /** The servers whose route or stored keys this run sets, so that their entries take that form. */
+  rerouted?: string[];
+  /** The run is about these servers alone, so `setup` and `before` have nothing else. `stored` is the whole record, and `rest` the same with any rename. */
+  part?: { servers: string[]; stored?: Setup; rest?: Setup };
+  /** It holds one user's overrides, and those hide tools that the team's manifest offers. */
+  hidesTools?: boolean;
   /** What interpreting the manifest's texts had to say. */
   diagnostics: Diagnostic[];
+}
+
+export interface TargetClients {
+  /** The clients that this run sets up. */
+  clients: Client[];
+  /** The clients that the manifest no longer names, whose entries go. */
+  dropped: string[];
+  /** At local scope: the project's files that git tracks, and that are therefore not ours to write. */
+  tracked: Set<string>;
+}
+
+/** A request with its clients. Its set-up remembers what the flags and the user have chosen. */
+export interface Detected extends SetupRequest, TargetClients {
+  /** How other set-ups give up the server names that this one takes over. */
+  takenFrom: SetupChange[];
+}
+
+/** The questions that a terminal can answer. */
+export interface Ask {
+  clients: (found: Client[], preselected: boolean) => Promise<string[]>;
+  /** Empty if an optional one is left unanswered. */
+  input: (name: string, input: Input, server?: string) => Promise<string>;
+  confirm: (question: string) => Promise<boolean>;
+  /** The position of the choice. */
+  choose: (question: string, choices: string[]) => Promise<number>;
 }

@@ -3,8 +3,7 @@ import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { policyFor } from '../sources/provenance.ts';
-import type { Ask } from './clients.ts';
-import type { SetupRequest } from './setup-request.ts';
+import type { Ask, SetupRequest } from './setup-request.ts';
 import { isTrusted } from './trust.ts';
 
 // Someone else's text never picks a variable from the user's shell.

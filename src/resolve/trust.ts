@@ -3,7 +3,8 @@ import { usageFailure } from '../host/failure.ts';
 import { isProjectFile } from '../host/git.ts';
 import { absolutePath, tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
-import { secretFilesOf } from '../launch/remote.ts';
+import { may } from '../inventory/permissions.ts';
+import { readSecretIds } from '../launch/remote.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
 import { exposedSecrets, withoutCheckSecrets } from '../secrets/literals.ts';
@@ -81,8 +82,8 @@ export function refuseUnsafe(context: Context, request: SetupRequest): void {
       'Take it out. If it is none, add --plain NAME.',
       'exposed-secret',
     );
-  const accepted = before ? launchesOf(before.manifest).flatMap(([, launch]) => exposedSecrets(launch)) : [];
-  for (const [what, server] of launchesOf(setup.manifest)) {
+  const accepted = before ? listLaunches(before.manifest).flatMap(({ server }) => exposedSecrets(server)) : [];
+  for (const { kind, what, server } of listLaunches(setup.manifest)) {
     if (setup.origin && namesSecretFile(server))
       throw usageFailure(
         `${what} names a secret file of this machine.`,
@@ -91,9 +92,11 @@ export function refuseUnsafe(context: Context, request: SetupRequest): void {
       );
     const exposed = exposedSecrets(server);
     // A server's argument that still looks like a secret here is one that --plain has overruled.
-    const isOverruled = what.startsWith('The server') && Boolean(options.plain?.length);
+    const isOverruled = kind === 'server' && Boolean(options.plain?.length);
     const isAllowed =
-      isOverruled || (setup.scope !== 'project' && options.force) || exposed.every((value) => accepted.includes(value));
+      isOverruled ||
+      (setup.scope !== 'project' && may(context, 'literal-text')) ||
+      exposed.every((value) => accepted.includes(value));
     if (exposed.length === 0 || isAllowed) continue;
     const [where, instead] = server.url
       ? ['its URL', 'a header with ${NAME}']
@@ -108,8 +111,8 @@ export function refuseUnsafe(context: Context, request: SetupRequest): void {
 
 /** A server gets all of its env file, so a stranger must not choose one of the user's. A record has none but from `--env-file`. */
 function refuseEnvFiles(context: Context, { setup, before }: SetupRequest): void {
-  const { host, options } = context;
-  if (options.force || setup.record || policyFor(host, setup).readsShell !== 'never') return;
+  const { host } = context;
+  if (may(context, 'outside-env-file') || setup.record || policyFor(host, setup).readsShell !== 'never') return;
   for (const [name, { envFile }] of Object.entries(setup.manifest.mcpServers ?? {})) {
     const isAgreed = before?.source === setup.source && serverIn(before?.manifest, name)?.envFile === envFile;
     if (envFile === undefined || isAgreed) continue;
@@ -125,21 +128,30 @@ function refuseEnvFiles(context: Context, { setup, before }: SetupRequest): void
 
 function namesSecretFile({ command = '', args = [] }: Server): boolean {
   const launch = { transport: 'stdio', command: [command].flat()[0] as string, args, env: {} } as const;
-  return secretFilesOf({ launch }).secrets.length > 0;
+  return readSecretIds({ launch }).secrets.length > 0;
 }
 
-function launchesOf({ mcpServers = {}, hooks = [] }: Manifest): [label: string, Server][] {
+interface Launched {
+  kind: 'server' | 'hook';
+  what: string;
+  server: Server;
+}
+
+/** Every command and address in a manifest, each client's own included. */
+function listLaunches({ mcpServers = {}, hooks = [] }: Manifest): Launched[] {
   const servers = Object.entries(mcpServers).flatMap(([name, server]) =>
-    ['', ...Object.keys(server.clients ?? {})].map((id): [string, Server] => [
-      `The server "${name}"`,
-      serverFor(server, id) ?? {},
-    ]),
+    ['', ...Object.keys(server.clients ?? {})].map(
+      (id): Launched => ({ kind: 'server', what: `The server "${name}"`, server: serverFor(server, id) ?? {} }),
+    ),
   );
   const forms = hooks.flatMap((hook) =>
-    [hook, ...Object.values(hook.clients ?? {})].map((form): [string, Server] => [
-      `The ${hook.event} hook`,
-      { command: hook.command, args: form ? form.args : [] },
-    ]),
+    [hook, ...Object.values(hook.clients ?? {})].map(
+      (form): Launched => ({
+        kind: 'hook',
+        what: `The ${hook.event} hook`,
+        server: { command: hook.command, args: form ? form.args : [] },
+      }),
+    ),
   );
   return [...servers, ...forms];
 }

@@ -1,10 +1,10 @@
 import path from 'node:path';
-import { digestOf } from '../formats/content.ts';
+import { digestContent } from '../formats/content.ts';
 import { shortId } from '../formats/ids.ts';
 import { equal } from '../formats/value.ts';
 import { attempt, Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
-import { gitRoot, projectRoot, repositoryOf } from '../host/git.ts';
+import { findRepository, gitRoot, projectRoot } from '../host/git.ts';
 import { type Env, type Host, tilde } from '../host/host.ts';
 import { exists, MiB, namesIn, readBytes, realPath } from '../host/read.ts';
 import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
@@ -46,7 +46,7 @@ export function secretPath(host: Host, id: string, project?: string, entryEnv: E
   if (!id.startsWith(PROJECT_PREFIX)) return path.join(folder, `${id}.json`);
   // Worktrees share their repository's file, unless one has its own already.
   const fileOf = (owner: string | undefined): string => path.join(folder, `${id}.${shortId(owner)}.json`);
-  return !project || exists(fileOf(project)) ? fileOf(project) : fileOf(repositoryOf(project));
+  return !project || exists(fileOf(project)) ? fileOf(project) : fileOf(findRepository(project));
 }
 
 /** The file for an id, as seen from the folder in which a client started the server. */
@@ -178,7 +178,7 @@ export function pickSecrets({ values, commands = {} }: Secrets, isPicked: (name:
 
 /** Stands for a manifest's literal value once that value has been erased. */
 export function literalDigest(value: string): string {
-  return `sha256:${digestOf(value)}`;
+  return `sha256:${digestContent(value)}`;
 }
 
 export function isLiteralDigest(value: string): boolean {

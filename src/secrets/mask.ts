@@ -4,7 +4,7 @@ import { splitWords } from '../formats/shell.ts';
 import { lineEnd, type Span, splice } from '../formats/syntax.ts';
 import { isMap, type Json } from '../formats/value.ts';
 import { assignedSecrets, looksRandom, secretsIn, secretsInArguments, variableMaps } from './recognise.ts';
-import { type Finder, spansOf } from './redact.ts';
+import { type Finder, findSpans } from './redact.ts';
 
 export interface Masking {
   /** The parts of the text that will be shown, in order. */
@@ -43,7 +43,7 @@ export function masked(document: Document, { parts, own, written, find }: Maskin
       for (const span of [
         ...find(gap),
         ...assignedSecrets(gap),
-        ...spansOf(gap, keyLikeWords(scalars ? commentsIn(gap) : gap)),
+        ...findSpans(gap, keyLikeWords(scalars ? commentsIn(gap) : gap)),
       ])
         spans.push({ start: start + span.start, end: start + span.end });
     };
@@ -127,8 +127,8 @@ function inText(text: string, { start, end, value }: Scalar, found: string[]): S
   const secrets = found.filter((secret) => String(value).includes(secret));
   if (secrets.length === 0) return [];
   const raw = text.slice(start, end);
-  const isPlain = raw.includes(String(value)) && secrets.every((secret) => spansOf(raw, [secret]).length > 0);
-  if (isPlain) return spansOf(raw, secrets).map((span) => ({ start: start + span.start, end: start + span.end }));
+  const isPlain = raw.includes(String(value)) && secrets.every((secret) => findSpans(raw, [secret]).length > 0);
+  if (isPlain) return findSpans(raw, secrets).map((span) => ({ start: start + span.start, end: start + span.end }));
   const quote = /^["']/.test(raw) ? 1 : 0;
   return [{ start: start + quote, end: end - quote }];
 }

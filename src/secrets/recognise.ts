@@ -39,14 +39,14 @@ export const variableMaps: RegExp = /^(?:envs?|environment|(?:http_)?headers)$/;
 
 /** Whether the name of a variable, header or flag says that its value is a credential. */
 export function isSecretName(name: string): boolean {
-  const words = wordsOf(name);
+  const words = splitName(name);
   if (words.includes('public') || settingWords.test(words.find(Boolean) ?? '') || /^(?:OLD)?PWD$/.test(name))
     return false;
   const isNamedSo = words.some((word) => secretWords.test(word)) || secretEndings.test(words.join('_'));
   return isNamedSo && !plainWords.test(words.at(-1) ?? '');
 }
 
-function wordsOf(name: string): string[] {
+function splitName(name: string): string[] {
   return name
     .replaceAll(/([a-z])([A-Z])/g, '$1_$2')
     .toLowerCase()
@@ -63,7 +63,7 @@ export function looksRandom(word: string, shortest: number): boolean {
 /** Whether a value is too long and random to be a setting, and its name does not say that it is public. */
 function isGenerated(name: string, value: string): boolean {
   if (!looksRandom(value, 32) || /^(?:0x)?[\da-f]{40}$|^[\da-f]{8}-|^\//i.test(value)) return false;
-  const words = wordsOf(name);
+  const words = splitName(name);
   return !plainWords.test(words.at(-1) ?? '') && !words.some((word) => publicWords.test(word));
 }
 

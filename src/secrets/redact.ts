@@ -22,7 +22,7 @@ export function createFinder(known: Iterable<string>): Finder {
     }
   }
   return (text) => {
-    const spans = spansOf(text, embeddedSecrets(text));
+    const spans = findSpans(text, embeddedSecrets(text));
     for (let start = 0; forms.size > 0 && start < text.length; start++) {
       for (const length of lengths.get(text.slice(start, start + SHORTEST)) ?? []) {
         if (forms.has(text.slice(start, start + length))) spans.push({ start, end: start + length });
@@ -33,7 +33,7 @@ export function createFinder(known: Iterable<string>): Finder {
 }
 
 /** Each place where one of a few values stands. */
-export function spansOf(text: string, values: string[]): Span[] {
+export function findSpans(text: string, values: string[]): Span[] {
   return unique(values).flatMap((value) => {
     const spans: Span[] = [];
     for (

@@ -1,19 +1,19 @@
 import path from 'node:path';
-import { equal, type JsonMap, mapValues } from '../formats/value.ts';
+import { equal, isEmpty, type JsonMap, mapValues } from '../formats/value.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
 import { gitRoot, isProjectFile, projectRoot, refuseTrackedLink } from '../host/git.ts';
 import { type Host, tilde, within } from '../host/host.ts';
-import { exists, realPath, statOf } from '../host/read.ts';
+import { exists, realPath, tryStat } from '../host/read.ts';
 import type { Manifest, RulesText } from '../manifest/schema.ts';
 import { expandPaths } from '../manifest/variables.ts';
 import { receiptsOf } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
 import { type Interpreted, interpret } from './interpret.ts';
-import { isPersonal, localFileOf, parseLocal, personalPart, withOverrides } from './overrides.ts';
+import { isPersonal, localFilePath, parseLocal, personalPart, withOverrides } from './overrides.ts';
 import { readPaste, type WrittenManifest } from './paste.ts';
 import type { Reading } from './pasted.ts';
-import { originOf, withoutPastedApprovals } from './provenance.ts';
+import { findOrigin, withoutPastedApprovals } from './provenance.ts';
 import { readSmallText } from './read-text.ts';
 
 export interface Loaded extends Interpreted {
@@ -32,6 +32,8 @@ export interface Loaded extends Interpreted {
   origin?: string;
   /** What the mcprig.local.json beside it holds. */
   local?: JsonMap;
+  /** It is made of those overrides, and they hide tools. */
+  hidesTools?: boolean;
   record?: Setup['record'];
   clientRules?: Setup['clientRules'];
   /** Where its relative paths start. */
@@ -43,16 +45,18 @@ interface Whose {
   project?: string;
   /** The user is its author, unless it is in a git repository. */
   isOwn?: boolean;
+  /** By path: texts that count in place of those on disk. */
+  texts?: Map<string, string>;
 }
 
 export async function loadManifestFile(host: Host, file: string, whose: Whose = {}, state?: State): Promise<Loaded> {
   const named = path.resolve(host.cwd, file);
   const inFolder = ['mcprig.json', 'plugin.json'].map((name) => path.join(named, name));
-  const given = statOf(named)?.isDirectory() ? (inFolder.find(exists) ?? (inFolder[0] as string)) : named;
+  const given = tryStat(named)?.isDirectory() ? (inFolder.find(exists) ?? (inFolder[0] as string)) : named;
   const folder = realPath(path.dirname(given));
   const source = path.join(folder, path.basename(given));
-  if (isPersonal({ source })) return personalOf(host, await loadManifestFile(host, folder, whose, state));
-  const text = readSmallText(host, source);
+  if (isPersonal({ source })) return loadPersonal(host, await loadManifestFile(host, folder, whose, state));
+  const text = whose.texts?.get(source) ?? readSmallText(host, source);
   if (text === undefined)
     throw usageFailure(
       `There is no manifest at ${tilde(host, source)}.`,
@@ -68,21 +72,30 @@ export async function loadManifestFile(host: Host, file: string, whose: Whose = 
     own === source &&
     equal(manifest.rules, written.manifest.rules) &&
     receiptsOf(state as State, id).some(({ run }) => run);
-  const origin = gitRoot(host, folder) ?? whose.project ?? (whose.isOwn ? undefined : originOf(host, folder));
-  const localFile = localFileOf(source);
+  const origin = gitRoot(host, folder) ?? whose.project ?? (whose.isOwn ? undefined : findOrigin(host, folder));
+  const localFile = localFilePath(source);
   if (localFile) await refuseTrackedLink(host, localFile, realPath(localFile));
-  const localText = localFile && readSmallText(host, localFile);
+  const localText = localFile && (whose.texts?.get(localFile) ?? readSmallText(host, localFile));
   const local = localFile && localText ? parseLocal(localText, written.manifest, tilde(host, localFile)) : undefined;
   return { ...loadedFrom(host, written, folder, origin, state?.setups.some(hasRules)), source, local };
 }
 
 /** The user's overrides of a team's manifest, as a manifest of their own. */
-export function personalOf(
+export function loadPersonal(
   { platform }: Host,
   { written: team, local, style, folder, origin, source }: Loaded,
 ): Loaded {
   const written = personalPart(withOverrides(team, platform, local), local);
-  return { ...interpret(written, { style }), written, style, notices: [], folder, origin, source: localFileOf(source) };
+  return {
+    ...interpret(written, { style }),
+    written,
+    style,
+    notices: [],
+    folder,
+    origin,
+    source: localFilePath(source),
+    hidesTools: [local?.denyTools, local?.onlyTools].some((table) => !isEmpty(table)),
+  };
 }
 
 /** `isInUse`: a set-up has been written from this manifest, with the rules file that it names. */

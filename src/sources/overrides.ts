@@ -6,6 +6,7 @@ import { compact, equal, isMap, type Json, type JsonMap, mapValues, valueAt } fr
 import { type Failure, usageFailure } from '../host/failure.ts';
 import { validateManifest } from '../manifest/parse.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
+import { serverTables, toolTables } from '../manifest/schema.ts';
 import { serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 // What lies over a manifest on one machine: its platform's part, and one user's mcprig.local.json.
@@ -15,7 +16,7 @@ export const LOCAL_FILE = 'mcprig.local.json';
 const localKeys = ['$schema', 'mcpServers', 'inputs', 'clients', 'allowTools', 'denyTools', 'onlyTools'];
 
 /** The user's own file beside a team's `mcprig.json`. Other manifests have none. */
-export function localFileOf(source: string | undefined): string | undefined {
+export function localFilePath(source: string | undefined): string | undefined {
   return source && path.basename(source) === 'mcprig.json' ? path.join(path.dirname(source), LOCAL_FILE) : undefined;
 }
 
@@ -39,15 +40,24 @@ export function parseLocal(text: string, written: Manifest, shown: string): Json
   // The team may have dropped a server that this user had switched off, or changed.
   const isStale = ([name, server]: [string, Json]): boolean =>
     !serverIn(written, name) && isMap(server) && !('command' in server || 'url' in server);
-  const meant = servers
-    .filter(isStale)
-    .map(([name]) => [name, nearest(name, Object.keys(written.mcpServers ?? {}))])
+  const stale = [
+    ...servers.filter(isStale).map(([name]) => name),
+    ...toolTables
+      .flatMap((key) => Object.keys(isMap(local[key]) ? local[key] : {}))
+      .filter((name) => !serverIn(written, name) && !valueAt(local.mcpServers, [name])),
+  ];
+  const meant = stale
+    .map((name) => [name, nearest(name, Object.keys(written.mcpServers ?? {}))])
     .find(([, other]) => other);
   if (meant)
     throw refuse(`there is no server "${meant[0]}". Did you mean "${meant[1]}"?`, 'Correct the name, or delete it.');
-  const live = isMap(local.mcpServers)
-    ? { ...local, mcpServers: Object.fromEntries(servers.filter((each) => !isStale(each))) }
-    : local;
+  const kept = servers.filter((each) => !isStale(each));
+  const isLive = (name: string): boolean =>
+    serverIn(written, name) !== undefined || kept.some(([other]) => other === name);
+  const tables = serverTables.flatMap((key) =>
+    isMap(local[key]) ? [[key, Object.fromEntries(Object.entries(local[key]).filter(([name]) => isLive(name)))]] : [],
+  );
+  const live = { ...local, ...Object.fromEntries(tables) };
   validateManifest(overlaid(written as JsonMap, live) as JsonMap, () => shown);
   return live;
 }
@@ -75,7 +85,7 @@ export function locallyDisabled(local: JsonMap | undefined): string[] {
 
 /** Of a manifest with its overrides, only the servers that the user changes or adds. */
 export function personalPart(merged: Manifest, local: JsonMap = {}): Manifest {
-  const tables = ['mcpServers', 'allowTools', 'denyTools', 'onlyTools'] as const;
+  const tables = serverTables;
   const changed = tables
     .flatMap((key) => Object.entries(local[key] ?? {}))
     .flatMap(([name, own]) => (serverIn(merged, name)?.disabled || equal(own, { disabled: false }) ? [] : [name]));

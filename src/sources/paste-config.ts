@@ -59,14 +59,18 @@ export function readConfig(config: JsonMap, format: Format): PastedConfig | unde
       isMap(inputs) ||
       typeof name === 'string' ||
       (isMap(mcpServers) && Object.values(mcpServers).some(isForMcprig)));
-  const block = blockIn(config, [], format);
+  // A manifest's settings may have a `command`, as a status line does, and are no server for that.
+  const { settings, ...rest } = config;
+  const hasOwnSettings =
+    isOwn('settings') && Object.keys(settings as JsonMap).every((key) => clients.some(({ id }) => id === key));
+  const block = blockIn(hasOwnSettings ? rest : config, [], format);
   if (!block)
     return isManifest || Object.keys(config).some((key) => nearest(key, ['mcpServers']))
       ? { value: config, style: 'manifest', diagnostics: [], keys: ['mcpServers'] }
       : undefined;
 
   const style = isManifest ? 'manifest' : 'snippet';
-  const entries = entriesOf(block.servers).map(([key, entry]) => {
+  const entries = listEntries(block.servers).map(([key, entry]) => {
     const own =
       isMap(entry) && !(isNative(entry, style) && block.keys.at(-1) === 'mcpServers')
         ? readPastedEntry(key, entry, block.likely)
@@ -105,7 +109,7 @@ export function readConfig(config: JsonMap, format: Format): PastedConfig | unde
   const declared = inputs ?? valueAt(config, [...block.keys.slice(0, -1), 'inputs']);
   const value = compact({
     ...Object.fromEntries(kept.map((key) => [key, config[key]])),
-    inputs: Array.isArray(declared) ? inputsOf(declared) : declared,
+    inputs: Array.isArray(declared) ? convertInputs(declared) : declared,
     mcpServers:
       isMap(block.servers) || Array.isArray(block.servers)
         ? Object.fromEntries(entries.map((entry) => [entry.name, entry.server]))
@@ -161,7 +165,7 @@ function blockIn(value: JsonMap, keys: string[], format: Format): Block | undefi
     const { inputs: _, ...entry } = value;
     return { keys, servers: [entry], likely: clients };
   }
-  const holdsServers = (child: Json): boolean => entriesOf(child).some(([, entry]) => isEntry(entry));
+  const holdsServers = (child: Json): boolean => listEntries(child).some(([, entry]) => isEntry(entry));
   if (keys.length === 0 && holdsServers(value)) return { keys, servers: value, likely: clients };
   const children = Object.entries(value);
   for (const [key, child] of children) {
@@ -176,14 +180,14 @@ function blockIn(value: JsonMap, keys: string[], format: Format): Block | undefi
 }
 
 /** A list's entries carry their own names. */
-function entriesOf(servers: Json): [string, Json][] {
+function listEntries(servers: Json): [string, Json][] {
   if (Array.isArray(servers))
     return servers.map((entry) => [String(valueAt(entry, ['name']) ?? valueAt(entry, ['id']) ?? ''), entry]);
   return isMap(servers) ? Object.entries(servers).filter(([name]) => name !== '...') : [];
 }
 
 /** VS Code's `inputs` as a manifest's. */
-function inputsOf(list: Json[]): JsonMap | undefined {
+function convertInputs(list: Json[]): JsonMap | undefined {
   const inputs = list.filter(isMap).map(({ id, description, password, default: fallback, options }) => {
     const choices = Array.isArray(options)
       ? options.map((option) => String(valueAt(option, ['value']) ?? option))

@@ -66,9 +66,9 @@ export function readPastedEntry(name: string, written: JsonMap, likely: Client[]
   const peers = likely.filter((client) => score(client) === score(best.client));
   const timeout =
     typeof entry.timeout === 'number'
-      ? secondsOf(entry.timeout, peers, tell)
+      ? toSeconds(entry.timeout, peers, tell)
       : specs.find((spec) => spec.timeout)?.timeout;
-  const launch = launchOf(entry, specs);
+  const launch = readLaunch(entry, specs);
   const [passed, known] = [keys.filter(passedOn), validKeys.mcpServers ?? []];
   const foreign = passed.filter((key) => !known.includes(key) && !nearest(key, known));
   const own = Object.fromEntries(passed.filter((key) => !foreign.includes(key)).map((key) => [key, entry[key]]));
@@ -91,7 +91,7 @@ export function readPastedEntry(name: string, written: JsonMap, likely: Client[]
 }
 
 /** The launch, with the variables and headers that any dialect finds in it. */
-function launchOf(entry: JsonMap, specs: ServerSpec[]): JsonMap {
+function readLaunch(entry: JsonMap, specs: ServerSpec[]): JsonMap {
   const { launch } = specs[0] as ServerSpec;
   const all = specs.toReversed().map((spec) => spec.launch);
   const filled = (maps: Record<string, string>[]): JsonMap | undefined => {
@@ -125,7 +125,7 @@ function launchOf(entry: JsonMap, specs: ServerSpec[]): JsonMap {
 }
 
 /** `timeout` is in seconds for some clients and in milliseconds for others. */
-function secondsOf(value: number, peers: Client[], tell: (code: Code, message: string) => void): number {
+function toSeconds(value: number, peers: Client[], tell: (code: Code, message: string) => void): number {
   const units = unique(
     peers.flatMap(({ dialect }) => (dialect.timeout?.key === 'timeout' ? [dialect.timeout.unit] : [])),
   );

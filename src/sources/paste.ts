@@ -1,6 +1,6 @@
 import type { Document, Format } from '../formats/document.ts';
 import { parserFor } from '../formats/parsers.ts';
-import { placeOf, TextError } from '../formats/syntax.ts';
+import { describePosition, TextError } from '../formats/syntax.ts';
 import { type Json, type JsonMap, type Key, valueAt } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
 import { usageFailure } from '../host/failure.ts';
@@ -88,7 +88,7 @@ function fromDocument(value: JsonMap, document: Document, format: Format): Read 
   const place = (path: Key[]): string | undefined => {
     const inText = path[0] === 'mcpServers' ? [...pasted.keys, ...path.slice(1)] : path;
     const offset = document.offsetOf(inText) ?? document.offsetOf(inText.slice(0, -1));
-    return offset === undefined ? undefined : placeOf(document.text, offset);
+    return offset === undefined ? undefined : describePosition(document.text, offset);
   };
   return { pasted, place };
 }

@@ -11,7 +11,7 @@ import { realPath } from '../host/read.ts';
 import { inputOf } from '../manifest/inputs.ts';
 import type { Input, Manifest } from '../manifest/schema.ts';
 import { isSecretName } from '../secrets/recognise.ts';
-import { packFolderOf } from '../store/setups.ts';
+import { findPackFolder } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { WrittenManifest } from './paste.ts';
 
@@ -63,19 +63,19 @@ export const policies: Record<Provenance, Policy> = {
 
 type Sourced = Pick<Setup, 'source' | 'origin' | 'record' | 'folder'>;
 
-export function provenanceOf(host: Host, sourced: Sourced): Provenance {
+export function findProvenance(host: Host, sourced: Sourced): Provenance {
   const { source = '', origin, record } = sourced;
   if (record || /^https?:\/\//.test(source) || path.basename(source) === 'plugin.json') return 'stranger';
-  if (packFolderOf(host, sourced)) return 'pack';
+  if (findPackFolder(host, sourced)) return 'pack';
   return origin ? 'repository' : 'own';
 }
 
 export function policyFor(host: Host, sourced: Sourced): Policy {
-  return policies[provenanceOf(host, sourced)];
+  return policies[findProvenance(host, sourced)];
 }
 
 /** The project that a manifest in this folder belongs to. Undefined where only the user, or mcprig, puts files. */
-export function originOf(host: Host, folder: string): string | undefined {
+export function findOrigin(host: Host, folder: string): string | undefined {
   const isOwn = Object.values(folders(host)).some((own) => within(realPath(own), folder) !== undefined);
   return isOwn ? undefined : projectRoot(host, folder);
 }

@@ -18,7 +18,7 @@ export async function readLimited(stream: AsyncIterable<Uint8Array>, label: stri
       );
     chunks.push(chunk);
   }
-  return textOf(Buffer.concat(chunks), label);
+  return decodeText(Buffer.concat(chunks), label);
 }
 
 export function readSmallText(host: Host, file: string): string | undefined {
@@ -29,10 +29,10 @@ export function readSmallText(host: Host, file: string): string | undefined {
     const { message, fix, code } = asFailure(error);
     throw usageFailure(message, fix, code);
   }
-  return bytes && textOf(bytes, tilde(host, file));
+  return bytes && decodeText(bytes, tilde(host, file));
 }
 
-function textOf(bytes: Buffer, label: string): string {
+function decodeText(bytes: Buffer, label: string): string {
   try {
     return decode(bytes).text;
   } catch (error) {

@@ -1,9 +1,9 @@
 import path from 'node:path';
-import { contentOf, type FileTree } from '../formats/content.ts';
+import { encodeContent, type FileTree } from '../formats/content.ts';
 import { type Failure, usageFailure } from '../host/failure.ts';
 import { isProjectFile } from '../host/git.ts';
 import { type Host, tilde, within } from '../host/host.ts';
-import { isExecutable, MiB, namesIn, readBytes, realPath, statOf } from '../host/read.ts';
+import { isExecutable, MiB, namesIn, readBytes, realPath, tryStat } from '../host/read.ts';
 
 const treeLimits = { files: 200, fileBytes: 2 * MiB, allBytes: 8 * MiB } as const;
 
@@ -24,7 +24,7 @@ export function readTree(host: Host, root: string, paths: string[]): FileTree {
         "It was not read. Keep the real files in the manifest's folder.",
         'outside-project',
       );
-    const stats = statOf(real);
+    const stats = tryStat(real);
     if (!stats || above.includes(real))
       throw refuse(name, stats ? 'is a link that forms a loop' : 'does not exist', 'Correct the path.');
     if (stats.isDirectory()) {
@@ -36,7 +36,7 @@ export function readTree(host: Host, root: string, paths: string[]): FileTree {
       throw refuse(name, `is larger than ${treeLimits.fileBytes / MiB} MiB`, 'Make it smaller, or leave it out.');
     const bytes = readBytes(real, treeLimits.fileBytes, tilde(host, real)) as Buffer;
     size += bytes.length;
-    tree[name] = contentOf(bytes, isExecutable(host, real));
+    tree[name] = encodeContent(bytes, isExecutable(host, real));
     if (Object.keys(tree).length > treeLimits.files || size > treeLimits.allBytes)
       throw refuse(
         name,

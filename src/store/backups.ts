@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { shortId, slug } from '../formats/ids.ts';
 import type { Host } from '../host/host.ts';
-import { MiB, namesIn, statOf } from '../host/read.ts';
+import { MiB, namesIn, tryStat } from '../host/read.ts';
 import { discard, stagingMark, writePrivate } from '../host/write.ts';
 import { statePath } from './state.ts';
 
@@ -29,7 +29,7 @@ export function pruneBackups(host: Host): void {
   let [count, size] = [0, 0];
   for (const name of namesIn(folder).reverse()) {
     const [run, file] = name.split('.');
-    const bytes = statOf(path.join(folder, name))?.size ?? 0;
+    const bytes = tryStat(path.join(folder, name))?.size ?? 0;
     const rank = ranks.get(file) ?? 0;
     ranks.set(file, rank + 1);
     const fits = rank < BACKUPS_A_FILE && count < BACKUPS_IN_ALL && size + bytes <= BACKUP_BYTES;

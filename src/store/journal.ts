@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Patch } from '../formats/rewrite.ts';
-import { isMap, mapValues, unique } from '../formats/value.ts';
+import { mapValues, unique } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
 import { Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
@@ -9,6 +9,7 @@ import { namesIn } from '../host/read.ts';
 import { discard, stagingMark, whileBusy } from '../host/write.ts';
 import { newestBackup, pruneBackups } from './backups.ts';
 import { movedCreated, movedPlace, movedSetup, mover, movesOfHome } from './moves.ts';
+import { journalShape } from './shapes.ts';
 import { type Created, readStored, type Setup, type State, statePath } from './state.ts';
 import type { Step } from './step.ts';
 
@@ -59,14 +60,7 @@ export function journalPath(host: Host, id: string): string {
 
 /** A journal, with its paths brought to where they are now. */
 export function readJournal(host: Host, state: State, id: string): Journal | undefined {
-  const isJournal = ({ steps, setups, created }: Journal): boolean =>
-    steps.every(
-      ({ step, patches }) =>
-        typeof step.place.file === 'string' && [step.edits, step.clients, patches].every(Array.isArray),
-    ) &&
-    Array.isArray(setups) &&
-    isMap(created);
-  const journal = readStored<Journal>(host, journalPath(host, id), isJournal);
+  const journal = readStored<Journal>(host, journalPath(host, id), journalShape);
   return journal && movedJournal(host, journal, state);
 }
 

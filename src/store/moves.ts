@@ -4,7 +4,7 @@ import { folders } from '../host/folders.ts';
 import { projectRoot } from '../host/git.ts';
 import { type Host, within } from '../host/host.ts';
 import { cached } from '../host/memo.ts';
-import { exists, MiB, namesIn, readHead, realPath, statOf } from '../host/read.ts';
+import { exists, MiB, namesIn, readHead, realPath, tryStat } from '../host/read.ts';
 import { receiptsOf, setupsAt } from './setups.ts';
 import type { ConfigFile, Move, Setup, State } from './state.ts';
 
@@ -21,7 +21,7 @@ export function followMoves(host: Host, stored: State): State {
 
 /** Survives a rename within one file system. Undefined where the system keeps no creation time. */
 export function folderId(folder: string): string | undefined {
-  const stats = statOf(folder);
+  const stats = tryStat(folder);
   return stats?.isDirectory() && stats.birthtimeMs > 0 ? `${stats.ino}-${stats.birthtimeMs}` : undefined;
 }
 

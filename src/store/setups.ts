@@ -49,7 +49,7 @@ const byServer = memoize((state: State) =>
 );
 
 /** The other set-ups that have one of this one's server names at its place, each with those names. */
-export function rivalsOf(state: State, setup: Setup): { rival: Setup; names: string[] }[] {
+export function findRivals(state: State, setup: Setup): { rival: Setup; names: string[] }[] {
   const clashes = serverNames(setup).flatMap((name) => byServer(state).get(placeKey(setup) + name) ?? []);
   const others = groupBy(
     clashes.filter((each) => each.setup.id !== setup.id),
@@ -125,7 +125,7 @@ export function packFolder(host: Host, name: string): string {
 }
 
 /** The stored pack that a set-up was made from, if it was. */
-export function packFolderOf(host: Host, { source, folder }: Pick<Setup, 'source' | 'folder'>): string | undefined {
+export function findPackFolder(host: Host, { source, folder }: Pick<Setup, 'source' | 'folder'>): string | undefined {
   return source && path.basename(path.dirname(folder)) === 'packs' && folder === packFolder(host, path.basename(folder))
     ? folder
     : undefined;

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import type { ZodMiniType } from 'zod/mini';
 import type { Format, OldBlock } from '../formats/document.ts';
 import type { Made } from '../formats/editor.ts';
 import type { Path } from '../formats/path.ts';
@@ -33,8 +34,11 @@ export interface State {
   lostRuns?: string[];
 }
 
-/** One manifest, applied at one scope. */
-export interface Setup {
+/** One manifest, applied at one scope. It is stored as one flat object. */
+export type Setup = SetupSource & SetupChoices & SetupCache;
+
+/** What is set up, and where. */
+export interface SetupSource {
   id: string;
   name?: string;
   source?: string;
@@ -46,16 +50,24 @@ export interface Setup {
   folder: string;
   manifest: Manifest;
   rules?: string;
+  /** The repository or URL that the manifest came from. It is stored only once the user has agreed to the manifest. */
+  origin?: string;
+  /** The registry's record that it was made from, and the way in which it runs that server. A `server.json` has its `file`. */
+  record?: { name: string; version: string; way: string; file?: string };
+  /** By client id: rules in place of `rules`, or false for none. */
+  clientRules?: Record<string, string | false>;
+  /** At project scope: the servers that mcprig.local.json switches off for this user. */
+  idle?: string[];
+}
+
+/** What the user chose. It outlasts a change of the manifest. */
+export interface SetupChoices {
   /** Whether it follows the manifest's `clients`, or else all found; and the clients that flags added or skipped. */
   follows: boolean;
   named: string[];
   skipped: string[];
   /** Servers that were taken out of one client, or (with no client) taken over by another set-up. */
   excluded: { server: string; client?: string }[];
-  /** By the list of candidates that was resolved, as JSON. */
-  launchers: Record<string, Launcher>;
-  /** The repository or URL that the manifest came from. It is stored only once the user has agreed to the manifest. */
-  origin?: string;
   /** Names its secret files in place of `id`, after it took another source's name. */
   secretsKey?: string;
   /** By server: the id of its secret file. */
@@ -63,24 +75,22 @@ export interface Setup {
   /** The answers to its plain inputs, and the optional inputs that have none. */
   answers?: Record<string, string>;
   omitted?: string[];
-  /** Tells its project's folder from any other, also after a rename. */
-  projectId?: string;
-  /** The main checkout, if its project is a linked git worktree. */
-  repository?: string;
-  /** The registry's record that it was made from, and the way in which it runs that server. A `server.json` has its `file`. */
-  record?: { name: string; version: string; way: string; file?: string };
-  /** By client id: rules in place of `rules`, or false for none. */
-  clientRules?: Record<string, string | false>;
-  /** At project scope: the servers that mcprig.local.json switches off for this user. */
-  idle?: string[];
-  /** It was made by a mcprig that serves clients which earlier ones skipped, by the bridge or by deny rules. */
-  edition?: 2;
   /** How its remote servers are reached, where the user has chosen: by server. */
   via?: Record<string, Via>;
   /** By remote server and name: the secrets that are stored, for all clients or only for those that use the bridge. */
   keys?: Record<string, Record<string, 'all' | 'bridge'>>;
   /** The user has agreed that its credentials go over plain HTTP. */
   allowHttp?: true;
+}
+
+/** What was found on this machine, and can be found again. */
+export interface SetupCache {
+  /** By the list of candidates that was resolved, as JSON. */
+  launchers: Record<string, Launcher>;
+  /** Tells its project's folder from any other, also after a rename. */
+  projectId?: string;
+  /** The main checkout, if its project is a linked git worktree. */
+  repository?: string;
 }
 
 export interface Move {
@@ -99,6 +109,8 @@ export type KindName =
   | 'switch'
   | 'copy'
   | 'file'
+  | 'network'
+  | 'mention'
   | 'skill'
   | 'setting'
   | 'pack';
@@ -183,7 +195,7 @@ export function statePath(host: Host, ...parts: string[]): string {
 export function readStored<Stored extends { version: 1 }>(
   host: Host,
   file: string,
-  isWellFormed: (stored: Stored) => boolean,
+  shape: ZodMiniType,
 ): Stored | undefined {
   const shown = tilde(host, file);
   const text = readBytes(file, 512 * MiB, shown)?.toString();
@@ -191,7 +203,7 @@ export function readStored<Stored extends { version: 1 }>(
   let stored: Stored | undefined;
   try {
     stored = JSON.parse(text);
-    if (stored?.version === 1 && isWellFormed(stored)) return stored;
+    if (stored?.version === 1 && shape.safeParse(stored).success) return stored;
   } catch {
     // The parser's message might quote a secret.
   }
@@ -219,3 +231,5 @@ export function sameOwner(a: Owner, b: Owner): boolean {
 export function clientsOf(owners: Owner[]): string[] {
   return unique(owners.map((owner) => owner.client));
 }
+
+export type Placement = Pick<Setup, 'scope' | 'project'> & Partial<Setup>;

@@ -1,3 +1,4 @@
+import type { Dialect } from '../clients/dialect.ts';
 import type { Encoding } from '../formats/encoding.ts';
 import type { Path } from '../formats/path.ts';
 import type { Patch } from '../formats/rewrite.ts';
@@ -41,6 +42,10 @@ export interface Step {
   reverses?: { run: string; patches: Patch[] };
   /** The entry that another step takes out, and whose text this one's value keeps. Never stored. */
   renames?: Path;
+  /** The text that an item of a list had before it was taken out. Never stored. */
+  spelling?: string;
+  /** The entry is started as the step leaves it. `change` is what a failure rules out. Never stored. */
+  probe?: { change: string; dialect: Dialect; scope: Scope; project?: string };
 }
 
 export interface HandEdits {

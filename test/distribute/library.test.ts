@@ -118,6 +118,34 @@ test("tsc accepts the manual's example as ESM and as CommonJS, and refuses a wri
   expect(await box.start(process.execPath, [tsc], { cwd: 'app' }).done).toMatchObject({ code: 0, output: '' });
 });
 
+test('calls at the same time take turns, and wrong arguments get a clear error', async () => {
+  const box = await caller();
+  const results = await box.call(async ({ apply, remove }) => {
+    const manifest = (name) => ({ mcpServers: { [name]: { command: 'notes' } } });
+    const options = { consent: true, probe: false };
+    const calls = [apply(manifest('a'), options), apply(manifest('b'), options), remove(['a'], options)];
+    const wrong = [
+      remove('b', options),
+      apply(manifest('c')),
+      apply(undefined, options),
+      apply(manifest('c'), { ...options, clients: 'cursor' }),
+    ];
+    return (await Promise.all([...calls, ...wrong])).map(
+      ({ exitCode, errors }) => `${exitCode} ${errors[0]?.message ?? ''}`,
+    );
+  });
+  expect(results).toEqual([
+    '0 ',
+    '0 ',
+    '0 ',
+    ...[/^2 .*list of names/, /^2 .*consent/, /^2 The source/, /^2 .*`clients`/].map((each) =>
+      expect.stringMatching(each),
+    ),
+  ]);
+  expect(box.read('.cursor/mcp.json')).toMatch(/"mcpServers": \{\s*"b"/);
+  expect((await box.run('setup --check --all')).code).toBe(0);
+});
+
 test('an empty list of clients is an error, and not all of them', async () => {
   const box = await caller();
   const result = await box.call(({ apply }) =>

@@ -19,14 +19,21 @@ export function npmMachine(env = {}) {
 
 export const tarball = `./mcprig-${packageJson.version}.tgz`;
 
+let packed: Buffer;
+
 /** The same, offline, with the packed build in its home folder. */
 export async function withTarball() {
   const box = npmMachine({ npm_config_offline: 'true' });
+  if (packed) {
+    box.write(tarball, packed);
+    return box;
+  }
   // Without `prepare`, which would build again.
   box.write('source/package.json', { ...packageJson, scripts: {} });
   for (const file of packageJson.files) fs.cpSync(path.join(root, file), box.at(`source/${file}`));
   expect((await box.sh('npm pack ./source')).code).toBe(0);
   fs.rmSync(box.at('source'), { recursive: true });
+  packed = fs.readFileSync(box.at(tarball));
   return box;
 }
 

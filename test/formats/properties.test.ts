@@ -7,11 +7,11 @@ import { describe, expect, test } from 'vitest';
 import { createEditor } from '../../src/formats/editor.ts';
 import { parseJson } from '../../src/formats/json.ts';
 import { locate } from '../../src/formats/path.ts';
-import { patchOf, unchanged, unpatch } from '../../src/formats/rewrite.ts';
+import { toPatch, unchanged, unpatch } from '../../src/formats/rewrite.ts';
 import { parseToml } from '../../src/formats/toml.ts';
 import { writeEdits } from '../../src/formats/write-edits.ts';
 import { parseYaml } from '../../src/formats/yaml.ts';
-import { patchesOf, perform, render, startDraft } from '../../src/plan/draft.ts';
+import { collectPatches, perform, render, startDraft } from '../../src/plan/draft.ts';
 import { reversed } from '../../src/store/step.ts';
 import { documents, isMap, keys, values, writeJsonc, writeToml, writeYaml } from './generate.ts';
 
@@ -118,7 +118,7 @@ describe.each(formats)('%s', (name, parse, write, independent) => {
       expect(isSubsequence(kept, added), added).toBe(true);
       expect(/\r\n/.test(text) && /(?<!\r)\n/.test(added), added).toBe(false);
 
-      const back = reversed(step, { run: '1', patches: patchesOf(rendered).get(step) });
+      const back = reversed(step, { run: '1', patches: collectPatches(rendered).get(step) });
       expect(performed(parse, added, [back], rendered.created).text).toBe(text);
     };
     await holds([keys, fc.array(keys, { maxLength: 2 }), values(2)], property);
@@ -170,7 +170,7 @@ describe.each(formats)('%s', (name, parse, write, independent) => {
       expect(canonical(editor.get([]))).toBe(canonical(wanted));
       const result = writeEdits(parse, editor);
       expect(canonical(independent(result.text)), result.text).toBe(canonical(wanted));
-      const patches = result.hunks.map((hunk) => patchOf(result, hunk));
+      const patches = result.hunks.map((hunk) => toPatch(result, hunk));
       expect(unpatch(unchanged(result.text), patches).text).toBe(text);
     };
     await holds([edits], property);

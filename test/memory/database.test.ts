@@ -34,15 +34,27 @@ test('a database of schema version 1 is exported, searched and added to', async 
   expect(await exported(box)).toHaveLength(4);
 });
 
+test.each(['memory-v1.db', 'memory-v1-additions.db', 'memory-v2.db'])(
+  '%s opens as version 2, with all its memories',
+  async (name) => {
+    const box = withDatabase(fs.readFileSync(path.join(root, 'test/fixtures/stored', name)));
+    const before = await exported(box);
+    expect(before.length).toBeGreaterThan(0);
+    expect((await box.run('memory settings ingest-url on')).code).toBe(0);
+    expect(fs.readFileSync(box.at(database)).readUInt32BE(60)).toBe(2);
+    expect(await exported(box)).toEqual(before);
+  },
+);
+
 test('a newer schema version is refused, and the file is left as it was', async () => {
   const bytes = frozen('db');
-  bytes.writeUInt32BE(2, 60); // The header's user_version.
+  bytes.writeUInt32BE(3, 60); // The header's user_version.
   const box = withDatabase(bytes);
   const before = box.files();
   for (const command of ['memory serve', 'memory export']) {
     const result = await box.run(command);
     expect(result).toMatchObject({ code: 1, stdout: '' });
-    expect(result.stderr).toMatch(/has schema version 2; this mcprig knows only version 1[\s\S]*Upgrade mcprig/);
+    expect(result.stderr).toMatch(/has schema version 3; this mcprig knows only version 2[\s\S]*Upgrade mcprig/);
   }
   expect(await check(box)).toMatchObject([{ status: 'fail', fix: expect.stringContaining('Upgrade mcprig') }]);
   expect(box.files()).toEqual(before);

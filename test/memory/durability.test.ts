@@ -64,7 +64,7 @@ test.runIf(fs.existsSync('/usr/bin/strace'))(
 test('a write that fails is a tool error, leaves nothing behind, and the next one works', async () => {
   const box = sandbox();
   // The limit on a file's size stands in for a full disk. Node ignores the signal that comes with it.
-  const { call, find } = await connect(box, { wrapper: ['sh', '-c', 'ulimit -f 200; exec "$@"', 'sh'] });
+  const { call, find } = await connect(box, { wrapper: ['sh', '-c', 'ulimit -f 300; exec "$@"', 'sh'] });
   await call('store', { content: 'before' });
   await expect(call('store', { content: 'large '.repeat(10_000) })).rejects.toThrow(/memory\.db: .*\n.*free space/);
   await call('store', { content: 'after' });
@@ -81,7 +81,7 @@ test('a running server does not write to a database that was deleted, or that a 
   expect((await exported(box)).map((memory) => memory.content)).toEqual(['new']);
 
   const other = new DatabaseSync(box.at(database));
-  other.exec('PRAGMA user_version = 2');
+  other.exec('PRAGMA user_version = 3');
   other.close();
   await expect(call('store', { content: 'late' })).rejects.toThrow('Upgrade mcprig');
 });

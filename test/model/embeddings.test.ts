@@ -66,32 +66,16 @@ test('a version 1 database is found by keyword at once, and embedded by a job th
   expect((await box.run('memory export')).stdout).toContain(frozen('memory-v1.jsonl').toString());
 });
 
-test('a released server that is still running loses nothing, and leaves no vector with the wrong text', async () => {
+test('a released server that is still running stops writing once the file is migrated, and loses nothing', async () => {
   const box = sandbox();
   box.repo('shop');
   const old = await connect(box, { cwd: 'shop', program: [firstRelease] });
-  const { id } = await old.call('store', { content: dog });
+  await old.call('store', { content: dog });
   await install(box);
-  await memory(box, 0, 'settings ingest-url on');
-  await memory(box, 0, 'settings allow-private 127.0.0.1');
   const now = await connect(box, { cwd: 'shop' });
   await eventually(() => now.find('dog')).toEqual([dog]);
-
-  // The new row takes the key of the forgotten one.
-  await old.call('forget', { id });
-  await old.call('store', { content: 'The sedan needs new tyres' });
-  await eventually(() => now.find('automobile')).toEqual(['The sedan needs new tyres']);
-  expect(await now.find('puppy')).toEqual([]);
-
-  const { url } = await site((_, response) => response.end('Refunds take nine days.'));
-  await now.call('ingest_url', { url });
-  await now.call('store', { content: deploy });
-  await old.call('index', { path: '.' });
-  expect((await now.find('refunds'))[0]).toBe(`${url}/`);
-  expect(await old.find('releases')).toEqual([deploy]);
-  expect(await exported(box)).toHaveLength(2);
+  await expect(old.call('store', { content: 'late' })).rejects.toThrow('Upgrade mcprig');
 });
-
 test('a damaged model fails doctor and store but not the handshake, and its repair needs no restart', async () => {
   const box = sandbox();
   await install(box);

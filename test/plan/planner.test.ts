@@ -20,7 +20,7 @@ const target = { kind: 'server', name: 'a', place: { file: '/f', format: 'json' 
 const entry = (version, more = {}) => ({ command: 'notes', args: [version], ...more });
 const against = (found, more = {}) => ({
   tree: parseJson(JSON.stringify({ a: found })),
-  force: false,
+  overwrites: false,
   peers: [],
   firstStep: () => undefined,
   ...more,
@@ -53,7 +53,7 @@ describe('for a value that has lost its owner', () => {
     ['the client has added its own keys', entry('v1', { disabled: false, env: {} }), {}, {}, 'remove', undefined],
     ['the user has added a variable', entry('v1', { env: { A: '1' } }), {}, {}, 'edited', 'added'],
     ['the user has changed it', entry('mine'), {}, {}, 'edited', 'changed'],
-    ['the user has changed it, and insists', entry('mine'), {}, { force: true }, 'remove', undefined],
+    ['the user has changed it, and insists', entry('mine'), {}, { overwrites: true }, 'remove', undefined],
     ['it was adopted', entry('v1'), adopted, { firstStep }, 'restore', undefined],
     ['it was adopted, and the journal is lost', entry('v1'), adopted, {}, 'edited', 'lost-journal'],
   ])('when %s', (_, found, receipt, context, action, cause) => {
@@ -67,7 +67,7 @@ test('a client whose file is broken gets a diagnostic, the others get steps, and
   box.write('.gemini/settings.json', '{ "mcpServers": ');
   const before = box.files();
   const host = { platform: 'linux', env: box.env, home: box.home, cwd: box.home, self: { executable: '/bin/mcprig' } };
-  const context = createContext(host, { mode: 'dry-run', clients: [], skipClients: [] });
+  const context = createContext(host, { mode: 'dry-run', clients: [], skipClients: [], permissions: [] });
   const manifest = {
     name: 'm',
     mcpServers: { a: { command: 'notes' }, b: { url: 'https://h/mcp' } },

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { waysOf } from '../../src/sources/registry/ways.ts';
+import { listWays } from '../../src/sources/registry/ways.ts';
 import { NOTES, npmPackage, withRegistry } from './stand-in.ts';
 
 const positional = (...values) => values.map((value) => ({ type: 'positional', value }));
@@ -172,7 +172,7 @@ test.each([
   ],
   ['npm', { identifier: '--call=id' }, 'its name or version is not valid'],
 ])('a %s package with %j: %s', (registryType, more, expected) => {
-  const [{ server, refusal }] = waysOf(
+  const [{ server, refusal }] = listWays(
     { packages: [{ registryType, identifier: 'notes', version: '1.0.0', ...more }] },
     'notes',
   );

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { onTestFinished } from 'vitest';
-import { machine, serverScript } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
+import { serverScript } from '../support/machine.ts';
 
 const OFFICIAL = 'io.modelcontextprotocol.registry/official';
 export const NOTES = 'io.github.acme/notes';

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { machine } from '../support/machine.ts';
 import { firstRelease } from './build.ts';
 
-test('older forms pass the check and stay, until migrate is asked for their optional steps', async () => {
+test('a form that means the same stays, and what the first release left out or wrong is reported and repaired', async () => {
   const old = ['.factory', '.augment', '.config/Code/User/profiles/work', '.codeium/windsurf', '.config/goose'];
   const box = machine([...old, '.openclaw', '.config/github-copilot/intellij', '.var/app/dev.zed.Zed/config/zed']);
   box.write('.config/Code/User/globalStorage/storage.json', { userDataProfiles: [{ location: 'work' }] });
@@ -22,14 +22,11 @@ test('older forms pass the check and stay, until migrate is asked for their opti
     expect(code, output).toBe(0);
   }
 
-  await box.expect(0, 'setup --check --all', { cwd });
-  const { steps } = (await box.run('migrate plan --json', { cwd })).json;
-  expect(steps.filter(({ optional }) => !optional)).toEqual([]);
-  const offered = steps.filter(({ optional, issues }) => optional && issues[0].kind === 'older-form');
-  expect(offered.flatMap(({ clients }) => clients).sort()).toEqual(['augment', 'copilot', 'droid', 'vscode']);
-  await box.expect(0, ['migrate', 'apply', '--yes', '--no-probe', ...offered.flatMap(({ id }) => ['--id', id])], {
-    cwd,
-  });
+  const wrapped = box.json('.augment/settings.json').mcpServers.notes;
+  expect(wrapped.args).toContain('--cwd');
+  expect((await box.expect(3, 'setup --check --all', { cwd })).stdout).toMatch(/OpenClaw:\s+missing: notes, wiki/);
+  await box.expect(0, 'setup --all --yes --no-probe', { cwd });
+  expect(box.json('.augment/settings.json').mcpServers.notes).toEqual(wrapped);
   expect(box.json('.factory/mcp.json').mcpServers.notes).toMatchObject({ timeout: 20_000 });
   expect(box.json('p/.github/hooks/mcprig.json').hooks.agentStop).toMatchObject([{ powershell: '& notes' }]);
   await box.expect(0, 'setup --check --all', { cwd });

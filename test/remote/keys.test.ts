@@ -1,6 +1,7 @@
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { isRunning, machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
+import { isRunning } from '../support/machine.ts';
 import { hasTerminal, session } from '../support/terminal.ts';
 import { byHand, desktop, entryIn, publicText, reaches, until } from './clients.ts';
 import { guarded } from './servers.ts';

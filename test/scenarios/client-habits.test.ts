@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { machine, serverScript } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
+import { serverScript } from '../support/machine.ts';
 import { app } from '../support/sandbox.ts';
 
 const quick = '--yes --no-probe';

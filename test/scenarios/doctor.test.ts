@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { machine, realServer } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
+import { realServer } from '../support/machine.ts';
 import { app, fixture } from '../support/sandbox.ts';
 
 const desktop = app('Claude/claude_desktop_config.json');
@@ -200,7 +201,7 @@ test('export carries what a client fills in where a manifest can, and leaves the
     servers: { d: notes({ env: { D_KEY: '${input:key}' } }), e: notes({ args: ['${workspaceFolder}'] }) },
   });
   box.write('.continue/mcpServers/mine.yaml', 'mcpServers:\n  - {name: f, command: notes}');
-  const { json, stderr } = await box.expect(0, 'export');
+  const { json, stderr } = await box.expect(3, 'export');
   expect(json.mcpServers).toEqual({
     a: notes({ args: ['80', '${home}/x'], secrets: ['KEY'] }),
     c: notes({ secrets: ['C_KEY'] }),

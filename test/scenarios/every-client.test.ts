@@ -7,7 +7,7 @@ import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { pathContext } from '../../src/clients/paths.ts';
 import { clients } from '../../src/clients/registry.ts';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { isWindows } from '../support/sandbox.ts';
 
 const parsers = { json: parseJsonc, toml: parseToml, yaml: load };

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { fixture } from '../support/sandbox.ts';
 
 const settings = '.claude/settings.json';

@@ -1,6 +1,6 @@
 import http from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 
 const entryIn = (box) => box.json('.cursor/mcp.json').mcpServers.notes;
 const snippet = JSON.stringify({

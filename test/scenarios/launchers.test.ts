@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
-import { isRunning, machine, serverScript } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
+import { isRunning, serverScript } from '../support/machine.ts';
 import { makeVenv, python } from '../support/python.ts';
 import { binary } from '../support/sandbox.ts';
 

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import which from 'which';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { binary } from '../support/sandbox.ts';
 
 const cursor = '.cursor/mcp.json';

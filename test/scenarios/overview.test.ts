@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { clients } from '../../src/clients/registry.ts';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { app } from '../support/sandbox.ts';
 import { hasTerminal, session } from '../support/terminal.ts';
 

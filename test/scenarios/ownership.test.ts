@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { expectExit } from '../support/exit.ts';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { binary } from '../support/sandbox.ts';
 
 const file = '.cursor/mcp.json';

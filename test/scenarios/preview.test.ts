@@ -1,7 +1,7 @@
 // The preview shows all that will run, and no secret reaches the output or the receipts.
 import { describe, expect, test } from 'vitest';
+import { machine } from '../support/in-process.ts';
 import { listener } from '../support/listener.ts';
-import { machine } from '../support/machine.ts';
 
 const receipts = '.local/state/mcprig/receipts.json';
 

@@ -2,7 +2,7 @@ import { parse as parseToml } from 'smol-toml';
 import { expect, test } from 'vitest';
 import { publicText, reaches } from '../remote/clients.ts';
 import { everything, front, listen } from '../remote/servers.ts';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { app } from '../support/sandbox.ts';
 
 const servers = { mcp: everything(), sse: everything('sse') };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 
 const block = (text) => `<!-- mcprig:begin kit -->\n${text}\n<!-- mcprig:end kit -->\n`;
 const replaces = [{ begin: '<!-- kit:start', end: '<!-- kit:end' }];

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { app } from '../support/sandbox.ts';
 
 const notes = { command: 'notes', args: ['--config', '${project}/notes.yaml'] };

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { binary, bundle, fixture } from '../support/sandbox.ts';
 
 const value = 'pa$word "${X}" 12345';

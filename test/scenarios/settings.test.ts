@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 
 const flag = (name, hooks) => ({ name, settings: { codex: { features: { hooks } } } });
 
@@ -23,7 +23,7 @@ test('settings are previewed, checked, and put back byte for byte', async () => 
     statusLine: 'ours',
   });
   await box.expect(0, 'setup --check');
-  expect((await box.expect(0, 'export')).stderr).toContain('Left out: the settings of "kit"');
+  expect((await box.expect(3, 'export')).stderr).toContain('Left out: the settings of "kit"');
   await box.expect(0, 'remove kit --yes');
   expect(box.files()).toEqual(before);
 });

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 
 const head = (name = 'notes', description = 'Finds notes.') => `---\nname: ${name}\ndescription: ${description}\n---\n`;
 const picture = Buffer.from([0x89, 0, 0xff, 0x0d, 0x0a]);
@@ -27,7 +27,7 @@ test('a skill is copied whole, into the fewest folders, and goes with its folder
   expect(box.files(copy)).toEqual(box.files('src/notes'));
   expect([box.mode(`${copy}/scripts/find.sh`) & 0o100, box.mode(`${copy}/logo.png`) & 0o111]).toEqual([0o100, 0]);
   for (const command of ['setup --check', 'doctor', 'migrate status']) await box.expect(0, command);
-  expect((await box.expect(0, 'export')).stderr).toContain('Left out: the skills of "kit"');
+  expect((await box.expect(3, 'export')).stderr).toContain('Left out: the skills of "kit"');
 
   await box.expect(0, 'remove kit --client codex --yes');
   expect(box.exists('.agents/skills/notes/SKILL.md')).toBe(true);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 
 const KEY = 'sk-live-0123456789abcdef';
 

@@ -1,6 +1,6 @@
 import { parse } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { hasTerminal, session } from '../support/terminal.ts';
 
 const TOKEN = 'ghp_abcdefghijklmnopqrstuvwxyz0123456789';
@@ -87,11 +87,14 @@ test('restrictions, timeouts and login settings are carried, or the client is sk
   });
 });
 
-test('a conflict is left by sync and by export, until --from settles it', async () => {
+test('a conflict is carried by export, and left by sync until --from settles it', async () => {
   const box = conflicting();
   const argsOf = () => [CLAUDE, CURSOR].map((file) => box.json(file).mcpServers.db.args[0]);
   const exported = await box.expect(0, 'export');
-  expect([Object.keys(exported.json.mcpServers), exported.stderr]).toEqual([['other'], expect.stringContaining('db')]);
+  expect(exported.json.mcpServers.db).toMatchObject({
+    args: ['--prod'],
+    clients: { cursor: { args: ['--staging', '--read-only'] } },
+  });
   expect((await box.expect(3, 'sync --yes --no-probe')).stdout).toContain('mcprig sync db --from CLIENT');
   expect([argsOf(), Object.keys(inCodex(box))]).toEqual([['--prod', '--staging'], ['other']]);
   await box.expect(0, 'sync db --from cursor --yes --no-probe');

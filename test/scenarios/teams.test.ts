@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { binary, root } from '../support/sandbox.ts';
 
 const KEY = 'sk-team-1234567890';
@@ -79,7 +79,7 @@ test('after init, a plain password leaves the file, and a dropped server goes on
 test('overrides change no client that reads only the shared file, and doctor names them as the cause', async () => {
   const box = member(await team({ a: server('a'), b: server('b', { secrets: ['API_KEY'] }) }));
   box.write('p/mcprig.local.json', { mcpServers: { b: { disabled: true } } });
-  expect((await box.inProject(0, apply)).stdout).not.toContain('Restart Cursor');
+  expect((await box.inProject(3, apply)).stdout).not.toContain('Restart Cursor');
   expect((await box.inProject(0, 'doctor b --client cursor')).stdout).toContain('mcprig.local.json disables it');
 });
 
@@ -168,7 +168,8 @@ test('mcprig.local.json changes one machine and no shared file, until it is dele
   const box = member(await team({ a: server('a', { secrets: ['API_KEY'] }), b: server('b') }));
   expect((await box.inProject(1, 'setup --yes')).stderr).toMatch(/"a" needs the secret[\s\S]*mcprig.local.json/);
   box.write('p/mcprig.local.json', { mcpServers: { a: { disabled: true }, b: { args: ['mine'] } } });
-  await box.inProject(0, apply);
+  // Codex and Cursor read only the team's file, so they go on starting a.
+  await box.inProject(3, apply);
   expect(box.status()).toBe('');
   expect(box.json('.claude.json').projects[box.at('p')]).toMatchObject({
     disabledMcpServers: ['a'],
@@ -184,7 +185,7 @@ test("a launcher that a teammate lacks is told with its server's name, and how t
   const box = await team({ a: server('a'), b: { command: 'absent' } });
   expect((await box.inProject(1, 'setup --yes')).stderr).toMatch(/b: The command "absent"[\s\S]*mcprig.local.json/);
   box.write('p/mcprig.local.json', { mcpServers: { b: { disabled: true } } });
-  await box.inProject(0, 'setup --yes');
+  await box.inProject(3, 'setup --yes');
   expect((await box.inProject(0, 'disable a --client codex --yes')).stdout).toContain('which the team shares');
 });
 

@@ -1,8 +1,8 @@
 // A cloned repository is someone else's code until the user agrees to its manifest.
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { machine } from '../support/in-process.ts';
 import { listener } from '../support/listener.ts';
-import { machine } from '../support/machine.ts';
 
 const file = '.cursor/mcp.json';
 const receipts = '.local/state/mcprig/receipts.json';

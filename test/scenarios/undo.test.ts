@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { fixture } from '../support/sandbox.ts';
 
 const file = '.cursor/mcp.json';

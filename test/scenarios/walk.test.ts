@@ -1,10 +1,12 @@
 // Seeded random walks over the commands that write. For a long run, or to repeat a failure:
 //   WALKS=200 STEPS=40 npx vitest run walk        SEED=17 STEPS=40 npx vitest run walk
+
 import fs from 'node:fs';
 import path from 'node:path';
 import { applyEdits, modify } from 'jsonc-parser';
 import { expect, test } from 'vitest';
-import { clients, parseConfig, secret, seeded, walkWorld } from '../support/walk-world.ts';
+import { configFiles, run, undoAll } from '../support/walk-run.ts';
+import { clients, parseConfig, seeded, walkWorld } from '../support/walk-world.ts';
 
 const firstSeed = Number(process.env.SEED ?? 1);
 const walks = Number(process.env.WALKS ?? (process.env.SEED ? 1 : 3));
@@ -50,37 +52,6 @@ test.for(cases)('walk %i, %s, keeps every promise', { timeout: 120_000 + steps *
     throw error;
   }
 });
-
-/** Runs mcprig, and checks what must hold after any command. */
-async function run(walk, args, project, codes) {
-  const { box, world, log } = walk;
-  const cwd = world.at(project);
-  const result = await box.run(args, { cwd, env: { HOME: world.home } });
-  log.push(`~/${path.relative(world.home, cwd)}$ mcprig ${args}  # exit ${result.code}`);
-  expect(codes, result.output).toContain(result.code);
-  expect(result.output).not.toMatch(/Cannot read prop|is not a function|not iterable|call stack/);
-  expect(result.output).not.toContain(secret);
-  // Exit 1 is a refusal here, such as a name that another set-up owns. No write may fail.
-  expect(result.output).not.toMatch(/could not be (?:taken back|reversed)/);
-
-  world.expectForeignBytes();
-  const files = configFiles(world);
-  for (const [name, text] of Object.entries(files)) {
-    expect(() => parseConfig(name, text), name).not.toThrow();
-    expect(text, name).not.toContain(secret);
-  }
-  if (args.includes('--force')) walk.added = [];
-  for (const { name, text } of walk.added) expect(files[name], `what the user added to ${name}`).toContain(text);
-  const receipts = world.at(undefined, '.local/state/mcprig/receipts.json');
-  if (box.exists(receipts)) expect(box.read(receipts)).not.toContain(secret);
-  return result;
-}
-
-/** All files but the manifests and mcprig's secret files. */
-function configFiles(world) {
-  const isOther = (name) => /(?:^|\/)rigs\/|^\.config\/mcprig\//.test(name);
-  return Object.fromEntries(Object.entries(world.files()).filter(([name]) => !isOther(name)));
-}
 
 const sometimes = ({ random }, probability, text) => (random.chance(probability) ? text : '');
 const anywhere = ({ random }) => random.pick([undefined, 'p', 'q']);
@@ -230,13 +201,6 @@ function loseJournal(walk) {
   }
   walk.lostJournal = true;
   log.push(`${emptied ? 'empty' : 'delete'} journals [${lost}] of ${names.length}`);
-}
-
-async function undoAll(walk, args) {
-  for (let count = 0; count <= ROUND * 2; count++) {
-    if (/nothing to undo/i.test((await run(walk, args, undefined, [0])).output)) return;
-  }
-  throw new Error('`undo` never ran out of runs.');
 }
 
 async function undoToOriginal(walk) {

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { bridge, desktop, entryIn, reaches } from '../remote/clients.ts';
 import { front, library } from '../remote/servers.ts';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 
 const [KEY, OTHER] = ['canary-7Hq2Zx91-first', 'canary-4Tb8Wm36-other'];
 const cursor = '.cursor/mcp.json';

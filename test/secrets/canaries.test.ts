@@ -4,7 +4,8 @@ import path from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { front, library, listen } from '../remote/servers.ts';
-import { machine, serverScript } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
+import { serverScript } from '../support/machine.ts';
 import { binary } from '../support/sandbox.ts';
 
 const [WALKS, STEPS, SEED] = [process.env.WALKS ?? 4, process.env.STEPS ?? 16, process.env.SEED ?? 1].map(Number);

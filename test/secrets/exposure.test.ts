@@ -1,6 +1,6 @@
 // Secrets that are easy to miss, and the places where they would show.
 import { expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 
 const KEY = 'q7Zp2Lx9Vb4Nw8Rt1Ky6Hd3Fs5Gm0JcA';
 const cursor = '.cursor/mcp.json';

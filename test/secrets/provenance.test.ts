@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { NOTES, npmPackage, withRegistry } from '../registry/stand-in.ts';
 import { reaches } from '../remote/clients.ts';
 import { front, library, listen } from '../remote/servers.ts';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 import { hasTerminal, session } from '../support/terminal.ts';
 
 const KEY = 'canary-7Hq2Zx91-shell';

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { machine } from '../support/machine.ts';
+import { machine } from '../support/in-process.ts';
 
 const [KEY, NEXT, KEPT] = ['canary-7Hq2Zx91-first', 'canary-4Tb8Wm36-next', 'kept-5Rv1Nc47'];
 const cursor = '.cursor/mcp.json';

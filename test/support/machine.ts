@@ -9,8 +9,8 @@ export const serverScript = path.join(root, 'test/support/server.cjs');
 export const realServer = (name) => path.join(root, 'node_modules/@modelcontextprotocol', name, 'dist/index.js');
 
 /** A sandbox with the test server on PATH as `notes`, and with these clients' folders made. */
-export function machine(folders = ['.cursor'], extraEnv = {}) {
-  const box = sandbox(extraEnv);
+export function machine(folders = ['.cursor'], extraEnv = {}, runner?) {
+  const box = sandbox(extraEnv, runner);
   box.mkdir(...folders);
   const program = (file, shebang = process.execPath, body = `require(${JSON.stringify(serverScript)});`) => {
     const script = box.write(file, `#!${shebang}\n${body}\n`, 0o755);

@@ -36,7 +36,7 @@ const systemTools = ['sh', 'env', 'git', 'cat', 'sleep', 'true', 'dirname'];
  * A throw-away machine: its own home folder, a scrubbed environment, and a PATH of one folder that holds a few system
  * tools and no client. Relative paths start at the home folder. It is deleted when the test ends.
  */
-export function sandbox(extraEnv = {}) {
+export function sandbox(extraEnv = {}, runner?) {
   const base = fs.realpathSync.native(fs.mkdtempSync(path.join(os.tmpdir(), 'mcprig-test-')));
   onTestFinished(() => fs.rmSync(base, { recursive: true, force: true, maxRetries: 3 }));
   const home = path.join(base, 'home');
@@ -100,8 +100,12 @@ export function sandbox(extraEnv = {}) {
     start,
     write,
     git,
-    /** Runs the built binary. A string is split at spaces; pass an array to keep them. */
-    run: (args, options?) => start(binary, typeof args === 'string' ? args.split(' ') : args, options).done,
+    /** Runs the built binary, unless `runner` takes the call. A string is split at spaces; pass an array to keep them. */
+    run(args, options = {}) {
+      const words = typeof args === 'string' ? args.split(' ') : args;
+      const call = { ...options, cwd: at(options.cwd ?? '.'), env: { ...env, ...options.env } };
+      return runner?.(words, call) ?? start(binary, words, options).done;
+    },
     read: (file) => fs.readFileSync(at(file), 'utf8'),
     json: (file) => JSON.parse(fs.readFileSync(at(file), 'utf8')),
     exists: (file) => fs.existsSync(at(file)),

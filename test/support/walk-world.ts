@@ -5,7 +5,7 @@ import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { expect } from 'vitest';
 import { parse as parseYaml } from 'yaml';
-import { machine } from './machine.ts';
+import { machine } from './in-process.ts';
 import { app } from './sandbox.ts';
 
 export const clients = ['claude-code', 'codex', 'gemini', 'cursor', 'vscode', 'goose'];

@@ -14,7 +14,7 @@ import { type Loaded, loadedFrom } from '../../sources/load.ts';
 import { isPackageSource } from '../../sources/pasted.ts';
 import { tildeWarnings, typedPath, withTypedPaths } from '../../sources/typed-paths.ts';
 import type { Invocation } from '../flags.ts';
-import { choosingOf, pairs, pastedText, readOptions } from '../options.ts';
+import { pairs, pastedText, readOptions, wayChooser } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 
 interface AddFlags {
@@ -70,7 +70,7 @@ async function fromSource(
     throw usageFailure("A server's flags need its name, and a command or a URL.", usage);
   if (source === '-' && !terminal.interactive && process.stdin.isTTY)
     throw usageFailure('There is no terminal to ask for a paste in.', `Pipe the snippet in. Or: ${usage}`);
-  const choosing = choosingOf(invocation, context);
+  const choosing = wayChooser(invocation, context);
   const loaded = isPackage
     ? withVariableFlags(
         invocation,

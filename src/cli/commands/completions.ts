@@ -24,7 +24,7 @@ export function completionsOf(
   program: Command,
 ): (invocation: Invocation, shell: 'bash' | 'zsh' | 'fish') => Promise<number> {
   return async ({ terminal }, shell) => {
-    const levels = levelsOf(program, []);
+    const levels = listLevels(program, []);
     terminal.print(`${(shell === 'fish' ? fish(levels) : posix(levels, shell)).join('\n')}\n`);
     return exit.ok;
   };
@@ -38,7 +38,7 @@ export async function serverNames(invocation: Invocation): Promise<number> {
   return exit.ok;
 }
 
-function levelsOf(command: Command, names: string[]): Level[] {
+function listLevels(command: Command, names: string[]): Level[] {
   const choices = command.registeredArguments.flatMap(
     (argument) => argument.argChoices ?? (argument.name() === 'manifest' ? ['builtin:memory'] : []),
   );
@@ -49,10 +49,10 @@ function levelsOf(command: Command, names: string[]): Level[] {
     options: command.options.filter((option) => !option.hidden),
     takesServers: names[0] !== 'add' && /^(?:names?|server)$/.test(command.registeredArguments[0]?.name() ?? ''),
   };
-  return [...commands.flatMap((each) => levelsOf(each, [...names, each.name()])), own];
+  return [...commands.flatMap((each) => listLevels(each, [...names, each.name()])), own];
 }
 
-function valuesOf(option: Option): string[] | undefined {
+function listValues(option: Option): string[] | undefined {
   return /client$|^--from$/.test(option.long ?? '') && option.flags.match(/<(?:id|client)>/)
     ? clients.map((client) => client.id)
     : option.argChoices;
@@ -61,7 +61,7 @@ function valuesOf(option: Option): string[] | undefined {
 function posix(levels: Level[], shell: 'bash' | 'zsh'): string[] {
   const withValues = new Map(
     levels.flatMap(({ options }) =>
-      options.flatMap((option) => (valuesOf(option) ? [[option.long, option] as const] : [])),
+      options.flatMap((option) => (listValues(option) ? [[option.long, option] as const] : [])),
     ),
   );
   const [line, previous] =
@@ -81,7 +81,7 @@ function posix(levels: Level[], shell: 'bash' | 'zsh'): string[] {
     `  case "${previous}" in`,
     ...[...withValues.values()].map(
       (option) =>
-        `    ${[option.short, option.long].filter(Boolean).join('|')}) offered='${valuesOf(option)?.join(' ')}' ;;`,
+        `    ${[option.short, option.long].filter(Boolean).join('|')}) offered='${listValues(option)?.join(' ')}' ;;`,
     ),
     '  esac',
     shell === 'bash'
@@ -107,7 +107,7 @@ function fish(levels: Level[]): string[] {
         : []),
       ...(takesServers ? [`${complete(seen)} -f -a '(${listServers})'`] : []),
       ...options.map((option) => {
-        const value = valuesOf(option) ? ` -x -a '${valuesOf(option)?.join(' ')}'` : option.required ? ' -r' : '';
+        const value = listValues(option) ? ` -x -a '${listValues(option)?.join(' ')}'` : option.required ? ' -r' : '';
         return `${complete(seen)} -l ${option.long?.slice(2)}${value} -d ${quotePosix(option.description)}`;
       }),
     ];

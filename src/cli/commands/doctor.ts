@@ -1,5 +1,5 @@
 import { diagnose, migrationChecks } from '../../commands/doctor.ts';
-import { type CheckLine, lineOf } from '../../commands/doctor-lines.ts';
+import { type CheckLine, toCheckLine } from '../../commands/doctor-lines.ts';
 import { plural } from '../../formats/words.ts';
 import { isError, joined, type Staged } from '../../host/diagnostic.ts';
 import { exit, interruption } from '../../host/failure.ts';
@@ -28,7 +28,7 @@ export async function doctor(
 
   const hidden = cached(createRedactor(host, () => secretsInEntries(entries)));
   const found = [
-    diagnostics.filter(isError).map((error) => lineOf('mcprig', error)),
+    diagnostics.filter(isError).map((error) => toCheckLine('mcprig', error)),
     diagnosis.checks,
     probes,
     drift,

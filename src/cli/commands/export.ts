@@ -16,6 +16,7 @@ export async function exportServers(invocation: Invocation<{ from?: string }>): 
   );
   if (!terminal.json) terminal.print(`${JSON.stringify(manifest, null, 2)}\n`);
   const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
-  if (terminal.json) printDocument(terminal, exit.ok, { manifest, notes });
-  return exit.ok;
+  const exitCode = diagnostics.some((each) => each.exitCode) ? exit.differs : exit.ok;
+  if (terminal.json) printDocument(terminal, exitCode, { manifest, notes });
+  return exitCode;
 }

@@ -4,9 +4,9 @@ import { tilde } from '../../host/host.ts';
 import { inspectingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
 import { readOptions } from '../options.ts';
-import { tableLines } from '../render/checks.ts';
 import { printNotes } from '../render/diagnostics.ts';
 import { gridHints, gridLines } from '../render/grid.ts';
+import { tableLines } from '../render/table.ts';
 import { printDocument } from '../render/terminal.ts';
 
 export async function list(invocation: Invocation): Promise<number> {

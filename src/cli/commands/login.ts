@@ -16,7 +16,7 @@ export function login(invocation: Invocation<{ browser: boolean }>, name: string
 }
 
 export function logout(invocation: Invocation, name: string): Promise<number> {
-  return runWriting(invocation, async (context) => ({ value: await logoutOperation(context, name), diagnostics: [] }));
+  return runWriting(invocation, (context) => logoutOperation(context, name));
 }
 
 /** The address has been printed, so it does no harm if this fails. */

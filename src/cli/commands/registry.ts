@@ -12,8 +12,8 @@ import type { Invocation } from '../flags.ts';
 import { readOptions } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
 import { choose } from '../prompts.ts';
-import { tableLines } from '../render/checks.ts';
 import { failureLines, printNotes } from '../render/diagnostics.ts';
+import { tableLines } from '../render/table.ts';
 import { printDocument } from '../render/terminal.ts';
 import { add } from './add.ts';
 
@@ -30,7 +30,9 @@ export async function search(invocation: Invocation, words: string[]): Promise<n
   const servers = records
     .toSorted((a, b) => rank(a) - rank(b))
     .map(({ name, version, description, status }) => ({
-      ...{ name: plainText(name), version: plainText(version), description: plainText(description) },
+      name: plainText(name),
+      version: plainText(version),
+      description: plainText(description),
       ...(status === 'deprecated' && { status }),
     }));
   if (terminal.json) printDocument(terminal, exit.ok, { servers, hasMore });
@@ -75,11 +77,16 @@ export async function update(invocation: Invocation<{ check?: boolean }>, names:
   const { updates } = found;
   if (!flags.check && updates.length > 0) {
     const start = { value: context, diagnostics: [...earlier, ...diagnostics] };
-    return runPipeline({ ...invocation, jsonFields: { updates } }, start, found.preparation());
+    return runPipeline({ ...invocation, jsonFields: { updates } }, start, await found.operation());
   }
 
   const errors = forOutput(diagnostics.filter(isError), createRedactor(host));
-  const exitCode = errors.length > 0 ? exit.failed : updates.length > 0 ? exit.differs : exit.ok;
+  const exitCode =
+    errors.length > 0
+      ? exit.failed
+      : updates.length > 0 || diagnostics.some((each) => each.exitCode)
+        ? exit.differs
+        : exit.ok;
   const rows = updates.map(({ name, source, current = '', latest = 'a new pack' }) => [name, current, latest, source]);
   terminal.say(rows.length > 0 ? tableLines(terminal, ['SERVER', 'CURRENT', 'LATEST', 'FROM'], rows) : []);
   const notes = printNotes(invocation, [...earlier, ...diagnostics.filter((each) => !isError(each))]);
@@ -88,6 +95,6 @@ export async function update(invocation: Invocation<{ check?: boolean }>, names:
     printDocument(terminal, exitCode, { changed: false, updates, notes, errors: errors.map(jsonError) });
   if (updates.length > 0)
     terminal.say('', `To update, run: mcprig update ${names.map(quotePosix).join(' ')}`.trimEnd());
-  else if (errors.length === 0) terminal.say('Nothing newer was found.');
+  else if (exitCode === exit.ok) terminal.say('Nothing newer was found.');
   return exitCode;
 }

@@ -1,6 +1,5 @@
-import { removeOperation } from '../../commands/remove.ts';
+import { removeOperation, withRemovalScripts } from '../../commands/remove.ts';
 import { usageFailure } from '../../host/failure.ts';
-import { withRemovalScripts } from '../../packs/scripts.ts';
 import type { Invocation } from '../flags.ts';
 import { runWriting } from '../pipeline.ts';
 
@@ -9,8 +8,7 @@ export function remove(invocation: Invocation<{ all?: boolean }>, names: string[
   if (all === names.length > 0)
     throw usageFailure('Name what to remove, or pass --all; not both.', 'See what there is with: mcprig list');
   const label = `remove ${all ? '--all' : names.join(' ')}`;
-  return runWriting(invocation, async (context) => ({
-    value: await withRemovalScripts(context, removeOperation(context, all ? 'all' : names, label)),
-    diagnostics: [],
-  }));
+  return runWriting(invocation, async (context) =>
+    withRemovalScripts(context, await removeOperation(context, all ? 'all' : names, label)),
+  );
 }

@@ -10,8 +10,8 @@ import { inspectingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
 import { readOptions, standardInput } from '../options.ts';
 import { runWriting } from '../pipeline.ts';
-import { tableLines } from '../render/checks.ts';
 import { printNotes } from '../render/diagnostics.ts';
+import { tableLines } from '../render/table.ts';
 import { printDocument } from '../render/terminal.ts';
 export function setSecret(
   invocation: Invocation<{ fromCommand?: boolean }>,
@@ -46,10 +46,9 @@ export function removeSecret(
   server: string,
   key: string | undefined,
 ): Promise<number> {
-  return runWriting(invocation, async (context) => ({
-    value: await removeSecretOperation(context, { server, key, unused: invocation.flags.unused }),
-    diagnostics: [],
-  }));
+  return runWriting(invocation, (context) =>
+    removeSecretOperation(context, { server, key, unused: invocation.flags.unused }),
+  );
 }
 
 export async function secretList(invocation: Invocation): Promise<number> {

@@ -2,6 +2,7 @@ import { version } from '../../../package.json';
 import { findOffer } from '../../distribute/self-update.ts';
 import { isNewer } from '../../formats/versions.ts';
 import { exit, usageFailure } from '../../host/failure.ts';
+import { grantedBy } from '../../inventory/permissions.ts';
 import type { Invocation } from '../flags.ts';
 import { confirm } from '../questions.ts';
 import { printDocument } from '../render/terminal.ts';
@@ -13,7 +14,10 @@ export async function selfUpdate(invocation: Invocation<{ check?: boolean }>): P
     terminal.say(text);
     return exitCode;
   };
-  const { address, isInstalled, published, stage } = await findOffer(host, flags.force ?? false);
+  const { address, isInstalled, published, stage } = await findOffer(
+    host,
+    grantedBy(flags).includes('plain-http-if-new'),
+  );
   if (isInstalled) return end(exit.ok, `mcprig ${version} is what ${address} has.`, { latest: version });
   const notNewer = (latest: string): number =>
     end(

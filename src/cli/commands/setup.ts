@@ -1,9 +1,10 @@
 import { setupOperation } from '../../commands/setup.ts';
 import { isEmpty } from '../../formats/value.ts';
 import { note } from '../../host/diagnostic.ts';
+import { may } from '../../inventory/permissions.ts';
 import { writingContext } from '../../pipeline/context.ts';
 import { lostJournals, lostRuns } from '../../store/journal.ts';
-import { packFolderOf, setupLabel } from '../../store/setups.ts';
+import { findPackFolder, setupLabel } from '../../store/setups.ts';
 import type { Invocation } from '../flags.ts';
 import { readOptions } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
@@ -27,7 +28,7 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
     return runPipeline(
       { ...invocation, declined },
       { value: context, diagnostics },
-      installOperation(context, manifest),
+      await installOperation(context, manifest),
     );
   }
   const requests = await findRequests(invocation, context, manifest);
@@ -37,8 +38,8 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
   const start = { value: context, diagnostics: [...diagnostics, ...requests.diagnostics] };
   // A pack's scripts run for a new set-up of it, and for new answers.
   const [first] = manifest && !flags.check ? requests.value : [];
-  const isNew = first && (!first.before || options.force || !isEmpty(options.inputs));
-  const folder = isNew ? packFolderOf(host, first.setup) : undefined;
-  const packed = folder && (await import('../../commands/pack-install.ts')).reinstallOperation(context, folder);
-  return runPipeline(invocation, start, packed || setupOperation(context, requests.value, label, { lostRuns: lost }));
+  const isNew = first && (!first.before || may(context, 'refresh') || !isEmpty(options.inputs));
+  const folder = isNew ? findPackFolder(host, first.setup) : undefined;
+  const packed = folder && (await (await import('../../commands/pack-install.ts')).reinstallOperation(context, folder));
+  return runPipeline(invocation, start, packed || setupOperation(context, requests.value, label, lost));
 }

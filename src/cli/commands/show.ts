@@ -7,8 +7,8 @@ import { tilde } from '../../host/host.ts';
 import { inspectingContext, readingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
 import { readOptions } from '../options.ts';
-import { tableLines } from '../render/checks.ts';
 import { printNotes } from '../render/diagnostics.ts';
+import { tableLines } from '../render/table.ts';
 import { printDocument } from '../render/terminal.ts';
 
 export async function show(invocation: Invocation, name: string): Promise<number> {

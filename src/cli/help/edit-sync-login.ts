@@ -4,7 +4,7 @@ import { collect, examples, selecting, withFlags, writing } from '../flags.ts';
 
 export function addAdjusting(program: Command, act: Act): void {
   program.commandsGroup('Change:');
-  withFlags(program.command('sync'), ['from', ...selecting, 'via', ...writing], ['hostCli'])
+  withFlags(program.command('sync'), ['from', ...selecting, 'via', 'allowHttp', ...writing], ['hostCli'])
     .summary('Give each client the servers that the others have')
     .description(
       'Gives each client the servers that the others have, with working credentials. A name that means different things is left, with exit 3, until you choose.',
@@ -45,7 +45,7 @@ function addSecrets(program: Command, act: Act): void {
     .command('secret')
     .description('List, replace or delete stored secrets')
     .addHelpText('after', examples('mcprig secret list', ...setExamples));
-  withFlags(secret.command('set'), ['client', 'scope', ...writing], ['hostCli'])
+  withFlags(secret.command('set'), ['client', 'scope', 'allowHttp', ...writing], ['hostCli'])
     .description('Replace a secret from a hidden prompt or standard input, if the server starts with it')
     .argument('<server>', "the server's name")
     .argument('<key>', "the secret's name")
@@ -65,7 +65,7 @@ function addSecrets(program: Command, act: Act): void {
     .addHelpText('after', examples('mcprig secret list'))
     .action(act(async () => (await import('../commands/secret.ts')).secretList));
 
-  withFlags(program.command('login'), [...selecting, ...writing], ['hostCli'])
+  withFlags(program.command('login'), [...selecting, 'allowHttp', ...writing], ['hostCli'])
     .description('Log in to a remote server, once for all clients')
     .argument('<name>', 'the server')
     .option('--no-browser', 'only print the address')

@@ -55,7 +55,7 @@ export function addOthers(program: Command, act: Act, host: Host): void {
     .command('self')
     .description('Update or uninstall mcprig')
     .addHelpText('after', examples('mcprig self update', 'mcprig self uninstall'));
-  withFlags(self.command('update'), ['yes', 'dryRun'])
+  withFlags(self.command('update'), ['yes', 'dryRun', 'allowHttp'])
     .description('Replace the binary from the address that it was installed from')
     .option('--check', 'only look; exit 3 if there is a newer one')
     .option('--force', 'also take an older version, or one over plain HTTP')

@@ -7,6 +7,7 @@ export function addChanging(program: Command, act: Act): void {
   withFlags(program.command('setup'), [
     ...selecting,
     'configFile',
+    'allowHttp',
     'input',
     'secret',
     'plain',
@@ -29,7 +30,16 @@ export function addChanging(program: Command, act: Act): void {
     )
     .action(act(async () => (await import('../commands/setup.ts')).setup));
 
-  withFlags(program.command('add'), [...selecting, 'configFile', 'input', 'plain', 'use', 'via', ...writing])
+  withFlags(program.command('add'), [
+    ...selecting,
+    'configFile',
+    'input',
+    'plain',
+    'use',
+    'via',
+    'allowHttp',
+    ...writing,
+  ])
     .description('Set up one server, or what you paste from its README')
     .usage(
       '[options]\n       mcprig add [options] SOURCE\n       mcprig add NAME [options] URL\n       mcprig add NAME [options] -- COMMAND [ARG...]',
@@ -66,7 +76,7 @@ export function addChanging(program: Command, act: Act): void {
     .addHelpText('after', examples('mcprig search postgres'))
     .action(act(async () => (await import('../commands/registry.ts')).search));
 
-  withFlags(program.command('update'), ['scope', 'input', 'secret', ...writing], ['hostCli'])
+  withFlags(program.command('update'), ['scope', 'input', 'secret', 'allowHttp', ...writing], ['hostCli'])
     .summary('Move pinned servers and packs to their newest versions')
     .description(
       'Moves pinned servers and packs to their newest versions. One that does not start is left at the old version.',

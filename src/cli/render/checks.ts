@@ -19,16 +19,3 @@ export function checkLines(terminal: Terminal, { name, status, detail, fix }: Ch
     ...(fix ? [`  ${terminal.paint('cyan', '→')} ${oneLine(fix)}`] : []),
   ];
 }
-
-export function tableLines(terminal: Terminal, header: string[], cells: string[][]): string[] {
-  const rows = cells.map((row) => row.map(oneLine));
-  const widths = header.map((title, at) =>
-    rows.reduce((widest, row) => Math.max(widest, row[at]?.length ?? 0), title.length),
-  );
-  const line = (row: string[]): string =>
-    row
-      .map((cell, at) => cell.padEnd(widths[at] ?? 0))
-      .join('  ')
-      .trimEnd();
-  return [terminal.paint('bold', line(header)), ...rows.map(line)];
-}

@@ -2,6 +2,7 @@ import type { Cell, Grid } from '../../commands/list.ts';
 import { quotePosix } from '../../formats/shell.ts';
 import { oneLine } from '../../formats/words.ts';
 import type { Colour, Terminal } from './terminal.ts';
+import { padToWidth, widest } from './width.ts';
 
 const signs: Record<Cell, [sign: string, colour: Colour]> = {
   ok: ['✔', 'green'],
@@ -22,7 +23,7 @@ export function gridLines(terminal: Terminal, { clients, rows }: Grid): string[]
     const room = NAME_WIDTH - scope.length;
     return (own.length > room ? `${own.slice(0, room - 1)}…` : own) + scope;
   });
-  const margin = Math.max(...labels.map(({ length }) => length)) + 2;
+  const margin = widest(labels) + 2;
   const room = terminal.columns - margin;
   const sign = (cell: Cell): string => terminal.paint(signs[cell][1], signs[cell][0]);
   const block = (from: number, count: number, widthOf: (id: string) => number): string[] =>
@@ -30,7 +31,7 @@ export function gridLines(terminal: Terminal, { clients, rows }: Grid): string[]
       const own = cells
         .slice(from, from + count)
         .map((cell, at) => sign(cell) + ' '.repeat(widthOf(clients[from + at] as string) - 1));
-      return `${labels[row]?.padEnd(margin)}${own.join('')}`.trimEnd();
+      return `${padToWidth(labels[row] ?? '', margin)}${own.join('')}`.trimEnd();
     });
   const header = (text: string): string => ' '.repeat(margin) + terminal.paint('bold', text);
 

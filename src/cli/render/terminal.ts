@@ -33,19 +33,27 @@ const codes: Record<Colour, [number, number]> = {
   dim: [2, 22],
 };
 
-export function terminalFor(host: Host, flags: { json?: boolean; verbose?: boolean; readsInput?: boolean }): Terminal {
+/** Takes what would go to standard output (1) or standard error (2). */
+export type Output = (descriptor: 1 | 2, text: string) => void;
+
+/** With `output`, the process's own streams are not used, and nothing can be asked. */
+export function terminalFor(
+  host: Host,
+  flags: { json?: boolean; verbose?: boolean; readsInput?: boolean },
+  output?: Output,
+): Terminal {
   const json = flags.json ?? false;
   // Asked of the descriptor first: for a pipe or a file, Node's streams are not worth their start-up time.
   const isTerminal = (descriptor: 0 | 1): boolean =>
     isDevice(descriptor) && (descriptor === 0 ? process.stdin : process.stdout).isTTY === true;
-  const onScreen = isTerminal(1) && host.env.TERM !== 'dumb';
+  const onScreen = !output && isTerminal(1) && host.env.TERM !== 'dumb';
   const inCi = isInCi(host);
   const forced = !['0', undefined].includes(variable(host, 'FORCE_COLOR'));
   const coloured = !variable(host, 'NO_COLOR') && (forced || (onScreen && !inCi));
   const columns = (onScreen && process.stdout.columns) || Number.POSITIVE_INFINITY;
   let outputError: unknown;
   // A failure is kept for the end, so that it cannot stop a run that is writing files.
-  const write = (descriptor: 1 | 2, text: string): void => {
+  const writeToStream: Output = (descriptor, text) => {
     const stream = isDevice(descriptor) ? (descriptor === 1 ? process.stdout : process.stderr) : undefined;
     try {
       if (stream?.isTTY) stream.write(text);
@@ -55,6 +63,7 @@ export function terminalFor(host: Host, flags: { json?: boolean; verbose?: boole
       if (descriptor === 1 && !['EPIPE', 'EOF', 'ECONNRESET'].includes(errorCode(error) ?? '')) outputError ??= error;
     }
   };
+  const write = output ?? writeToStream;
   const prose = (descriptor: 1 | 2, lines: string[]): void => {
     const wrapped = lines.flatMap((line) => line.split('\n')).map((line) => `${wrap(defuse(line), columns)}\n`);
     if (!json && wrapped.length > 0) write(descriptor, wrapped.join(''));
@@ -100,19 +109,11 @@ function defuse(text: string): string {
   return text.replaceAll(unsafe, '\ufffd');
 }
 
+/** Wraps a line of prose under its first word. */
 export function wrap(line: string, columns: number): string {
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes take no room.
-  const plain = (text: string): string => text.replaceAll(/\x1b\[\d+m/g, '');
-  if (plain(line).length <= columns) return line;
-  const indent = ' '.repeat(/^ *(?:[^\w\s"] )?/.exec(plain(line))?.[0].length ?? 0);
-  const rows = [''];
-  // A command to run stays in one piece, so that it can be copied; so does a short remark in brackets.
-  for (const word of line.match(/ *(?:(?<=: )mcprig .*|\S*\([\w ,]{1,30}\)\S*|\S+)/g) ?? []) {
-    const row = rows.at(-1) as string;
-    if (plain(row).trim().length > 2 && plain(row + word).length > columns) rows.push(indent + word.trimStart());
-    else rows[rows.length - 1] = row + word;
-  }
-  return rows.join('\n');
+  if (columns === Number.POSITIVE_INFINITY) return line;
+  const { wrapProse } = require('./width.ts') as typeof import('./width.ts');
+  return wrapProse(line, columns);
 }
 
 /** The terminal's own input, for when standard input carries data. */

@@ -58,7 +58,7 @@ export async function fetchRecord(host: Host, name: string, version = 'latest'):
   );
 }
 
-function baseOf(host: Host): string {
+function registryUrl(host: Host): string {
   const base = (variable(host, 'MCPRIG_REGISTRY_URL') ?? OFFICIAL).trim().replace(/\/*(?:\/v0(?:\.1)?)?\/*$/, '');
   if (URL.canParse(base) && isPrivateChannel(base)) return base;
   throw usageFailure(
@@ -69,8 +69,8 @@ function baseOf(host: Host): string {
 
 /** Undefined if there is no such thing. */
 async function get(host: Host, route: string): Promise<Json | undefined> {
-  const what = `The registry at ${redact(baseOf(host))}`;
-  const { status, bytes } = await download(host, `${baseOf(host)}/v0.1/${route}`, {
+  const what = `The registry at ${redact(registryUrl(host))}`;
+  const { status, bytes } = await download(host, `${registryUrl(host)}/v0.1/${route}`, {
     what,
     limit: 16 * MiB,
     seconds: 20,
@@ -87,7 +87,7 @@ async function get(host: Host, route: string): Promise<Json | undefined> {
 function notARegistry(host: Host): Failure {
   return new Failure(
     'download-failed',
-    `${redact(baseOf(host))} did not answer as a registry does.`,
+    `${redact(registryUrl(host))} did not answer as a registry does.`,
     'Check MCPRIG_REGISTRY_URL, and whether your network wants a login first.',
   );
 }

@@ -13,7 +13,7 @@ import { derivedName } from '../pasted.ts';
 import { fetchRecord } from './client.ts';
 import { newestVersion } from './packages.ts';
 import { plainText, type ServerRecord } from './record.ts';
-import { type Way, waysOf } from './ways.ts';
+import { listWays, type Way } from './ways.ts';
 
 /** How to choose among the ways to run a record's server. */
 export interface Choosing {
@@ -55,7 +55,7 @@ export async function loadRecord(host: Host, record: ServerRecord, { use, ask }:
       'Do not install it. To look for another, run: mcprig search TEXT',
     );
   const name = localName(record.name);
-  const all = waysOf(record, name);
+  const all = listWays(record, name);
   const possible = all.filter(({ refusal }) => !refusal);
   const wanted = use?.(record.name);
   const named = all.filter(({ id }) => id === wanted);

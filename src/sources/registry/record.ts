@@ -6,7 +6,12 @@ import { type Json, valueAt } from '../../formats/value.ts';
 const text = z.nullish(z.pipe(z.union([z.string(), z.number(), z.boolean()]), z.transform(String)));
 const flag = z.nullish(z.boolean());
 const plainInput = z.object({
-  ...{ description: text, format: text, default: text, value: text, isRequired: flag, isSecret: flag },
+  description: text,
+  format: text,
+  default: text,
+  value: text,
+  isRequired: flag,
+  isSecret: flag,
   choices: z.nullish(z.array(z.string())),
 });
 const variables = z.nullish(z.record(z.string(), plainInput));
@@ -20,8 +25,13 @@ const server = z.object({
   packages: z.nullish(
     z.array(
       z.object({
-        ...{ registryType: z.string(), identifier: z.string(), version: text, registryBaseUrl: text },
-        ...{ runtimeArguments: inputs, packageArguments: inputs, environmentVariables: inputs },
+        registryType: z.string(),
+        identifier: z.string(),
+        version: text,
+        registryBaseUrl: text,
+        runtimeArguments: inputs,
+        packageArguments: inputs,
+        environmentVariables: inputs,
         transport: z.nullish(z.object({ type: text })),
       }),
     ),

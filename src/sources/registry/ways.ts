@@ -23,7 +23,7 @@ export interface Way {
 const runners: Record<string, string> = { npm: 'npx', pypi: 'uvx', nuget: 'dnx', oci: 'docker' };
 
 /** The best first: packages that need only a runner, then containers, then remote servers. A `runtimeHint` is never used. */
-export function waysOf(record: ServerRecord, name: string): Way[] {
+export function listWays(record: ServerRecord, name: string): Way[] {
   const order = [...Object.keys(runners), 'remote'];
   const isSse = ({ type }: RecordRemote): number => Number(type === 'sse');
   const ways = [

@@ -1,0 +1,119 @@
+import { networkFile, networkPath } from '../bridge/network.ts';
+import { readEntry } from '../clients/read-entry.ts';
+import type { RemoteLaunch } from '../clients/spec.ts';
+import { unique } from '../formats/value.ts';
+import { type Diagnostic, failedIn, isError } from '../host/diagnostic.ts';
+import type { Context } from '../inventory/context.ts';
+import { committedSecrets } from '../inventory/secret-faults.ts';
+import type { DirectClaim } from '../kinds/kind.ts';
+import { secretClaim } from '../kinds/secret.ts';
+import { bridgedRemote } from '../launch/remote.ts';
+import { changeClaims, liveChanges, releasedSetups, type ServerChange } from '../plan/changes.ts';
+import type { Desired } from '../plan/desired.ts';
+import { withLocks } from '../plan/lock.ts';
+import { lockPath } from '../plan/lock-file.ts';
+import { ownerAfterSetup } from '../plan/owners.ts';
+import type { Plan } from '../plan/plan.ts';
+import type { DesiredState } from '../plan/reconcile.ts';
+import { planFor } from '../plan/reconcile.ts';
+import { planRemoval } from '../plan/removal.ts';
+import { planReversal } from '../plan/reversal.ts';
+import { recordChange } from '../resolve/part.ts';
+import { noSecrets } from '../secrets/file.ts';
+import { writes } from '../store/step.ts';
+import type { Run } from './operation.ts';
+import type { Prepared } from './prepare.ts';
+
+/** Plans a run. `earlier` are its diagnostics so far; it is planned again when a probe has ruled some clients out. */
+export async function planRun(context: Context, run: Run, earlier: Diagnostic[]): Promise<Plan> {
+  const { options } = context;
+  const { label, desired } = run.operation;
+  if (desired.reversal) return planReversal(context, desired.reversal, earlier);
+  if (desired.removal) return planRemoval(context, label, desired.removal, earlier);
+
+  const live = liveSetups(run, earlier);
+  const own = live.map(({ setup }) => setup);
+  const planWith = (create: boolean): Promise<Plan> =>
+    planFor(context, label, earlier, (errors) =>
+      withLocks(context, own, desiredState(context, desired, live, errors), { errors, create }),
+    );
+  // A lock file that is missing is made only by a run that has consent, or needs it anyway.
+  const hasConsent = options.mode !== 'check' && (options.yes || run.canAsk === true || options.mode === 'dry-run');
+  const first = await planWith(hasConsent);
+  const needsLock = !hasConsent && options.mode === 'apply' && own.some(lockPath) && first.steps.some(writes);
+  const plan = needsLock ? await planWith(true) : first;
+
+  const released = releasedSetups(context, standingChanges(desired, [...earlier, ...plan.diagnostics]));
+  const committed = options.mode === 'check' ? await committedSecrets(context, own) : [];
+  return {
+    ...plan,
+    diagnostics: [...plan.diagnostics, ...committed],
+    setups: [...released, ...live.flatMap((each) => [recordChange(each), ...each.takenFrom])],
+    lostRuns: desired.lostRuns,
+    joins: desired.joins,
+  };
+}
+
+/** The run's set-ups that no error has ruled out. */
+export function liveSetups({ operation, prepared }: Run, diagnostics: Diagnostic[]): Prepared[] {
+  const hasFailed = failedIn(forGroups(operation.desired, diagnostics));
+  return prepared.filter(({ setup }) => !hasFailed({ setup: setup.id }));
+}
+
+export function standingChanges(desired: Desired, diagnostics: Diagnostic[]): ServerChange[] {
+  return liveChanges(desired.changes ?? [], forGroups(desired, diagnostics));
+}
+
+/** The same errors, each for all that stands or falls with its subject. */
+function forGroups({ together = [] }: Desired, diagnostics: Diagnostic[]): Diagnostic[] {
+  return diagnostics.filter(isError).flatMap((error) => {
+    const group = together.find((ids) => ids.includes(error.subject.setup ?? ''));
+    return group?.map((setup) => ({ ...error, subject: { setup } })) ?? [error];
+  });
+}
+
+function desiredState(context: Context, desired: Desired, live: Prepared[], errors: Diagnostic[]): DesiredState {
+  const hasFailed = failedIn(errors);
+  const changes = standingChanges(desired, errors);
+  const claims = [...live.flatMap((each) => each.claims), ...changes.flatMap(({ owned = [] }) => owned)];
+  const direct = changeClaims(changes);
+  const bridged = [
+    ...claims.flatMap((claim) => (hasFailed(claim.owner) ? [] : (claim.bridged ?? []))),
+    ...direct.flatMap(({ probe, value, keeps }) =>
+      probe && !keeps ? bridgedRemote(readEntry(probe.dialect, value)) : [],
+    ),
+  ];
+  // A teammate's run takes a dropped server out, so the machine that first adopted it must not put it back.
+  const locked = live.flatMap(({ setup }) => (lockPath(setup) ? [setup.id] : []));
+  return {
+    claims,
+    first: [...secretClaims(live, errors), ...networkClaims(context, bridged), ...direct],
+    ownerAfter: ownerAfterSetup(context, live),
+    dropsAdopted: ({ owners }) => owners.some(({ setup }) => locked.includes(setup)),
+    overwrites: desired.overwrites,
+  };
+}
+
+/** Secrets are stored for a client that gets the entry, or whose user is given it to paste. */
+export function secretClaims(live: Prepared[], errors: Diagnostic[]): DirectClaim[] {
+  const [hasFailed, isPasted] = [failedIn(errors), errors.some(({ snippet }) => snippet)];
+  return live
+    .filter(({ claims }) => isPasted || claims.some(({ owner }) => !hasFailed(owner)))
+    .flatMap(({ secrets }) => secrets.filter(({ needsStoring }) => needsStoring).map(secretClaim));
+}
+
+/** The bridge to each of these servers gets this shell's proxy and certificate settings, since the probe is made with them. */
+function networkClaims({ host, options, exists }: Context, remotes: RemoteLaunch[]): DirectClaim[] {
+  if (remotes.length === 0) return [];
+  const file = networkFile(host);
+  return unique(remotes.map((remote) => networkPath(host, remote)))
+    .filter((target) => file ?? (options.probe && exists(target)))
+    .map((target) => {
+      const claim = secretClaim({
+        target,
+        file: file ?? noSecrets,
+        label: "the bridge's proxy and certificate settings",
+      });
+      return { ...claim, kind: 'network', value: file && claim.value };
+    });
+}

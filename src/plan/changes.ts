@@ -1,0 +1,53 @@
+import { groupBy, uniqueBy } from '../formats/value.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
+import { failedIn } from '../host/diagnostic.ts';
+import type { Context } from '../inventory/context.ts';
+import { receiptsByKey } from '../inventory/context.ts';
+import type { Claim, DirectClaim } from '../kinds/kind.ts';
+import { secretClaim } from '../kinds/secret.ts';
+import type { SecretUpdate } from '../resolve/secrets.ts';
+import type { SetupChange } from '../store/journal.ts';
+import { setupsById } from '../store/setups.ts';
+import { keyOf } from '../store/state.ts';
+
+/** What a command does to one server with no manifest to ask for it. It stands or falls as a whole, in each client. */
+export interface ServerChange {
+  /** What its failure rules out: a set-up's id, or any other name. */
+  id: string;
+  claims: DirectClaim[];
+  /** Values that a set-up owns, and that are written as its manifest wants them. */
+  owned?: Claim[];
+  secrets?: SecretUpdate[];
+}
+
+/** The changes that still stand, without the clients that have failed. */
+export function liveChanges(changes: ServerChange[], diagnostics: Diagnostic[]): ServerChange[] {
+  const hasFailed = failedIn(diagnostics);
+  return changes.flatMap((change) => {
+    const stands = (client?: string): boolean => !hasFailed({ setup: change.id, client });
+    const claims = change.claims.filter(({ clients }) => clients.every(stands));
+    const hasEntries = (list: DirectClaim[]): boolean => list.some(({ probe }) => probe);
+    return stands() && hasEntries(claims) === hasEntries(change.claims) ? [{ ...change, claims }] : [];
+  });
+}
+
+/** Their secret files first, since entries need them. */
+export function changeClaims(changes: ServerChange[]): DirectClaim[] {
+  const secrets = changes.flatMap((change) => change.secrets ?? []).filter(({ needsStoring }) => needsStoring);
+  return [...uniqueBy(secrets, ({ target }) => target).map(secretClaim), ...changes.flatMap(({ claims }) => claims)];
+}
+
+/** A set-up that gives an entry up leaves that server out of that client from then on. */
+export function releasedSetups(context: Context, changes: ServerChange[]): SetupChange[] {
+  const released = changes
+    .flatMap(({ claims }) => claims.filter(({ releases }) => releases))
+    .flatMap((claim) => {
+      const { name = '', owners = [] } = receiptsByKey(context).get(keyOf(context, claim)) ?? {};
+      return owners.map((owner) => ({ ...owner, server: name }));
+    });
+  return [...groupBy(released, ({ setup }) => setup)].flatMap(([id, own]) => {
+    const before = setupsById(context.state).get(id);
+    const excluded = own.map(({ server, client }) => ({ server, client }));
+    return before ? [{ id, before, after: { ...before, excluded: [...before.excluded, ...excluded] } }] : [];
+  });
+}

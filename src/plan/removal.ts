@@ -1,0 +1,150 @@
+import { clientById } from '../clients/registry.ts';
+import { groupBy, unique } from '../formats/value.ts';
+import { type Diagnostic, difference, isError, note, type Staged, staged } from '../host/diagnostic.ts';
+import { tilde, within } from '../host/host.ts';
+import { type Context, isSelected } from '../inventory/context.ts';
+import { may } from '../inventory/permissions.ts';
+import type { DirectClaim } from '../kinds/kind.ts';
+import { kinds, serverOf } from '../kinds/registry.ts';
+import type { SetupChange } from '../store/journal.ts';
+import { clientsServed, receiptsOf, setupLabel } from '../store/setups.ts';
+import { clientsOf, type Owner, type Receipt, type Setup } from '../store/state.ts';
+import type { Step } from '../store/step.ts';
+import { withLocks } from './lock.ts';
+import type { Plan } from './plan.ts';
+import { type DesiredState, planFor } from './reconcile.ts';
+
+/** A whole set-up, or some of its servers. */
+export interface Removal {
+  setup: Setup;
+  servers?: Set<string>;
+}
+
+/** What `remove` takes out. */
+export interface Removals {
+  setups: Removal[];
+  /** Entries that no set-up owns. */
+  entries: DirectClaim[];
+  /** An entry that was there before mcprig goes too. */
+  dropsAdopted: boolean;
+  /** Claims that are made only if everything else can be removed. */
+  whenWhole?: DirectClaim[];
+}
+
+export async function planRemoval(
+  context: Context,
+  label: string,
+  wanted: Removals,
+  earlier: Diagnostic[],
+): Promise<Plan> {
+  const { value: removals, diagnostics: unreachable } = staged<Removal>(
+    wanted.setups.map((removal) => outOfReach(context, removal.setup) ?? removal),
+  );
+  const byId = new Map(removals.map((removal) => [removal.setup.id, removal]));
+  const isReleased = (owner: Owner, receipt: Receipt): boolean => {
+    const removal = byId.get(owner.setup);
+    return (
+      removal !== undefined &&
+      isSelected(context.options, owner.client) &&
+      (removal.servers?.has(serverOf(receipt) ?? '') ?? true)
+    );
+  };
+  const desired: DesiredState = {
+    ownerAfter: (owner, receipt) => (isReleased(owner, receipt) ? undefined : owner),
+    dropsAdopted: () => wanted.dropsAdopted,
+    first: wanted.whenWhole,
+    last: wanted.entries,
+  };
+  const setups = removals.map(({ setup }) => setup);
+  const plan = await planFor(context, label, earlier, (errors) =>
+    withLocks(context, setups, desired, { errors, create: false }),
+  );
+  const diagnostics = [...unreachable, ...plan.diagnostics, ...plan.steps.flatMap(whatStays)];
+  if (wanted.whenWhole && !isWhole(plan, [...earlier, ...diagnostics]))
+    return planRemoval(context, label, { ...wanted, whenWhole: undefined }, earlier);
+
+  const failed = [...earlier, ...diagnostics].flatMap((each) => (isError(each) && each.subject.client) || []);
+  const left = groupBy(
+    plan.steps.flatMap(({ action, receipt }) => (action === 'edited' && receipt?.before?.owners) || []),
+    ({ setup }) => setup,
+  );
+  const changes = removals.map((removal) =>
+    afterRemoval(context, removal, [...failed, ...clientsOf(left.get(removal.setup.id) ?? [])]),
+  );
+  return {
+    ...plan,
+    setups: changes.map(({ value }) => value),
+    diagnostics: [...diagnostics, ...changes.flatMap((each) => each.diagnostics)],
+  };
+}
+
+/** Whether a run does all that it was asked to. */
+export function isWhole(plan: Plan, diagnostics: Diagnostic[]): boolean {
+  return (
+    ![...diagnostics, ...plan.diagnostics].some(({ exitCode }) => exitCode) &&
+    !plan.steps.some(({ action }) => action === 'edited')
+  );
+}
+
+/** A project that is gone may have moved with its files, and then its entries cannot be called removed. */
+export function outOfReach(context: Context, setup: Setup): Diagnostic | undefined {
+  const { host, state, exists } = context;
+  const { project } = setup;
+  // A worktree's files are deleted with it.
+  const isGone =
+    project !== undefined &&
+    !(setup.repository && exists(setup.repository)) &&
+    !exists(project) &&
+    receiptsOf(state, setup.id).some(({ place }) => within(project, place.file));
+  if (!isGone || may(context, 'abandon')) return undefined;
+  const message = `The project of "${setupLabel(host, setup)}", ${tilde(host, project)}, is gone, and its files with it.`;
+  return difference(
+    'project-gone',
+    `${message} If it has moved, run this command there. If it was deleted, add --force.`,
+  );
+}
+
+export function whatStays({ kind, name, clients, receipt, after, action }: Step): Diagnostic[] {
+  if (action === 'keep' && receipt?.after && !kinds[kind].auxiliary) {
+    const sharers = clientsOf(receipt.after.owners).map((id) => clientById(id).name);
+    return [
+      note(
+        'info',
+        'still-shared',
+        `The ${kind} "${name}" stays: ${sharers.join(', ')} still has it in the same file.`,
+        clients[0],
+      ),
+    ];
+  }
+  if (serverOf({ kind, name }) !== name || !receipt?.before?.adopted || receipt.after || after === undefined) return [];
+  const message = `"${name}" was there before mcprig, so it stays as it was then. To take that out too, run: mcprig remove ${name}`;
+  return [note('info', 'was-adopted', message, clients[0])];
+}
+
+/** What a set-up remembers of a removal. `stuck` are the clients in which something had to stay. */
+export function afterRemoval(
+  { options, host, state }: Context,
+  { setup, servers }: Removal,
+  stuck: string[],
+): Staged<SetupChange> {
+  const change = (after: Partial<Setup> | undefined, ...diagnostics: Diagnostic[]): Staged<SetupChange> => ({
+    value: { id: setup.id, before: setup, after: after && { ...setup, ...after } },
+    diagnostics,
+  });
+  const served = clientsServed(state, setup.id);
+  const left = served.filter((id) => !isSelected(options, id) || stuck.includes(id));
+  const leaving = unique([...options.clients, ...served]).filter((id) => !left.includes(id));
+  if (!servers) {
+    const isOver = left.length === 0 && (options.clients.length === 0 || !setup.follows);
+    return change(isOver ? undefined : { skipped: unique([...setup.skipped, ...leaving]) });
+  }
+  const isEverywhere = options.clients.length + options.skipClients.length === 0;
+  if (isEverywhere && setup.source) {
+    const message = `Take ${[...servers].join(', ')} out of the manifest of "${setupLabel(host, setup)}" too, or its next setup brings that back.`;
+    return change({}, note('todo', 'still-in-manifest', message));
+  }
+  const excluded = [...servers].flatMap((server) =>
+    isEverywhere ? [{ server }] : leaving.map((client) => ({ server, client })),
+  );
+  return change({ excluded: [...setup.excluded, ...excluded] });
+}

@@ -1,0 +1,19 @@
+const labels = {
+  manifest: 'the manifest',
+  stored: 'what is stored',
+  shell: 'this shell',
+  'env-file': 'its env file',
+  earlier: 'an earlier set-up',
+  command: 'its command',
+  prompt: 'the prompt',
+  default: 'its default',
+  user: 'you',
+  entry: 'the entry',
+};
+
+/** Where a secret's value came from. An object names the client whose entry had it. */
+export type SecretOrigin = keyof typeof labels | { clientName: string };
+
+export function describeOrigin(origin: SecretOrigin): string {
+  return typeof origin === 'string' ? labels[origin] : `its entry in ${origin.clientName}`;
+}

@@ -1,0 +1,102 @@
+import type { Client } from '../clients/client.ts';
+import { showText } from '../clients/references.ts';
+import type { ServerSpec, StdioLaunch } from '../clients/spec.ts';
+import { uncarriedKeys } from '../clients/uncarried.ts';
+import { type Json, unique } from '../formats/value.ts';
+import { note, type Staged } from '../host/diagnostic.ts';
+import { entryName, forLocalCopy } from '../inventory/config-files.ts';
+import type { Context } from '../inventory/context.ts';
+import type { Entry } from '../inventory/scan.ts';
+import type { Slot } from '../inventory/slots.ts';
+import { excludeLine } from '../kinds/exclude.ts';
+import type { DirectClaim } from '../kinds/kind.ts';
+import { denyRulesFile } from '../kinds/permission.ts';
+import { misfitNotes } from '../kinds/server.ts';
+import { rewriteEntry } from '../kinds/server-entry.ts';
+import { entryClaim } from '../kinds/switch.ts';
+import { readDelivery } from '../launch/remote.ts';
+import { resolveLocalEntry } from '../resolve/entry-process.ts';
+import { resolveRemoteEntry } from '../resolve/entry-remote.ts';
+import type { SecretUpdate } from '../resolve/secrets.ts';
+import { readLogin } from '../secrets/login.ts';
+import { secretsInArguments } from '../secrets/recognise.ts';
+
+export interface Copy {
+  value: Json;
+  claims: DirectClaim[];
+  secrets: SecretUpdate[];
+}
+
+/**
+ * An entry that does in this slot what `source` does in its own client, and allows no more.
+ * Where there can be none, the diagnostics say why.
+ */
+export function copyEntry(context: Context, source: Entry, slot: Slot, tracked: Set<string>): Staged<Copy | undefined> {
+  const { name, scope, project } = source;
+  const { client, at } = slot;
+  const spec = source.spec as ServerSpec;
+  const skip = (reason: string): Staged<undefined> => ({
+    value: undefined,
+    diagnostics: [note('skip', 'not-copied', `${name}: ${reason}.`, client.id)],
+  });
+  const { vital, others } = uncarriedKeys(source.at.dialect, source.value);
+  if (vital[0]) return skip(`it cannot be given the setting "${vital[0]}" that ${source.client.name} has`);
+  const pattern = [...(spec.denyTools ?? []), ...(spec.onlyTools ?? [])].find((tool) => /[*?]/.test(tool));
+  if (pattern) return skip(`it cannot be given the rule for the tools "${pattern}" that ${source.client.name} has`);
+
+  const delivery = readDelivery(spec);
+  const isLoggedIn = delivery?.via === 'bridge' && readLogin(context.host, showText(delivery.remote.url));
+  const copied = delivery
+    ? resolveRemoteEntry(context, source, delivery, {
+        dialect: at.dialect,
+        client,
+        via: context.options.via ?? (isLoggedIn ? 'bridge' : undefined),
+      })
+    : resolveLocalEntry(context, source, spec, at.dialect);
+  if (typeof copied === 'string') return skip(copied);
+
+  const { timeout, startupTimeout, denyTools, onlyTools } = spec;
+  const rulesFile = denyTools && denyRulesFile(context, client, source, tracked);
+  const settings = { timeout, startupTimeout, onlyTools, denyTools: rulesFile ? undefined : denyTools };
+  const written = rewriteEntry(slot, entryName(client, name), { ...settings, ...copied.spec });
+  const diagnostics = misfitNotes(client, name, written);
+  const { value } = written;
+  if (value === undefined) return { value, diagnostics };
+
+  const own = [
+    ...(rulesFile ? denyClaims(client, name, denyTools, rulesFile) : []),
+    entryClaim(context, { ...slot, name, scope, project, value, at: scope === 'local' ? forLocalCopy(at) : at }, value),
+  ];
+  const created = scope === 'local' ? own.filter(({ place }) => !context.exists(place.file)) : [];
+  const lines = created.flatMap(({ place }) => excludeLine(project as string, place.file));
+  const tell = (message: string): number =>
+    diagnostics.push(note('info', 'setting-dropped', `${name}: ${message}`, client.id));
+  if (others.length > 0)
+    tell(`${source.client.name}'s ${others.map((key) => `"${key}"`).join(', ')} is not carried over.`);
+  if (copied.frozen.length > 0)
+    tell(`it cannot read ${unique(copied.frozen).join(', ')} by itself, so it gets today's value.`);
+  if (!delivery && secretsInArguments((spec.launch as StdioLaunch).args).length > 0) {
+    const message = `${name} takes a secret as an argument. That stays out of the copies' files, but it is visible in the process list.`;
+    diagnostics.push(note('warn', 'secret-in-argument', message));
+  }
+  const claims = [...own, ...lines.map((line) => ({ ...line, clients: [client.id] }))];
+  return { value: { value, claims, secrets: copied.secrets }, diagnostics };
+}
+
+/** Rules that deny these tools, in a client that has such rules. */
+function denyClaims(client: Client, server: string, tools: string[], file: string): DirectClaim[] {
+  return tools.flatMap((tool) => {
+    const rule = client.deny?.place?.(entryName(client, server), tool);
+    return rule
+      ? [
+          {
+            kind: 'permission',
+            name: `${server}/${tool}`,
+            clients: [client.id],
+            place: { file, format: 'json' },
+            ...rule,
+          },
+        ]
+      : [];
+  });
+}

@@ -1,0 +1,126 @@
+import { readEntry } from '../clients/read-entry.ts';
+import { clients } from '../clients/registry.ts';
+import type { ServerSpec } from '../clients/spec.ts';
+import { uncarriedKeys } from '../clients/uncarried.ts';
+import { equal, isEmpty, type Json, valueAt } from '../formats/value.ts';
+import type { Diagnostic } from '../host/diagnostic.ts';
+import { difference, type Staged, staged } from '../host/diagnostic.ts';
+import { trackedFiles } from '../host/git.ts';
+import { entryName } from '../inventory/config-files.ts';
+import type { Context } from '../inventory/context.ts';
+import type { Entry } from '../inventory/scan.ts';
+import { scanClients } from '../inventory/scan.ts';
+import type { DirectClaim } from '../kinds/kind.ts';
+import { launchIn, rewriteEntry, specStarting } from '../kinds/server-entry.ts';
+import { entryClaim, withProbe } from '../kinds/switch.ts';
+import { secretFilePaths } from '../launch/as-client.ts';
+import type { BridgeSpec } from '../launch/bridge-arguments.ts';
+import { type Delivery, readDelivery } from '../launch/remote.ts';
+import type { ServerChange } from '../plan/changes.ts';
+import { type Rerouting, resolveRemoteEntry } from '../resolve/entry-remote.ts';
+import type { SecretUpdate } from '../resolve/secrets.ts';
+import { renameClaims } from './rename.ts';
+import { disableEntry, enableEntry } from './switch.ts';
+import type { Selection, Transform } from './transform.ts';
+import { touchedVariables } from './transform.ts';
+import { withVariables } from './variables.ts';
+
+// A transform of entries that no manifest owns. Each is read into a `ServerSpec`, changed, and written back.
+
+/** The id of the change to a hand-made server. */
+export function changeId(name: string): string {
+  return `server ${name}`;
+}
+
+/** `renamed` are all the entries that the run renames. */
+export async function transformEntries(
+  context: Context,
+  { name, entries, transform }: Selection,
+  renamed: Entry[],
+): Promise<Staged<ServerChange>> {
+  const id = changeId(name);
+  if (transform.enabled !== undefined) {
+    const inProject = entries.filter(({ scope }) => scope === 'project').map(({ at }) => at.place.file);
+    const tracked = await trackedFiles(context.host, context.project ?? '', transform.enabled ? [] : inProject);
+    const { value: claims, diagnostics } = staged<DirectClaim>(
+      entries.flatMap((entry) =>
+        transform.enabled ? enableEntry(context, entry, id) : disableEntry(context, entry, tracked),
+      ),
+    );
+    return { value: { id, claims }, diagnostics };
+  }
+
+  const keys = new Set(entries.map(({ key }) => key));
+  const outside = (await scanClients(context, clients)).entries.filter(({ key }) => !keys.has(key));
+  const isShared = (file: string): boolean =>
+    outside.some((entry) => secretFilePaths(context.host, entry).includes(file));
+  const change = { id, claims: [] as DirectClaim[], secrets: [] as SecretUpdate[] };
+  const diagnostics: Diagnostic[] = [];
+  for (const entry of entries) {
+    const next = transform.route
+      ? rerouteEntry(context, entry, readDelivery(entry.spec) as Delivery, transform.route)
+      : relaunched(context, entry, transform, isShared);
+    if (typeof next === 'string') {
+      diagnostics.push(difference('not-copied', `${name} is left as it is: ${next}.`, entry.client.id));
+      continue;
+    }
+    const [claim, ...others] =
+      transform.rename === undefined
+        ? [
+            {
+              ...entryClaim(context, entry, next.value),
+              ...(equal(next.value, entry.value) && !entry.parked && { keeps: true as const }),
+            },
+          ]
+        : await renameClaims(context, entry, { name: transform.rename, value: next.value }, renamed);
+    change.claims.push(entry.spec?.disabled ? claim : withProbe(claim, entry, id), ...others);
+    change.secrets.push(...next.secrets);
+  }
+  return { value: change, diagnostics };
+}
+
+/** A local server with other variables or another version. A string says why its client cannot have that. */
+function relaunched(
+  context: Context,
+  entry: Entry,
+  transform: Transform,
+  isShared: (file: string) => boolean,
+): { value: Json; secrets: SecretUpdate[] } | string {
+  const { versions = {} } = transform;
+  const touched = touchedVariables(transform);
+  if (!launchIn(entry, entry.value) || (touched.length === 0 && isEmpty(versions)))
+    return { value: entry.value, secrets: [] };
+  const { process, secrets } = withVariables(context, entry, transform, isShared);
+  const argv = process.argv.map((word) => (valueAt(versions, [word]) as string | undefined) ?? word);
+  const spec = specStarting(context, entry, entry.value, { ...process, argv });
+  const { value, misfits } = rewriteEntry(entry, entry.name, {
+    ...spec,
+    passEnv: spec.passEnv?.filter((key) => !touched.includes(key)),
+  });
+  return value === undefined ? (misfits[0]?.reason as string) : { value, secrets };
+}
+
+/** The same server in the same client, reached another way. A string says why it cannot be. */
+export function rerouteEntry(
+  context: Context,
+  entry: Entry,
+  delivery: BridgeSpec,
+  how: Pick<Rerouting, 'via' | 'given'>,
+): { value: Json; secrets: SecretUpdate[] } | string {
+  const { at, client, name, value } = entry;
+  const [vital] = uncarriedKeys(at.dialect, value).vital;
+  if (vital) return `the bridge cannot take its setting "${vital}"`;
+  const copied = resolveRemoteEntry(context, entry, delivery, { dialect: at.dialect, client, ...how });
+  if (typeof copied === 'string') return copied;
+  const { timeout, startupTimeout, denyTools, onlyTools } = readEntry(at.dialect, value) as ServerSpec;
+  const next = rewriteEntry(entry, entryName(client, name), {
+    timeout,
+    startupTimeout,
+    denyTools,
+    onlyTools,
+    ...copied.spec,
+  });
+  return next.value === undefined
+    ? (next.misfits[0]?.reason as string)
+    : { value: next.value, secrets: copied.secrets };
+}

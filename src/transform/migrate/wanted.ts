@@ -1,0 +1,99 @@
+import { memoize } from '../../host/memo.ts';
+import type { Context } from '../../inventory/context.ts';
+import { type Entry, isVisibleHere } from '../../inventory/scan.ts';
+import { withoutInputs } from '../../manifest/inputs.ts';
+import type { Scope, Server } from '../../manifest/schema.ts';
+import { requestAgain, requestFor } from '../../resolve/requests.ts';
+import { withSecretIds } from '../../resolve/secret-ids.ts';
+import type { NamedServer } from '../../resolve/servers.ts';
+import type { SetupRequest } from '../../resolve/setup-request.ts';
+import { isAgreed } from '../../resolve/trust.ts';
+import { type Loaded, loadNearestManifest } from '../../sources/load.ts';
+import { serverIn } from '../../store/setups.ts';
+import type { Setup } from '../../store/state.ts';
+
+/** The server that a manifest has for an entry, in a set-up placed in the entry's own project. */
+export interface Wanted extends NamedServer {
+  request: SetupRequest;
+}
+
+/** The manifest that `migrate` goes by for entries that no set-up owns. `isNamed` if the user gave its path. */
+export interface ManifestAtHand {
+  loaded: Loaded;
+  isNamed: boolean;
+}
+
+/** What an entry is compared with: its own set-up's manifest, its project's, or the one at hand. */
+export async function wantedFor(
+  context: Context,
+  entry: Entry,
+  given: ManifestAtHand | undefined,
+): Promise<Wanted | undefined> {
+  const { name, project, setup } = entry;
+  const loaded = given && (await mayChange(context, given, entry)) ? given.loaded : undefined;
+  if (setup) {
+    const request = await currentRequest(context, setup);
+    const declared = serverIn(request.setup.manifest, name);
+    const server = declared && withoutInputs(declared, setup.omitted);
+    // Claude Code files a worktree's entries under its main checkout, which owns them once the worktree is gone.
+    const placed =
+      setup.project && !context.exists(setup.project) ? { ...request, setup: { ...request.setup, project } } : request;
+    // The manifest at hand may know of renames that the set-up's copy does not.
+    return (
+      server && { request: placed, name, server: { migrate: serverIn(loaded?.manifest, name)?.migrate, ...server } }
+    );
+  }
+  const own = project && project !== context.project ? await loadProjectManifest(context, project) : undefined;
+  const chosen = [own, loaded].find((each) => serverIn(each?.manifest, name));
+  if (!chosen) return undefined;
+  const request = placedRequest(
+    chosen,
+    context,
+    chosen.manifest.name ?? (chosen.source ? undefined : name),
+    project ? entry.scope : 'user',
+    project,
+  );
+  return { request, name, server: serverIn(chosen.manifest, name) as Server };
+}
+
+/** A repository's manifest reaches entries outside its project only once it has been set up, or named on the command line. */
+async function mayChange(context: Context, { loaded, isNamed }: ManifestAtHand, entry: Entry): Promise<boolean> {
+  const isInside = entry.scope !== 'user' && isVisibleHere(context, entry);
+  return isNamed || isInside || !loaded.origin || wasSetUp(loaded, context);
+}
+
+const wasSetUp = memoize(
+  async (loaded: Loaded, context: Context) => {
+    const own = context.state.setups.filter(({ source }) => source === loaded.source);
+    return (await Promise.all(own.map((before) => currentRequest(context, before)))).some((request) =>
+      isAgreed(context, request),
+    );
+  },
+  () => '',
+);
+
+const currentRequest = memoize(
+  async (context: Context, setup: Setup) => {
+    const request = await requestAgain(context, setup);
+    return { ...request, setup: withSecretIds(context, request) };
+  },
+  ({ id }) => id,
+);
+
+const loadProjectManifest = memoize(({ host }: Context, project: string) =>
+  loadNearestManifest({ ...host, cwd: project }),
+);
+
+const placedRequest = memoize(
+  (
+    loaded: Loaded,
+    context: Context,
+    name: string | undefined,
+    scope: Scope,
+    project: string | undefined,
+  ): SetupRequest => {
+    const request = requestFor(context, loaded, name, { scope, project: project ?? loaded.folder });
+    return { ...request, setup: withSecretIds(context, { ...request, setup: { ...request.setup, project } }) };
+  },
+  (_, ...rest) => JSON.stringify(rest),
+);

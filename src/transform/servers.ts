@@ -1,0 +1,109 @@
+import path from 'node:path';
+import { groupBy, uniqueBy } from '../formats/value.ts';
+import type { Staged } from '../host/diagnostic.ts';
+import { note } from '../host/diagnostic.ts';
+import { exit } from '../host/failure.ts';
+import { memoize } from '../host/memo.ts';
+import type { Context } from '../inventory/context.ts';
+import type { Entry } from '../inventory/scan.ts';
+import { readDelivery } from '../launch/remote.ts';
+import type { Desired } from '../plan/desired.ts';
+import { receiptsFor } from '../plan/lock-file.ts';
+import { requestFor } from '../resolve/requests.ts';
+import { loadNearestManifest } from '../sources/load.ts';
+import { serverIn } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
+import { transformEntries } from './entry.ts';
+import type { Owned } from './manifest.ts';
+import { manifestFile, transformManifest } from './manifest.ts';
+import type { Selection, Transform } from './transform.ts';
+
+export type Transformed = Required<Pick<Desired, 'setups' | 'changes' | 'together'>>;
+
+/** The desired state in which these servers are transformed: in their manifests where they have one, and else entry by entry. */
+export async function transformServers(context: Context, selections: Selection[]): Promise<Staged<Transformed>> {
+  const owned: Owned[] = [];
+  const handMade: Selection[] = [];
+  for (const selection of selections) {
+    const owners = await Promise.all(selection.entries.map((entry) => findOwner(context, entry, selection.transform)));
+    const entriesOwnedBy = (id: string | undefined): Entry[] =>
+      selection.entries.filter((_, at) => owners[at]?.id === id);
+    for (const setup of uniqueBy(
+      owners.filter((each) => each !== undefined),
+      ({ id }) => id,
+    ))
+      owned.push({ ...selection, entries: entriesOwnedBy(setup.id), setup });
+    if (entriesOwnedBy(undefined).length > 0) handMade.push({ ...selection, entries: entriesOwnedBy(undefined) });
+  }
+
+  const renamed = selections.flatMap(({ entries, transform }) => (transform.rename === undefined ? [] : entries));
+  const byManifest = groupBy(owned, ({ setup }) => manifestFile(setup) ?? setup.id);
+  const manifests = await Promise.all(
+    [...byManifest.values()].map((same) => transformManifest(context, same, renamed)),
+  );
+  const direct = await Promise.all(handMade.map((selection) => transformEntries(context, selection, renamed)));
+  // A manifest changes for all its clients at once, and a hand-made server should not be left in two versions.
+  const isAllOrNothing = selections.some(({ transform: { route, enabled } }) => !route && enabled === undefined);
+  const groups = [
+    ...manifests.map(({ setups }) => setups.map(({ setup }) => setup.id)),
+    ...direct.map(({ value }) => [value.id]),
+  ];
+  return {
+    value: {
+      setups: manifests.flatMap(({ setups }) => setups),
+      changes: [...manifests.flatMap(({ changes }) => changes), ...direct.map(({ value }) => value)],
+      together: isAllOrNothing ? groups : [],
+    },
+    diagnostics: direct.flatMap(({ diagnostics }) => diagnostics),
+  };
+}
+
+/** Sets how a remote server is reached. A team's entries change only under `--scope project`; a key that they then lack is a difference. */
+export async function routeServer(
+  context: Context,
+  entries: Entry[],
+  route: Transform['route'],
+): Promise<Staged<Transformed>> {
+  const left = entries.filter(({ scope }) => scope === 'project' && context.options.scope !== 'project');
+  const own = entries.filter((entry) => !left.includes(entry));
+  const { name } = entries.find(({ setup }) => setup) ?? (entries[0] as Entry);
+  const { value, diagnostics } = await transformServers(context, [{ name, entries: own, transform: { route } }]);
+  const message = `${name} is in the team's file. To change that for everyone, add --scope project.`;
+  const told = left
+    .filter(({ spec }) => route?.given || readDelivery(spec)?.via !== 'bridge')
+    .map(({ client }) => ({
+      ...note('skip', 'shared-file', message, client.id),
+      ...(route?.given && { exitCode: exit.differs }),
+    }));
+  return { value, diagnostics: [...diagnostics, ...told] };
+}
+
+/** The set-up through which an entry is changed. A switch is the user's own, and so is an addition to a manifest that is not a file. */
+async function findOwner(context: Context, entry: Entry, transform: Transform): Promise<Setup | undefined> {
+  if (transform.enabled !== undefined) return undefined;
+  const { setup = await clonedSetup(context, entry) } = entry;
+  const isEditable = setup?.source === undefined || path.isAbsolute(setup.source);
+  return isEditable || transform.route ? setup : undefined;
+}
+
+/** In a fresh clone there is no receipt, but the team's manifest owns the committed entries of its servers all the same. */
+export async function clonedSetup(
+  context: Context,
+  { scope, project, name, client, key }: Entry,
+): Promise<Setup | undefined> {
+  const setup = scope === 'project' && project === context.project ? await teamSetup(context) : undefined;
+  const server = serverIn(setup?.manifest, name);
+  const isOwned = server ? server.clients?.[client.id] !== false : setup && receiptsFor(context, setup).has(key);
+  return isOwned ? setup : undefined;
+}
+
+const teamSetup = memoize(async (context: Context): Promise<Setup | undefined> => {
+  const loaded = await loadNearestManifest(context.host, context.state);
+  if (loaded?.manifest.scope !== 'project') return undefined;
+  const { setup, before } = requestFor(context, loaded, loaded.manifest.name, {
+    scope: 'project',
+    project: context.project,
+  });
+  // Here `--client` selects entries, and does not choose the set-up's clients.
+  return before ? setup : { ...setup, follows: true };
+});

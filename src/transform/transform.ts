@@ -1,0 +1,30 @@
+import type { Entry } from '../inventory/scan.ts';
+import type { Rerouting } from '../resolve/entry-remote.ts';
+import type { Loaded } from '../sources/load.ts';
+
+/** What a command changes about a server, whether a manifest owns it or it is hand-made. */
+export interface Transform {
+  env?: Record<string, string>;
+  unset?: string[];
+  rename?: string;
+  /** By the argument that names a package's version: its replacement. */
+  versions?: Record<string, string>;
+  /** A newer registry record. */
+  record?: Loaded;
+  /** How a remote server is reached, and the keys to store for it. */
+  route?: Pick<Rerouting, 'via' | 'given'>;
+  /** Switches it on or off. */
+  enabled?: boolean;
+}
+
+/** One server's entries, and what is done to them. */
+export interface Selection {
+  name: string;
+  entries: Entry[];
+  transform: Transform;
+}
+
+/** The variables that a transform sets or takes out. */
+export function touchedVariables({ env = {}, unset = [] }: Transform): string[] {
+  return [...Object.keys(env), ...unset];
+}
