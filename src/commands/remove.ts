@@ -115,7 +115,7 @@ async function unmanagedEntries(
     },
   );
   const diagnostics = [
-    // The server may stand in a file that cannot be read, so its removal cannot be called done.
+    // A file that cannot be read may still have the server, so it is an error for that client.
     ...files.flatMap(({ client, failure }) => (failure ? [toDiagnostic(failure, { client: client.id })] : [])),
     ...[...rest]
       .filter((name) => select(name).length === 0)

@@ -5,6 +5,7 @@ import { readEntry } from '../clients/read-entry.ts';
 import type { ServerSpec } from '../clients/spec.ts';
 import type { Json, JsonMap } from '../formats/value.ts';
 import { contains, equal, startsWith, valueAt, withValue } from '../formats/value.ts';
+import { memoize } from '../host/memo.ts';
 import { entryName, forScope, pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import { receiptsByKey } from '../inventory/context.ts';
@@ -36,10 +37,17 @@ export function otherServerTest(
     const spec = readEntry(dialect, value);
     return (
       spec !== undefined &&
-      (!isSameServer(context, setup, resolved.server, spec) || (isWary && changesLaunch(resolved, spec)))
+      (!isSameServer(context, setup, resolved.server, spec, destinationsFor(resolved, context, setup)) ||
+        (isWary && changesLaunch(resolved, spec)))
     );
   };
 }
+
+/** They are the same for every client. */
+const destinationsFor = memoize(
+  (resolved: ResolvedServer, context: Context, setup: Setup) => serverDestinations(context, setup, resolved.server),
+  () => '',
+);
 
 /** Whether a local server has arguments or variables that an entry lacks. Those could send the entry's key anywhere. */
 function changesLaunch(resolved: ResolvedServer, { launch }: ServerSpec): boolean {
@@ -53,9 +61,15 @@ function changesLaunch(resolved: ResolvedServer, { launch }: ServerSpec): boolea
 }
 
 /** Whether an entry leads where a manifest's server does, or is an old form that the manifest may claim. */
-export function isSameServer(context: Context, setup: Setup, server: Server, spec: ServerSpec): boolean {
+export function isSameServer(
+  context: Context,
+  setup: Setup,
+  server: Server,
+  spec: ServerSpec,
+  destinations: string[] = serverDestinations(context, setup, server),
+): boolean {
   const found = findDestination(spec, setup.project);
-  if (serverDestinations(context, setup, server).includes(found)) return true;
+  if (destinations.includes(found)) return true;
   if (spec.launch.transport !== 'stdio' || !policyFor(context.host, setup).joinsEntries) return false;
   return legacyArgsIn(decodeLaunch(spec.launch).argv, server) !== undefined;
 }

@@ -1,5 +1,4 @@
 import type { Dialect } from '../clients/dialect.ts';
-import { clientById } from '../clients/registry.ts';
 import type { Tree } from '../formats/document.ts';
 import type { Path } from '../formats/path.ts';
 import { locate, read } from '../formats/path.ts';
@@ -10,10 +9,10 @@ import { addedKeys, changedKeys, editsBetween, merged, restored, usuallyImplied,
 import { isSame, kinds } from '../kinds/registry.ts';
 import { neutralPart } from '../kinds/server-replacement.ts';
 import { hasErasedSecret } from '../secrets/eraser.ts';
-import { looksSecret, secretsIn, variableMaps } from '../secrets/recognise.ts';
 import type { JournalStep } from '../store/journal.ts';
-import { clientsOf, type Owner, type Receipt } from '../store/state.ts';
+import type { Owner, Receipt } from '../store/state.ts';
 import { type Action, type Edit, type HandEdits, reversed, type Step } from '../store/step.ts';
+import { additionsLost, additionsTo, changesTo, credentialsTyped, listClientKeys } from './hand-edits.ts';
 
 // The one comparison: what is wanted, what is found, and what mcprig last wrote.
 
@@ -266,69 +265,4 @@ function chooseAction(edits: Edit[], found: Json | undefined, isOurs: boolean | 
   if (edits.length === 0) return 'keep';
   if (found === undefined) return 'add';
   return isOurs ? 'update' : 'adopt';
-}
-
-/** How the user has changed what mcprig wrote, to something other than `wanted`. */
-function changesTo(
-  found: Found,
-  receipt: Receipt,
-  wanted: Json | undefined,
-  implied?: string[][],
-): HandEdits | undefined {
-  if (found.value === undefined) return undefined;
-  if (found.isMisplaced) return { cause: 'changed', keys: [] };
-  return handEditsAt('changed', changedKeys(found.value, receipt.value, wanted, implied));
-}
-
-/** What the user has added to what mcprig wrote. In a team's file, which git keeps, only a credential counts. */
-function additionsTo(
-  found: Json,
-  receipt: Receipt,
-  counts: (path: string[]) => boolean = () => true,
-): HandEdits | undefined {
-  const added = addedKeys(found, receipt.value, listClientKeys(receipt, clientsOf(receipt.owners)));
-  return handEditsAt(
-    'added',
-    added.filter((path) => (!receipt.place.shared || isCredential(found, path)) && counts(path)),
-  );
-}
-
-/** The variables and headers that the user added and that an update would drop; and a credential that it would overwrite. */
-function additionsLost(
-  found: Json | undefined,
-  after: Json,
-  receipt: Receipt,
-  original: Json | undefined,
-): HandEdits | undefined {
-  if (found === undefined || equal(found, after)) return undefined;
-  return additionsTo(found, receipt, (path) => {
-    const [was, now] = [valueAt(found, path), valueAt(after, path)];
-    const isLost =
-      variableMaps.test(path.at(-2) ?? '') && (now === undefined || (now !== was && isCredential(found, path)));
-    // What stood there before an adoption comes back on removal.
-    return isLost && valueAt(original, path) !== was;
-  });
-}
-
-/** Where the user has typed a credential into what mcprig wrote, and `after` would lose it. */
-function credentialsTyped(found: Json | undefined, receipt: Receipt, after: Json | undefined): HandEdits | undefined {
-  if (found === undefined) return undefined;
-  const kept = secretsIn([receipt.value, after ?? null], false);
-  const hasNew = (path: string[]): boolean =>
-    secretsIn(valueAt(found, path), false, path.at(-1), variableMaps.test(path.at(-2) ?? '')).some(
-      (each) => !kept.includes(each),
-    );
-  return handEditsAt('changed', changedKeys(found, receipt.value, after, usuallyImplied).filter(hasNew));
-}
-
-function isCredential(entry: Json, path: string[]): boolean {
-  return looksSecret(path.at(-1) ?? '', String(valueAt(entry, path)));
-}
-
-function listClientKeys({ kind }: Pick<Target, 'kind'>, clients: string[]): string[] {
-  return clients.flatMap((id) => kinds[kind].clientKeys?.(clientById(id)) ?? []);
-}
-
-function handEditsAt(cause: HandEdits['cause'], paths: string[][]): HandEdits | undefined {
-  return paths.length > 0 ? { cause, keys: paths.map((path) => path.join('.')).filter(Boolean) } : undefined;
 }

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { clients } from '../clients/registry.ts';
-import { compact, equal, groupBy, unique } from '../formats/value.ts';
+import { equal, groupBy, unique } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
@@ -9,44 +9,24 @@ import type { Entry } from '../inventory/scan.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { serverOf, trackedIn } from '../kinds/registry.ts';
 import { rulesName } from '../kinds/rules.ts';
-import { inputOf } from '../manifest/inputs.ts';
-import type { Server } from '../manifest/schema.ts';
-import { serverTables } from '../manifest/schema.ts';
 import type { ServerChange } from '../plan/changes.ts';
 import { receiptsFor } from '../plan/lock-file.ts';
 import { onlyServers } from '../resolve/part.ts';
 import { requestAgain } from '../resolve/requests.ts';
 import { forClients } from '../resolve/resolve.ts';
-import { activeServers } from '../resolve/servers.ts';
 import type { Detected, SetupRequest } from '../resolve/setup-request.ts';
-import {
-  noSecrets,
-  pickSecrets,
-  readSecretFile,
-  secretNamesIn,
-  secretPath,
-  withoutSecrets,
-  withSecrets,
-} from '../secrets/file.ts';
-import { secretNames, withoutLiterals } from '../secrets/literals.ts';
 import { loadManifestFile } from '../sources/load.ts';
 import { isPersonal, localFilePath } from '../sources/overrides.ts';
-import { secretsId, serverIn, setupLabel, setupsById } from '../store/setups.ts';
+import { serverIn, setupLabel, setupsById } from '../store/setups.ts';
 import type { ConfigFile, Receipt, Setup } from '../store/state.ts';
 import { clientsOf } from '../store/state.ts';
+import { layerEdit, refuseLostSecrets, withChoices, withRename } from './choices.ts';
 import { transformEntries } from './entry.ts';
-import type { LayerEdit } from './layers.ts';
 import { editLayers } from './layers.ts';
-import { withRecord } from './record.ts';
-import type { Selection, Transform } from './transform.ts';
+import type { Owned } from './transform.ts';
 import { touchedVariables } from './transform.ts';
 
 // A transform of servers that set-ups own: their manifest changes, and the set-ups are applied for those servers.
-
-/** A selection of entries that one set-up owns. */
-export interface Owned extends Selection {
-  setup: Setup;
-}
 
 /** The file that a set-up was made from. One user's overrides belong to the team's manifest beside them. */
 export function manifestFile({ source }: Setup): string | undefined {
@@ -125,25 +105,6 @@ export async function transformManifest(
   return { setups, changes };
 }
 
-/** A value is stored only for a server that is started, so one for a disabled server would be dropped. */
-function refuseLostSecrets(
-  { name, rename = name, values }: ReturnType<typeof layerEdit>,
-  requests: SetupRequest[],
-): void {
-  const stored = requests.flatMap(({ setup }) =>
-    activeServers(setup).flatMap((each) =>
-      each.name === rename && !setup.idle?.includes(rename) ? secretNames(each.server) : [],
-    ),
-  );
-  const lost = Object.keys(values).find((key) => !stored.includes(key));
-  if (lost)
-    throw usageFailure(
-      `"${name}" is disabled in its manifest or your overrides, so ${lost} cannot be stored.`,
-      'Take "disabled" out there and run `mcprig setup`, then repeat this command.',
-      'switched-off',
-    );
-}
-
 /** A set-up for these clients, with no detection. */
 export async function withClients(context: Context, request: SetupRequest, ids: string[]): Promise<Detected> {
   const chosen = clients.filter(({ id }) => ids.includes(id));
@@ -168,111 +129,14 @@ async function reloaded(
   return { ...(await requestAgain(context, setup, loaded)), before: isStored ? setup : undefined };
 }
 
-/** A transform in a manifest's terms, in which a secret has its name and no value. */
-function layerEdit(
-  { options }: Context,
-  name: string,
-  transform: Transform,
-  setups: Setup[],
-): LayerEdit & { values: Record<string, string> } {
-  const { env = {}, unset = [], rename, versions = {}, route } = transform;
-  const manifests = setups.map(({ manifest }) => manifest);
-  const isShared = setups.some(({ scope }) => scope === 'project');
-  const servers = manifests.flatMap((manifest) => serverIn(manifest, name) ?? serverIn(manifest, rename ?? name) ?? []);
-  if (servers.length === 0) throw usageFailure(`"${name}" is no longer in its manifest.`, 'First run: mcprig setup');
-  const declared = servers.flatMap((server) => server.secrets ?? []).filter((key) => Object.hasOwn(env, key));
-  const { manifest, literals } = withoutLiterals(
-    { mcpServers: { [name]: { command: '-', env, secrets: unique(declared) } } },
-    { plain: options.plain ?? [] },
-  );
-  const { env: plain = {}, secrets = [] } = serverIn(manifest, name) as Server;
-  const keys = isShared && route?.given ? secretNamesIn(route.given) : [];
-  const inputs = keys.filter((key) => !manifests.some((each) => inputOf(each, key)));
-  return {
-    name,
-    rename,
-    versions,
-    unset,
-    inputs,
-    env: plain,
-    secrets,
-    values: Object.fromEntries(literals.map((each) => [each.name, each.value])),
-  };
-}
-
-/** A record with a server under its new name, wherever the record has that name. */
-function withRename(setup: Setup, { name, transform: { rename } }: Owned): Setup {
-  const server = serverIn(setup.manifest, name);
-  if (rename === undefined || !server) return setup;
-  const moved = <Value>(table: Record<string, Value> | undefined): Record<string, Value> | undefined =>
-    table && Object.fromEntries(Object.entries(table).map(([key, value]) => [key === name ? rename : key, value]));
-  const hasOwnFile = setup.scope !== 'project' && secretNames(server).length > 0;
-  return {
-    ...setup,
-    name: setup.name === name && !setup.manifest.name ? rename : setup.name,
-    manifest: compact({
-      ...setup.manifest,
-      ...Object.fromEntries(serverTables.map((key) => [key, moved<unknown>(setup.manifest[key])])),
-    }),
-    via: moved(setup.via),
-    keys: moved(setup.keys),
-    secretIds: moved(hasOwnFile ? { ...setup.secretIds, [name]: secretsId(setup, name) } : setup.secretIds),
-    idle: setup.idle?.map((each) => (each === name ? rename : each)),
-    excluded: setup.excluded.map((each) => (each.server === name ? { ...each, server: rename } : each)),
-  };
-}
-
-/** The request with what a transform sets outside the manifest: the route, and the values of secrets. `current` is the set-up before it. */
-function withChoices(
-  context: Context,
-  request: SetupRequest,
-  { name, transform }: Owned,
-  current: Setup,
-  edits: ReturnType<typeof layerEdit>[],
-): SetupRequest {
-  const { host } = context;
-  const { rename = name, route, record, versions } = transform;
-  if (record) return withRecord(request, name, record);
-  const { platforms: _, ...server } = serverIn(request.setup.manifest, rename) ?? {};
-  if (Object.keys(versions ?? {}).some((word) => JSON.stringify(server).includes(JSON.stringify(word))))
-    throw usageFailure(
-      `The version of "${name}" is not in a list of "args" in its manifest.`,
-      'Change it there yourself, then run: mcprig setup',
-      'unsupported',
-    );
-  if (versions) return request;
-
-  const touched = touchedVariables(transform);
-  const values = edits.find((edit) => edit.name === name)?.values ?? {};
-  const given = route?.given ?? pickSecrets({ values }, (key) => secretNames(server).includes(key));
-  const found = readSecretFile(
-    host,
-    secretPath(host, secretsId(current, serverIn(current.manifest, name) ? name : rename), current.project),
-  );
-  const keys = Object.fromEntries(secretNamesIn(given).map((key) => [key, 'all' as const]));
-  const { setup } = request;
-  return {
-    ...request,
-    setup: {
-      ...setup,
-      ...(route?.via && { via: { ...setup.via, [name]: route.via } }),
-      ...(route?.given && { keys: { ...setup.keys, [name]: { ...setup.keys?.[name], ...keys } } }),
-    },
-    literals: request.literals.filter((each) => each.server !== rename || !touched.includes(each.name)),
-    stored:
-      found || secretNamesIn(given).length > 0
-        ? { ...request.stored, [rename]: withSecrets(withoutSecrets(found ?? noSecrets, touched), given) }
-        : request.stored,
-    rerouted: route ? [...(request.rerouted ?? []), name] : request.rerouted,
-  };
-}
-
 /** Whether the change leaves the set-up's hooks, settings and rules as they are. */
 function isSeparable(current: Setup, next: Setup, own: Owned[]): boolean {
   const texts = [next.rules, ...Object.values(next.clientRules ?? {})].filter((text) => typeof text === 'string');
   const others = ({ manifest }: Setup): unknown[] => [manifest.hooks, manifest.settings];
   const isRenamed = own.some(({ transform }) => transform.rename !== undefined);
-  if (texts.some((text) => text.includes('${snippet}'))) return false;
+  // A rename that failed for a client has changed the manifest already, and has left all that client's parts behind.
+  const isResumed = own.some(({ name }) => !serverIn(current.manifest, name));
+  if (isResumed || texts.some((text) => text.includes('${snippet}'))) return false;
   return (
     !isRenamed ||
     (equal(others(current), others(next)) && (texts.length === 0 || rulesName(current) === rulesName(next)))

@@ -11,7 +11,6 @@ import type { Entry } from '../inventory/scan.ts';
 import { knownProjects, scanClients } from '../inventory/scan.ts';
 import { excludeLine } from '../kinds/exclude.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
-import { serverOf } from '../kinds/registry.ts';
 import { entryClaim } from '../kinds/switch.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { scopes } from '../manifest/schema.ts';
@@ -139,7 +138,7 @@ function isWrittenBySetup(context: Context, entry: Entry, file: string, { path: 
       JSON.stringify([each.path, each.value, each.group]).includes(JSON.stringify(text)),
   );
   const owner = receipt && setupsById(context.state).get(receipt.owners[0]?.setup ?? '');
-  if (!receipt || !owner || serverOf(receipt) === entry.name || serverIn(owner.manifest, entry.name))
+  if (!receipt || !owner || owner.id === entry.setup?.id || serverIn(owner.manifest, entry.name))
     return receipt !== undefined;
   throw usageFailure(
     `The set-up "${setupLabel(context.host, owner)}" has a ${receipt.kind} for "${text}", which would no longer apply.`,

@@ -14,9 +14,8 @@ import { loadNearestManifest } from '../sources/load.ts';
 import { serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { transformEntries } from './entry.ts';
-import type { Owned } from './manifest.ts';
 import { manifestFile, transformManifest } from './manifest.ts';
-import type { Selection, Transform } from './transform.ts';
+import type { Owned, Selection, Transform } from './transform.ts';
 
 export type Transformed = Required<Pick<Desired, 'setups' | 'changes' | 'together'>>;
 

@@ -1,6 +1,7 @@
 import type { Entry } from '../inventory/scan.ts';
 import type { Rerouting } from '../resolve/entry-remote.ts';
 import type { Loaded } from '../sources/load.ts';
+import type { Setup } from '../store/state.ts';
 
 /** What a command changes about a server, whether a manifest owns it or it is hand-made. */
 export interface Transform {
@@ -27,4 +28,9 @@ export interface Selection {
 /** The variables that a transform sets or takes out. */
 export function touchedVariables({ env = {}, unset = [] }: Transform): string[] {
   return [...Object.keys(env), ...unset];
+}
+
+/** A selection of entries that one set-up owns. */
+export interface Owned extends Selection {
+  setup: Setup;
 }

@@ -39,6 +39,26 @@ test("a rename carries rules, matchers, allow lists and other projects' switches
   expect(box.files()).toEqual(before);
 });
 
+test("a second run finishes a rename that failed for one client, its manifest's hook included", async () => {
+  const box = machine(['.codex', '.cursor']);
+  box.write('m.json', {
+    mcpServers: { a: notes },
+    hooks: [{ event: 'pre-tool', command: 'notes', matcher: 'mcp__a__.*' }],
+  });
+  await box.expect(0, `setup m.json ${YES}`);
+  fs.chmodSync(box.at('.codex/config.toml'), 0o444);
+  await box.expect(1, `edit a --rename z ${YES}`);
+  fs.chmodSync(box.at('.codex/config.toml'), 0o644);
+  await box.expect(0, `edit a --rename z ${YES}`);
+  expect(
+    box
+      .json('.codex/hooks.json')
+      .hooks.PreToolUse.map(({ matcher }) => matcher)
+      .filter(Boolean),
+  ).toEqual(['mcp__z__.*']);
+  await box.expect(0, 'setup m.json --check');
+});
+
 test('an edit, a rename and two undos give the original bytes', async () => {
   const box = machine();
   box.write(CURSOR, { mcpServers: { a: notes } });

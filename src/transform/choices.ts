@@ -1,0 +1,141 @@
+import { compact, unique } from '../formats/value.ts';
+import { usageFailure } from '../host/failure.ts';
+import type { Context } from '../inventory/context.ts';
+import { inputOf } from '../manifest/inputs.ts';
+import type { Server } from '../manifest/schema.ts';
+import { serverTables } from '../manifest/schema.ts';
+import { activeServers } from '../resolve/servers.ts';
+import type { SetupRequest } from '../resolve/setup-request.ts';
+import {
+  noSecrets,
+  pickSecrets,
+  readSecretFile,
+  secretNamesIn,
+  secretPath,
+  withoutSecrets,
+  withSecrets,
+} from '../secrets/file.ts';
+import { secretNames, withoutLiterals } from '../secrets/literals.ts';
+import { secretsId, serverIn } from '../store/setups.ts';
+import type { Setup } from '../store/state.ts';
+import type { LayerEdit } from './layers.ts';
+import { withRecord } from './record.ts';
+import type { Owned, Transform } from './transform.ts';
+import { touchedVariables } from './transform.ts';
+
+// The part of a transform that is not in the manifest's text: secrets, routes, and the names in a set-up's record.
+
+/** `values` are those of the secrets that it names. */
+export interface ServerEdit extends LayerEdit {
+  values: Record<string, string>;
+}
+
+/** A transform in a manifest's terms, in which a secret has its name and no value. */
+export function layerEdit({ options }: Context, name: string, transform: Transform, setups: Setup[]): ServerEdit {
+  const { env = {}, unset = [], rename, versions = {}, route } = transform;
+  const manifests = setups.map(({ manifest }) => manifest);
+  const isShared = setups.some(({ scope }) => scope === 'project');
+  const servers = manifests.flatMap((manifest) => serverIn(manifest, name) ?? serverIn(manifest, rename ?? name) ?? []);
+  if (servers.length === 0) throw usageFailure(`"${name}" is no longer in its manifest.`, 'First run: mcprig setup');
+  const declared = servers.flatMap((server) => server.secrets ?? []).filter((key) => Object.hasOwn(env, key));
+  const { manifest, literals } = withoutLiterals(
+    { mcpServers: { [name]: { command: '-', env, secrets: unique(declared) } } },
+    { plain: options.plain ?? [] },
+  );
+  const { env: plain = {}, secrets = [] } = serverIn(manifest, name) as Server;
+  const keys = isShared && route?.given ? secretNamesIn(route.given) : [];
+  const inputs = keys.filter((key) => !manifests.some((each) => inputOf(each, key)));
+  return {
+    name,
+    rename,
+    versions,
+    unset,
+    inputs,
+    env: plain,
+    secrets,
+    values: Object.fromEntries(literals.map((each) => [each.name, each.value])),
+  };
+}
+
+/** A record with a server under its new name, wherever the record has that name. */
+export function withRename(setup: Setup, { name, transform: { rename } }: Owned): Setup {
+  const server = serverIn(setup.manifest, name);
+  if (rename === undefined || !server) return setup;
+  const moved = <Value>(table: Record<string, Value> | undefined): Record<string, Value> | undefined =>
+    table && Object.fromEntries(Object.entries(table).map(([key, value]) => [key === name ? rename : key, value]));
+  const hasOwnFile = setup.scope !== 'project' && secretNames(server).length > 0;
+  return {
+    ...setup,
+    name: setup.name === name && !setup.manifest.name ? rename : setup.name,
+    manifest: compact({
+      ...setup.manifest,
+      ...Object.fromEntries(serverTables.map((key) => [key, moved<unknown>(setup.manifest[key])])),
+    }),
+    via: moved(setup.via),
+    keys: moved(setup.keys),
+    secretIds: moved(hasOwnFile ? { ...setup.secretIds, [name]: secretsId(setup, name) } : setup.secretIds),
+    idle: setup.idle?.map((each) => (each === name ? rename : each)),
+    excluded: setup.excluded.map((each) => (each.server === name ? { ...each, server: rename } : each)),
+  };
+}
+
+/** The request with what a transform sets outside the manifest: the route, and the values of secrets. `current` is the set-up before it. */
+export function withChoices(
+  context: Context,
+  request: SetupRequest,
+  { name, transform }: Owned,
+  current: Setup,
+  edits: ServerEdit[],
+): SetupRequest {
+  const { host } = context;
+  const { rename = name, route, record, versions } = transform;
+  if (record) return withRecord(request, name, record);
+  const { platforms: _, ...server } = serverIn(request.setup.manifest, rename) ?? {};
+  if (Object.keys(versions ?? {}).some((word) => JSON.stringify(server).includes(JSON.stringify(word))))
+    throw usageFailure(
+      `The version of "${name}" is not in a list of "args" in its manifest.`,
+      'Change it there yourself, then run: mcprig setup',
+      'unsupported',
+    );
+  if (versions) return request;
+
+  const touched = touchedVariables(transform);
+  const values = edits.find((edit) => edit.name === name)?.values ?? {};
+  const given = route?.given ?? pickSecrets({ values }, (key) => secretNames(server).includes(key));
+  const found = readSecretFile(
+    host,
+    secretPath(host, secretsId(current, serverIn(current.manifest, name) ? name : rename), current.project),
+  );
+  const keys = Object.fromEntries(secretNamesIn(given).map((key) => [key, 'all' as const]));
+  const { setup } = request;
+  return {
+    ...request,
+    setup: {
+      ...setup,
+      ...(route?.via && { via: { ...setup.via, [name]: route.via } }),
+      ...(route?.given && { keys: { ...setup.keys, [name]: { ...setup.keys?.[name], ...keys } } }),
+    },
+    literals: request.literals.filter((each) => each.server !== rename || !touched.includes(each.name)),
+    stored:
+      found || secretNamesIn(given).length > 0
+        ? { ...request.stored, [rename]: withSecrets(withoutSecrets(found ?? noSecrets, touched), given) }
+        : request.stored,
+    rerouted: route ? [...(request.rerouted ?? []), name] : request.rerouted,
+  };
+}
+
+/** A value is stored only for a server that is started, so one for a disabled server would be dropped. */
+export function refuseLostSecrets({ name, rename = name, values }: ServerEdit, requests: SetupRequest[]): void {
+  const stored = requests.flatMap(({ setup }) =>
+    activeServers(setup).flatMap((each) =>
+      each.name === rename && !setup.idle?.includes(rename) ? secretNames(each.server) : [],
+    ),
+  );
+  const lost = Object.keys(values).find((key) => !stored.includes(key));
+  if (lost)
+    throw usageFailure(
+      `"${name}" is disabled in its manifest or your overrides, so ${lost} cannot be stored.`,
+      'Take "disabled" out there and run `mcprig setup`, then repeat this command.',
+      'switched-off',
+    );
+}
