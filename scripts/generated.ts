@@ -5,11 +5,10 @@ import { toJSONSchema } from 'zod/mini';
 import type { ByScope, Client } from '../src/clients/client.ts';
 import { type PathContext, pathContext } from '../src/clients/paths.ts';
 import { clients } from '../src/clients/registry.ts';
+import { groupBy } from '../src/formats/value.ts';
 import { codes } from '../src/host/codes.ts';
 import { writtenSchema } from '../src/manifest/schema.ts';
 import { testedVersions } from '../test/real-clients/support/installed.ts';
-
-const evidence: Record<Client['evidence'], string> = { run: 'run', docs: 'docs only', reports: 'reports only' };
 
 export function generatedFiles(): Record<string, string> {
   const schema = { title: 'mcprig manifest', ...toJSONSchema(writtenSchema(), { target: 'draft-7' }) };
@@ -68,35 +67,17 @@ ${rows.join('\n')}
 }
 
 function clientsPage(): string {
-  const yes = (can: unknown): string => (can ? 'yes' : '');
-  const support = table(
-    ['Id', 'Client', 'Known from', 'Scopes', 'Remote', 'Secret headers', 'Hooks', 'Rules', 'allowTools'],
-    ({ id, name, dialect, files, ...client }) => [
-      `\`${id}\``,
-      name,
-      testedVersions[id] ? `run: ${testedVersions[id]}` : evidence[client.evidence],
-      files.project ? 'all' : 'user',
-      [dialect.http && 'http', dialect.sse && 'sse'].filter(Boolean).join(', '),
-      yes(dialect.http && (dialect.expansion.write ?? dialect.bearerPath)),
-      yes(client.hooks),
-      yes(client.rules),
-      yes(client.allow),
-    ],
-  );
-  const servers = table(['Id', 'Linux', 'macOS', 'Windows', 'Moved by', 'In a project'], (client) => {
+  const servers = table(['Id', 'Client', 'Known from', 'User file', 'Moved by', 'Project files'], (client) => {
     const asked = new Set<string>();
-    const [linux, mac, windows] = (['linux', 'darwin', 'win32'] as const).map(
-      (platform) => client.files.user?.(blankMachine(platform, asked)) ?? '',
-    );
-    const unlessSame = (file = ''): string => (file && file.replaceAll('\\', '/') === linux ? 'same' : code(file));
+    const userFiles = describeUserFiles(client, asked);
     const inProject = [client.localKeys ? undefined : client.files.local, client.files.project].map((file) =>
       file?.(blankMachine('linux', new Set(), true)),
     );
     return [
       code(client.id),
-      code(linux),
-      unlessSame(mac),
-      unlessSame(windows),
+      client.name,
+      testedVersions[client.id] ?? client.evidence,
+      userFiles,
       [...asked]
         .filter((name) => name !== 'LOCALAPPDATA')
         .map(code)
@@ -104,89 +85,108 @@ function clientsPage(): string {
       inProject.filter(Boolean).map(code).join(', '),
     ];
   });
-  const others = table(['Id', 'Hooks', 'Rules', 'Allowed tools'], ({ id, hooks, rules, allow }) =>
-    hooks || rules
-      ? [
-          code(id),
-          paths(hooks?.files),
-          paths(rules?.files, rules?.own),
-          allow && !allow.files ? "in the server's entry" : paths(allow?.files),
-        ]
-      : undefined,
-  );
+
+  const idsWhere = (test: (dialect: Client['dialect']) => unknown): string =>
+    clients
+      .filter(({ dialect }) => test(dialect))
+      .map(({ id }) => code(id))
+      .join(', ');
   return `<!-- Made from src/clients by \`npm run generate\`. -->
 
 # Clients
 
-"Run" means that \`npm run test:clients\` starts that version of the real client, on Linux, and checks what its servers
-receive. VS Code is run as code-server, and Cline, Continue and Kilo Code as their CLIs. The others are known from
-their own docs or source, or from third parties' reports, and have never been run. No client has been run on macOS or Windows.
-
-${support}
-
-What a client cannot take is skipped with the reason. For a client that is not listed, name a client of the
-same shape: \`mcprig setup --client cursor --config-file PATH\`. A manifest does the same with [\`customClients\`](manifest.md#custom-clients).
+mcprig skips whatever a client does not support, and says why. For an unlisted client, name one with the same file format:
+\`mcprig setup --client cursor --config-file PATH\`, or [\`customClients\`](manifest.md#custom-clients) in a manifest.
 
 ## Where servers go
 
-These are the files on a new machine. Where a client accepts several (\`opencode.jsonc\`, Claude Desktop from the Microsoft
-Store, Cline before version 4), the one that exists is used. Claude Code's local scope is \`projects[ROOT]\` in its user file.
-VS Code also gets each entry in its profiles, in \`~/.vscode-server/data/User\` and in \`~/.var/app/ID/config\`, where those exist.
-\`test/clients/paths.test.ts\` pins the paths of the clients that are not run, each with its source.
+A version under "Known from" means that \`npm run test:clients\` runs that real client, on Linux only: VS Code as code-server, and Cline,
+Continue and Kilo Code as their CLIs. The others have never been run, and are known from their docs or source, or from third-party reports.
+
+\`APP\` is \`~/.config\` on Linux, \`~/Library/Application Support\` on macOS and \`%APPDATA%\` on Windows. "Moved by" lists the environment variables that relocate
+the user file. A client without project files has only user scope.
 
 ${servers}
 
-## Where hooks, rules and allowed tools go
+Where a client accepts several files (\`opencode.jsonc\`, Claude Desktop from the Microsoft Store, Cline before version 4), the existing one is used.
+VS Code and Zed also get each entry in the files that they use for profiles, SSH, WSL, containers or Flatpak.
 
-${others}
+## Remote servers
 
-## What mcprig does about a client's habits
+Clients support Streamable HTTP, SSE and variables in headers. [The bridge](remote.md#the-bridge) covers these exceptions:
 
-"Real" is tested against the real client, "scenario" against the binary on Linux, "wine" against the Windows binary under
-wine, and "injected" with a stand-in for the system. Only "real" shows how the client itself behaves.
+- No remote servers: ${idsWhere(({ http, sse }) => !http && !sse)}.
+- No SSE: ${idsWhere(({ http, sse }) => http && !sse)}.
+- No variables in headers: ${idsWhere(({ http, expansion, bearerPath }) => http && !(expansion.write ?? bearerPath))}.
 
-| Client | Habit | What mcprig does | Test |
-| --- | --- | --- | --- |
-| Augment | Gives the joined command and arguments to \`sh -c\` | Quotes each word | real |
-| Augment on Windows | Gives them to \`cmd.exe\` | Encodes them for \`mcprig run\`; skips it if mcprig's own path has a space | wine |
-| Claude Code | Ignores \`mcpServers\` in \`settings.json\`; starts plugins' servers | \`doctor --fix\` moves the first; \`list\` shows the others, read-only | real |
-| Claude Code on Windows | Runs a hook in Git Bash or in PowerShell | Writes the shell-free \`args\` form, or a PowerShell hook if Cursor or Copilot CLI runs it too | wine; the form: real |
-| Claude Code on Windows | Keys a project as \`C:/...\` or \`c:/...\` | Writes under each key that exists; \`doctor\` notices a new one | wine |
-| Claude Desktop on Windows | A file in the Store package hides the one in \`%APPDATA%\` | Uses the file that exists | wine |
-| Codex | Has no \`*\` for a tool | Writes \`default_tools_approval_mode\` | real |
-| Continue | Its CLI reads only \`config.yaml\` | Uses that file if it exists, else says so. \`setup --force\` moves older entries there | real, scenario |
-| Copilot CLI | Has a hook key for each shell | Writes \`bash\` and \`powershell\` in a team's file | scenario |
-| Crush | Merges two scopes' entries; 0.46 ignores \`enabled_tools\` | Warns; skips a server that has \`onlyTools\` | real, scenario |
-| Cursor | Splits a command that has no arguments at spaces | Goes through \`mcprig run\` | scenario |
-| Gemini CLI, Qwen Code | Start only what \`mcp.allowed\` lists | Warns | real |
-| Gemini CLI | A session's or compaction's matcher is exact text | Writes one hook for each value | real |
-| Kilo Code | Ignores \`cwd\` | Goes through \`mcprig run --cwd\` | real |
-| opencode, Kilo Code | Have no list of tools in an entry | Writes rules under \`tools\` | real |
-| VS Code | Expands a leading \`~/\` | Goes through \`mcprig run\`, so that the text arrives | real |
-| VS Code | Saves \`sse\` as \`http\`; has the login shell's PATH, as Cursor is taken to | Reports neither as a fault | scenario |
-| VS Code, Zed | Read another file in a profile, over SSH or WSL, in a container, or as a Flatpak | Writes each of those that is in use | scenario |
-| Any | Waits a limited time for a start | Times a slow start again, warm, and [raises the limit](tools.md#slow-servers) where there is a key | scenario |
-| Any on Windows | A scanner or a reader blocks a rename; Store programs are aliases | Tries again for 2 s; finds the alias | injected |
+## Where hooks go
 
-An entry or hook that works and means what the manifest asks for is kept as it is spelled. \`setup --force\` gives it mcprig's own spelling.
+${listByPlace(({ hooks }) => paths(hooks?.files))}
+
+## Where rules go
+
+${listByPlace(({ rules }) => paths(rules?.files, rules?.own))}
+
+## Where allowed tools go
+
+${listByPlace(({ allow }) => (allow && !allow.files ? "the server's entry" : paths(allow?.files)))}
+
+## Workarounds
+
+These are tested against the real client:
+
+- Augment passes the joined command to \`sh -c\`, so mcprig quotes each word.
+- Claude Code's plugins start their own servers, which \`list\` shows read-only.
+- Codex has no \`*\` for tools, so mcprig writes \`default_tools_approval_mode\`.
+- Continue's CLI reads only \`config.yaml\`, so mcprig uses that file if it exists. \`setup --force\` moves older entries there.
+- Crush merges entries across scopes, which gives a warning. Version 0.46 ignores \`enabled_tools\`, so a server with \`onlyTools\` is skipped.
+- Gemini CLI and Qwen Code start only what \`mcp.allowed\` lists, which gives a warning.
+- Gemini CLI treats session and compaction matchers as exact text, so it gets one hook per value.
+- Kilo Code ignores \`cwd\`, and VS Code expands a leading \`~/\`, so such entries use \`mcprig run\`.
+
+These are tested without the client, and for Windows under wine:
+
+- Cursor splits a command without arguments at spaces, so such an entry uses \`mcprig run\`.
+- On Windows, Augment uses \`cmd.exe\`, so its arguments are encoded for \`mcprig run\`. It is skipped if mcprig's own path has a space.
+- On Windows, Claude Code runs hooks in Git Bash or PowerShell, so it gets the shell-free \`args\` form, or a PowerShell hook if Cursor or Copilot CLI runs it too.
+- On Windows, Claude Code keys a project as \`C:/...\` or \`c:/...\`. mcprig writes under each existing key, and \`doctor\` notices a new one.
+
+A working entry or hook that matches the manifest keeps its spelling until \`setup --force\`.
 
 ## Limits
 
-- Cursor runs Claude Code's hooks while its setting "Include third-party Plugins, Skills, and other configs" is on, Grok always, and Copilot CLI in a project. With Claude Code in the set-up they get none of their own.
-- A team's hook is written for a POSIX shell, except in Copilot CLI. On Windows it works without Git Bash only if it needs no quotes and no \`\${project}\`.
-- VS Code also reads Copilot CLI's servers and \`.mcp.json\`, and Grok reads Claude Code's and Cursor's, so they can see a server twice.
-- VS Code shares Copilot CLI's file of hooks, and ignores a hook's matcher. In a project that also has Claude Code's hooks, Copilot CLI runs both.
-- Kiro's hooks are for its IDE from version 1 and its CLI from version 3; only the CLI documents the user's folder. Hermes runs hooks with no shell, and gets none.
-- \`sync\` writes only the first of VS Code's or Zed's files. A Flatpak's sandbox may hide the program that an entry names.
-- Several clients read more than one instruction file, and may then see the same rules twice.
-- Cline's CLI ignores \`autoApprove\` and expands no variable in a header; both are for its editor extension.
-- Some versions of Kiro's CLI do not expand \`\${NAME}\` in a header, though its docs say so. Use \`--via bridge\` there.
+- Grok runs Claude Code's hooks, as do Copilot CLI in a project and Cursor with "Include third-party Plugins, Skills, and other configs" on. If Claude Code gets a hook, they get no copy.
+- A team's hook is written for a POSIX shell, and for Copilot CLI also for PowerShell. On Windows without Git Bash, the POSIX form works only without quotes and \`\${project}\`.
+- VS Code also reads Copilot CLI's servers and \`.mcp.json\`, and Grok reads Claude Code's and Cursor's, so they can see a server twice. Clients that read several instruction files can see rules twice.
+- VS Code shares Copilot CLI's hooks file, and ignores matchers. In a project that also has Claude Code's hooks, Copilot CLI runs both.
+- Kiro's hooks need IDE version 1 or CLI version 3; only the CLI documents user-scope hooks. Hermes runs hooks without a shell, and gets none.
+- \`sync\` writes only the first of VS Code's or Zed's files. A Flatpak's sandbox may hide a server's program.
+- Cline's CLI, unlike its editor extension, ignores \`autoApprove\` and variables in headers.
+- Some versions of Kiro's CLI do not expand \`\${NAME}\` in a header. Use \`--via bridge\`.
 - Mistral Vibe's project file is used only if it exists, since a new one may hide the user's configuration.
-- Of Continue's \`mcpServers\` folder, only the YAML files are scanned.
-- Visual Studio is found only by a \`~/.mcp.json\` that has \`servers\`. Name it with \`--client\` to make that file.
-- mcporter leaves out a variable whose value is empty, and passes one server's \`env\` on to the others.
-- From WSL, a Windows app is refused. Use the Windows build, with \`wsl.exe\` as the server's command.
+- In Continue's \`mcpServers\` folder, only YAML files are scanned.
+- Visual Studio is detected only by a \`~/.mcp.json\` that has \`servers\`. Pass \`--client\` to create that file.
+- mcporter drops empty variables, and passes one server's \`env\` on to the others.
+- In WSL, Windows apps are refused. Use the Windows build, with \`wsl.exe\` as the server's command.
 `;
+}
+
+/** A client's user file on Linux, then on each system where it differs. `asked` collects the variables that move it. */
+function describeUserFiles(client: Client, asked: Set<string>): string {
+  const [linux = '', mac = '', windows = ''] = (['linux', 'darwin', 'win32'] as const).map(
+    (platform) => client.files.user?.(blankMachine(platform, asked)) ?? '',
+  );
+  const withSlashes = windows.replaceAll('\\', '/');
+  const inApp = linux.replace('~/.config/', '');
+  if (mac === `~/Library/Application Support/${inApp}` && withSlashes === `%APPDATA%/${inApp}`)
+    return code(`APP/${inApp}`);
+  return [
+    code(linux),
+    mac && mac !== linux && `macOS: ${code(mac)}`,
+    windows && withSlashes !== linux && `Windows: ${code(windows)}`,
+  ]
+    .filter(Boolean)
+    .join('; ');
 }
 
 /** Paths on a machine with no files and no variables. `asked` collects the variables that were looked at. */
@@ -216,8 +216,16 @@ function paths(files: ByScope | undefined, own?: NonNullable<Client['rules']>['o
   return shown.join(', ');
 }
 
-function table(header: string[], row: (client: Client) => string[] | undefined): string {
-  const rows = [header, header.map(() => '---'), ...clients.map(row).filter((cells) => cells !== undefined)];
+/** One item for each distinct place, with the ids of the clients that use it. A client with no place is left out. */
+function listByPlace(place: (client: Client) => string): string {
+  return [...groupBy(clients, place)]
+    .filter(([where]) => where)
+    .map(([where, same]) => `- ${same.map(({ id }) => code(id)).join(', ')}: ${where}`)
+    .join('\n');
+}
+
+function table(header: string[], row: (client: Client) => string[]): string {
+  const rows = [header, header.map(() => '---'), ...clients.map(row)];
   return rows.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
 
