@@ -13,13 +13,13 @@ async function main(): Promise<number> {
   }
   const interrupt = new AbortController();
   const host = currentHost(interrupt.signal);
-  // Every wrapped server starts through here, so `run` loads nothing of the command line's machinery.
+  // Every wrapped server starts through here, so `run` avoids loading the CLI modules.
   const isLauncher = (name: string): boolean => args[0] === name && !['-h', '--help'].includes(args[1] ?? '');
   if (isLauncher('run')) return launch('run', (warn) => runServer(host, args.slice(1), warn));
 
   if (host.env.SUDO_UID) dropSudo(tryStat(host.home));
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    // The first signal lets a write finish or roll back. After a second, the next run does that.
+    // The first signal lets a write finish or roll back. A second one exits at once, and the next run recovers.
     process.on(signal, () => (interrupt.signal.aborted ? process.exit(exit.interrupted) : interrupt.abort()));
   }
   // Open connections would keep the bridge running after its client has gone.
@@ -48,7 +48,7 @@ async function bridge(host: Host, args: string[], warn: Warn): Promise<number> {
   return exit.ok;
 }
 
-/** A launcher's standard output belongs to the protocol, so it speaks on standard error. */
+/** A launcher's standard output carries the MCP protocol, so its messages go to standard error. */
 function launch(name: string, task: (warn: Warn) => Promise<number>): Promise<number> {
   const warn: Warn = (text) => void process.stderr.write(`mcprig ${name}: ${text}\n`);
   return task(warn).catch((error) => {
@@ -58,7 +58,7 @@ function launch(name: string, task: (warn: Warn) => Promise<number>): Promise<nu
   });
 }
 
-// If the event loop ever drained with the work unfinished, that must not pass for success.
+// If the event loop drains before main() finishes, the process must not exit with success.
 process.exitCode = exit.failed;
 void main().then((code) => {
   process.exitCode = code;

@@ -68,13 +68,13 @@ async function manyServers(machine: Machine, size: number): Promise<void> {
   await remove(machine, size * clients.length);
 }
 
-/** A local-scope set-up with its own token in each project. */
+/** A local-scope setup with its own token in each project. */
 async function projectSetups(machine: Machine, size: number): Promise<void> {
   for (const number of numbers(size)) {
     const demo = { command: 'steady', args: [marker, '${project}'], env: { DEMO_TOKEN: token(number) } };
     machine.write(`work/project-${number}/mcprig.json`, JSON.stringify({ mcpServers: { demo } }));
   }
-  // A run for each project would take minutes. So one is set up, and the receipts get a copy of that set-up for each
+  // A run for each project would take minutes. So one is set up, and the receipts get a copy of that setup for each
   // project, with nothing written yet. `setup --all` then does all the writing.
   const first = ['/usr/bin/env', '-C', 'work/project-0', machine.at('.local/bin/mcprig'), 'setup'];
   const { exitCode, output } = await machine.run([...first, '--client=claude-code', ...writing.split(' ')]);

@@ -25,7 +25,7 @@ const { status } = spawnSync(windows ? 'powershell' : 'sh', [...script, ...proce
 rmSync(folder, { recursive: true });
 process.exitCode = status ?? 1;
 
-/** PATH without what npm put in front, so that a set-up never records this checkout's Node. */
+/** PATH without what npm put in front, so that a setup never records this checkout's Node. */
 function userPath(): string {
   const folders = (process.env.PATH ?? '').split(delimiter);
   return folders.slice(folders.findLastIndex((folder) => folder.endsWith('node-gyp-bin')) + 1).join(delimiter);

@@ -29,7 +29,7 @@ import { assertUnchanged, changesState, nextState } from './record.ts';
 import { lockAndSettle, rollBack, settlePending } from './recover.ts';
 import { type FileSteps, replaySteps, writeSteps } from './write.ts';
 
-/** One file of a run, on its way to the disk. */
+/** One file that a run writes. */
 export interface FileWrite extends FileSteps {
   real: string;
   clients: string[];
@@ -40,26 +40,26 @@ export interface FileWrite extends FileSteps {
   bytes?: Buffer;
 }
 
-/** Files that stand or fall together: one client's, and those of the clients that share a file with it. */
+/** Files that succeed or roll back together: one client's, and those of the clients that share a file with it. */
 interface Unit {
   clients: string[];
   write: () => Promise<Staged<FileWrite[]>>;
 }
 
 /**
- * A plan on its way to the disk, under mcprig's lock. The journal has been written. The receipts go last: they are the
- * commit, and a run that dies before them is reversed by the next. Either `finish` or `abort` must be called.
+ * A plan being written under mcprig's lock, with its journal already saved. Saving the receipts commits it; if the run
+ * dies before that, the next run rolls it back. Either `finish` or `abort` must be called.
  */
 export interface Commit {
-  /** They may be written side by side. */
+  /** The units may be written concurrently. */
   units: Unit[];
   /** Takes what the units returned. Returns all the files that were written. */
   finish: (written: Staged<FileWrite[]>[]) => Promise<FileWrite[]>;
-  /** Takes everything back, and returns the failure to report. */
+  /** Rolls everything back, and returns the failure to report. */
   abort: (error: unknown) => Promise<Failure>;
 }
 
-const SIDE_BY_SIDE = 64;
+const WRITES_AT_ONCE = 64;
 
 /** `earlier` are the run's diagnostics so far. There is no commit if the plan changes nothing. */
 export async function beginCommit(
@@ -74,7 +74,7 @@ export async function beginCommit(
     const { code, message, fix, exitCode } = asFailure(error);
     const outcome = await settlePending(host, lock).then(
       () => 'Nothing was changed.',
-      () => 'Some changes could not be taken back yet; the next run does that first.',
+      () => 'Some changes could not be rolled back yet; the next run does that first.',
     );
     lock.release();
     return Object.assign(new Failure(code, message, [outcome, fix].join(' ').trim(), exitCode), { cause: error });
@@ -117,13 +117,13 @@ export async function beginCommit(
       return written;
     };
 
-    // Secrets first, since entries need them. Written side by side, they share their folder's sync.
+    // Secrets first, since entries need them. They are written concurrently, to share one sync of their folder.
     const unowned = files.filter(({ clients }) => clients.length === 0);
     const secrets = unowned.filter(({ place }) => place.secret);
     const support: FileWrite[] = [];
-    for (let at = 0; at < secrets.length; at += SIDE_BY_SIDE) {
-      const started = secrets.slice(at, at + SIDE_BY_SIDE).map((file) => writeFile(context, file, { id, lock }));
-      // A failure is taken back only when the other writes have ended.
+    for (let at = 0; at < secrets.length; at += WRITES_AT_ONCE) {
+      const started = secrets.slice(at, at + WRITES_AT_ONCE).map((file) => writeFile(context, file, { id, lock }));
+      // Wait for all the writes to end before a failure triggers the rollback.
       await Promise.allSettled(started);
       support.push(...(await Promise.all(started)));
     }
@@ -152,11 +152,11 @@ export async function beginCommit(
       const isAsIntended = written.length === files.length && written.every(({ rendered }) => planned.has(rendered));
       const journal = isAsIntended ? intended : journalOf(written, errors);
       if (!isAsIntended) await record(journal);
-      // The machine's file has been taken back too, and the records must agree with it.
+      // If every client failed, the machine's file was rolled back too, so no setup is recorded.
       const done = isInVain ? { ...plan, setups: [] } : plan;
       const next = nextState(context, state, { plan: done, journal, written, isClean: errors.length === 0 });
       await saveState(host, next, lock.assertHeld);
-      // The run is committed; if this fails, the next one files its journal.
+      // The run is committed. If this cleanup fails, the next run archives the journal.
       attempt(() => tidy(host, next));
       lock.release();
       return written;
@@ -218,7 +218,7 @@ async function writeFile(
     }
     await keepOld(snapshot);
     const { used, fixes } = await addByCli(host, calls, snapshot);
-    // The planned text stays the record: it tells what was there before the CLI.
+    // The journal keeps the planned edit, since that records the file's content before the CLI ran.
     const { rendered, bytes } = await writeSteps(host, { ...file, steps: [...fixes, ...file.steps] }, { lock });
     const cli = { name: path.parse(calls[0]?.program ?? '').name, fixed: bytes !== rendered.snapshot.bytes };
     return { ...file, bytes, backup, cli: used ? cli : undefined };
@@ -227,7 +227,7 @@ async function writeFile(
   }
 }
 
-/** The plan's steps of the clients that stand, each with what it really changed. */
+/** The steps of the clients that did not fail, each with the edits that it really made. */
 function journalSteps(plan: Plan, written: FileWrite[], hasFailed: HasFailed): JournalStep[] {
   const edits = new Map(written.flatMap(({ rendered }) => [...rendered.performed]));
   const patches = new Map(written.flatMap(({ rendered }) => [...collectPatches(rendered)]));
@@ -247,7 +247,7 @@ function journalSteps(plan: Plan, written: FileWrite[], hasFailed: HasFailed): J
     });
 }
 
-/** Groups the items that are joined by a common client. One with no client stands alone. */
+/** Groups the items that are connected by a common client. An item with no client forms its own group. */
 function groupIntoUnits<Item extends { clients: string[] }>(items: Item[]): Item[][] {
   const leaders = new Map<string, string>();
   const leaderOf = (client: string): string => (leaders.has(client) ? leaderOf(leaders.get(client) as string) : client);

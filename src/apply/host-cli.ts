@@ -27,7 +27,7 @@ export function cliCalls(host: Host, steps: Step[], { document, encoding }: Snap
   return steps.flatMap((step) => {
     const cli = step.viaCli && encoding === 'utf8' ? clientById(step.clients[0] as string).cli : undefined;
     const program = cli && clientProgram(host, cli.command);
-    // It cannot be known how a batch file would pass the arguments on.
+    // Batch files are skipped, since their handling of arguments is unpredictable.
     if (!cli || !program || !step.viaCli || isBatchFile(program)) return [];
     const call = cli.add({
       name: step.name,
@@ -67,12 +67,12 @@ export async function addByCli(
   return { used: false, fixes: [] };
 }
 
-/** Undefined if the file is best put back as it was. */
+/** Returns the steps that correct the CLI's changes, or undefined if the old file should be restored. */
 function compare(calls: CliCall[], before: Snapshot, after: Snapshot): Step[] | 'untouched' | undefined {
-  // Only a client with a lock can have written meanwhile; any other file must keep each of its lines.
+  // Only a client that locks its file can have written meanwhile. Any other file must still have all its lines.
   if (!before.place.locked && !keepsLines(before.document.text, after.document.text)) return undefined;
   const first = (calls[0] as CliCall).step;
-  // A removal by the client itself during the call looks the same, and is put back too: that loses nothing.
+  // A value that the client itself removed during the call looks the same and is restored too, which is harmless.
   const lost = lostValues(before.document.get([]), after.document.get([]), []);
   const found = calls.map(({ step }) => ({ step, value: read(after.document, step.path) }));
   const wrong = found.filter(({ step, value }) => value !== undefined && !isSame(step, value, step.after));

@@ -6,7 +6,7 @@ import { printable } from '../formats/words.ts';
 import { attempt, Failure } from '../host/failure.ts';
 import type { Env, Host } from '../host/host.ts';
 import { exists, isOccupied, namesIn, readHead } from '../host/read.ts';
-import { whileBusy } from '../host/write.ts';
+import { retryWhileBusy } from '../host/write.ts';
 import type { Install } from '../inventory/installs.ts';
 import { ABI_FILE, installLabel, moduleVersion } from '../inventory/installs.ts';
 import { openDisk } from '../launch/disk.ts';
@@ -20,7 +20,7 @@ import { redact } from '../secrets/redact.ts';
 const TIME_LIMIT_MS = 15 * 60_000;
 const QUOTED_LINES = 8;
 
-/** The hidden folders have the id of the process that builds them. */
+/** Matches a hidden build folder, whose name contains the id of the process that builds in it. */
 export const BUILD_FOLDER: RegExp = /^\.build-(\d+)-/;
 
 type Run = (args: string[], env?: Env) => Promise<void>;
@@ -126,7 +126,10 @@ ${start}
 `;
 }
 
-/** One that uses Node-API works in every Node, and a package chooses among its own prebuilt ones when it starts. */
+/**
+ * Whether a native module is tied to one Node version. Node-API modules work in every version, and a package chooses
+ * among its own prebuilt modules at start-up, so neither counts.
+ */
 function hasNativeModule(prefix: string): boolean {
   return fs
     .readdirSync(prefix, { recursive: true, withFileTypes: true })
@@ -135,7 +138,7 @@ function hasNativeModule(prefix: string): boolean {
     .some((file) => !/[\\/]prebuilds[\\/]/.test(file) && !fs.readFileSync(file).includes('napi_'));
 }
 
-/** A virtual environment cannot be moved, so it stays where it is built, and a link to it is what appears. */
+/** A virtual environment cannot be moved, so it stays in the build folder, and the install is a link to it. */
 async function buildWithUv(host: Host, install: Install, build: string, run: Run): Promise<string> {
   const { root, folder, line } = install;
   const [tools, link] = [path.join(build, 'tools'), path.join(build, 'new')];
@@ -155,7 +158,7 @@ async function buildWithUv(host: Host, install: Install, build: string, run: Run
   const venv = path.join(tools, namesIn(tools).find((name) => !name.startsWith('.')) ?? '');
   const program = path.join(venv, path.relative(folder, startFile(host, root, line)));
   if (!exists(program)) throw failure(install, `it has no program ${path.basename(program)}`);
-  // uvx puts the environment's programs first on PATH. Python runs such a line when it starts.
+  // uvx puts the environment's programs first on PATH. A .pth file, which Python runs at start-up, does the same.
   const libraries = ['Lib', ...namesIn(path.join(venv, 'lib')).map((name) => `lib/${name}`)];
   for (const packages of libraries.map((each) => path.join(venv, each, 'site-packages')).filter(exists))
     fs.writeFileSync(
@@ -166,11 +169,11 @@ async function buildWithUv(host: Host, install: Install, build: string, run: Run
   return link;
 }
 
-/** A broken install that is there already moves into the build's folder, which takes it away. */
+/** Moves the build into place. An existing broken install is first moved into the build folder, then deleted. */
 function publish(built: string, folder: string, build: string): void {
   const old = path.join(build, 'old');
-  if (isOccupied(folder)) whileBusy(() => fs.renameSync(folder, old));
-  whileBusy(() => fs.renameSync(built, folder));
+  if (isOccupied(folder)) retryWhileBusy(() => fs.renameSync(folder, old));
+  retryWhileBusy(() => fs.renameSync(built, folder));
   removeFolder(old);
 }
 

@@ -9,17 +9,16 @@ import { createContext } from '../inventory/context.ts';
 import { installIn } from '../inventory/installs.ts';
 import { scan } from '../inventory/scan.ts';
 import { dataInInstall, listInstallFolders } from '../launch/package-data.ts';
-import { survivingJournal } from '../store/journal.ts';
+import { tryReadJournal } from '../store/journal.ts';
 import { writes } from '../store/step.ts';
 import { BUILD_FOLDER, removeFolder } from './install.ts';
 
-/** Another run may have made an install this recently, and not yet written its entries. */
+/** Installs newer than this are kept, since another run may not have written their entries yet. */
 const RECENT_MS = 60 * 60_000;
 
 /**
- * Deletes the installs that no entry starts. Of each package, the version that was replaced last stays for as long as
- * `undo` can go back to it; `undo` installs an older one again. One that holds a server's data always stays.
- * `handled` are the folders that this run made or gave up.
+ * Deletes the installs that no entry uses, unless they hold a server's data. Each package's last replaced version is
+ * kept while `undo` can return to it; older ones are reinstalled. `handled`: folders this run made or stopped using.
  */
 export async function pruneInstalls({ host, options }: Context, handled: string[]): Promise<void> {
   const everywhere = { ...options, clients: [], skipClients: [], scope: undefined };
@@ -31,7 +30,7 @@ export async function pruneInstalls({ host, options }: Context, handled: string[
     text.includes(JSON.stringify(folder + path.sep).slice(1, -1));
 
   const { entries, files } = await scan(context);
-  // A file that cannot be read may name any of them.
+  // An unreadable client file could refer to any install, so delete nothing.
   if (files.some(({ failure }) => failure)) return;
   const started = new Set(entries.map(({ spec }) => installIn(spec)?.folder));
   // A copy in another project's file has no receipt, and is not scanned from here.
@@ -42,7 +41,7 @@ export async function pruneInstalls({ host, options }: Context, handled: string[
   const unused = list().filter((folder) => !isBuild(folder) && !started.has(folder) && !isNamedIn(written, folder));
   const replaced = (unused.length > 0 ? state.history.toReversed() : []).map(({ id }) =>
     JSON.stringify(
-      survivingJournal(host, state, id)?.steps.flatMap(({ step }) => (writes(step) ? [step.before] : [])) ?? [],
+      tryReadJournal(host, state, id)?.steps.flatMap(({ step }) => (writes(step) ? [step.before] : [])) ?? [],
     ),
   );
   const undoable = replaced.flatMap((text) => unused.filter((folder) => isNamedIn(text, folder)));
@@ -52,7 +51,7 @@ export async function pruneInstalls({ host, options }: Context, handled: string[
   for (const folder of unused.filter(
     (each) => !spares.includes(each) && isSettled(each) && dataInInstall(each).length === 0,
   )) {
-    // Half an install must never stand under its name.
+    // Move the folder away before deleting it, so that a half-deleted install never looks like a real one.
     const doomed = fs.mkdtempSync(path.join(folder, `../.build-${process.pid}-`));
     attempt(() => fs.renameSync(folder, path.join(doomed, 'old')));
   }

@@ -5,8 +5,8 @@ import type { Rendered } from '../plan/draft.ts';
 import type { Plan } from '../plan/plan.ts';
 import { ownersNotIn } from '../plan/reconcile.ts';
 import { type Journal, UNDO_DEPTH } from '../store/journal.ts';
-import { findRivals, ownedBy, setupLabel, setupsById } from '../store/setups.ts';
-import { keyOf, type Receipt, type State } from '../store/state.ts';
+import { findRivals, ownershipFailure, setupLabel, setupsById } from '../store/setups.ts';
+import { makeReceiptKey, type Receipt, type State } from '../store/state.ts';
 import { writes } from '../store/step.ts';
 
 interface Outcome {
@@ -26,20 +26,20 @@ export function changesState(plan: Plan): boolean {
   );
 }
 
-/** Another run may have committed since this one was planned. That is fine, unless it changed the same set-up or took one of its names. */
+/** A run that committed after this one was planned is fine, unless it changed the same setup or took its names. */
 export function assertUnchanged({ host, state: planned }: Context, state: State, plan: Plan): void {
   if (state.lastRun === planned.lastRun) return;
   const overtaken = (what: string): Failure =>
     new Failure('overtaken', `Another mcprig run changed ${what} meanwhile.`, 'Run the command again.');
-  if (plan.undoes && state.history.at(-1)?.id !== plan.undoes) throw overtaken('what there is to undo');
+  if (plan.undoes && state.history.at(-1)?.id !== plan.undoes) throw overtaken('the undo history');
   const involved = new Set(plan.setups.map(({ id }) => id));
   for (const { id, before, after } of plan.undoes ? [] : plan.setups) {
     const now = setupsById(state).get(id);
     const any = now ?? before;
     if (any && !sameStored(now, before) && !sameStored(now, after))
-      throw overtaken(`the set-up "${setupLabel(host, any)}"`);
+      throw overtaken(`the manifest "${setupLabel(host, any)}"`);
     const taken = after && findRivals(state, after).find(({ rival }) => !involved.has(rival.id));
-    if (taken) throw ownedBy(host, taken.rival, `The server "${taken.names[0]}"`);
+    if (taken) throw ownershipFailure(host, taken.rival, `The server "${taken.names[0]}"`);
   }
 }
 
@@ -50,7 +50,7 @@ export function nextState(context: Context, state: State, outcome: Outcome): Sta
   const owning = new Set(receipts.flatMap(({ owners }) => owners.map(({ setup }) => setup)));
   const setups = new Map(setupsById(state));
   for (const { id, after } of plan.setups) {
-    // A set-up that nothing came of is not remembered; one that still owns something is not forgotten.
+    // A failed run does not record a setup that owns nothing. A removed setup stays while it still owns something.
     if (after && (owning.has(id) || isClean)) setups.set(id, after);
     else if (!after && !owning.has(id)) setups.delete(id);
   }
@@ -88,12 +88,12 @@ export function nextState(context: Context, state: State, outcome: Outcome): Sta
 }
 
 function nextReceipts(context: Context, state: State, { plan, journal }: Outcome): Receipt[] {
-  const receipts = new Map(state.receipts.map((receipt) => [keyOf(context, receipt), receipt]));
+  const receipts = new Map(state.receipts.map((receipt) => [makeReceiptKey(context, receipt), receipt]));
   for (const { step } of journal.steps) {
     const { before, after } = step.receipt ?? {};
     const either = after ?? before;
     if (!either) continue;
-    const key = keyOf(context, either);
+    const key = makeReceiptKey(context, either);
     const current = receipts.get(key);
     const owners = [
       ...ownersNotIn(current?.owners ?? [], [...(before?.owners ?? []), ...(after?.owners ?? [])]),
@@ -106,7 +106,7 @@ function nextReceipts(context: Context, state: State, { plan, journal }: Outcome
   return [...receipts.values()];
 }
 
-/** Equal once stored, where an undefined field is an absent one. */
+/** Compares two values as they would be stored in JSON, where an undefined field is absent. */
 function sameStored(a: unknown, b: unknown): boolean {
   return equal(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b ?? null)));
 }

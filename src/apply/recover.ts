@@ -41,7 +41,7 @@ export function wasInterrupted(host: Host): boolean {
   return exists(journalPath(host, 'pending'));
 }
 
-/** A pending journal that the receipts name was committed; any other is reversed. */
+/** A pending journal was committed if the state has it as the last run. Otherwise it is rolled back. */
 export async function settlePending(host: Host, lock: Lock): Promise<string | undefined> {
   if (!wasInterrupted(host)) return undefined;
   // Without the lock, the pending journal may be another run's.
@@ -60,13 +60,13 @@ export async function settlePending(host: Host, lock: Lock): Promise<string | un
   return isCommitted ? undefined : journal.label;
 }
 
-/** Takes back whichever of these steps have been written, in the files as they are now. */
+/** Reverts those of the steps that were written, working on the files as they are now. */
 export async function rollBack(
   host: Host,
   { id, steps, created }: Pick<Journal, 'id' | 'steps' | 'created'>,
   lock: Lock,
 ): Promise<void> {
-  // Ctrl-C is what may have brought us here; it must not cut the rollback short.
+  // Ctrl-C may be the cause of this rollback, so use a fresh signal that cannot cut it short.
   const patient = { ...host, signal: new AbortController().signal };
   const realOf = cached(realPath);
   const written = steps.filter(({ step }) => writes(step)).toReversed();

@@ -22,7 +22,7 @@ export async function verify(host: Host, written: FileWrite[]): Promise<Diagnost
         return !contains(found, isMap(after) ? withoutEmpties(after) : after);
       });
       if (!lost) continue;
-      const message = `Something saved over "${lost.name}" in ${tilde(host, place.file)} right after it was written.`;
+      const message = `Something overwrote "${lost.name}" in ${tilde(host, place.file)} right after it was written.`;
       throw new Failure('overwritten', message, 'Quit the client, then run the command again.');
     } catch (error) {
       const failure = fileFailure(host, place, error);

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { clientById } from '../clients/registry.ts';
-import { fileOfContent } from '../formats/content.ts';
+import { decodeContent } from '../formats/content.ts';
 import { encode } from '../formats/encoding.ts';
 import { Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
@@ -26,7 +26,7 @@ export interface FileSteps {
   steps: Step[];
   /** What mcprig had created in the file before these steps. */
   created: Created | undefined;
-  /** Pass over an edit whose value has changed, rather than fail. */
+  /** Skip an edit whose value has changed, rather than fail. */
   lenient?: boolean;
 }
 
@@ -38,7 +38,7 @@ export interface Written {
 
 const ATTEMPTS = 12;
 
-/** Reads the file again and performs the steps on it. `known` is kept if nothing has changed under it. */
+/** Reads the file again and performs the steps on it. Returns `known` if the file has not changed. */
 export async function replaySteps(host: Host, file: FileSteps, known?: Rendered): Promise<Rendered> {
   const snapshot = await readSnapshot(host, file.place, { known: known?.snapshot });
   if (snapshot === known?.snapshot) return known;
@@ -55,7 +55,7 @@ export interface WriteHooks {
   lock: Lock;
 }
 
-/** The one write path: the client's lock, a backup, and an atomic write that starts over if the bytes moved. */
+/** The only write path: takes the client's lock, backs up, and writes atomically, retrying if the file changed. */
 export async function writeSteps(
   host: Host,
   file: FileSteps,
@@ -63,7 +63,7 @@ export async function writeSteps(
 ): Promise<Written> {
   const { place, steps } = file;
   let rendered = replayed ?? (await replaySteps(host, file));
-  // With nothing to write, a client that is stuck holding its lock holds nothing up.
+  // Return before taking the client's lock, so that a stuck client cannot block a run with nothing to write.
   if (rendered.text === rendered.original) return { rendered, bytes: rendered.snapshot.bytes };
   const style = place.locked && steps.flatMap(({ clients }) => clients.flatMap((id) => clientById(id).locks ?? []))[0];
   const clientLock =
@@ -90,11 +90,11 @@ export async function writeSteps(
         return { rendered, bytes: undefined };
       }
       if (!deleted) {
-        const whole = place.format === 'bytes' ? fileOfContent(text) : undefined;
+        const whole = place.format === 'bytes' ? decodeContent(text) : undefined;
         const bytes = whole?.bytes ?? encode(text, encoding);
         fs.mkdirSync(path.dirname(snapshot.real), { recursive: true, mode: place.secret ? 0o700 : undefined });
         if (place.secret) ignoreInGit(path.dirname(snapshot.real));
-        // Users add tokens to a client's file later, so a new one of their own is private from the start.
+        // Users may add tokens to a client's file later, so a new file that is not shared is private from the start.
         const mode = place.shared || whole ? undefined : 0o600;
         if (
           await writeAtomically(snapshot.real, bytes, { mode, executable: whole?.executable, expect: snapshot, guard })

@@ -6,7 +6,7 @@ import { errorCode, Failure } from '../host/failure.ts';
 export interface Callback {
   url: string;
   answer: (signal: AbortSignal) => Promise<URLSearchParams>;
-  /** Takes an address that the browser was sent to. Returns whether it is this login's. */
+  /** Accepts the redirect URL that the user pasted. Returns whether it belongs to this login. */
   take: (address: string) => boolean;
   close: () => void;
 }
@@ -22,23 +22,23 @@ export async function listenForCallback(port: number, state: string): Promise<Ca
     response.writeHead(isOurs ? 200 : 400, { 'content-type': 'text/plain; charset=utf-8', connection: 'close' });
     const text = isOurs
       ? 'You can close this page, and go back to the terminal.'
-      : 'This is not the login that mcprig waits for.';
+      : 'This request does not belong to the login that mcprig is waiting for.';
     response.end(text, () => isOurs && received(parameters));
   });
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((error) => {
     throw new Failure(
       'login-failed',
       `The callback port ${port} cannot be used (${errorCode(error)}).`,
-      'End the program that has it.',
+      'Stop the program that is using this port, then run the command again.',
     );
   });
   return {
-    // A client that was registered by hand has, as in Claude Code, `localhost` in its redirect address.
+    // A manually registered OAuth client has `localhost` in its redirect URL, as in Claude Code.
     url: `http://${port ? 'localhost' : '127.0.0.1'}:${(server.address() as AddressInfo).port}/callback`,
     answer: (signal) =>
       Promise.race([
         arrived,
-        once(signal, 'abort').then(() => Promise.reject(new Error('the browser did not come back in time'))),
+        once(signal, 'abort').then(() => Promise.reject(new Error('timed out waiting for the browser'))),
       ]),
     take(address) {
       const isOurs = parametersIn(address).get('state') === state;

@@ -6,43 +6,43 @@ import { parseMessages } from './exact-json.ts';
 import type { Message } from './messages.ts';
 import { isError } from './messages.ts';
 
-// What the two HTTP transports share. They are mcprig's own because the library's parse each message and write it anew.
+// Code shared by both HTTP transports. The SDK's transports are not used because they re-serialize each message.
 
 export const MESSAGE_LIMIT: number = 32 * MiB;
 
 /** One session with a server. */
 export interface Connection {
   /** Rejects if the message did not get through, or if its answer can no longer come. */
-  send: (message: Message, sending: Sending) => Promise<void>;
+  send: (message: Message, sending: SendOptions) => Promise<void>;
   hasSession: () => boolean;
   /** `isLast` also tells the server that the session is over. */
   close: (isLast?: boolean) => Promise<void>;
 }
 
-export interface Sending {
+export interface SendOptions {
   signal?: AbortSignal;
   headers?: Record<string, string>;
-  /** For a request: whether it still has no answer. */
+  /** For a request: whether it is still unanswered. */
   isWaiting?: () => boolean;
 }
 
-export interface Wiring {
+export interface TransportOptions {
   url: URL;
   send: Fetch;
   /** Returns false for an answer that no request waits for. */
   receive: (message: Message) => boolean;
-  /** Reading waits for this, so that a slow client slows the server down. */
+  /** Reading pauses until this resolves, so that a slow client applies backpressure to the server. */
   ready: () => Promise<unknown> | undefined;
-  /** The session has ended, and no more answers will come. */
+  /** Called when the session has ended and no more answers will come. */
   onEnd: (cause: unknown) => void;
 }
 
-export class Oversized extends Error {
+export class MessageTooLargeError extends Error {
   override message: string = `its answer is more than the limit of ${MESSAGE_LIMIT / MiB} MiB`;
 }
 
 /** An HTTP status other than success. */
-export class Refusal extends Error {
+export class HttpError extends Error {
   readonly status: number;
   /** The JSON-RPC error in its body, if it has one. */
   readonly answer: Message | undefined;
@@ -69,7 +69,7 @@ export function isEventStream({ headers }: Response): boolean {
 /** Throws a `Refusal` unless the response is a success. */
 export async function accepted(response: Response): Promise<Response> {
   if (response.ok) return response;
-  throw new Refusal(response.status, await readText(response).catch(() => ''));
+  throw new HttpError(response.status, await readText(response).catch(() => ''));
 }
 
 export async function readText({ body }: Response): Promise<string> {
@@ -77,7 +77,7 @@ export async function readText({ body }: Response): Promise<string> {
   let size = 0;
   for await (const chunk of body ?? []) {
     size += chunk.length;
-    if (size > MESSAGE_LIMIT) throw new Oversized();
+    if (size > MESSAGE_LIMIT) throw new MessageTooLargeError();
     chunks.push(chunk);
   }
   return new TextDecoder().decode(Buffer.concat(chunks));
@@ -92,7 +92,7 @@ export interface StreamPosition {
 /** Passes on an event stream's messages until it ends. `onOther` gets the events that are not messages. */
 export async function readEvents(
   { body }: Response,
-  { receive, ready }: Wiring,
+  { receive, ready }: TransportOptions,
   position: StreamPosition = {},
   onOther?: (event: EventSourceMessage) => void,
 ): Promise<void> {
@@ -106,14 +106,14 @@ export async function readEvents(
       else onOther?.(event);
     },
     onRetry: (retryMs) => void Object.assign(position, { retryMs }),
-    // A stream that is kept alive by comments alone never grows.
+    // Keep-alive comments must not add up to the size limit.
     onComment: () => {
       size = 0;
     },
   });
   for await (const chunk of body ?? []) {
     size += chunk.length;
-    if (size > MESSAGE_LIMIT) throw new Oversized();
+    if (size > MESSAGE_LIMIT) throw new MessageTooLargeError();
     parser.feed(decoder.decode(chunk, { stream: true }));
     await ready();
   }

@@ -17,15 +17,15 @@ export interface Discovered {
   authorizationServer: string;
   metadata?: AuthorizationServerMetadata;
   resource?: string;
-  /** What the server asks for. */
+  /** The OAuth scopes that the server asks for. */
   scope?: string;
 }
 
-const ASK_OPERATOR = 'The fault is in how the server is set up. Tell whoever runs it.';
+const ASK_OPERATOR = 'The server is misconfigured. Report this to its operator.';
 
 export async function discover(host: Host, endpoint: RemoteEndpoint): Promise<Discovered> {
   const { url } = serverFetch(host, endpoint);
-  const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(await knock(host, endpoint));
+  const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(await sendTestRequest(host, endpoint));
   const fetchFn = providerFetch(host, host.signal);
   const found = await discoverOAuthServerInfo(url, {
     resourceMetadataUrl,
@@ -60,7 +60,7 @@ export async function discover(host: Host, endpoint: RemoteEndpoint): Promise<Di
   return { authorizationServer, metadata, resource, scope: scope || resourceMetadata?.scopes_supported?.join(' ') };
 }
 
-/** A provider with many tenants, such as Entra, has `{tenantid}` in its issuer for one part of the path. */
+/** A multi-tenant provider, such as Entra, has `{tenantid}` in its issuer in place of one path segment. */
 export function isIssuer(issuer: string, address: string): boolean {
   const [wanted, given] = [issuer, address].map((each) => each.split('/')) as [string[], string[]];
   return (
@@ -69,8 +69,8 @@ export function isIssuer(issuer: string, address: string): boolean {
   );
 }
 
-/** The server's status and headers for a harmless request, with this token or with none. */
-export async function knock(host: Host, endpoint: RemoteEndpoint, token?: string): Promise<Response> {
+/** Sends a harmless request, with the token if one is given, to see the server's status and headers. */
+export async function sendTestRequest(host: Host, endpoint: RemoteEndpoint, token?: string): Promise<Response> {
   const { url, send } = serverFetch(host, {
     ...endpoint,
     loginKey: undefined,

@@ -3,9 +3,9 @@ import { isMap } from '../formats/value.ts';
 import { attempt } from '../host/failure.ts';
 import type { Message } from './messages.ts';
 
-// A message leaves the bridge as the text in which it came. In one that is translated, each number keeps its digits.
+// The bridge forwards each message as its original text. In a translated message, numbers keep their exact digits.
 
-/** Starts the string that holds a number while the message is a value. No server can guess it. */
+/** Prefix of the strings that hold exact numbers in a parsed message. Random, so that a server cannot forge it. */
 const NUMBER_MARK = `number-${Math.random().toString(36).slice(2)}:`;
 const markedNumbers = new RegExp(`"${NUMBER_MARK}([^"]*)"`, 'g');
 const originals = new WeakMap<object, string>();
@@ -19,13 +19,13 @@ export function parseMessages(text: string): Json[] | undefined {
   for (const message of messages?.filter(isMap) ?? []) {
     const id = typeof message.id === 'string' && message.id.startsWith(NUMBER_MARK) && Number(scalarText(message.id));
     if (Number.isSafeInteger(id)) message.id = id;
-    // Some servers write every key of a message, with null for those that it lacks.
+    // Some servers write null for an absent key.
     if (message.method === null) delete message.method;
   }
   return messages;
 }
 
-/** As one line. JSON has a line break only between its tokens. */
+/** Serializes a message as one line. Line breaks can be dropped because JSON has them only between tokens. */
 export function messageText(message: Message): string {
   return originals.get(message)?.replaceAll(/[\r\n]/g, '') ?? JSON.stringify(message).replaceAll(markedNumbers, '$1');
 }

@@ -4,7 +4,7 @@ import { scalarText } from './exact-json.ts';
 import type { Message } from './messages.ts';
 import { META } from './messages.ts';
 
-// The new revision repeats parts of a request as HTTP headers.
+// Protocol revision 2026-07-28 repeats parts of a request as HTTP headers.
 
 /** By method, the parameter that goes into `Mcp-Name`. */
 const nameParameters: [RegExp, string][] = [
@@ -13,7 +13,7 @@ const nameParameters: [RegExp, string][] = [
   [/^tasks\/(?:get|update|cancel)$/, 'taskId'],
 ];
 
-/** `schema` is that of the tool that the message calls. */
+/** `schema` is the input schema of the tool that the message calls. */
 export function revisionHeaders({ method = '', params }: Message, schema: Json | undefined): Record<string, string> {
   const version = valueAt(params, ['_meta', `${META}/protocolVersion`]);
   if (typeof version !== 'string') return {};
@@ -26,7 +26,7 @@ export function revisionHeaders({ method = '', params }: Message, schema: Json |
   };
 }
 
-/** A tool's schema says which of its arguments are repeated. */
+/** A tool's schema marks the arguments that are also sent as headers. */
 function argumentHeaders(schema: Json | undefined, value: Json | undefined): Record<string, string> {
   const header = valueAt(schema, ['x-mcp-header']);
   if (typeof header === 'string' && value !== undefined && typeof value !== 'object')

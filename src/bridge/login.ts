@@ -13,7 +13,7 @@ import { createFinder, redact } from '../secrets/redact.ts';
 import type { Callback } from './callback.ts';
 import { listenForCallback } from './callback.ts';
 import type { Discovered } from './discovery.ts';
-import { discover, isIssuer, knock } from './discovery.ts';
+import { discover, isIssuer, sendTestRequest } from './discovery.ts';
 import type { RemoteEndpoint } from './server-fetch.ts';
 import { providerCause, providerFetch, requestTokens } from './token-endpoint.ts';
 import { joinScopes, setLackingScope } from './tokens.ts';
@@ -23,18 +23,18 @@ export interface LoginRequest {
   names: [string, ...string[]];
   endpoint: RemoteEndpoint & { loginKey: LoginKey };
   settings: Login;
-  /** A registered client's secret, or its private key. */
+  /** The secret or private key of a pre-registered OAuth client. */
   clientSecret?: string;
   isClientCredentials?: boolean;
-  /** Goes on with a provider that does not say that it has PKCE. */
+  /** Continue even if the provider does not advertise PKCE support. */
   assumesPkce: boolean;
   /** How long the user may take. */
   seconds: number;
-  /** Takes the user to the provider. If they paste the address that they were sent back to, it goes to `take`. */
+  /** Sends the user to the provider's login page. If they paste the redirect URL, pass it to `take`. */
   visit: (address: string, take: Callback['take']) => void;
 }
 
-/** Logs in, and stores the login. An earlier one stays until the new one works. */
+/** Logs in and stores the login. An earlier login is kept until the new one works. */
 export async function logIn(host: Host, request: LoginRequest): Promise<void> {
   const { names, endpoint, clientSecret } = request;
   const earlier = readLogin(host, endpoint.loginKey);
@@ -47,11 +47,11 @@ export async function logIn(host: Host, request: LoginRequest): Promise<void> {
           scope: start.login.scope,
         })
       : await authorize(host, request, discovered, start);
-    const { status } = await knock(host, endpoint, stored.values.access_token);
+    const { status } = await sendTestRequest(host, endpoint, stored.values.access_token);
     const wasBetter = async (): Promise<boolean> =>
       earlier !== undefined &&
       !hasEnded(earlier) &&
-      (await knock(host, endpoint, earlier.values.access_token)).status < 401;
+      (await sendTestRequest(host, endpoint, earlier.values.access_token)).status < 401;
     if (status === 401 || ((status === 403 || status >= 500) && (await wasBetter())))
       throw new Failure(
         'login-failed',
@@ -87,7 +87,7 @@ export async function logIn(host: Host, request: LoginRequest): Promise<void> {
   }
 }
 
-/** The login before it has tokens. A client that the user registered is used again, but only with the same provider. */
+/** Builds the login record, without tokens. A client that the user registered is reused only with the same provider. */
 function newLogin(
   request: LoginRequest,
   { authorizationServer, metadata, resource, scope: asked }: Discovered,
@@ -120,7 +120,7 @@ function newLogin(
     throw new Failure(
       'login-failed',
       'A login with client credentials needs a registered client.',
-      'Give it with --client-id ID --client-secret.',
+      'Add --client-id ID --client-secret.',
     );
   if (secret && !clientId)
     throw new Failure('login-failed', 'A client secret needs the id of its client.', 'Add --client-id ID.');
@@ -159,12 +159,12 @@ async function authorize(
   start: StoredLogin,
 ): Promise<StoredLogin> {
   const { settings, assumesPkce, seconds, visit } = request;
-  // A server with no metadata is of the protocol's first revision with logins, in which PKCE is required.
+  // A server with no metadata follows the first MCP revision that had OAuth, which requires PKCE.
   if (metadata && !metadata.code_challenge_methods_supported && !assumesPkce)
     throw new Failure(
       'login-failed',
       'Its provider does not say that it supports PKCE (code_challenge_methods_supported), which the protocol requires.',
-      'If you know that it does, as Entra does, add --force.',
+      'If you know that the provider supports PKCE (Entra does), add --force.',
     );
   const state = randomUUID();
   const callback = await listenForCallback(start.login.registered?.callbackPort ?? settings.callbackPort ?? 0, state);
@@ -179,7 +179,7 @@ async function authorize(
       state,
       resource: resource as never,
     });
-    // The address is handed to the system, which would also start a program for another scheme.
+    // The operating system opens this URL, and a scheme other than http(s) could start any program.
     if (!/^https?:$/.test(authorizationUrl.protocol))
       throw new Error('its authorization endpoint is not a web address');
     visit(authorizationUrl.href, callback.take);
@@ -190,7 +190,7 @@ async function authorize(
       metadata &&
       (iss === null ? metadata.authorization_response_iss_parameter_supported : !isIssuer(metadata.issuer, iss))
     )
-      throw new Error('the answer does not name its provider as the issuer (RFC 9207)');
+      throw new Error('the authorization response has a missing or wrong issuer (RFC 9207)');
     return await requestTokens(send, stored, {
       grant_type: 'authorization_code',
       code,
@@ -224,14 +224,14 @@ async function register(fetchFn: Fetch, start: StoredLogin, redirectUrl: string)
     const cause =
       login.metadata && !login.metadata.registration_endpoint
         ? 'Its provider has no dynamic registration.'
-        : `Its provider registered no client: ${providerCause(error)}.`;
+        : `Its provider did not register a client: ${providerCause(error)}.`;
     throw new Failure(
       'login-failed',
       cause,
       'Register a client there whose redirect address is http://localhost:PORT/callback. Then add --client-id ID --callback-port PORT, and --client-secret if it has one.',
     );
   });
-  // Some providers repeat the method that was asked for, and still issue a secret that they want back.
+  // Some providers echo the requested method `none`, but still issue a secret and require it.
   const token_endpoint_auth_method = client_secret && named === 'none' ? undefined : named;
   return {
     ...start,

@@ -8,7 +8,10 @@ import type { FoundLogin, StoredLogin } from '../secrets/login.ts';
 import { loginsTo, setServers, underLoginLock } from '../secrets/login.ts';
 import { isPrivateKey, providerFetch } from './token-endpoint.ts';
 
-/** Takes these names off a login. With its last name it is revoked and deleted. Returns false if the provider did not confirm that. */
+/**
+ * Removes these server names from a login. When no name is left, the login is revoked and deleted. Returns false if the
+ * provider did not confirm the revocation.
+ */
 export function logOut(
   host: Host,
   {

@@ -2,7 +2,7 @@ import { type Json, type JsonMap, valueAt } from '../formats/value.ts';
 
 export type Id = string | number;
 
-/** A JSON-RPC message. The bridge passes on all that it does not name here. */
+/** A JSON-RPC message. Fields that are not listed here are forwarded unchanged. */
 export interface Message {
   jsonrpc: '2.0';
   id?: Id;
@@ -21,7 +21,7 @@ export function isRequest(message: Message): message is Message & { id: Id; meth
   return message.method !== undefined && message.id !== undefined;
 }
 
-/** Whether a request is of the revision that has no handshake and no session. */
+/** Whether a request uses the new protocol revision (`NEW_REVISION`), which has no handshake and no session. */
 export function isNewRevision({ params }: Message): boolean {
   return valueAt(params, ['_meta', `${META}/protocolVersion`]) !== undefined;
 }

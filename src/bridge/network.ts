@@ -5,7 +5,7 @@ import { type Host, variable } from '../host/host.ts';
 import { networkVariables } from '../host/network.ts';
 import { noSecrets, readSecretFile, type SecretFile, secretEnvironment, secretPath } from '../secrets/file.ts';
 
-// Clients pass few variables on, so the proxy and certificate settings that a server was set up with are kept for its bridge.
+// Clients pass few variables to servers, so proxy and certificate settings are stored at setup time for the bridge.
 
 export function networkPath(host: Host, { url }: RemoteLaunch): string {
   return secretPath(host, `network.${shortId(/^[^/]*\/*[^/?]*/.exec(url)?.[0])}`);
@@ -15,7 +15,7 @@ export function isNetworkFile(file: string): boolean {
   return path.basename(file).startsWith('network.');
 }
 
-/** This shell's settings; undefined if it has none. Only a proxy with a password counts as a secret. */
+/** This shell's network settings, if it has any. Only a proxy URL with a password counts as a secret. */
 export function networkFile(host: Host): SecretFile | undefined {
   const settings = Object.entries(host.env)
     .filter(([name, value]) => networkVariables.test(name) && value)
@@ -27,7 +27,7 @@ export function networkFile(host: Host): SecretFile | undefined {
   return settings.length > 0 ? { ...noSecrets, values, templates } : undefined;
 }
 
-/** The host with the stored settings below its own. */
+/** Adds the stored network settings to the host's environment. Variables that are already set win. */
 export function withNetworkSettings(host: Host, remote: RemoteLaunch): Host {
   const stored = readSecretFile(host, networkPath(host, remote));
   const kept = Object.entries(stored ? secretEnvironment(stored) : {}).filter(

@@ -1,22 +1,22 @@
 import type { Json, JsonMap } from '../formats/value.ts';
 import { compact, valueAt } from '../formats/value.ts';
-import type { Connection, Wiring } from './connection.ts';
-import { Refusal } from './connection.ts';
+import type { Connection, TransportOptions } from './connection.ts';
+import { HttpError } from './connection.ts';
 import { revisionHeaders } from './headers.ts';
 import type { Id, Message, Send } from './messages.ts';
 import { errorAnswer, errorCodes, isAnswer, isError, isNewRevision, isRequest } from './messages.ts';
 
 export interface RelayOptions {
-  open: (callbacks: Pick<Wiring, 'receive' | 'onEnd'>) => Connection | Promise<Connection>;
+  open: (callbacks: Pick<TransportOptions, 'receive' | 'onEnd'>) => Connection | Promise<Connection>;
   toClient: Send;
-  /** The answer to a request that did not get through. */
+  /** Builds the error answer for a request that could not be delivered. */
   explain: (error: unknown, request: Message) => Message;
   warn: (error: unknown) => void;
 }
 
 export interface Relay {
   send: Send;
-  /** How many requests have no answer yet. A subscription expects none. */
+  /** The number of unanswered requests. Subscriptions are not counted, since they expect no answer. */
   waiting: () => number;
   close: () => Promise<void>;
 }
@@ -27,14 +27,14 @@ interface Pending {
   abort: AbortController;
   /** The session in which it was sent. */
   session?: Promise<Connection>;
-  /** Ends the stream of its answer, if the server does not. */
+  /** Closes the response stream if the server leaves it open after answering. */
   timer?: NodeJS.Timeout;
   isOpen?: boolean;
 }
 
 const MAX_PENDING = 1024;
 const MAX_PAGES = 100;
-/** A stream that ends by itself within this time leaves its connection for the next request. */
+/** How long to wait for the server to end an answered stream, so that its connection can be reused. */
 const LINGER_MS = 500;
 
 /**
@@ -43,11 +43,11 @@ const LINGER_MS = 500;
  */
 export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
   const pending = new Map<Id, Pending>();
-  /** What a new session must be told: the handshake, the log level and the subscriptions. */
+  /** Messages to replay in a new session: the handshake, the log level and the subscriptions. */
   const replay = new Map<string, Message>();
   const schemas = new Map<Json | undefined, Json | undefined>();
   let session: Promise<Connection> | undefined;
-  /** Messages wait for the handshake before them. */
+  /** Resolves when the pending handshake is done. Later messages wait for it. */
   let turn: Promise<unknown> = Promise.resolve();
   let ownIds = 0;
 
@@ -66,7 +66,7 @@ export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
       toClient(message);
       return true;
     }
-    // An error for no id, on a stream that all requests share, can only be for the one that is waiting.
+    // On a shared stream, an error with a null id must belong to the only pending request.
     if (isError(message) && message.id === null && pending.size === 1)
       return receive({ ...message, id: [...pending.keys()][0] });
     const waiting = isAnswer(message) ? pending.get(message.id as Id) : undefined;
@@ -92,7 +92,7 @@ export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
     }
   };
 
-  /** A request of the bridge's own. */
+  /** Sends a request that comes from the bridge itself, not from the client. */
   const ask = (
     connection: Connection,
     used: Promise<Connection> | undefined,
@@ -106,7 +106,7 @@ export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
     }).finally(() => pending.delete(request.id));
   };
 
-  /** A call's headers follow from its tool's schema, which a client that remembers the tools has not asked for. */
+  /** Fetches the tool's schema, which determines a call's headers. A client that caches tools may not list them. */
   const learnSchema = async (connection: Connection, { params = {} }: Message): Promise<void> => {
     const _meta = compact({ ...(params._meta as JsonMap), progressToken: undefined });
     let cursor: Json | undefined;
@@ -136,17 +136,20 @@ export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
     return opened;
   };
 
-  /** The next message opens a new session. Requests that are under way in this one still get their own answer or refusal. */
+  /** Ends a session, so the next message opens a new one. In-flight requests still get their answer or error. */
   const drop = (ended: Promise<Connection>): void => {
     if (session === ended) session = undefined;
     ended.then((connection) => connection.close()).catch(() => {});
   };
 
-  /** The protocol says 404; many servers answer 400, and say why. A tool's own error may look the same, so a ping decides. */
+  /**
+   * An expired session should get a 404, but many servers answer 400 and mention the session. A tool's own error can
+   * look the same, so a ping confirms it.
+   */
   const hasExpired = async (used: Promise<Connection>, message: Message, error: unknown): Promise<boolean> => {
     const connection = await used;
-    const isSuspect = (each: unknown): each is Refusal =>
-      each instanceof Refusal && (each.status === 404 || (each.status === 400 && /session/i.test(each.message)));
+    const isSuspect = (each: unknown): each is HttpError =>
+      each instanceof HttpError && (each.status === 404 || (each.status === 400 && /session/i.test(each.message)));
     if (!connection.hasSession() || !replay.has('initialize') || !isSuspect(error)) return false;
     if (error.answer && error.answer.id === message.id && !/session/i.test(error.message)) return false;
     if (error.status === 404 && message.method !== 'tools/call') return true;
@@ -168,7 +171,7 @@ export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
       if (!mayRenew || !(await hasExpired(used, message, error))) throw error;
       drop(used);
       // Only a 404 promises that the server has not acted.
-      if (message.method === 'tools/call' && (error as Refusal).status !== 404) throw error;
+      if (message.method === 'tools/call' && (error as HttpError).status !== 404) throw error;
       // An answer to the server's own request means nothing to a new session.
       if (message.method !== undefined) await deliver(message, waiting, false);
     }
@@ -194,7 +197,7 @@ export function relay({ open, toClient, explain, warn }: RelayOptions): Relay {
         );
       const waiting = { request: message, answer, abort: new AbortController() };
       pending.set(message.id, waiting);
-      if (pending.size > MAX_PENDING) return fail(waiting, new Error(`${MAX_PENDING} requests are waiting already`));
+      if (pending.size > MAX_PENDING) return fail(waiting, new Error(`${MAX_PENDING} requests are already pending`));
       turn.then(() => deliver(message, waiting)).catch((error) => fail(waiting, error));
     });
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { referencesIn } from '../clients/references.ts';
-import { textsOf } from '../clients/spec.ts';
+import { listLaunchTexts } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { isMap, valueAt } from '../formats/value.ts';
 import { attempt, Failure } from '../host/failure.ts';
@@ -13,7 +13,7 @@ import type { BridgeSpec } from '../launch/bridge-arguments.ts';
 import { noSecrets, valuesIn } from '../secrets/file.ts';
 import { loginsSettled, readLogin } from '../secrets/login.ts';
 import { createFinder, redact } from '../secrets/redact.ts';
-import { MESSAGE_LIMIT, Refusal } from './connection.ts';
+import { HttpError, MESSAGE_LIMIT } from './connection.ts';
 import { messageText, parseMessages } from './exact-json.ts';
 import type { Id, Message, Send } from './messages.ts';
 import { errorAnswer, errorCodes } from './messages.ts';
@@ -24,21 +24,21 @@ import { serverFetch } from './server-fetch.ts';
 import { openSse } from './sse.ts';
 import { streamableHttp } from './streamable-http.ts';
 import { LoginNeeded } from './tokens.ts';
-import { joinRevisions } from './translate.ts';
+import { createRevisionTranslator } from './translate.ts';
 export interface Streams {
   input: Readable;
   output: Writable;
   warn: (message: string) => void;
 }
 
-/** How long open requests may still take once the client has closed its end, and how long the goodbye may. */
+/** How long pending requests may run after the client closes its end. Shutdown gets the same time again. */
 const GRACE_MS = 2000;
 
-/** Joins a client on these streams to a remote server, until the client ends or `host.signal` aborts. */
+/** Connects the client on these streams to a remote server, until the client disconnects or `host.signal` aborts. */
 export async function serveBridge(
   host: Host,
   spec: BridgeSpec,
-  { endpoint, secrets }: Filled,
+  { endpoint, secrets }: ResolvedEndpoint,
   streams: Streams,
 ): Promise<void> {
   const { output, warn } = streams;
@@ -46,19 +46,19 @@ export async function serveBridge(
   const server = serverFetch(withNetworkSettings(host, spec.remote), endpoint);
 
   const describe = (error: unknown): string => {
-    // The error may be that this file cannot be read.
+    // The login file may be unreadable, and that may be the error being described.
     const login = attempt(() => endpoint.loginKey && readLogin(host, endpoint.loginKey));
     const hidden = createFinder([...secrets, ...valuesIn(login ?? noSecrets)]);
     return redact(`${name}: ${describeCause(error, spec, name)}`, hidden).slice(0, 1000);
   };
   const toClient: Send = (message) => void output.write(`${messageText(message)}\n`);
   const notFound = ({ id }: Message): Message => errorAnswer(id, errorCodes.methodNotFound, 'Method not found');
-  const joint = joinRevisions((message) => {
+  const joint = createRevisionTranslator((message) => {
     // The new revision has no SSE transport, and this answer makes a client fall back.
     if (endpoint.transport === 'sse' && message.method === 'server/discover') joint.fromServer(notFound(message));
     else link.send(message);
   }, toClient);
-  // Each open stream waits for the client to read.
+  // Each open response stream adds a `drain` listener while it waits for the client to read.
   output.setMaxListeners(0);
   const link: Relay = relay({
     open: (callbacks) =>
@@ -70,7 +70,7 @@ export async function serveBridge(
     toClient: joint.fromServer,
     explain(error, request) {
       const { id, method } = request;
-      const refusal = error instanceof Refusal && !wantsCredentials(error, request) ? error : undefined;
+      const refusal = error instanceof HttpError && !wantsCredentials(error, request) ? error : undefined;
       const isRefused = refusal !== undefined && refusal.status < 500;
       if (refusal?.answer && refusal.answer.id === id) return refusal.answer;
       if (method === 'server/discover' && isRefused) return notFound(request);
@@ -81,7 +81,7 @@ export async function serveBridge(
     warn: (error) => warn(describe(error)),
   });
 
-  // Later, since the code that the first request loads is cached for V8's usual settings.
+  // Delayed, because the code cache that the first request loads is valid only with V8's default flags.
   setTimeout(keepHeapSmall, 500).unref();
 
   const gone = Promise.race([once(output, 'error'), once(host.signal, 'abort')]).catch(() => {});
@@ -131,8 +131,8 @@ async function readMessages({ input, output }: Streams, receive: Send, toClient:
   take(unfinished);
 }
 
-/** A 403 with an error for a tool call is about that tool. */
-function wantsCredentials({ status, answer }: Refusal, { method }: Message): boolean {
+/** A 403 that carries a JSON-RPC error for a tool call is about that tool, not about the credentials. */
+function wantsCredentials({ status, answer }: HttpError, { method }: Message): boolean {
   return status === 401 || (status === 403 && !(answer && method === 'tools/call'));
 }
 
@@ -140,17 +140,17 @@ function describeCause(error: unknown, spec: BridgeSpec, name: string): string {
   const login = `Run: mcprig login ${quotePosix(name)}`;
   if (error instanceof LoginNeeded) return `${error.message}. ${login}`;
   if (error instanceof Failure) return [error.message, error.fix].join(' ').trim();
-  const status = error instanceof Refusal ? error.status : undefined;
+  const status = error instanceof HttpError ? error.status : undefined;
   if (status === 401 || status === 403) {
-    const key = textsOf(spec.remote).flatMap(referencesIn)[0]?.name;
-    if (!key) return `it wants a login (HTTP ${status}). ${login}`;
+    const key = listLaunchTexts(spec.remote).flatMap(referencesIn)[0]?.name;
+    if (!key) return `it requires a login (HTTP ${status}). ${login}`;
     return `it refused the credentials (HTTP ${status}). To replace them, run: mcprig secret set ${quotePosix(name)} ${key}`;
   }
   return error instanceof TypeError ? `it could not be reached (${networkCause(error)}).` : (error as Error).message;
 }
 
-export interface Filled {
+export interface ResolvedEndpoint {
   endpoint: RemoteEndpoint;
-  /** The values that were filled in. */
+  /** The secret values that were filled in, to be redacted from messages. */
   secrets: string[];
 }

@@ -8,7 +8,7 @@ import { withLogin } from './tokens.ts';
 
 /** A remote server with all its values filled in. */
 export interface RemoteEndpoint extends RemoteLaunch {
-  /** Whose login it may use. */
+  /** Identifies the stored login to use. */
   loginKey?: LoginKey;
 }
 
@@ -33,7 +33,7 @@ export function serverFetch(host: Host, endpoint: RemoteEndpoint): { url: URL; s
     const cookies = jar && (await jar).getCookieStringSync(address.href);
     if (cookies) headers.append('cookie', cookies);
     const response = await fetchFor(host)(address, { ...init, headers, redirect: 'manual' });
-    // A load balancer's cookie leads a session back to its own instance.
+    // A load balancer may use a cookie to keep a session on one instance.
     for (const cookie of response.headers.getSetCookie()) {
       jar ??= import('tough-cookie').then(({ CookieJar }) => new CookieJar());
       (await jar).setCookieSync(cookie, address.href, { ignoreError: true });

@@ -1,10 +1,10 @@
-import type { Connection, Wiring } from './connection.ts';
-import { accepted, messagesIn, Oversized, readEvents, readText } from './connection.ts';
+import type { Connection, TransportOptions } from './connection.ts';
+import { accepted, MessageTooLargeError, messagesIn, readEvents, readText } from './connection.ts';
 import { messageText } from './exact-json.ts';
 import { isAnswer } from './messages.ts';
 
-/** The older transport: one event stream has all that the server says, and first of all the address to post to. */
-export async function openSse(wiring: Wiring): Promise<Connection> {
+/** The legacy SSE transport: one event stream carries all server messages. Its first event gives the URL to post to. */
+export async function openSse(wiring: TransportOptions): Promise<Connection> {
   const { url, send: fetch, onEnd } = wiring;
   const closing = new AbortController();
   const response = await accepted(
@@ -12,7 +12,7 @@ export async function openSse(wiring: Wiring): Promise<Connection> {
   );
   const address = await new Promise<string>((resolve, reject) => {
     void readEvents(response, wiring, {}, ({ event, data }) => event === 'endpoint' && resolve(data))
-      .catch((error) => error instanceof Oversized && error)
+      .catch((error) => error instanceof MessageTooLargeError && error)
       .then((oversized) => {
         const cause = oversized || new Error('its event stream has ended');
         reject(cause);

@@ -1,6 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Connection, Sending, StreamPosition, Wiring } from './connection.ts';
-import { accepted, isEventStream, messagesIn, Oversized, Refusal, readEvents, readText } from './connection.ts';
+import type { Connection, SendOptions, StreamPosition, TransportOptions } from './connection.ts';
+import {
+  accepted,
+  HttpError,
+  isEventStream,
+  MessageTooLargeError,
+  messagesIn,
+  readEvents,
+  readText,
+} from './connection.ts';
 import { messageText } from './exact-json.ts';
 import type { Message } from './messages.ts';
 import { isAnswer, isError, isRequest } from './messages.ts';
@@ -9,15 +17,15 @@ const FIRST_DELAY_MS = 500;
 const LONGEST_DELAY_MS = 30_000;
 /** How often in a row a request's stream may be resumed with no new event. */
 const MAX_RESUMES = 4;
-/** A stream that has lasted this long was sound, so the delays start over. */
-const SOUND_STREAM_MS = 10_000;
+/** A stream that lasted this long counts as healthy, so the retry delay is reset. */
+const HEALTHY_STREAM_MS = 10_000;
 
-class Misanswered extends Error {
+class WrongAnswerError extends Error {
   override message: string = 'its reply is not an answer to this request';
 }
 
 /** Each message is a POST. The answer is its reply: JSON, or an event stream that may be resumed. */
-export function streamableHttp(wiring: Wiring): Connection {
+export function streamableHttp(wiring: TransportOptions): Connection {
   const { url, send: fetch } = wiring;
   const closing = new AbortController();
   const session: Record<string, string> = {};
@@ -35,7 +43,7 @@ export function streamableHttp(wiring: Wiring): Connection {
       { signal },
     );
 
-  /** The stream for what the server says by itself. A server need not have one. */
+  /** Listens to the optional stream of server-initiated messages. */
   const listen = async (): Promise<void> => {
     const position: StreamPosition = {};
     for (let failures = 0; ; failures++) {
@@ -45,17 +53,21 @@ export function streamableHttp(wiring: Wiring): Connection {
         if (!isEventStream(response)) return response.body?.cancel();
         await readEvents(response, wiring, position);
       } catch (error) {
-        if (error instanceof Refusal && error.status < 500 && ![409, 429].includes(error.status)) return;
+        if (error instanceof HttpError && error.status < 500 && ![409, 429].includes(error.status)) return;
         // Resuming would fetch the same message again.
-        if (error instanceof Oversized) position.lastId = undefined;
+        if (error instanceof MessageTooLargeError) position.lastId = undefined;
       }
-      if (performance.now() - started > SOUND_STREAM_MS) failures = 0;
+      if (performance.now() - started > HEALTHY_STREAM_MS) failures = 0;
       await pause(position, failures, closing.signal);
     }
   };
 
-  /** The request itself is never sent again. */
-  const followStream = async (first: Response, own: Wiring, { signal, isWaiting }: Sending): Promise<void> => {
+  /** Reads a request's response stream, and resumes it if it breaks. The request itself is never sent again. */
+  const followStream = async (
+    first: Response,
+    own: TransportOptions,
+    { signal, isWaiting }: SendOptions,
+  ): Promise<void> => {
     const position: StreamPosition = {};
     let response = Promise.resolve(first);
     for (let failures = 0; ; ) {
@@ -64,9 +76,9 @@ export function streamableHttp(wiring: Wiring): Connection {
         .then((each) => (isEventStream(each) ? readEvents(each, own, position) : each.body?.cancel()))
         .catch((each) => each);
       if (!isWaiting?.()) return;
-      if (error instanceof Oversized || error instanceof Misanswered) throw error;
+      if (error instanceof MessageTooLargeError || error instanceof WrongAnswerError) throw error;
       failures = position.lastId === before ? failures + 1 : 0;
-      const isRefused = error instanceof Refusal && error.status < 500;
+      const isRefused = error instanceof HttpError && error.status < 500;
       if (!position.lastId || isRefused || failures >= MAX_RESUMES)
         throw new Error('the connection ended before the answer');
       await pause(position, failures, signal);
@@ -96,9 +108,9 @@ export function streamableHttp(wiring: Wiring): Connection {
     const receive = (reply: Message): boolean => {
       const version = isGreeting && reply.id === id && reply.result?.protocolVersion;
       if (version) session['mcp-protocol-version'] = String(version);
-      // A server that could not read a request's id answers with none.
+      // A server that could not read a request's id answers with a null id.
       const isTaken = wiring.receive(isError(reply) && (reply.id ?? null) === null ? { ...reply, id } : reply);
-      if (!isTaken && isAnswer(reply) && sending.isWaiting?.()) throw new Misanswered();
+      if (!isTaken && isAnswer(reply) && sending.isWaiting?.()) throw new WrongAnswerError();
       return isTaken;
     };
     if (isEventStream(response)) return followStream(response, { ...wiring, receive }, sending);

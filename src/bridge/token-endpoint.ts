@@ -20,7 +20,10 @@ import { readText } from './connection.ts';
 const REQUEST_LIMIT_MS = 30_000;
 const secretMethods = ['client_secret_basic', 'client_secret_post'];
 
-/** `fetch` for a provider, with a time limit. Providers write `null` or "" for a value that is absent, which the library refuses. */
+/**
+ * `fetch` for an OAuth provider, with a timeout. Drops `null` and "" values from JSON responses: providers write them
+ * for absent values, and the SDK rejects them.
+ */
 export function providerFetch(host: Host, signal?: AbortSignal): Fetch {
   return async (url, init) => {
     const signals = [AbortSignal.timeout(REQUEST_LIMIT_MS), ...(signal ? [signal] : [])];
@@ -34,7 +37,7 @@ export function providerFetch(host: Host, signal?: AbortSignal): Fetch {
   };
 }
 
-/** The login with the tokens for this grant, and with the way of sending its client's secret that worked. */
+/** Requests tokens for this grant. Returns the login with the tokens and the authentication method that worked. */
 export async function requestTokens(
   send: Fetch,
   stored: StoredLogin,
@@ -47,7 +50,7 @@ export async function requestTokens(
     { ...login.client, client_secret },
     metadata?.token_endpoint_auth_methods_supported ?? [],
   );
-  // A provider that names no method may take only one of the two.
+  // If the authentication method is not known, try each one: the provider may accept only one of them.
   const methods = login.client.token_endpoint_auth_method
     ? [login.client.token_endpoint_auth_method]
     : unique([first, ...(client_secret ? [...secretMethods, 'none'] : [])]).filter(
@@ -91,7 +94,7 @@ export async function requestTokens(
   throw refusal;
 }
 
-/** Undefined if only a new login can help. It is not interrupted, since a rotating token would be lost. */
+/** Undefined if the user must log in again. Not abortable, since a rotated refresh token would be lost. */
 export async function renewTokens(host: Host, stored: StoredLogin): Promise<StoredLogin | undefined> {
   const { refresh_token } = stored.values;
   const { scope, isClientCredentials } = stored.login;
@@ -100,7 +103,7 @@ export async function renewTokens(host: Host, stored: StoredLogin): Promise<Stor
     ? { grant_type: 'client_credentials' }
     : { grant_type: 'refresh_token', refresh_token };
   const isCode = (error: unknown, codes: RegExp): boolean => error instanceof OAuthError && codes.test(error.code);
-  // Entra needs the scope. A provider that granted less than was asked for, and did not say so, refuses it.
+  // Entra requires the scope. A provider that silently granted fewer scopes rejects it, so retry without it.
   return requestTokens(providerFetch(host), stored, { ...grant, scope })
     .catch((error) =>
       scope && isCode(error, /^invalid_scope/)
@@ -119,7 +122,7 @@ export async function renewTokens(host: Host, stored: StoredLogin): Promise<Stor
     });
 }
 
-/** What went wrong at a provider, without a validator's whole report. */
+/** Describes a provider's error in one line, without the schema validator's full report. */
 export function providerCause(error: unknown): string {
   const [issue] = (error as { issues?: { path: unknown[] }[] }).issues ?? [];
   if (issue) return `its provider's answer has no valid "${issue.path.join('.')}"`;
@@ -152,7 +155,7 @@ function signedAssertion(clientId: string, pem: string): OAuthClientProvider['ad
 
 function withTokens({ values, login, ...file }: StoredLogin, tokens: OAuthTokens): StoredLogin {
   const { access_token, refresh_token = values.refresh_token, expires_in, scope = login.scope } = tokens;
-  // A little early, so that a token does not expire on the way.
+  // Expire a little early, so that a token does not run out during a request.
   const expiresAt = expires_in ? Date.now() + expires_in * 1000 - Math.min(expires_in * 100, 30_000) : undefined;
   return {
     ...file,

@@ -7,7 +7,7 @@ import { findLogin, isExpired, readLogin, saveLogin, underLoginLock } from '../s
 /** The request needs a login, and there is none that works. */
 export class LoginNeeded extends Error {}
 
-/** `send` with the stored login's token, which is renewed when it has expired or is refused. */
+/** Wraps `send` to add the stored login's token, which is renewed when it has expired or is rejected. */
 export function withLogin(host: Host, key: LoginKey, send: Fetch): Fetch {
   return async (address, init) => {
     const sendWith = (token: string | undefined): Promise<Response> => {
@@ -27,7 +27,7 @@ export function withLogin(host: Host, key: LoginKey, send: Fetch): Fetch {
         : undefined;
     };
     if (response.status === 401 && lackingScope() === undefined) {
-      // The server has not acted on a request that it refused, so this repeats nothing.
+      // The server did not act on the rejected request, so it is safe to send it again.
       await response.body?.cancel();
       response = await sendWith(await renewed(host, key, token));
     }
@@ -35,7 +35,7 @@ export function withLogin(host: Host, key: LoginKey, send: Fetch): Fetch {
     if (response.status !== 401 && scope === undefined) return response;
     await response.body?.cancel();
     if (scope) await setLackingScope(host, key, (known) => joinScopes(known, scope));
-    throw new LoginNeeded(scope ? `its login lacks the scope ${scope}` : 'it refused its login');
+    throw new LoginNeeded(scope ? `its login lacks the scope ${scope}` : 'it rejected the stored login');
   };
 }
 
@@ -43,7 +43,7 @@ export function joinScopes(...scopes: (string | undefined)[]): string | undefine
   return unique(scopes.flatMap((each) => each?.match(/\S+/g) ?? [])).join(' ') || undefined;
 }
 
-/** A token other than `stale`. Of several processes that meet the same one, the first renews it and the others read its result. */
+/** Replaces the `stale` token. If several processes race, the first renews it and the others read its result. */
 function renewed(host: Host, key: LoginKey, stale: string | undefined): Promise<string | undefined> {
   return underLoginLock(host, key.url, async () => {
     const found = findLogin(host, key);

@@ -1,8 +1,8 @@
 import { compact, type Json, type JsonMap, valueAt } from '../formats/value.ts';
 import { errorCodes, type Id, isRequest, META, type Message, NEW_REVISION, type Send } from './messages.ts';
 
-/** What takes the messages of each side. */
-export interface Joint {
+/** The handlers for messages from the client and from the server. */
+export interface RevisionTranslator {
   fromClient: Send;
   fromServer: Send;
 }
@@ -10,18 +10,18 @@ export interface Joint {
 const MAX_ROUNDS = 20;
 
 /**
- * Passes messages on unchanged. Only if the server refuses `initialize` and answers `server/discover`, it stands in for
- * the handshake, and from then on writes the client's requests in the new revision.
+ * Passes messages on unchanged. If the server refuses `initialize` but answers `server/discover`, this answers the
+ * client's handshake itself, and from then on translates the client's requests to the new protocol revision.
  */
-export function joinRevisions(toServer: Send, toClient: Send): Joint {
+export function createRevisionTranslator(toServer: Send, toClient: Send): RevisionTranslator {
   const waiting = new Map<Id, Send>();
-  /** By the client's id: the id of the round that is under way. */
+  /** For each client request id, the id of the request now in flight to the server. */
   const rounds = new Map<Json | undefined, Id>();
-  /** By the client's id: what takes the server's answer to `initialize`. */
+  /** For each client request id, the callback for the server's answer to `initialize`. */
   const greetings = new Map<Id | undefined, Send>();
   const subscribed = new Set<string>();
   let handshake: Promise<void> | undefined;
-  /** Set once the server has turned out to speak only the new revision. */
+  /** The `_meta` to add to each request. Set only if the server turns out to support only the new revision. */
   let envelope: JsonMap | undefined;
   let capabilities: Json | undefined;
   let listening: Id | undefined;
@@ -73,7 +73,10 @@ export function joinRevisions(toServer: Send, toClient: Send): Joint {
     });
   };
 
-  /** In the new revision, changes are told only on a stream that asks for them. Resolves once it is open, or refused. */
+  /**
+   * The new revision sends change notifications only on a stream that subscribes to them. Resolves once that stream is
+   * open or refused.
+   */
   const listen = async (): Promise<void> => {
     const earlier = listening;
     const changes = ['tools', 'prompts', 'resources'].filter((kind) => valueAt(capabilities, [kind, 'listChanged']));
@@ -92,11 +95,14 @@ export function joinRevisions(toServer: Send, toClient: Send): Joint {
     );
     await Promise.race([ended, new Promise((resolve) => waiting.set(`open ${id}`, resolve))]);
     waiting.delete(`open ${id}`);
-    // Only now, so that no change falls between the two streams.
+    // Cancel the old stream only now, so that no notification is lost between the two.
     cancel(earlier);
   };
 
-  /** A server of the new revision does not send requests. It answers with its questions, and is asked again with the answers. */
+  /**
+   * In the new revision, a server cannot send requests. It answers with `inputRequests`, and the call is repeated with
+   * the client's responses.
+   */
   const call = async (request: Message): Promise<Omit<Message, 'jsonrpc'>> => {
     const { id, params } = request;
     let continuation: JsonMap = {};

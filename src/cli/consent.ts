@@ -3,7 +3,7 @@ import { plural } from '../formats/words.ts';
 import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import { plannedLaunches } from '../pipeline/launches.ts';
-import { effectsAt, scriptPreview, secretValues, withOptionalsLeft } from '../pipeline/operation.ts';
+import { downgradeOptionalErrors, effectsAt, scriptPreview, secretValues } from '../pipeline/operation.ts';
 import { createRedactor, forOutput } from '../pipeline/output.ts';
 import { allDiagnostics, currentState, needsConsent, type Progress } from '../pipeline/pipeline.ts';
 import { unagreedSetups } from '../pipeline/trust.ts';
@@ -43,7 +43,7 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
   progress.consented ||= operation.isConsented === true;
   if (mode !== 'apply' || progress.consented || !(isNeeded || isOffered)) return true;
   if (!terminal.interactive) {
-    const fix = 'Nothing was changed. Pass --yes to agree, or --dry-run to only look.';
+    const fix = 'Nothing was changed. Pass --yes to agree, or --dry-run to preview.';
     throw usageFailure(
       'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
       fix,
@@ -53,12 +53,12 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
   const caveats = caveatLines(
     terminal,
     forOutput(
-      withOptionalsLeft(operation, allDiagnostics(progress)),
+      downgradeOptionalErrors(operation, allDiagnostics(progress)),
       createRedactor(host, () => secretValues(progress)),
     ),
   );
   terminal.say(...caveats, ...(caveats.length > 0 ? [''] : []));
-  // A warning bears repeating in the report.
+  // Info notes were just shown, so drop them. Warnings are repeated in the final report.
   progress.earlier = progress.earlier.filter(({ level }) => level !== 'info');
   const starts =
     probe && plannedLaunches(context, progress, progress.plan, allDiagnostics(progress)).targets.length > 0;

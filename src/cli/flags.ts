@@ -28,7 +28,7 @@ export interface Flags {
   verbose?: boolean;
 }
 
-/** What a command's file gets, besides its own arguments. It returns the exit code. */
+/** What every command handler receives, besides its own arguments. A handler returns the exit code. */
 export interface Invocation<Own = object> {
   host: Host;
   terminal: Terminal;
@@ -59,23 +59,23 @@ const shared = {
     new Option('-c, --client <id>', 'only this client; repeat it, or give a comma list').argParser(collectIds),
   skipClient: () => new Option('--skip-client <id>', 'leave this client out').argParser(collectIds),
   scope: () =>
-    new Option('-s, --scope <scope>', 'for all projects, for this one here, or for the team').choices([
+    new Option('-s, --scope <scope>', 'for all projects, only this project, or the team').choices([
       'user',
       'local',
       'project',
     ]),
-  configFile: () => new Option('--config-file <path>', 'write to this file, in the shape of the one --client'),
-  input: () => new Option('--input <NAME=VALUE>', 'answer an input that is no secret').argParser(collect),
-  plain: () => new Option('--plain <NAME>', 'this variable, input or flag is no secret').argParser(collect),
-  secret: () => new Option('--secret <NAME>', "give it this shell's variable as a secret").argParser(collect),
+  configFile: () => new Option('--config-file <path>', 'write to this file, in the format of --client'),
+  input: () => new Option('--input <NAME=VALUE>', 'answer an input that is not a secret').argParser(collect),
+  plain: () => new Option('--plain <NAME>', 'this variable, input or flag is not a secret').argParser(collect),
+  secret: () => new Option('--secret <NAME>', 'pass this shell variable as a secret').argParser(collect),
   via: () => new Option('--via <way>', 'how clients reach a remote server').choices(['native', 'bridge']),
   use: () => new Option('--use <way>', 'for a registry record: npm, pypi, oci, nuget or remote'),
-  from: () => new Option('--from <client>', 'whose entry is right, where they differ'),
+  from: () => new Option('--from <client>', 'the client to copy from when entries differ'),
   yes: () => new Option('-y, --yes', 'do not ask for consent'),
   dryRun: () => new Option('--dry-run', 'show the diff; write and start nothing'),
   probe: () => new Option('--no-probe', 'do not start servers; they stay unverified'),
   hostCli: () => new Option('--no-host-cli', "edit files; never call a client's own CLI"),
-  install: () => new Option('--no-install', 'write an npx or uvx line as it is'),
+  install: () => new Option('--no-install', 'keep npx or uvx commands; install nothing'),
   pin: () => new Option('--pin', 'give each npx or uvx server an exact version, and install it'),
   force: () => new Option('--force', 'overwrite hand edits; take over from other manifests'),
   allowHttp: () => new Option('--allow-http', 'allow keys and downloads over plain HTTP'),
@@ -87,7 +87,7 @@ const shared = {
 export const selecting: (keyof Flags)[] = ['client', 'skipClient', 'scope'];
 export const writing: (keyof Flags)[] = ['yes', 'dryRun', 'force', 'probe', 'hostCli', 'timeout'];
 
-/** Adds shared flags, and always `--json` and `--verbose`. `quiet` ones are accepted, but change nothing here. */
+/** Adds shared flags, plus `--json` and `--verbose`. Flags in `quiet` are accepted but hidden and have no effect. */
 export function withFlags(command: Command, names: (keyof Flags)[], quiet: (keyof Flags)[] = []): Command {
   for (const name of [...names, 'json', 'verbose'] as const)
     command.addOption(shared[name]().hideHelp(quiet.includes(name)));

@@ -3,7 +3,7 @@ import type { SetupRequest } from '../resolve/setup-request.ts';
 import type { Invocation } from './flags.ts';
 import { confirm } from './questions.ts';
 
-/** In a terminal, offers to give the servers that have no exact version today's. */
+/** In a terminal, offers to pin unpinned servers to their current version. */
 export async function offerPins<Request extends SetupRequest>(
   { host, terminal, flags }: Invocation,
   requests: Request[],

@@ -7,20 +7,20 @@ import type { Context, Options } from '../inventory/context.ts';
 import { grantedBy } from '../inventory/permissions.ts';
 import { fetchingFor } from '../resolve/remembered.ts';
 import type { SetupRequest } from '../resolve/setup-request.ts';
-import type { Fetching } from '../sources/git/load.ts';
+import type { FetchPolicy } from '../sources/git/load.ts';
 import { readLimited } from '../sources/read-text.ts';
-import type { Choosing } from '../sources/registry/load.ts';
+import type { WayChooser } from '../sources/registry/load.ts';
 import { loadState } from '../store/load.ts';
 import type { Invocation } from './flags.ts';
 
-/** A command's flags as the options of a run. One that only looks passes the mode `check`. */
+/** Converts a command's flags to run options. Read-only commands pass the mode `check`. */
 export function readOptions(
   { host, flags }: Invocation,
   mode: Options['mode'] = flags.dryRun ? 'dry-run' : 'apply',
   mayDeclareClients = false,
 ): Options {
   const ids = (given: string[] = []): string[] => {
-    // A stored set-up may have declared it.
+    // An unknown id may be a custom client declared by a stored setup; loading the state registers those.
     if (given.some((id) => !allClients.some((client) => client.id === id))) attempt(() => loadState(host));
     return unique(given.map((id) => (mayDeclareClients ? id : clientById(id).id)));
   };
@@ -34,8 +34,8 @@ export function readOptions(
     );
   if (flags.configFile !== undefined && clients.length !== 1) {
     throw usageFailure(
-      '--config-file needs exactly one --client, whose shape it takes.',
-      'For the usual mcpServers shape, use --client cursor.',
+      '--config-file needs exactly one --client, which sets the format of the file.',
+      'For the usual mcpServers format, use --client cursor.',
     );
   }
   return {
@@ -57,7 +57,7 @@ export function readOptions(
   };
 }
 
-/** Standard input, which an interruption ends. */
+/** Returns standard input, and destroys the stream if the run is interrupted. */
 export function standardInput(host: Host): NodeJS.ReadStream {
   host.signal.addEventListener('abort', () => process.stdin.destroy(interruption()));
   return process.stdin;
@@ -69,8 +69,11 @@ export async function pastedText({ host, terminal }: Invocation): Promise<string
   return readLimited(standardInput(host), 'standard input');
 }
 
-/** How a record's way is chosen: by `--use`, as the last time, or by the user. */
-export function wayChooser({ host, terminal, flags }: Invocation, context: Context): Choosing & { fetching: Fetching } {
+/** Chooses a registry record's package or remote: from `--use`, else the previous choice, else by asking. */
+export function createPackageChooser(
+  { host, terminal, flags }: Invocation,
+  context: Context,
+): WayChooser & { fetching: FetchPolicy } {
   const mayAsk = terminal.interactive && !flags.yes;
   return {
     fetching: fetchingFor(context),
@@ -95,7 +98,7 @@ export function pairs(
   return entries && Object.fromEntries(entries);
 }
 
-/** In a terminal, a paste ends with a form of its values. */
+/** In a terminal, shows a form in which the user can review and edit the values of a pasted snippet. */
 export async function reviewPaste(
   { host, terminal, flags }: Invocation,
   requests: SetupRequest[],

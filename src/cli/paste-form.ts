@@ -1,7 +1,7 @@
 import type { Json, Key } from '../formats/value.ts';
 import { withValue } from '../formats/value.ts';
 import type { Host } from '../host/host.ts';
-import { inputOf, inputsIn } from '../manifest/inputs.ts';
+import { findInput, inputsIn } from '../manifest/inputs.ts';
 import type { Manifest } from '../manifest/schema.ts';
 import { activeServers } from '../resolve/servers.ts';
 import type { SetupRequest } from '../resolve/setup-request.ts';
@@ -10,14 +10,14 @@ import { interpret } from '../sources/interpret.ts';
 import { serverNames } from '../store/setups.ts';
 import { askForm } from './prompts.ts';
 
-// A placeholder is known only by its shape, so the user gets to see and change every value of a paste.
+// Placeholders can only be guessed from their look, so the user gets to review and edit every pasted value.
 
 interface Field {
   label: string;
   initial: string;
   hint?: string;
   isSecret: boolean;
-  /** The request with this answer. */
+  /** Returns the request with this answer applied. */
   apply: (request: SetupRequest, answer: string) => SetupRequest;
 }
 
@@ -78,13 +78,13 @@ function listFields({ setup, literals }: SetupRequest, isOneOfSeveral: boolean):
           ],
     );
     const plain = inputsIn(manifest, server).filter(
-      (key) => !inputOf(manifest, key)?.secret && !inputOf(manifest, key)?.choices,
+      (key) => !findInput(manifest, key)?.secret && !findInput(manifest, key)?.choices,
     );
     const inputs = plain.map(
       (key): Field => ({
         label: prefix + key,
         initial: '',
-        hint: inputOf(manifest, key)?.description,
+        hint: findInput(manifest, key)?.description,
         isSecret: false,
         apply: (request, answer) => ({
           ...request,

@@ -7,7 +7,7 @@ import { type Driver, runOperation } from '../pipeline/pipeline.ts';
 import { previewAndAsk } from './consent.ts';
 import type { Invocation } from './flags.ts';
 import { readOptions } from './options.ts';
-import { askerIn, questionsBy } from './questions.ts';
+import { createQuestions, createTaskAsker } from './questions.ts';
 import { report } from './render/report.ts';
 
 /** Runs an operation in the terminal, and reports on it. Returns the exit code. */
@@ -19,7 +19,7 @@ export async function runPipeline(
   const { host, terminal } = invocation;
   const driver: Driver = {
     isDrawn: terminal.interactive,
-    askIn: (task) => (terminal.interactive ? questionsBy(askerIn(host, task)) : undefined),
+    askIn: (task) => (terminal.interactive ? createQuestions(createTaskAsker(host, task)) : undefined),
     consent: (context, progress, isPreviewed) => previewAndAsk({ ...invocation, isPreviewed }, context, progress),
   };
   const result = await runOperation(driver, start, operation);
@@ -28,7 +28,7 @@ export async function runPipeline(
   return exit.failed;
 }
 
-/** The same for a command that makes its operation from the context. */
+/** Like `runPipeline`, for a command that builds its operation from the context. */
 export async function runWriting(
   invocation: Invocation,
   operationFor: (context: Context) => Promise<Operation>,

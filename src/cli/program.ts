@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
-import { addOptionOf, linkOwner, repeatedValue } from '../clients/add-command.ts';
+import { findAddOption, linkOwner, repeatedValue } from '../clients/add-command.ts';
 import { forgetCustomClients } from '../clients/custom.ts';
 import { failureDiagnostic } from '../host/diagnostic.ts';
 import { asFailure, attempt, exit, type Failure, usageFailure } from '../host/failure.ts';
@@ -11,12 +11,12 @@ import { redact } from '../secrets/redact.ts';
 import { pruneKeptFolders } from '../store/kept.ts';
 import type { Act } from './flags.ts';
 import { examples, type Flags } from './flags.ts';
-import { addAdjusting } from './help/edit-sync-login.ts';
-import { addInspecting } from './help/list-doctor-migrate.ts';
+import { addEditCommands } from './help/edit-sync-login.ts';
+import { addInspectionCommands } from './help/list-doctor-migrate.ts';
 import { overview } from './help/overview.ts';
-import { addOthers } from './help/secret-pack-self.ts';
-import { addChanging } from './help/setup-add-remove.ts';
-import { addUsing } from './help/tools-call-logs.ts';
+import { addOtherCommands } from './help/secret-pack-self.ts';
+import { addSetupCommands } from './help/setup-add-remove.ts';
+import { addToolCommands } from './help/tools-call-logs.ts';
 import { failureLines } from './render/diagnostics.ts';
 import type { Output } from './render/terminal.ts';
 import { printDocument, type Terminal, terminalFor } from './render/terminal.ts';
@@ -57,13 +57,13 @@ export async function runCli(host: Host, given: string[], output?: Output): Prom
     .configureOutput({ writeOut: terminal.print, outputError: () => {} })
     .addHelpText('after', examples('mcprig setup', 'mcprig add fetch -- uvx mcp-server-fetch', 'mcprig setup --check'));
   program.helpInformation = () => overview(program);
-  addChanging(program, act);
-  // Declaring commands takes time, and those above need no other.
+  addSetupCommands(program, act);
+  // Declaring commands costs start-up time, so skip the rest when one of the commands above was requested.
   if (!program.commands.some((command) => command.name() === args[0])) {
-    addAdjusting(program, act);
-    addInspecting(program, act);
-    addUsing(program, act);
-    addOthers(program, act, host);
+    addEditCommands(program, act);
+    addInspectionCommands(program, act);
+    addToolCommands(program, act);
+    addOtherCommands(program, act, host);
   }
 
   try {
@@ -87,7 +87,7 @@ function fail(host: Host, terminal: Terminal, failure: Failure): number {
   return failure.exitCode;
 }
 
-/** In `add NAME npx -y server`, the `-y` would pass for consent and never reach the server. */
+/** In `add NAME npx -y server`, mcprig would read `-y` as its own --yes, and the server would never get it. */
 function assertOwnFlags(add: Command, before: string[], after: string[]): void {
   const [program] = add.args.slice(1, add.args.length - after.length);
   const flag =
@@ -101,16 +101,16 @@ function assertOwnFlags(add: Command, before: string[], after: string[]): void {
     );
 }
 
-/** Claude Code's `-e A=1 B=2` as `-e A=1 -e B=2`, and the same for headers. */
+/** Rewrites Claude Code's `-e A=1 B=2` as `-e A=1 -e B=2`, and does the same for headers. */
 function withRepeatedFlags(args: string[]): string[] {
   const end = args.includes('--') ? args.indexOf('--') : args.length;
   let flag = '';
   return args.flatMap((word, at) => {
-    if (at >= end || addOptionOf(args[at - 1] ?? '')) {
+    if (at >= end || findAddOption(args[at - 1] ?? '')) {
       flag = at >= end ? '' : (args[at - 1] as string);
       return word;
     }
-    if (repeatedValue[addOptionOf(flag) ?? 'ignored']?.test(word) && !linkOwner(word)) return [flag, word];
+    if (repeatedValue[findAddOption(flag) ?? 'ignored']?.test(word) && !linkOwner(word)) return [flag, word];
     flag = '';
     return word;
   });

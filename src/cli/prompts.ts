@@ -52,9 +52,9 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
       limit: Math.max(5, (process.stdout.rows || 24) - 4),
       styles: { enabled: !variable(host, 'NO_COLOR') },
       ...(question.type === 'password' && {
-        validate: (text: string) => text !== '' || 'Type or paste it; it stays hidden.',
+        validate: (text: string) => text !== '' || 'Type or paste the value; it stays hidden.',
       }),
-      // enquirer tells chosen from unchosen by colour alone.
+      // By default, enquirer marks selected items only by colour.
       ...(question.type === 'multiselect' && {
         indicator: (_: unknown, choice: { enabled: boolean }) => (choice.enabled ? '[x]' : '[ ]'),
       }),
@@ -82,7 +82,7 @@ export async function choose(host: Host, message: string, choices: string[]): Pr
   return Number(await prompt(host, choiceQuestion(message, choices)));
 }
 
-/** Several values at once, each of which can be edited in place. Returns them in order. */
+/** Shows a form with several editable fields, and returns their values in order. */
 export async function askForm(
   host: Host,
   message: string,
@@ -115,7 +115,7 @@ function printable(text: string): string {
   return oneLine(text).replaceAll(/[\p{Cc}\p{Bidi_Control}]/gu, '\ufffd');
 }
 
-/** A yes-or-no question that `d` answers with a wish for the diff. */
+/** A yes-or-no question with a third answer: `d` asks to see the diff. */
 export async function confirmOrDiff(host: Host, message: string, initial: boolean): Promise<boolean | 'diff'> {
   let isDiff = false;
   const question = {
@@ -137,7 +137,7 @@ export async function confirmOrDiff(host: Host, message: string, initial: boolea
   return isDiff ? 'diff' : answer;
 }
 
-/** Takes several pasted lines. An empty line that the user types ends them, and so does Ctrl-D. */
+/** Reads a multi-line paste. It ends when the user types an empty line or Ctrl-D. */
 export async function askForPaste(host: Host, terminal: Terminal): Promise<string> {
   terminal.say(
     `${terminal.paint('cyan', '?')} ${terminal.paint('bold', "Paste the server's block, command or link.")} End with an empty line, or Ctrl-D.`,
@@ -154,14 +154,14 @@ export async function askForPaste(host: Host, terminal: Terminal): Promise<strin
     terminal.print(
       terminal.paint('dim', `\r  ${plural(lines.filter((each) => each.trim()).length, 'line')} so far, hidden`),
     );
-    // An empty line inside a paste is followed by more at once.
+    // An empty line inside a paste is followed by more input immediately, so wait briefly before ending.
     if (line.trim() === '' && lines.some((each) => each.trim())) timer = setTimeout(() => reader.close(), 200);
   });
   reader.on('SIGINT', () => {
     isInterrupted = true;
     reader.close();
   });
-  // readline takes Ctrl-D for the end only on an empty line, and a paste may lack its last line break.
+  // readline treats Ctrl-D as end of input only on an empty line, and a paste may lack its last line break.
   const onKey = (_: string, key: { ctrl?: boolean; name?: string }): void => {
     if (key.ctrl && key.name === 'd' && reader.line !== '') reader.write('\n');
   };

@@ -11,7 +11,7 @@ export interface Question {
   validate?: (answer: string & string[]) => true | string;
 }
 
-/** Its answer is the position of the choice. */
+/** Builds a select prompt whose answer is the index of the chosen item. */
 export function choiceQuestion(message: string, choices: string[]): Question {
   const named = choices.map((each, at) => ({ name: String(at), message: oneLine(each) }));
   return { type: 'select', message: oneLine(message), choices: named, format: chosenLabel };

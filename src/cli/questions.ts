@@ -9,8 +9,8 @@ import { choiceQuestion } from './question.ts';
 
 export type Asker = <Answer>(question: Question) => Promise<Answer>;
 
-/** Asks below the running task. */
-export function askerIn<State>(host: Host, task: Wrapper<State>): Asker {
+/** Shows prompts below the running Listr task. */
+export function createTaskAsker<State>(host: Host, task: Wrapper<State>): Asker {
   return async (question) => {
     const [{ prompt }, { ListrEnquirerPromptAdapter }] = await Promise.all([
       import('./prompts.ts'),
@@ -22,16 +22,16 @@ export function askerIn<State>(host: Host, task: Wrapper<State>): Asker {
   };
 }
 
-/** Asks between task lists. */
+/** Asks a yes-or-no question while no task list is running. */
 export async function confirm(host: Host, message: string, initial: boolean): Promise<boolean> {
   return (await import('./prompts.ts')).prompt<boolean>(host, { type: 'confirm', initial, message });
 }
 
 const LEAVE_OUT = '(leave it out)';
 
-/** The questions of a set-up, as prompts. */
-export function questionsBy(ask: Asker): Ask {
-  // Servers of one paste may share an input.
+/** Implements the questions that a setup can ask as terminal prompts. */
+export function createQuestions(ask: Asker): Ask {
+  // Servers from the same pasted snippet may share an input, which is then asked for only once.
   const answers = new Map<string, Promise<string>>();
   return {
     clients: (found, preselected) =>
@@ -74,15 +74,15 @@ function questionFor(
       type: 'input',
       message,
       initial,
-      validate: (text) => isOptional || text.trim() !== '' || 'It needs an answer.',
+      validate: (text) => isOptional || text.trim() !== '' || 'An answer is required.',
     };
   const all = required === false && initial === undefined ? [LEAVE_OUT, ...choices] : choices;
   return { type: 'select', message, choices: all.map((choice) => ({ name: choice, message: choice })), initial };
 }
 
-/** The same between task lists, if the terminal allows questions. */
-export function questionsIn({ host, terminal }: Invocation): Ask | undefined {
+/** Prompts for use while no task list is running. Undefined if the terminal is not interactive. */
+export function terminalQuestions({ host, terminal }: Invocation): Ask | undefined {
   return terminal.interactive
-    ? questionsBy(async (question) => (await import('./prompts.ts')).prompt(host, question))
+    ? createQuestions(async (question) => (await import('./prompts.ts')).prompt(host, question))
     : undefined;
 }

@@ -7,15 +7,15 @@ import type { Invocation } from './flags.ts';
 import { confirm } from './questions.ts';
 import { printDiff } from './render/terminal.ts';
 
-// For the commands that start servers and write nothing.
+// Helpers for the commands that start servers but write nothing.
 
 const AT_ONCE = 4;
 
-/** Whether those of these entries that come from a project's own files may be started. */
+/** Asks for consent to start the entries that come from a project's own files. Returns whether it was given. */
 export async function askToStart({ host, terminal, flags }: Invocation, entries: Entry[]): Promise<boolean> {
   const foreign = terminal.interactive && !flags.yes ? consentLines(entries) : [];
   if (foreign.length === 0) return flags.yes ?? false;
-  printDiff(terminal, ["These come from a project's own files:", ...foreign]);
+  printDiff(terminal, ["These servers come from a project's own files:", ...foreign]);
   return confirm(host, 'Start them too?', false);
 }
 

@@ -1,4 +1,4 @@
-/** What the flags of the clients' `mcp add` commands mean. Where two clients have the same flag, they mean the same by it. */
+/** The meanings of the flags of the clients' `mcp add` commands. A flag means the same in every client that has it. */
 export type AddOption =
   | 'scope'
   | 'transport'
@@ -14,10 +14,10 @@ export type AddOption =
   | 'description'
   | 'clientId'
   | 'callbackPort'
-  /** Known, and not carried over: one that takes a value, and one that takes none. */
+  /** Recognised but not imported: `otherValue` takes a value, and `otherSwitch` does not. */
   | 'otherValue'
   | 'otherSwitch'
-  /** It only steers the client's own command. */
+  /** Affects only the client's own command, not the server entry. */
   | 'ignored';
 
 const spellings: Record<AddOption, string[]> = {
@@ -40,17 +40,17 @@ const spellings: Record<AddOption, string[]> = {
   ignored: ['--yes', '--force'],
 };
 
-export function addOptionOf(flag: string): AddOption | undefined {
+export function findAddOption(flag: string): AddOption | undefined {
   return (Object.keys(spellings) as AddOption[]).find((option) => spellings[option].includes(flag));
 }
 
-/** What a further word of `-e A=1 B=2` or of `-H "A: 1" "B: 2"` looks like. */
+/** Matches an additional value of a flag that takes several, as in `-e A=1 B=2` or `-H "A: 1" "B: 2"`. */
 export const repeatedValue: Partial<Record<AddOption, RegExp>> = {
   env: /^[A-Za-z_][\w.-]*=/,
   header: /^[\w-]+:(?!\/\/)/,
 };
 
-/** The sites and URL schemes of install links, and whose they are. */
+/** The sites and URL schemes of install links, with the client that each belongs to. */
 const installLinks: [RegExp, string][] = [
   [/^cursor:\/\/[^/]*\/mcp\/install|^https:\/\/(?:www\.)?cursor\.com\/(?:[\w-]+\/)?install-mcp/, 'Cursor'],
   [/^vscode(?:-insiders)?:(?:\/\/)?mcp\/install|^https:\/\/(?:insiders\.)?vscode\.dev\/redirect/, 'VS Code'],

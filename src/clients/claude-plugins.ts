@@ -33,7 +33,7 @@ export async function pluginServers(
   return found;
 }
 
-/** A plugin has them in its `.mcp.json`, in its manifest, or in files that the manifest names. */
+/** A plugin declares servers in its `.mcp.json`, in its manifest, or in files that the manifest refers to. */
 async function serversIn(
   at: PathContext,
   look: Look,

@@ -36,7 +36,10 @@ const projectKeys = (root: string): string[] => [
   /^[A-Za-z]:\\/.test(root) ? root.replaceAll('\\', '/') : root,
 ];
 
-/** On Windows it keys a project as `C:/...` when started from a terminal, and as `c:/...` from VS Code. On macOS it is reported to use NFC. */
+/**
+ * The spellings of a project's path that Claude Code uses as keys. On Windows it writes `C:/...` when started from a
+ * terminal, and `c:/...` from VS Code. On macOS it is reported to use NFC.
+ */
 function spellings(at: PathContext, checkout: string): string[] {
   if (at.platform === 'darwin' && checkout !== checkout.normalize()) {
     const forms = [checkout.normalize(), checkout].filter(
@@ -109,8 +112,8 @@ export const claudeCode: Client = {
     const keys = scope === 'local' && checkout ? spellings(at, checkout).map(projectKeys) : [];
     for (const each of keys.length > 1 ? keys : []) {
       if ((await look(userFile(at), 'json', [...each, 'mcpServers', name])) !== undefined) continue;
-      const message = `Claude Code also keeps this project as ${each[1]}, and there it lacks "${name}".`;
-      return { level: 'warn', code: 'other-spelling', message, fix: 'Set it up again: mcprig then writes both.' };
+      const message = `Claude Code also keeps this project as ${each[1]}, and "${name}" is missing there.`;
+      return { level: 'warn', code: 'other-spelling', message, fix: 'Set the server up again to add it to both.' };
     }
     return undefined;
   },
@@ -171,7 +174,7 @@ export const claudeCode: Client = {
   skills: { user: (at) => [folder(at)], project: ['.claude'] },
 };
 
-/** The CLI parses the file and writes it out again. Only a file that comes back the same loses nothing. */
+/** The CLI parses the file and rewrites it, so use the CLI only if that round trip leaves the file unchanged. */
 function survivesRewrite(text: string): boolean {
   if (text.trim() === '') return true;
   try {
@@ -209,5 +212,5 @@ export const claudeDesktop: Client = {
   savesOverEdits: true,
   logs: claudeDesktopLogs,
   advice:
-    'Quit Claude Desktop fully and start it again. While open it may save over this, so then run: mcprig setup --check',
+    'Quit Claude Desktop fully and start it again. It may overwrite this change, so then run: mcprig setup --check',
 };

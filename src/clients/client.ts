@@ -9,16 +9,16 @@ import type { PathContext } from './paths.ts';
 import type { ManagedPolicy } from './policy.ts';
 import type { ToolRules } from './tool-rules.ts';
 
-/** A file for each scope that the client has; '' is none. `local` falls back on the project's untracked file. */
+/** A file for each scope that the client supports; '' means none. `local` falls back to the untracked project file. */
 export type ByScope<Result = string> = Partial<Record<Scope, (at: PathContext) => Result>>;
 
-/** All that mcprig knows of one client. A plain client needs the first six fields. */
+/** Describes one client. A simple client needs only the required fields. In these comments, "it" is the client. */
 export interface Client {
   id: string;
   name: string;
   /** `run`: the real client is in the test suite. `docs`: known from its docs or source. `reports`: from third parties. */
   evidence: 'run' | 'docs' | 'reports';
-  /** A manifest has declared it, and only that manifest's set-ups reach it. */
+  /** Declared by a manifest's `customClients`. Only setups from that manifest write to this client. */
   isCustom?: true;
   /** Programs and paths that show it is installed. Default: the folder of its user file. */
   detect?: { commands?: string[]; paths?: (at: PathContext) => string[] };
@@ -26,33 +26,33 @@ export interface Client {
   dialect: Dialect;
   /** More files of the same shape that it reads. They are scanned, and never get a new entry. */
   alsoReads?: ByScope<string[]>;
-  /** More user files that each get every entry, because a window reads only one: other builds' and profiles'. */
+  /** More user files that get every entry, because each editor build and profile reads only its own file. */
   alsoWrites?: (at: PathContext) => string[];
-  /** Files whose `mcpServers` look like its own, and from which it loads none. */
+  /** Files where `mcpServers` looks valid, but is ignored by the client. */
   neverReads?: ByScope<string | string[]>;
   /** The servers that its plugins bring. They are listed, and never changed. */
   plugins?: (at: PathContext, look: Look) => Promise<PluginServer[]>;
   /** Whether the client wrote this entry for a server of its own. Such an entry is never copied, exported or adopted. */
   isBuiltIn?: (name: string, command: string) => boolean;
-  /** Where a project's file takes another shape than the user's. */
+  /** The dialect of the project file, if it differs from that of the user file. */
   projectDialect?: Dialect;
   /** Default: JSON. */
   format?: Format;
-  /** The keys under which servers stand; of several, the first that the file uses, else the last. Default: `mcpServers`. */
+  /** Key paths that can hold servers. The first one found in the file is used, else the last. Default: `mcpServers`. */
   containers?: string[][];
-  /** Servers stand in a list, each with its `name`. */
+  /** Servers are stored as a list, each with a `name`. */
   listed?: true;
   /** What a new file needs besides its servers. */
   scaffold?: JsonMap;
-  /** What makes it refuse a whole file. `malformedEntry` is any entry that `malformation` finds fault with. */
+  /** What makes the client reject a whole file. `malformedEntry` is any entry that `malformation` reports. */
   rejects?: ('comment' | 'trailingComma' | 'bom' | 'empty' | 'malformedEntry')[];
-  /** The name under which it can have a server, for a client that does not take every name. */
+  /** Converts a server's name to one that the client accepts. */
   safeName?: (name: string) => string;
   /** It takes a `<file>.lock` folder while it writes its user file: an empty one, or one with an owner file. */
   locks?: 'empty' | 'owned';
   /** Local scope lives in the user file, under these keys. */
   localKeys?: (mainCheckout: string) => string[];
-  /** The spellings of a project's path that its user file has; at least one. */
+  /** The spellings of a project's path that are keys in the user file. Returns at least one. */
   spellings?: (at: PathContext, mainCheckout: string) => string[];
   /** Which scope's entry wins, first to last. Default: local, project, user. */
   precedence?: Scope[];
@@ -62,14 +62,14 @@ export interface Client {
   startSeconds?: number;
   /** An entry's timeout for calls is also its limit for the start. */
   timeoutCoversStart?: true;
-  /** Where Streamable HTTP is refused, it tries SSE. */
+  /** It falls back to SSE if a server refuses Streamable HTTP. */
   triesSse?: true;
   tools?: ToolRules;
   /** What an administrator's files allow. Undefined if there are none. */
   policy?: (at: PathContext) => ManagedPolicy | undefined;
-  /** Where it logs its servers' errors; or, if it is known to keep no such log, how else to see them. */
+  /** Where it logs its servers' errors. If it keeps no such log, a sentence that tells the user how to see them. */
   logs?: Logs | string;
-  /** Where it starts a user-scope server. Default: the root for a desktop app, else where it was started. */
+  /** Working folder of a user-scope server. Default: `/` for a desktop app, else the client's own working folder. */
   startsIn?: (at: PathContext) => string;
   /** It speaks only the `initialize` handshake. */
   oldHandshakeOnly?: true;
@@ -77,32 +77,32 @@ export interface Client {
   desktop?: true;
   /** Though a desktop app, it asks the login shell for its PATH. */
   loadsShellPath?: true;
-  /** An entry's PATH goes after its own, not in its place. */
+  /** It appends an entry's PATH to its own, instead of replacing it. */
   appendsPath?: true;
-  /** Seen from WSL, it is a Windows app unless it is installed there. */
+  /** Under WSL, it counts as a Windows app unless it is installed inside WSL. */
   notInWsl?: true;
-  /** While open, it may save an old copy of its file, so its advice holds after a removal too. */
+  /** While open, it may overwrite its file with an old copy, so `advice` is shown after a removal too. */
   savesOverEdits?: true;
   /** The variables that it passes on to a server. Default: all of its own. */
   inherits?: RegExp;
-  /** Where a variable that a header names must be set. Default: in the environment that it starts in. */
+  /** Completes the advice "Set NAME ..." for a variable used in a header. Default: the client's environment. */
   variablesAt?: string;
   /** What the user must do after a change. Default: restart it. */
   advice?: string;
-  /** The approval still owed for an entry in a project. */
+  /** The approval step that the user must still take for a project entry, if any. */
   trust?: (at: PathContext, look: Look, entry: { scope: Scope; name: string }) => Promise<string | undefined>;
-  /** What else keeps an entry from being used. One of level `info` is told only when it is set up. */
-  obstacle?: (at: PathContext, look: Look, entry: Standing) => Promise<Obstacle | undefined>;
+  /** Any other reason why an entry will not be used. An `info` obstacle is reported only during setup. */
+  obstacle?: (at: PathContext, look: Look, entry: EntryLocation) => Promise<Obstacle | undefined>;
   /**
    * The off switches that it keeps outside a server's entry. `checkout` is the project's main checkout.
-   * `isUsersInProject` says that the entry is at user scope, and is looked at from inside a project.
+   * `isUsersInProject` is true for a user-scope entry when mcprig runs inside a project.
    */
   switches?: (
     at: PathContext,
     entry: { name: string; scope: Scope; checkout: string; isUsersInProject: boolean },
   ) => Switch[];
   deny?: Deny;
-  /** The settings outside a server's entry that have its name, and that follow a rename. */
+  /** Settings outside a server's entry that contain its name, and must be updated when it is renamed. */
   mentions?: Mention[];
   cli?: HostCli;
   hooks?: Hooks;
@@ -119,8 +119,8 @@ export interface Client {
 /** Reads a value from a file; undefined if either is missing or unreadable. */
 export type Look = (file: string, format: Format, path: string[]) => Promise<Json | undefined>;
 
-/** Where an entry stands. `checkout` is the main checkout of its project, or of the current one. */
-interface Standing {
+/** Where an entry is stored. `checkout` is the main checkout of its project, or of the current project. */
+interface EntryLocation {
   name: string;
   scope: Scope;
   file: string;
@@ -143,7 +143,7 @@ export interface Switch {
   file: string;
   path: Path;
   value: Json;
-  /** Where it holds, if `disable` may use it: in one project, or in all. */
+  /** Whether the switch applies to one project or to all. Set only if `disable` may use the switch. */
   reach?: 'project' | 'user';
 }
 
@@ -163,15 +163,15 @@ export interface Deny {
 export interface Mention {
   files: ByScope<string | string[]>;
   format?: Format;
-  /** The keys down to the texts; `*` is every member. */
+  /** The key path to the strings that may contain the server's name; `*` matches every member. */
   keys: string[];
-  /** The texts are the keys of the map there. */
+  /** The strings are the keys of the map at that path, not its values. */
   inKeys?: true;
-  /** A text is a regular expression, such as a hook's matcher. */
+  /** The strings are regular expressions, such as a hook's matcher. */
   isPattern?: true;
-  /** The keys start in a project's own part of the user file. */
+  /** The path starts at a project's section of the user file. */
   perProject?: true;
-  /** The text as it must be once the server has another name; the same text if it is not about that server. */
+  /** Updates a string for the server's new name. Returns it unchanged if it does not refer to that server. */
   rename: (text: string, from: string, to: string) => string;
 }
 
@@ -189,7 +189,7 @@ interface HostCli {
 export interface Hooks {
   files: ByScope;
   events: Partial<Record<HookEvent, string>>;
-  /** Handlers stand in groups that carry the matcher, as in Claude Code. Else they stand directly under the event. */
+  /** Handlers are grouped under a matcher, as in Claude Code. Otherwise they are listed directly under the event. */
   grouped: boolean;
   handler: (hook: {
     command: string;
@@ -197,12 +197,12 @@ export interface Hooks {
     async?: boolean;
     statusMessage?: string;
     powershell: boolean;
-    /** With these, `command` is a program, and no shell runs it. */
+    /** If set, `command` is a program that runs without a shell. */
     args?: string[];
-    /** In a team's file: the same command for PowerShell. */
+    /** In a shared project file: the same command for PowerShell. */
     onWindows?: string;
   }) => Record<string, Json | undefined>;
-  /** `files` are folders, and each set-up has a whole file there, which this spells. */
+  /** If set, `files` are folders, and each setup gets its own file there. These functions build its content. */
   document?: {
     item: (handler: JsonMap, hook: { name: string; event: string; matcher?: string }) => JsonMap;
     whole: (items: JsonMap[]) => JsonMap;
@@ -210,7 +210,7 @@ export interface Hooks {
   ignoresMatchers?: true;
   /** It takes a program with `args`. On Windows it gives a plain command to Git Bash, or without that to PowerShell. */
   takesArgs?: true;
-  /** Its own names for Claude Code's tools, in which a manifest's matchers are written, and for a pattern `mcp__SERVER__TOOL`. */
+  /** Manifest matchers use Claude Code's tool names. This maps them, and `mcp__SERVER__TOOL`, to the client's names. */
   toolNames?: { names: Record<string, string[]>; mcp?: (pattern: string) => string };
   /** The events whose matcher is exact text, not a pattern. */
   exactMatchers?: string[];
@@ -218,7 +218,7 @@ export interface Hooks {
   projectRoot?: string;
   /** It expands `$NAME` in the command before the shell sees the quotes. */
   expands?: true;
-  /** It trusts hooks by position, so taking ours out must not move the ones after it. */
+  /** It records trust by a hook's position, so removing an mcprig hook must not move the hooks after it. */
   positional?: true;
   scaffold?: JsonMap;
   /** Another client whose hooks it runs too, at which scopes, and the setting that this needs. */
@@ -227,10 +227,10 @@ export interface Hooks {
 }
 
 export interface Rules {
-  /** A shared instruction file, or with `own`, the folder for a file of ours. */
+  /** A shared instruction file. With `own`, the folder in which mcprig creates a separate file. */
   files: ByScope;
   own?: { suffix: string; frontMatter?: string; scopes?: Scope[] };
-  /** Of these files, it reads only the first that exists. */
+  /** The client reads only the first of these files that exists. */
   firstOf?: ByScope<string[]>;
 }
 
@@ -239,8 +239,8 @@ export interface Allow {
   files?: ByScope;
   format?: Format;
   place: (server: string, tool: string) => { path: Path; value: Json };
-  /** It has no `*`, so that stands for the tools that the probe has listed. */
+  /** The client has no `*` wildcard, so `*` is expanded to the tools that the probe found. */
   needsNames?: true;
-  /** Where one of `files` approves a server or its tools, if users add such rules themselves. */
+  /** Finds the rules in one of `files` that approve a server or its tools, for clients where users add such rules. */
   rules?: (get: (keys: string[]) => Json | undefined, server: string) => Path[];
 }

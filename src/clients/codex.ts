@@ -48,7 +48,7 @@ export const codex: Client = {
     headerVariablesKey: 'env_http_headers',
   },
   rejects: ['malformedEntry'],
-  // Its desktop app writes these at each start. Others use the last two names too.
+  // The Codex desktop app writes these entries at each start. Unrelated servers also use the last two names.
   isBuiltIn: (name, command) =>
     name === 'node_repl' ||
     (['computer-use', 'cua_repl'].includes(name) && /SkyComputerUseClient|ChatGPT|Codex/.test(command)),
@@ -57,7 +57,7 @@ export const codex: Client = {
   startSeconds: 30,
   tools: { testedWith: '0.177.3', dropsTool: ['required-flag'], keeps: 'first' },
   policy: codexPolicy,
-  logs: 'It prints them on its own standard error, if you start it with RUST_LOG=info.',
+  logs: 'To see server errors, start Codex with RUST_LOG=info and read its standard error.',
   advice: 'Start a new Codex session.',
   async trust(at, look) {
     const level = await look(folder(at, 'config.toml'), 'toml', ['projects', at.root(), 'trust_level']);

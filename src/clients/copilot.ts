@@ -135,7 +135,7 @@ export const visualStudio: Client = {
   name: 'Visual Studio',
   evidence: 'docs',
   dialect: { expansion: expansions.unknown, stdioType: 'stdio', ...typedRemote },
-  // Claude Code takes this file for a project's, so it is made only when this client is named.
+  // Claude Code would read ~/.mcp.json as a project file, so it is created only when the user names this client.
   detect: {
     paths: (at) =>
       at.platform === 'win32' && at.peek(at.home('.mcp.json'), ['servers']) ? [at.home('.mcp.json')] : [],

@@ -3,12 +3,12 @@ import type { Client } from './client.ts';
 import type { PathContext } from './paths.ts';
 import { clientById, clients } from './registry.ts';
 
-// The clients that manifests declare. They join the list of all clients for one command, or one call of the library.
+// Clients declared in manifests. They are added to the global client list for one command or one library call.
 
 export function addCustomClients(declared: Manifest['customClients']): void {
   for (const [id, custom] of Object.entries(declared ?? {})) {
     const at = clients.findIndex((client) => client.id === id);
-    // A later mcprig may know the client itself.
+    // A built-in client with the same id wins, since a later mcprig version may add it.
     if (at === -1) clients.push(customClient(id, custom));
     else if (clients[at]?.isCustom) clients[at] = customClient(id, custom);
   }

@@ -2,19 +2,22 @@ import { isMap, type Json, type JsonMap, unique, valueAt } from '../formats/valu
 import type { Expansion } from './expansion.ts';
 import type { Login } from './spec.ts';
 
-/** How a client spells a ServerSpec. Defaults: `command`, `args`, `env`, `url`, `headers`, `type`. */
+/**
+ * How a client stores a ServerSpec. Default keys: `command`, `args`, `env`, `url`, `headers`, `type`. In these
+ * comments, "it" is the client.
+ */
 export interface Dialect {
   expansion: Expansion;
   typeKey?: string;
   stdioType?: string;
-  /** It cannot do without the type, or without an empty `args`. */
+  /** It requires the type key, and `args` even when empty. */
   explicit?: true;
   commandKey?: string;
   /** The command and its arguments are one list. */
   commandList?: true;
   /** It joins the command and its arguments with spaces, and gives that line to this shell. */
   shell?: 'sh' | 'cmd';
-  /** It does so only on Windows. */
+  /** It passes the command line to a shell (cmd.exe) only on Windows. */
   cmdOnWindows?: true;
   /** It splits a command at spaces when there are no arguments. */
   splitsCommand?: true;
@@ -30,9 +33,9 @@ export interface Dialect {
   startupTimeout?: Duration;
   denyToolsKey?: string;
   onlyToolsKey?: string;
-  /** The map in which those two keys stand. Default: the entry. */
+  /** The key of the map that holds `denyToolsKey` and `onlyToolsKey`. Default: the entry itself. */
   toolsUnder?: string;
-  /** Where each login setting stands. */
+  /** The key path of each login setting. */
   login?: Partial<Record<keyof Login, string[]>>;
   /** The keys that switch its sandbox on, and that hold the sandbox's rules. */
   sandboxKeys?: [enabled: string, rules: string];
@@ -42,16 +45,16 @@ export interface Dialect {
   ignoresDisabled?: true;
   /** It skips an entry with a URL and no type. */
   needsRemoteType?: true;
-  /** Keys that a new entry gets, and that are the user's from then on. */
+  /** Keys that are added to a new entry. After that they belong to the user. */
   seed?: JsonMap;
   remoteSeed?: JsonMap;
   /** Keys that the client writes into an entry by itself, besides those that many clients do. */
   addsKeys?: string[];
-  /** More keys that it has, and that no ServerSpec is read from. A paste may hold them. */
+  /** Other valid keys, which have no ServerSpec field. A pasted entry may contain them. */
   otherKeys?: string[];
   /** The entry repeats its name. */
   named?: true;
-  /** The launch may also stand one level down, under this key. */
+  /** The launch settings may also be nested under this key. */
   nestedKey?: string;
   http?: { type?: string; urlKey?: string };
   sse?: { type?: string; urlKey?: string };
@@ -61,12 +64,12 @@ export interface Dialect {
   /** It tries both transports for either type, and saves `sse` as `http`. */
   savesSseAsHttp?: true;
   headersPath?: string[];
-  /** Keys that go with any headers. */
+  /** Keys that must be added whenever the entry has headers. */
   withHeaders?: JsonMap;
-  /** For a client with no references in headers: where it takes a bearer token's variable, and whole headers'. */
+  /** If headers cannot contain references: the keys that name the variable for a bearer token or a whole header. */
   bearerPath?: string[];
   headerVariablesKey?: string;
-  /** It runs this shell command, which prints more headers as JSON. */
+  /** The key for a shell command that prints more headers as JSON. */
   headersCommandKey?: string;
   /** The key that must list the variables that headers use. */
   declareKey?: string;
@@ -74,28 +77,28 @@ export interface Dialect {
   otherRemoteKeys?: string[];
   /** It refuses the whole file if an entry has keys of both transports. */
   strictTransports?: true;
-  /** Keys for which it refuses the whole file: always, or unless the named key stands beside them. */
+  /** Keys that make it reject the whole file: always (`true`), or unless the entry also has the named key. */
   refusedKeys?: Record<string, true | string>;
 }
 
 export interface Duration {
   key: string;
   unit: 'seconds' | 'milliseconds';
-  /** In that unit. The client refuses its file for more. */
+  /** The largest value, in `unit`. The client rejects its whole file for a larger one. */
   max?: number;
 }
 
-/** The keys from an entry down to its launch. */
+/** The key path from an entry to its launch settings. */
 export function launchKeys(dialect: Dialect, entry: Json | undefined): string[] {
   return dialect.nestedKey && isMap(valueAt(entry, [dialect.nestedKey])) ? [dialect.nestedKey] : [];
 }
 
-/** The keys from an entry down to one of its lists of tools. */
+/** The key path from an entry to one of its tool lists. */
 export function toolsPath({ toolsUnder }: Dialect, key: string | undefined): string[] | undefined {
   return key === undefined ? undefined : [...(toolsUnder ? [toolsUnder] : []), key];
 }
 
-/** An entry with the type that was written, if its client has since saved that as another of the same meaning. */
+/** Restores the type that mcprig wrote (`sse`) if the client has since saved it as the equivalent `http`. */
 export function withWrittenType(
   dialect: Dialect,
   found: Json | undefined,
@@ -127,7 +130,7 @@ export function urlKeys(dialect: Dialect): string[] {
 }
 
 /** Why the client cannot load an entry as it is written, if there is a reason. */
-export function malformation(dialect: Dialect, stored: Json): { reason: string; fix: string } | undefined {
+export function findEntryError(dialect: Dialect, stored: Json): { reason: string; fix: string } | undefined {
   const entry = valueAt(stored, launchKeys(dialect, stored));
   const { commandKey = 'command', envKey = 'env' } = dialect;
   const areStrings = (values: Json[]): boolean => values.every((value) => typeof value === 'string');

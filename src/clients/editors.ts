@@ -82,7 +82,7 @@ export const continueDev: Client = {
     const message = "Only Continue's editor extension reads the mcpServers folder; its CLI (cn) reads config.yaml.";
     const fix =
       scope === 'user'
-        ? 'For the CLI, once that file exists, run: mcprig setup --all --force'
+        ? 'To reach the CLI too, create config.yaml, then run: mcprig setup --all --force'
         : 'For the CLI, use --scope user.';
     return { level: 'info', code: 'unread-file', message, fix };
   },
@@ -157,14 +157,14 @@ export const kiro: Client = {
   detect: { commands: ['kiro', 'kiro-cli'], paths: (at) => [kiroFolder(at)] },
   files: { user: (at) => kiroFolder(at, 'settings/mcp.json'), project: (at) => at.root('.kiro/settings/mcp.json') },
   dialect: {
-    // Its docs give `${NAME}` for both programs, but some versions of its CLI expand only `${env:NAME}` in a header.
+    // Kiro documents `${NAME}` for its IDE and CLI, but some CLI versions expand only `${env:NAME}` in a header.
     expansion: { ...expansions.braces, reference: /\$\{(?:env:)?(\w+)(?::-([^}]{0,4096}))?\}/g },
     denyToolsKey: 'disabledTools',
     switchKey: 'disabled',
     ...untypedRemote,
   },
   tools: { dropsServer: ['untyped-root', 'root-combinator'] },
-  variablesAt: "in your login environment, and approve that in Kiro's IDE. If its CLI gets a 401, use --via bridge",
+  variablesAt: "in your login environment, then approve it in Kiro's IDE. If Kiro's CLI gets a 401, use --via bridge",
   advice: 'Kiro reloads the file.',
   rules: {
     files: { user: (at) => kiroFolder(at, 'steering'), project: (at) => at.root('.kiro/steering') },

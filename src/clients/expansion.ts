@@ -2,11 +2,11 @@ import { fillReferences, hasReference, mark, type Reference, showReference } fro
 
 /** How a client expands variables in an entry. */
 export interface Expansion {
-  /** Text that it would change. */
+  /** Matches text that the client would expand. */
   touches: RegExp;
   /** Its references: group 1 or 3 is the variable's name, group 2 a default. */
   reference?: RegExp;
-  /** Spells a reference to a variable. Undefined if it has none that works. */
+  /** Writes a reference to a variable. Undefined if the client has no working syntax for one. */
   write?: (name: string) => string;
   /** It also has `${workspaceFolder}`, `${userHome}` and `${input:ID}`. */
   editorVariables?: true;
@@ -23,7 +23,7 @@ const envPrefixed = {
 
 export const expansions = {
   none: { touches: /(?!)/ },
-  /** Its docs say nothing, so anything like a reference is kept away from it. */
+  /** The client's expansion is undocumented, so nothing that looks like a reference is written to its files. */
   unknown: { touches: /\$\{/ },
   braces: { touches: /\$\{/, reference: /\$\{(\w+)(?::-([^}]{0,4096}))?\}/g, ...braces },
   dollar: { touches: /\$[\w{]/, reference: bracedOrBare, ...braces },
@@ -38,7 +38,7 @@ export const expansions = {
   },
 } as const satisfies Record<string, Expansion>;
 
-/** A text of a client's file, with what that client would expand marked as references. */
+/** Reads a string from a client's file, and marks the parts that the client would expand as references. */
 export function readText({ touches, reference, editorVariables }: Expansion, text: string): string {
   if (!touches.test(text)) return text;
   let result = text;

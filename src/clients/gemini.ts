@@ -25,7 +25,7 @@ const family: Dialect = {
   login: { clientId: ['oauth', 'clientId'], scopes: ['oauth', 'scopes'] },
 };
 
-/** With `mcp.allowed`, it starts no other server. The project's list replaces the user's. */
+/** If `mcp.allowed` is set, the client starts only the servers on it. The project's list replaces the user's. */
 function allowList(
   settings: ByScope,
   isUserListIgnored?: (at: PathContext) => boolean | undefined,
@@ -57,7 +57,7 @@ const geminiSettings: ByScope = {
 const policyFiles = (at: PathContext): string[] =>
   at.namesIn(folder(at, 'policies')).flatMap((name) => (name.endsWith('.toml') ? [folder(at, 'policies', name)] : []));
 
-/** It cuts the middle out of a name of more than 63 characters. */
+/** Gemini CLI cuts the middle out of a tool name that is longer than 63 characters. */
 function toolName(server: string, tool: string): string {
   const name = `mcp_${server}_${tool}`.replaceAll(/[^\w.-]/g, '_');
   return name.length > 63 ? `${name.slice(0, 30)}...${name.slice(-30)}` : name;
@@ -69,7 +69,7 @@ export const gemini: Client = {
   evidence: 'run',
   detect: {
     commands: ['gemini'],
-    // Antigravity uses the same folder, so with it there the folder alone proves nothing.
+    // Antigravity uses the same folder, so if Antigravity is installed, look for Gemini's settings file instead.
     paths: (at) => [
       ['config', 'antigravity'].some((name) => at.exists(folder(at, name))) ? folder(at, 'settings.json') : folder(at),
     ],
@@ -96,7 +96,7 @@ export const gemini: Client = {
     keeps: 'last',
   },
   policy: (at) => geminiPolicy(at, geminiSettings),
-  logs: 'It shows them in its session, with --debug.',
+  logs: 'To see server errors in the session, start Gemini CLI with --debug.',
   switches: (at, { name, isUsersInProject }) => [
     {
       file: folder(at, 'mcp-server-enablement.json'),
@@ -185,7 +185,7 @@ export const qwen: Client = {
   ],
   obstacle: allowList(qwenSettings),
   tools: { testedWith: '0.24.4', dropsServer: ['untyped-root'], keeps: 'none' },
-  logs: 'It shows them if you start it with QWEN_CODE_DEBUG=1.',
+  logs: 'To see server errors, start Qwen Code with QWEN_CODE_DEBUG=1.',
   deny: { files: qwenSettings, read: deniedByPermissions },
   mentions: [
     ...['allowed', 'excluded'].map((list) => nameAt(qwenSettings, 'mcp', list, '*')),
@@ -199,7 +199,7 @@ export const qwen: Client = {
     handler: ({ command, timeout, async, statusMessage, powershell }) => ({
       type: 'command',
       command,
-      // It reads 1000 or more as milliseconds.
+      // Qwen Code reads a value of 1000 or more as milliseconds.
       timeout: timeout && timeout >= 1000 ? timeout * 1000 : timeout,
       async,
       statusMessage,

@@ -12,7 +12,7 @@ export interface LogLine {
 }
 
 export interface Logs {
-  /** The files that may tell of a server of this name. */
+  /** The log files that may mention a server of this name. */
   files: (at: PathContext, name: string) => string[];
   /** What one line of such a file says about that server's errors, if anything. */
   read: (line: string, name: string) => LogLine | undefined;
@@ -78,7 +78,7 @@ export const opencodeLogs: Logs = {
   },
 };
 
-/** From reports. A line with no time is the server's own; one at level info is protocol traffic. */
+/** Based on third-party reports. A line with no time is the server's output; an info line is protocol traffic. */
 export const claudeDesktopLogs: Logs = {
   files(at, name) {
     const folder = at.platform === 'darwin' ? at.home('Library/Logs/Claude') : at.app('Claude/logs');
@@ -87,7 +87,7 @@ export const claudeDesktopLogs: Logs = {
   read: (line) => (/^\S+ \[.*?\] \[(?:info|debug)\]/.test(line) || line.trim() === '' ? undefined : withTime(line)),
 };
 
-/** From reports. Each server has a file, with its name after the scope's. */
+/** Based on third-party reports. Each server has a log file, named after its scope and its name. */
 export const cursorLogs: Logs = {
   files: (at, name) =>
     filesBelow(at, at.app('Cursor/logs'), /^\d/, /^window/, /^exthost$/, /^anysphere\.cursor-mcp$/, /\.log$/).filter(

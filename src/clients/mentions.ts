@@ -2,7 +2,7 @@ import type { Mention } from './client.ts';
 
 // The ways in which clients name a server in their settings.
 
-/** A text that is the server's name. */
+/** A setting whose value is exactly the server's name. */
 export function nameAt(files: Mention['files'], ...keys: string[]): Mention {
   return { files, keys, rename: (text, from, to) => (text === from ? to : text) };
 }

@@ -39,7 +39,7 @@ const deniedTools: Deny['read'] = (get, server) =>
   );
 
 /** The last rule that matches wins, so these are the tools that are switched on after all were switched off. */
-const sparedTools: Deny['read'] = (get, server) =>
+const reenabledTools: Deny['read'] = (get, server) =>
   ['tools', 'permission'].flatMap((key) => {
     const rules = Object.entries(get([key]) ?? {});
     const all = rules.findIndex(([pattern]) => pattern === `${server}_*`);
@@ -53,9 +53,13 @@ const toolRule =
   (value: boolean): Allow['place'] =>
   (server, tool) => ({ path: ['tools', `${server}_${tool}`.replaceAll(/[^\w*-]/g, '_')], value });
 
-const toolRules = { read: deniedTools, place: toolRule(false), except: { read: sparedTools, place: toolRule(true) } };
+const toolRules = {
+  read: deniedTools,
+  place: toolRule(false),
+  except: { read: reenabledTools, place: toolRule(true) },
+};
 
-/** A rule for `SERVER_TOOL`, or a wider one with `*` that would no longer cover the server. */
+/** Renames a `SERVER_TOOL` rule, or a wider `*` rule that would no longer match the server's new name. */
 const renameRule: Mention['rename'] = (pattern, from, to) => {
   const [old, next] = [from, to].map((name) => `${name.replaceAll(/[^\w-]/g, '_')}_`) as [string, string];
   if (pattern.startsWith(old)) return next + pattern.slice(old.length);

@@ -37,7 +37,7 @@ export const claudeHandler: Hooks['handler'] = ({ command, args, timeout, async,
   statusMessage,
 });
 
-/** Pre-approval as one text in the list at `keys`. */
+/** Writes a tool rule as one string in the list at `keys`. */
 export function listedAt(
   keys: string[],
   spell: (server: string, tool: string) => string = (_, tool) => tool,

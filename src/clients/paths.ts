@@ -1,7 +1,7 @@
 import type { Json } from '../formats/value.ts';
-import { type Host, pathsOf, variable } from '../host/host.ts';
+import { type Host, selectPathModule, variable } from '../host/host.ts';
 
-/** The little that a client's description may ask of the disk. The inventory supplies it. */
+/** The few disk reads that a client definition may use. The inventory supplies them. */
 export interface Disk {
   exists: (file: string) => boolean;
   namesIn: (folder: string) => string[];
@@ -13,7 +13,7 @@ export interface Disk {
 /** Builds a client's paths for one machine and project. Parts may hold `/` on any platform. */
 export interface PathContext extends Disk {
   platform: NodeJS.Platform;
-  /** A relocation variable; a blank one is unset. */
+  /** Reads a variable that holds a path, and makes it absolute. A blank one counts as unset. */
   env: (name: string) => string | undefined;
   join: (...parts: string[]) => string;
   home: (...parts: string[]) => string;
@@ -27,7 +27,7 @@ export interface PathContext extends Disk {
   flatpak: (id: string, ...parts: string[]) => string;
   /** Below the project's root. */
   root: (...parts: string[]) => string;
-  /** Below the folder that a variable names, else below `fallback` in the home folder. */
+  /** Below the folder in the variable `name` if that is set, else below `fallback` in the home folder. */
   moved: (name: string, fallback: string, ...parts: string[]) => string;
   /** The first file that exists; else `fallback`, which defaults to the first. */
   pick: (files: string[], fallback?: string) => string;
@@ -38,7 +38,7 @@ export function pathContext(
   disk: Disk,
   project = '',
 ): PathContext {
-  const { join, isAbsolute } = pathsOf(host);
+  const { join, isAbsolute } = selectPathModule(host);
   const env = (name: string): string | undefined => {
     const value = variable(host, name)?.replace(/^~(?=$|[\\/])/, () => host.home);
     return value === undefined || isAbsolute(value) ? value : join(host.cwd, value);

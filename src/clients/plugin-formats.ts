@@ -7,27 +7,27 @@ import { codex } from './codex.ts';
 import { gemini, qwen } from './gemini.ts';
 import { codeBuddy } from './terminal-tools.ts';
 
-/** One client's way of laying a plugin out. Paths start at the plugin's folder. */
+/** The layout of one client's plugins. Paths are relative to the plugin's folder. */
 export interface PluginFormat {
   client: Client;
   manifest: string;
-  /** Folders that make a plugin of a folder with no manifest. */
+  /** Paths that identify a folder as a plugin even if it has no manifest. */
   markers?: string[];
   /** The file with its servers, besides those in the manifest. */
   servers?: string;
-  /** The clients whose hooks get the same input. */
+  /** The clients that pass hooks the same input, and so can run this plugin's hooks. */
   hooksFor: Client[];
-  /** A hook's timeout, in seconds. */
+  /** Converts a hook's timeout to seconds. */
   hookSeconds: (timeout: number) => number;
-  /** The client's own folders that its parts of the same name go into, with the ending of their files. */
+  /** Plugin folders that are copied into the client's folder of the same name, with their file extension. */
   parts: Record<string, { ending: string; isNamespaced?: true }>;
-  /** Its variables, as a manifest spells them. */
+  /** Maps the plugin's variables to mcprig manifest variables. */
   variables: Record<string, string>;
   /** The values that it asks the user for. */
   options: (manifest: JsonMap) => PluginOption[];
   /** The file with its instructions for the model. */
   context?: (manifest: JsonMap) => Json;
-  /** What else a plugin can have, as keys of its manifest or as paths. mcprig has no place for these. */
+  /** Plugin features that mcprig does not support, as manifest keys or as paths. */
   others: string[];
 }
 
@@ -102,5 +102,5 @@ export const pluginFormats: [PluginFormat, ...PluginFormat[]] = [
 
 export const marketplaceFiles: string[] = ['.claude-plugin/marketplace.json', '.agents/plugins/marketplace.json'];
 
-/** The variables by which a plugin's Markdown names its own folders. */
+/** The variables that a plugin's Markdown uses to refer to the plugin's own folders. */
 export const variablesInMarkdown: Record<string, string> = claudeVariables;

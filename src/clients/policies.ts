@@ -7,9 +7,9 @@ import type { ByScope } from './client.ts';
 import type { PathContext } from './paths.ts';
 import type { Candidate, ManagedPolicy } from './policy.ts';
 
-// What an administrator's files let a client start. Policies from the cloud, MDM or the Windows registry are not seen.
+// Reads the admin policy files that limit a client's servers. Cloud, MDM and Windows registry policies are not read.
 
-/** Where a policy's folder is on each system. `MCPRIG_SYSTEM_ROOT` stands in for the root, to try a policy out. */
+/** The policy folder on each platform. `MCPRIG_SYSTEM_ROOT` replaces the root folder, for testing a policy. */
 function systemFolder(
   at: PathContext,
   linux: string,
@@ -58,7 +58,7 @@ export function claudePolicy(at: PathContext, own: ByScope): ManagedPolicy | und
   const isManagedOnly = managed.some((file) => at.peek(file, ['allowManagedMcpServersOnly']) === true);
   const allowing = withList(isManagedOnly ? managed : [...managed, ...users], 'allowedMcpServers');
   const allowed = rulesIn(allowing, 'allowedMcpServers');
-  // A name on the user's own denylist is an off switch.
+  // A name on the user's own denylist just disables that server, and is not treated as a policy.
   const denied = rulesIn([...managed, ...users], 'deniedMcpServers').filter(
     ({ file, rule }) => file !== users[0] || !rule.serverName,
   );
@@ -91,7 +91,7 @@ export function claudePolicy(at: PathContext, own: ByScope): ManagedPolicy | und
         ? undefined
         : allowing[0];
     },
-    // A project's files may be someone else's, so they never choose a program.
+    // A project's files may be untrusted, so they never decide which program is used.
     programsFor: () =>
       allowed.flatMap(({ file, rule }) =>
         Array.isArray(rule.serverCommand) && !users.includes(file, 1) ? [String(rule.serverCommand[0])] : [],
@@ -99,7 +99,7 @@ export function claudePolicy(at: PathContext, own: ByScope): ManagedPolicy | und
   };
 }
 
-/** A pattern with no path takes any, and a host that ends in `*` takes any port. A denial holds whatever the query. */
+/** A pattern with no path matches any path, and a host ending in `*` any port. A denial matches with any query. */
 function matchesUrl(pattern: string, address: string, isDenial: boolean): boolean {
   const [, scheme, host = '', rest] = /^([^/]*):\/\/([^/]*)(.*)$/s.exec(pattern) ?? [];
   const url = URL.parse(address);
@@ -162,7 +162,7 @@ export function geminiPolicy(at: PathContext, own: ByScope): (ManagedPolicy & { 
   const lists = [...files, own.user?.(at) as string]
     .map((file) => listIn(file, 'allowed'))
     .filter((list) => list !== undefined);
-  // It goes by the names that all lists have, and starts every server if there are none.
+  // Gemini CLI uses the intersection of all lists, and starts every server if that is empty.
   const isRestricted = lists[0]?.some((name) => lists.every((list) => list.includes(name)));
   return {
     cancelsOwnList: !isRestricted,

@@ -2,9 +2,9 @@
 export type Candidate = { name: string } & ({ argv: string[]; url?: undefined } | { url: string; argv?: undefined });
 
 export interface ManagedPolicy {
-  /** The file whose rule denies the server. With `isWidened`, a program counts by its name, wherever it lies. */
+  /** The file whose rule denies the server. With `isWidened`, programs are compared by name, ignoring their folder. */
   findDenial: (server: Candidate, isWidened?: boolean) => string | undefined;
-  /** The file of an allowlist that lacks it. */
+  /** The file of an allowlist that does not include the server. */
   findOmission: (server: Candidate) => string | undefined;
   /** The programs that the allowlist names for a server of this name, as it spells them. */
   programsFor: (name: string) => string[];

@@ -2,7 +2,7 @@ import { compact, isEmpty, isMap, type Json, mapValues, valueAt } from '../forma
 import { type Dialect, type Duration, launchKeys, toolsPath, urlKeys } from './dialect.ts';
 import { readText } from './expansion.ts';
 import { mark } from './references.ts';
-import { wordsRun } from './shell-line.ts';
+import { parseShellEntry } from './shell-line.ts';
 import { guessTransport, type RemoteLaunch, type ServerSpec, type StdioLaunch } from './spec.ts';
 
 /** The server that an entry describes; undefined if it has no command and no URL, as with a built-in extension. */
@@ -47,7 +47,7 @@ function readStdio(dialect: Dialect, entry: Json | undefined): StdioLaunch | und
   const read = (text: string): string => readText(dialect.expansion, text);
   const readWord = (text: string): string =>
     dialect.expandsTilde && text.startsWith('~/') ? mark({ kind: 'home', name: '' }) + read(text.slice(1)) : read(text);
-  const [first = '', ...args] = wordsRun(dialect, stored.map(String)).map(readWord);
+  const [first = '', ...args] = parseShellEntry(dialect, stored.map(String)).map(readWord);
   const cwd = dialect.cwdKey === undefined ? undefined : valueAt(entry, [dialect.cwdKey]);
   const env = mapValues(stringMap(valueAt(entry, [dialect.envKey ?? 'env'])), (text) => read(text));
   return { transport: 'stdio', command: first, args, env, ...(typeof cwd === 'string' && { cwd: readWord(cwd) }) };

@@ -1,11 +1,11 @@
-// A reference is a part of a text that the client fills in. It stands between two NULs, which no argument, variable
-// or URL can hold, so a reference and a literal `${NAME}` are never confused.
+// A reference is a part of a text that the client fills in. It is wrapped in NUL characters, which no argument,
+// variable or URL can contain, so a reference and a literal `${NAME}` are never confused.
 
 export interface Reference {
-  /** `native` is anything else that one client acts on; its `name` is that client's own text. */
+  /** `native` is any other client-specific syntax; its `name` is the original text. */
   kind: 'env' | 'input' | 'project' | 'home' | 'native';
   name: string;
-  /** The value of a variable that is not set. */
+  /** The default value, used if the variable is not set. */
   fallback?: string;
 }
 

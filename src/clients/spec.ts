@@ -2,8 +2,8 @@ import type { JsonMap } from '../formats/value.ts';
 import { mapValues } from '../formats/value.ts';
 
 /**
- * A server in no client's spelling. Each dialect reads an entry into this, and writes one from it. Its texts may hold
- * references, which references.ts marks; all else in them is literal.
+ * A client-independent description of a server. Each dialect reads entries into it and writes entries from it. Its
+ * strings may contain references (see references.ts); everything else in them is literal.
  */
 export interface ServerSpec {
   launch: Launch;
@@ -65,7 +65,7 @@ export function mapTexts<Kind extends Launch>(launch: Kind, convert: (text: stri
   };
 }
 
-export function textsOf(launch: Launch): string[] {
+export function listLaunchTexts(launch: Launch): string[] {
   if (launch.transport !== 'stdio') return [launch.url, ...Object.values(launch.headers)];
   return [launch.command, ...launch.args, ...Object.values(launch.env), launch.cwd ?? ''];
 }

@@ -35,7 +35,7 @@ export const openclaw: Client = {
   files: { user: (at) => at.env('OPENCLAW_CONFIG_PATH') ?? at.join(openclawFolder(at), 'openclaw.json') },
   containers: [['mcp', 'servers']],
   dialect: {
-    // It expands only upper-case names, and has no default values.
+    // OpenClaw expands only upper-case names, and has no default values.
     expansion: { ...expansions.braces, reference: /\$\{([A-Z_][A-Z\d_]*)\}/g },
     typeKey: 'transport',
     dropsEnv: /^(?:NODE_OPTIONS|PYTHONPATH)$/,
@@ -93,7 +93,7 @@ export const codeBuddy: Client = {
   name: 'CodeBuddy Code',
   evidence: 'reports',
   detect: { commands: ['codebuddy'], paths: (at) => [buddyFolder(at)] },
-  // It reads only the first of these that exists.
+  // CodeBuddy reads only the first of these files that exists.
   files: {
     user: (at) => at.pick([buddyFolder(at, '.mcp.json'), buddyFolder(at, 'mcp.json'), at.home('.codebuddy.json')]),
     project: (at) => at.root('.mcp.json'),
@@ -188,7 +188,7 @@ export const pi: Client = {
   files: { user: (at) => at.join(piFolder(at), 'mcp.json'), project: (at) => at.root('.pi/mcp.json') },
   safeName: (name) => name.replaceAll(/[^\w-]+/g, '_'),
   dialect: {
-    // It runs a value that starts with `!` as a command.
+    // pi runs a value that starts with `!` as a command.
     expansion: { ...expansions.braces, touches: /\$[\w{]|^!/ },
     cwdKey: 'cwd',
     timeout: { key: 'timeout', unit: 'seconds' },

@@ -20,16 +20,16 @@ export interface ToolRules {
   nameFor?: (server: string, tool: string) => string;
   /** A tool with a longer name is dropped. */
   maxName?: number;
-  /** Which one it keeps of several tools that end up with one name. With `none`, it discards the whole server. */
+  /** Which tool the client keeps when several get the same name. With `none`, it discards the whole server. */
   keeps?: 'first' | 'last' | 'none';
   /** How many tools it takes from all servers together. */
   maxTools?: number;
 }
 
-/** For a client with no rules of its own: most are built on the TypeScript SDK, which refuses such a list. */
+/** The default rules. Most clients use the TypeScript SDK, which rejects a tool list with an untyped root schema. */
 export const usualToolRules: ToolRules = { dropsServer: ['untyped-root'] };
 
-/** A name with only the characters that model services take. */
+/** Replaces the characters that model APIs do not accept in a tool name. */
 export function plainName(name: string): string {
   return name.replaceAll(/[^\w-]/g, '_');
 }

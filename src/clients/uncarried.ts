@@ -1,11 +1,11 @@
 import { isEmpty, type Json, leaves, startsWith, unique, valueAt } from '../formats/value.ts';
 import { type Dialect, toolsPath, transportKeys } from './dialect.ts';
 
-/** These say nothing about how a server runs, or only spare the user a question; a copy does without them. */
-const idleKeys =
+/** Keys that a copy can drop: they do not affect how a server runs, or they only skip an approval prompt. */
+const droppableKeys =
   /^(?:type|transport(?:Type)?|name|id|source|version|gallery|bundled|display_name|title|description|enabled|disabled|autoApprove|alwaysAllow|trust|tools|default_tools_approval_mode)$/;
 
-/** The settings of an entry that its ServerSpec does not hold. `vital` ones concern its login or what it may do. */
+/** The entry's keys that a ServerSpec cannot represent. `vital` ones affect authentication or permissions. */
 export function uncarriedKeys(dialect: Dialect, entry: Json): { vital: string[]; others: string[] } {
   const { timeout, startupTimeout, headersPath = ['headers'], otherRemoteKeys = [], addsKeys = [] } = dialect;
   const nested = [
@@ -20,7 +20,7 @@ export function uncarriedKeys(dialect: Dialect, entry: Json): { vital: string[];
   const lost = leaves(entry).filter((path) => {
     const [key = '', inner] = path;
     const value = valueAt(entry, path);
-    if (isEmpty(value) || value === false || idleKeys.test(key) || inner === 'enabled') return false;
+    if (isEmpty(value) || value === false || droppableKeys.test(key) || inner === 'enabled') return false;
     if (nested.some((known) => known.length > 1 && known[0] === key))
       return !nested.some((known) => known.length > 0 && startsWith(path, known));
     return !read.includes(key) || otherRemoteKeys.includes(key);

@@ -72,7 +72,7 @@ export const cursor: Client = {
 interface Build {
   product: string;
   command: string;
-  /** Its folder in the home on the far side of SSH, WSL or a container. */
+  /** The build's folder in the remote home folder, under SSH, WSL or a container. */
   server: string;
   flatpak: string;
 }
@@ -133,9 +133,9 @@ function vscodeBuild(id: string, name: string, build: Build): Client {
     appendsPath: true,
     triesSse: true,
     tools: { dropsTool: ['no-items', 'required-flag', 'boolean-bound', 'unknown-type'], maxTools: 128 },
-    logs: 'It shows them in its Output panel, under "MCP: NAME".',
+    logs: 'To see server errors, open the Output panel and select "MCP: NAME".',
     startsIn: (at) => at.home(),
-    // A portable folder belongs to one build, and nothing tells which.
+    // A portable folder does not say which build it belongs to, so assume the stable one.
     detect: {
       commands: [build.command],
       paths: (at) => (at.env('VSCODE_PORTABLE') && build !== builds.stable ? [] : foldersOf(at)),
@@ -159,7 +159,7 @@ function vscodeBuild(id: string, name: string, build: Build): Client {
     },
     advice: `${name} reloads the file, and asks you to trust a new server.`,
     rules: copilotRules,
-    // It reads Copilot CLI's files, in that spelling too, so the two share each hook.
+    // VS Code reads Copilot CLI's hook files in the same format, so the two clients share each hook.
     hooks: {
       ...sharedHooks,
       events: { ...sharedHooks.events, 'session-end': undefined },

@@ -2,22 +2,22 @@ import { compact, equal, isEmpty, type Json, type JsonMap, valueAt, withValue } 
 import { type Dialect, type Duration, launchKeys, toolsPath, transportKeys, urlKeys } from './dialect.ts';
 import { writeText } from './expansion.ts';
 import { literalPart, mark, PROJECT, referencesIn } from './references.ts';
-import { wordsRun, wordsStored } from './shell-line.ts';
-import { type Login, mapTexts, type RemoteLaunch, type ServerSpec, type StdioLaunch, textsOf } from './spec.ts';
+import { parseShellEntry, quoteShellEntry } from './shell-line.ts';
+import { type Login, listLaunchTexts, mapTexts, type RemoteLaunch, type ServerSpec, type StdioLaunch } from './spec.ts';
 
 /** An entry's fields, and how they merge into an entry that is already there. */
 export interface Fields {
   /** The fields that mcprig owns. */
   value: JsonMap;
   seed: JsonMap;
-  /** Fields of `value` that may as well be absent. */
+  /** Fields of `value` that an existing entry may omit, since they are defaults. */
   implied: string[][];
-  /** Fields of the other transport, which must not stay. */
+  /** Fields of the other transport, which must be removed. */
   absent: string[][];
 }
 
 /** A part of a ServerSpec that a client cannot express. */
-interface Misfit {
+interface UnsupportedPart {
   part: keyof ServerSpec;
   reason: string;
 }
@@ -25,19 +25,19 @@ interface Misfit {
 export interface WrittenEntry {
   /** Undefined if the entry would not start, or would allow more than the spec does. */
   fields?: Fields;
-  misfits: Misfit[];
+  misfits: UnsupportedPart[];
 }
 
 const essential: (keyof ServerSpec)[] = ['launch', 'denyTools', 'onlyTools', 'headersCommand', 'sandbox', 'disabled'];
 
-/** A server in a client's spelling. `found` is the entry that it has now, whose form is kept. */
+/** Converts a server to a client's dialect. `found` is the existing entry, whose layout is kept. */
 export function writeEntry(dialect: Dialect, name: string, spec: ServerSpec, found?: Json): WrittenEntry {
   const { launch } = spec;
   const own = launch.transport === 'stdio' ? stdioFields(dialect, launch, found) : remoteFields(dialect, launch);
   if (typeof own === 'string') return { misfits: [{ part: 'launch', reason: own }] };
   const keys = launchKeys(dialect, found);
   let value = withValue({}, keys, { ...(dialect.named && { name }), ...own }) as JsonMap;
-  const misfits: Misfit[] = [];
+  const misfits: UnsupportedPart[] = [];
   for (const [part, what, path, setting] of listSettings(dialect, spec)) {
     if (setting !== undefined && path?.[0] !== undefined)
       value = withValue(value, path as string[], setting) as JsonMap;
@@ -60,7 +60,7 @@ export function writeEntry(dialect: Dialect, name: string, spec: ServerSpec, fou
   return { fields: { value, seed, implied: paths(implied), absent }, misfits };
 }
 
-/** The whole of a new entry. */
+/** Builds a complete new entry, with its seed keys. */
 export function newEntry({ value, seed }: Fields): JsonMap {
   return { ...value, ...seed, ...value };
 }
@@ -97,7 +97,7 @@ function listSettings(dialect: Dialect, spec: ServerSpec): Setting[] {
       ([key, value]): Setting => [
         'login',
         `the login setting ${key}`,
-        // The client would fill a variable in, and send it to the login server.
+        // The client would expand a variable here, and send its value to the login server.
         dialect.expansion.touches.test(String(value)) ? undefined : dialect.login?.[key as keyof Login],
         value,
       ],
@@ -114,18 +114,18 @@ function stdioFields(dialect: Dialect, launch: StdioLaunch, found: Json | undefi
     fits &&= written !== undefined;
     return written ?? '';
   });
-  if (!fits && textsOf(launch).some((text) => text.includes(PROJECT)))
+  if (!fits && listLaunchTexts(launch).some((text) => text.includes(PROJECT)))
     return 'it has no variable for the open project. Set the server up in each project, with --scope local';
-  if (!fits) return 'it expands variables in another way';
+  if (!fits) return 'it has different rules for expanding variables';
   const words = [line.command, ...line.args];
   if (dialect.expandsTilde && [...words, cwd].some((word) => word?.startsWith('~/')))
     return 'it would expand a leading ~/';
-  // Words that its shell already reads rightly keep their quoting.
+  // If the existing command line already runs the same words, keep its quoting.
   const present = [valueAt(found, ['command']) ?? [], valueAt(found, ['args']) ?? []].flat().map(String);
-  const isKept = dialect.shell && equal(wordsRun(dialect, present), words);
-  const [command, ...args] = (isKept ? present : wordsStored(dialect, words)) ?? [];
+  const isKept = dialect.shell && equal(parseShellEntry(dialect, present), words);
+  const [command, ...args] = (isKept ? present : quoteShellEntry(dialect, words)) ?? [];
   if (command === undefined)
-    return "it gives the command to cmd.exe, which would split it at a space or a sign in mcprig's path";
+    return "it runs the command through cmd.exe, which cannot handle a space or a metacharacter in mcprig's path";
   return compact({
     [dialect.typeKey ?? 'type']: dialect.stdioType,
     [dialect.commandKey ?? 'command']: dialect.commandList ? [command, ...args] : command,
@@ -140,10 +140,10 @@ function remoteFields(dialect: Dialect, launch: RemoteLaunch): JsonMap | string 
   if (!spelling) return dialect.http ? 'it has no SSE transport' : 'it takes only local (stdio) servers';
   const { expansion, bearerPath, headerVariablesKey, declareKey, headersPath = ['headers'] } = dialect;
   const url = writeText(expansion, launch.url);
-  if (textsOf(launch).some((text) => expansion.touches.test(literalPart(text))))
+  if (listLaunchTexts(launch).some((text) => expansion.touches.test(literalPart(text))))
     return 'it would expand part of the URL or of a header';
   if (url === undefined)
-    return 'it cannot take part of the URL from a variable, and mcprig writes no secret into its file';
+    return 'it cannot take part of the URL from a variable, and mcprig never writes secrets to client files';
 
   let entry = compact({ [dialect.typeKey ?? 'type']: spelling.type, [spelling.urlKey ?? 'url']: url });
   const set = (path: string[], value: Json): void => {
@@ -157,9 +157,9 @@ function remoteFields(dialect: Dialect, launch: RemoteLaunch): JsonMap | string 
     if (written !== undefined) set([...headersPath, header], written);
     else if (bearerPath && /^authorization$/i.test(header) && text === `Bearer ${variable}`) set(bearerPath, name);
     else if (headerVariablesKey && text === variable) set([headerVariablesKey, header], name);
-    else return `it cannot take the header ${header} from a variable, and mcprig writes no secret into its file`;
+    else return `it cannot take the header ${header} from a variable, and mcprig never writes secrets to client files`;
   }
-  const variables = textsOf(launch)
+  const variables = listLaunchTexts(launch)
     .flatMap(referencesIn)
     .filter(({ kind }) => kind === 'env');
   if (declareKey && variables.length > 0)

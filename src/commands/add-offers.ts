@@ -14,7 +14,7 @@ import { serverNames } from '../store/setups.ts';
 import { includedRequests } from './includes.ts';
 import { setupOperation } from './setup.ts';
 
-/** `add` of skills and plugins. At project scope the team's manifest gets the commit, and each teammate their own copy. */
+/** Adds skills and plugins. At project scope the team's manifest pins the commit, and each teammate gets a copy. */
 export async function offersOperation(context: Context, all: Loaded[]): Promise<Operation> {
   const { host, options, state, project } = context;
   const isForTeam = options.scope === 'project' && all.every(({ git }) => git);

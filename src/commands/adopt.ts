@@ -15,12 +15,12 @@ import { findFaults } from '../inventory/faults.ts';
 import { readStoredSecrets } from '../inventory/fingerprint.ts';
 import { isKeptOut } from '../inventory/kept-out.ts';
 import type { Entry } from '../inventory/scan.ts';
-import { isOff, passedOver, scan } from '../inventory/scan.ts';
-import { winners } from '../inventory/select.ts';
+import { isOff, scan, warnOfUnreadableFiles } from '../inventory/scan.ts';
+import { pickEffectiveEntries } from '../inventory/select.ts';
 import { readDelivery } from '../launch/remote.ts';
 import type { Server } from '../manifest/schema.ts';
 import type { Operation } from '../pipeline/operation.ts';
-import { leftAsItIs } from '../pipeline/operation.ts';
+import { notAdoptedWarning } from '../pipeline/operation.ts';
 import type { ServerChange } from '../plan/changes.ts';
 import { hasPlaceholderShape } from '../resolve/declaration.ts';
 import { interpretPart } from '../resolve/machine.ts';
@@ -38,7 +38,7 @@ import { migrateOperation } from './migrate.ts';
 import type { AdoptedSkill } from './own-skills.ts';
 import { adoptSkill, findHandMadeSkills } from './own-skills.ts';
 
-// Takes the servers that the user set up by hand into the machine's file.
+// Imports the servers that the user configured by hand into the machine's file.
 
 /** One hand-made server that can be adopted. */
 interface Candidate extends ExportedPart {
@@ -53,7 +53,10 @@ export interface Adoption {
   operation: (fillsGaps: boolean) => Promise<Operation>;
 }
 
-/** Undefined if there is no hand-made server or skill. `context` must have no project, whose rules would pass for the user's own. */
+/**
+ * Undefined if there is no hand-made server or skill. `context` must have no project, or that
+ * project's rules would be mistaken for user-scope ones.
+ */
 export async function planAdoption(context: Context): Promise<Adoption | undefined> {
   const handMade = await findHandMade(context);
   const ownSkills = findHandMadeSkills(context);
@@ -117,7 +120,7 @@ export async function planAdoption(context: Context): Promise<Adoption | undefin
           ? [`# adopts ${names.join(', ')} into ${tilde(context.host, machineFilePath(context.host))}`]
           : [],
       notes: [
-        ...passedOver(inventory).map((each) => ({ ...each, exitCode: exit.differs })),
+        ...warnOfUnreadableFiles(inventory).map((each) => ({ ...each, exitCode: exit.differs })),
         ...diagnostics,
         ...skills.diagnostics,
       ],
@@ -130,12 +133,12 @@ export async function planAdoption(context: Context): Promise<Adoption | undefin
 /** An entry that cannot start, even with its launcher repaired, is reported and left as it is. */
 async function examine(context: Context, name: string, entries: Entry[]): Promise<(Candidate | Diagnostic)[]> {
   const made: (Entry | Diagnostic)[] = [];
-  for (const entry of winners(entries)) {
+  for (const entry of pickEffectiveEntries(entries)) {
     const { value } = await planRepair(context, entry, undefined, undefined);
     const launch = (readEntry(entry.at.dialect, value) as ServerSpec).launch;
     const repaired = { ...entry, name, value, spec: { ...(entry.spec as ServerSpec), launch } };
     const fault = isOff(entry) ? undefined : (await findFaults(context, repaired, {})).find(isError);
-    made.push(fault ? leftAsItIs(name, fault.message, entry.client.id) : repaired);
+    made.push(fault ? notAdoptedWarning(name, fault.message, entry.client.id) : repaired);
   }
   const { value: alive, diagnostics } = staged<Entry>(made);
   const exported = staged<ExportedPart>(alive.length > 0 ? exportEntries(context, alive, { isExact: true }) : []);
@@ -176,7 +179,7 @@ function adoptionRequest(
   };
 }
 
-/** Makes one client's entry the form that a server of the machine's file has in all its clients. `joining` get it too. */
+/** Redefines a server in the machine's file to match one client's entry. The `joining` clients get it too. */
 export async function settleConflict(
   context: Context,
   before: Setup,
@@ -210,7 +213,7 @@ export async function settleConflict(
   return [adoptionRequest(context, { ...candidate, manifest }, leftOut, gaps, before), ...diagnostics];
 }
 
-/** Such an entry stays in its client's file, and its set-up writes none of it until it is switched on. */
+/** A disabled entry that stays in its client's file. Its setup does not write to it until it is enabled. */
 function isOffInPlace({ spec, parked, at, switches = [] }: Entry): boolean {
   return spec?.disabled === true && !parked && (at.dialect.switchKey !== undefined || switches.length > 0);
 }

@@ -4,12 +4,12 @@ import { equal, isMap, valueAt } from '../formats/value.ts';
 import { printable } from '../formats/words.ts';
 import { attempt, type Failure, usageFailure } from '../host/failure.ts';
 import type { Tool } from '../probe/listing.ts';
-import { choicesOf, itemsOf, listParameters, signatureOf, typesOf } from '../probe/parameters.ts';
+import { findItemSchema, formatSignature, listChoices, listParameters, listTypes } from '../probe/parameters.ts';
 
 /** What was typed after the tool's name: one JSON object, or the texts by key. */
 export type TypedArguments = { json: JsonMap } | { texts: Map<string, string[]> };
 
-/** Needs no schema, so a slip is told before the server is started. */
+/** Needs no schema, so a typing mistake is reported before the server is started. */
 export function readTypedArguments(words: string[]): TypedArguments {
   const [first = ''] = words;
   if (/^\s*[{[]/.test(first)) {
@@ -37,7 +37,7 @@ export function readTypedArguments(words: string[]): TypedArguments {
 export function convertArguments(tool: Tool, typed: TypedArguments): JsonMap {
   const root = tool.inputSchema;
   const parameters = listParameters(root);
-  const usage = (cause: string): Failure => usageFailure(printable(cause), `It is: ${signatureOf(tool)}`);
+  const usage = (cause: string): Failure => usageFailure(printable(cause), `Usage: ${formatSignature(tool)}`);
   const keys = 'json' in typed ? Object.keys(typed.json) : [...typed.texts.keys()];
   const names = parameters.map(({ name }) => name);
 
@@ -53,10 +53,10 @@ export function convertArguments(tool: Tool, typed: TypedArguments): JsonMap {
   if ('json' in typed) return typed.json;
 
   const convert = (key: string, text: string, schema: Json | undefined): Json => {
-    const value = asTyped(text, typesOf(schema, root));
+    const value = asTyped(text, listTypes(schema, root));
     if (value === undefined)
-      throw usage(`The value of ${key} is not of the type ${typesOf(schema, root).join(' or ')}.`);
-    const choices = choicesOf(schema, root);
+      throw usage(`The value of ${key} is not of the type ${listTypes(schema, root).join(' or ')}.`);
+    const choices = listChoices(schema, root);
     if (choices && value !== null && !choices.some((choice) => equal(choice, value)))
       throw usage(`${key} cannot be "${text}".${suggestion(text, choices.map(String))}`);
     return value;
@@ -65,16 +65,16 @@ export function convertArguments(tool: Tool, typed: TypedArguments): JsonMap {
     [...typed.texts].map(([key, texts]) => {
       const schema = parameters.find(({ name }) => name === key)?.schema ?? others;
       const [text = ''] = texts;
-      const types = typesOf(schema, root);
+      const types = listTypes(schema, root);
       const isItems = types.includes('array') && (texts.length > 1 || asTyped(text, types) === undefined);
-      if (isItems) return [key, texts.map((each) => convert(key, each, itemsOf(schema, root)))];
+      if (isItems) return [key, texts.map((each) => convert(key, each, findItemSchema(schema, root)))];
       if (texts.length > 1) throw usage(`${key} is given twice.`);
       return [key, convert(key, text, schema)];
     }),
   );
 }
 
-/** Text stays text wherever the schema allows that. Undefined if it is of none of these types. */
+/** Keeps a string wherever the schema allows one. Undefined if the text matches none of these types. */
 function asTyped(text: string, types: string[]): Json | undefined {
   if (types.includes('string')) return text;
   const value = parseExactly(text);
@@ -83,7 +83,7 @@ function asTyped(text: string, types: string[]): Json | undefined {
   return types.includes(own) || (types.includes('integer') && Number.isInteger(value)) ? value : undefined;
 }
 
-/** Undefined for text that is not JSON, or that has a number which would be sent as another. */
+/** Undefined for text that is not JSON, or that contains a number too large to send exactly. */
 function parseExactly(text: string): Json | undefined {
   return attempt(() =>
     JSON.parse(text, (_, value) => {

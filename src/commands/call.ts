@@ -7,10 +7,10 @@ import type { Diagnostic, Staged } from '../host/diagnostic.ts';
 import { note } from '../host/diagnostic.ts';
 import { exit, Failure, usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
-import { byMeaning, conflictText } from '../inventory/fingerprint.ts';
+import { conflictText, groupByFingerprint } from '../inventory/fingerprint.ts';
 import { withManagedFilters } from '../inventory/policy.ts';
 import type { Entry } from '../inventory/scan.ts';
-import { entriesNamed, winners } from '../inventory/select.ts';
+import { entriesNamed, pickEffectiveEntries } from '../inventory/select.ts';
 import type { Send, Tool } from '../probe/listing.ts';
 import { findToolProblems, isHidden } from '../probe/tool-problems.ts';
 import type { TypedArguments } from './call-arguments.ts';
@@ -22,9 +22,11 @@ import { explainFailure, findRefusal, inOrderOfTrial, prepareTrial, runTrials } 
 const CALL_SECONDS = 60;
 const WAS_SENT = 'The call was sent once, and may have had its effect.';
 
-/** The entries that a call may go through. They all do the same, and none hides the tool. */
+/** The entries that a call can use. They all launch the same server, and none hides the tool. */
 export async function entriesToCall(context: Context, name: string, tool: string): Promise<Entry[]> {
-  const all = winners((await entriesNamed(context, [name])).value).map((entry) => withManagedFilters(context, entry));
+  const all = pickEffectiveEntries((await entriesNamed(context, [name])).value).map((entry) =>
+    withManagedFilters(context, entry),
+  );
   const usable = all.filter((entry) => !findRefusal(context, entry, true));
   if (usable.length === 0) throw findRefusal(context, all[0] as Entry, true);
   const hiding = usable.filter(({ spec }) => isHidden(spec, tool));
@@ -39,7 +41,7 @@ export async function entriesToCall(context: Context, name: string, tool: string
     );
   }
   // No client is chosen for the user: the call could go to production in place of staging.
-  const launches = byMeaning(
+  const launches = groupByFingerprint(
     context,
     usable.map((entry) => ({
       ...entry,
@@ -117,7 +119,7 @@ function findTool({ name: server, spec }: Entry, tools: Tool[], name: string): T
   );
 }
 
-/** A result's text. Other content is only named. */
+/** The text of a tool result. Other content is summarised by its type, URI and size. */
 export function resultText({ content, structuredContent }: JsonMap): string {
   const pieces = (Array.isArray(content) ? content : []).filter(isMap).map((item) => {
     const own = isMap(item.resource) ? item.resource : item;

@@ -16,7 +16,7 @@ export interface CheckLine {
   about?: { server: string; client: string; place: string; isProbe?: boolean };
   /** From a probe: how many tools this entry offers its client. */
   offered?: { entry: Entry; count: number };
-  /** It is not worth a line unless the user asks for more. */
+  /** Shown only if the user asks for more detail. */
   isDetail?: true;
 }
 
@@ -38,7 +38,7 @@ export function aboutEntry(
     ...line,
     about,
     ...(isDead(line) && {
-      fix: `${line.fix?.replace(/(?<!\.)$/, '.')} Or take it out: mcprig remove ${quotePosix(name)}`,
+      fix: `${line.fix?.replace(/(?<!\.)$/, '.')} Or remove it: mcprig remove ${quotePosix(name)}`,
     }),
   }));
 }

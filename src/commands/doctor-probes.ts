@@ -8,7 +8,7 @@ import type { Context } from '../inventory/context.ts';
 import { fault } from '../inventory/launcher-faults.ts';
 import { findPolicyFaultHere } from '../inventory/policy.ts';
 import { type Entry, entryLabel, isVisibleHere } from '../inventory/scan.ts';
-import { winners } from '../inventory/select.ts';
+import { pickEffectiveEntries } from '../inventory/select.ts';
 import type { Tool } from '../probe/listing.ts';
 import type { Probed } from '../probe/probe.ts';
 import { offeredTools, warnOfCount, warnOfTools } from '../probe/tool-problems.ts';
@@ -68,7 +68,7 @@ function reportProbe(context: Context, { entry, expanded }: Trial, probed: Probe
     return [
       toCheckLine(
         about('probe'),
-        fault('error', 'unauthorized', 'it wants a login.', `Run: mcprig login ${quotePosix(entry.name)}`),
+        fault('error', 'unauthorized', 'it requires a login.', `Run: mcprig login ${quotePosix(entry.name)}`),
       ),
     ];
   if (verdict.status === 'unverified' && verdict.why === 'login')
@@ -114,20 +114,20 @@ function reportProbe(context: Context, { entry, expanded }: Trial, probed: Probe
     ...warnOfTools(entry.name, tools, entry).map((each) => toCheckLine(about('tools'), each)),
     ...stray.slice(0, 1).map((line) => toCheckLine(about('output'), strayText(line))),
     ...(unannotated.length > 0
-      ? [forAuthors(about('annotations'), `Note: no read-only or destructive annotation on ${listed(unannotated)}.`)]
+      ? [authorNote(about('annotations'), `Note: no read-only or destructive annotation on ${listed(unannotated)}.`)]
       : []),
-    ...(unbounded.length > 0 ? [forAuthors(about('inputs'), `Note: unbounded inputs in ${listed(unbounded)}.`)] : []),
+    ...(unbounded.length > 0 ? [authorNote(about('inputs'), `Note: unbounded inputs in ${listed(unbounded)}.`)] : []),
   ];
 }
 
-/** For each client that is offered more tools here than it takes. */
+/** Warns about each client that is offered more tools here than its limit. */
 export function countChecks(context: Context, checks: CheckLine[]): CheckLine[] {
   const counts = new Map(
     checks.flatMap(({ offered }) =>
       offered && isVisibleHere(context, offered.entry) ? [[offered.entry, offered.count]] : [],
     ),
   );
-  const used = [...groupBy([...counts.keys()], ({ name }) => name).values()].flatMap(winners);
+  const used = [...groupBy([...counts.keys()], ({ name }) => name).values()].flatMap(pickEffectiveEntries);
   return [...groupBy(used, ({ client }) => client.id).values()].flatMap((own) => {
     const { client } = own[0] as Entry;
     const total = own.reduce((sum, entry) => sum + (counts.get(entry) ?? 0), 0);
@@ -135,7 +135,7 @@ export function countChecks(context: Context, checks: CheckLine[]): CheckLine[] 
   });
 }
 
-function forAuthors(name: string, detail: string): CheckLine {
+function authorNote(name: string, detail: string): CheckLine {
   return { ...passed(name, detail), isDetail: true };
 }
 

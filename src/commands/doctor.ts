@@ -17,21 +17,21 @@ import { fault } from '../inventory/launcher-faults.ts';
 import { type Entry, entryLabel, type Inventory, isVisibleHere, scan } from '../inventory/scan.ts';
 import { selectorOver } from '../inventory/select.ts';
 import { scanSkills } from '../inventory/skills.ts';
-import { kinds, serverOf } from '../kinds/registry.ts';
+import { findOwningServer, kinds } from '../kinds/registry.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { findProgram, pathFolders } from '../launch/search.ts';
 import { ownCommandAt } from '../launch/wrapper.ts';
 import type { Manifest } from '../manifest/schema.ts';
 import { checkMemory } from '../memory/memory.ts';
 import { driftLabel, findDrift, isHandEdited } from '../plan/drift.ts';
-import { checkResult, reachesOut } from '../resolve/checks.ts';
+import { accessesOutsideProject, checkResult } from '../resolve/checks.ts';
 import { machineRequests } from '../resolve/machine.ts';
 import { requestAgain } from '../resolve/remembered.ts';
 import { requestsFor } from '../resolve/requests.ts';
 import { isTrusted } from '../resolve/trust.ts';
 import { type Loaded, loadNearestManifest } from '../sources/load.ts';
 import { findEditedFile } from '../sources/unpacked.ts';
-import { lostJournals, lostRuns } from '../store/journal.ts';
+import { describeLostJournals, lostRuns } from '../store/journal.ts';
 import { serverIn, serverNames, setupLabel } from '../store/setups.ts';
 import { writes } from '../store/step.ts';
 import { findAll, openFindings, ownIssues } from '../transform/migrate/findings.ts';
@@ -40,7 +40,7 @@ import { skillChecks } from './list-skills.ts';
 
 export interface Diagnosis {
   checks: CheckLine[];
-  /** The entries that it is about. */
+  /** The entries that were checked. */
   entries: Entry[];
   /** The project's own manifest. */
   loaded?: Loaded;
@@ -121,17 +121,17 @@ async function entryChecks(context: Context, entries: Entry[], loaded: Loaded | 
   const checks: CheckLine[] = [];
   for (const entry of entries) {
     const name = entryLabel(context, entry);
-    // Someone else's manifest says nothing about the user's own entries.
+    // A third-party manifest does not apply to user-scope entries.
     const isNearby = isVisibleHere(context, entry) && (entry.scope !== 'user' || !loaded?.origin);
     const declared =
       serverIn(entry.setup?.manifest, entry.name) ?? (isNearby ? serverIn(loaded?.manifest, entry.name) : undefined);
     const step = drifts.get(entry.key)?.step;
     const faults = await findFaults(context, entry, { declared, step });
     if (faults.length === 0 && step && writes(step) && !entry.spec?.disabled)
-      faults.push(fault('warn', 'out-of-date', 'it is not as its manifest now wants it.', 'Run: mcprig setup --all'));
+      faults.push(fault('warn', 'out-of-date', 'it no longer matches its manifest.', 'Run: mcprig setup --all'));
     const clean = entry.spec?.disabled
       ? toCheckLine(name, note('skip', 'switched-off', 'it is switched off.'))
-      : passed(name, 'no fault found.');
+      : passed(name, 'no problem found.');
     checks.push(
       ...aboutEntry(context, entry, faults.length > 0 ? faults.map((each) => toCheckLine(name, each)) : [clean]),
     );
@@ -145,11 +145,11 @@ async function receiptChecks(context: Context, isAsked: (name: string | undefine
   return [...(await findDrift(context)).values()].flatMap((drift) => {
     const { receipt, setup, step } = drift;
     const isMissing = step.action === 'add';
-    const isEdited = isHandEdited(drift) && serverOf(receipt) !== receipt.name;
+    const isEdited = isHandEdited(drift) && findOwningServer(receipt) !== receipt.name;
     if (
       (!isMissing && !isEdited) ||
       kinds[receipt.kind].auxiliary ||
-      !isAsked(receipt.kind === 'skill' ? receipt.name.split('/')[0] : serverOf(receipt))
+      !isAsked(receipt.kind === 'skill' ? receipt.name.split('/')[0] : findOwningServer(receipt))
     )
       return [];
     const put = `"${setupLabel(host, setup)}" put it into ${tilde(host, receipt.place.file)}, and it`;
@@ -223,7 +223,7 @@ function ownChecks({ host, state }: Context): CheckLine[] {
       fault(
         'warn',
         'lost-journal',
-        lostJournals(lost),
+        describeLostJournals(lost),
         'Restore the journal folder from a backup. Or, to accept the loss, run: mcprig setup --all',
       ),
     );
@@ -231,7 +231,7 @@ function ownChecks({ host, state }: Context): CheckLine[] {
   for (const folder of host.platform === 'win32' ? [] : [stateFolder, path.join(config, 'secrets')]) {
     const shown = tilde(host, folder);
     if ((tryStat(folder)?.mode ?? 0) & 0o077)
-      faults.push(fault('warn', 'open-secret', `others may look into ${shown}.`, `Run: chmod -R go= ${shown}`));
+      faults.push(fault('warn', 'open-secret', `other users can access ${shown}.`, `Run: chmod -R go= ${shown}`));
   }
   return [
     ...(onPath ? [passed('mcprig', `${where}${another}.`)] : []),
@@ -239,7 +239,7 @@ function ownChecks({ host, state }: Context): CheckLine[] {
   ];
 }
 
-/** The checks of each set-up's manifest, and of the project's own. */
+/** Runs the `checks` of every applied manifest, and of the project's manifest. */
 async function manifestChecks(
   context: Context,
   loaded: Loaded | undefined,
@@ -257,7 +257,7 @@ async function manifestChecks(
     uniqueBy(due, ({ check, request }) => JSON.stringify([check, check.file && request.setup.project])).map(
       async ({ check, request }) => {
         const { setup } = request;
-        if (!isTrusted(context, request) && attempt(() => reachesOut(context, setup, check)) !== false) {
+        if (!isTrusted(context, request) && attempt(() => accessesOutsideProject(context, setup, check)) !== false) {
           const message = `it was not run, since you have not agreed to ${tilde(context.host, setup.source as string)}.`;
           return toCheckLine(check.name, {
             ...note('skip', 'needs-consent', message),

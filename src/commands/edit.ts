@@ -21,7 +21,7 @@ import { isPlaceholder } from '../secrets/placeholders.ts';
 import { redact } from '../secrets/redact.ts';
 import { serverFor } from '../sources/overrides.ts';
 import { absoluteIfRelative, withTypedPaths } from '../sources/typed-paths.ts';
-import { survivingJournal } from '../store/journal.ts';
+import { tryReadJournal } from '../store/journal.ts';
 import { serverIn } from '../store/setups.ts';
 import type { Action } from '../store/step.ts';
 import { manifestFile } from '../transform/manifest.ts';
@@ -32,7 +32,7 @@ export type Edits = Required<Pick<Transform, 'env' | 'unset'>> & Pick<Transform,
 /** Changes one server's launch, variables, tools or name in every client, and in its manifest if it has one. All else stays. */
 export async function editOperation(context: Context, name: string, typed: Edits): Promise<Operation> {
   const { value: entries, diagnostics } = await entriesNamed(context, [name]);
-  // A team's files and manifest keep a relative path, which starts at their project.
+  // A team's files and manifest keep paths relative to their project.
   const isPortable = entries.some(({ scope, setup }) => scope === 'project' || setup?.origin);
   const transform = isPortable ? typed : withFullPaths(context.host, typed);
   await refuseImpossible(context, entries, transform);
@@ -41,7 +41,7 @@ export async function editOperation(context: Context, name: string, typed: Edits
   return { label: `edit ${name}`, desired, notes: [...diagnostics, ...notes] };
 }
 
-/** A client starts the server in another folder than the one in which the user typed its paths. */
+/** Makes typed paths absolute, because a client does not start the server in the user's current folder. */
 function withFullPaths(host: Host, edits: Edits): Edits {
   const env = mapValues(edits.env, (value) => absoluteIfRelative(host, value));
   if (!edits.launch || 'url' in edits.launch) return { ...edits, env };
@@ -81,8 +81,8 @@ async function refuseImpossible(
   );
   if (badTool !== undefined)
     throw usageFailure(
-      `"${badTool}" is not one tool's name, or is both denied and offered.`,
-      'Name each tool once and in full; few clients read a pattern.',
+      `"${badTool}" is not a single tool name, or is both denied and offered.`,
+      'Name each tool once and in full; few clients support wildcards.',
     );
   const both = unset.find((key) => Object.hasOwn(env, key));
   if (both) throw usageFailure(`${both} is named by both --env and --unset.`, 'Leave one of them out.');
@@ -93,7 +93,7 @@ async function refuseImpossible(
   if (placeholder)
     throw usageFailure(
       `The value of ${placeholder} looks like a placeholder.`,
-      'Give the real value. If it is meant so, add --force.',
+      'Give the real value. To use this text anyway, add --force.',
     );
   if (keys.length > 0 && (launch ? url !== undefined : entries.some(({ spec }) => !spec || readDelivery(spec))))
     throw usageFailure(
@@ -128,13 +128,13 @@ async function refuseImpossible(
   const fixed = entries.find(({ setup }) => setup?.source !== undefined && !manifestFile(setup))?.setup;
   if (fixed)
     throw usageFailure(
-      `"${name}" has its name from ${fixed.source}.`,
-      'Save that manifest as a file, and set that up.',
+      `"${name}" cannot be renamed, because its name comes from ${fixed.source}.`,
+      'Save that manifest as a local file, then run `mcprig setup` on that file.',
       'unsupported',
     );
 }
 
-/** Whether an entry is this same server in another client, as a rename leaves it that failed for some clients. */
+/** Whether `other` is this same server in another client, left by a rename that failed for some clients. */
 function isRenamedAlready(context: Context, entries: Entry[], other: Entry): boolean {
   if (entries.some(({ client, scope }) => client === other.client && scope === other.scope)) return false;
   return entries.some((entry) =>
@@ -147,10 +147,10 @@ function isRenamedAlready(context: Context, entries: Entry[], other: Entry): boo
   );
 }
 
-/** Whether a run that `undo` still knows took an entry of this name out of that entry's file, and added that one. */
+/** Whether a run in the undo history removed `name` from this entry's file and added this entry. */
 function wasRenamed({ host, state }: Context, name: string, { at, client, name: renamed }: Entry): boolean {
   return state.history.some(({ id }) => {
-    const steps = (survivingJournal(host, state, id)?.steps ?? []).filter(
+    const steps = (tryReadJournal(host, state, id)?.steps ?? []).filter(
       ({ step }) => step.kind === 'server' && step.place.file === at.place.file,
     );
     const has = (action: Action, own: string): boolean =>

@@ -9,18 +9,18 @@ import type { Entry } from '../inventory/scan.ts';
 import { scan } from '../inventory/scan.ts';
 import { entriesNamed } from '../inventory/select.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
-import { serverOf } from '../kinds/registry.ts';
+import { findOwningServer } from '../kinds/registry.ts';
 import { entryClaim, withProbe } from '../kinds/switch.ts';
 import { loginOfEntry } from '../launch/as-client.ts';
 import type { Operation } from '../pipeline/operation.ts';
 import type { ServerChange } from '../plan/changes.ts';
-import { receiptsOf } from '../store/setups.ts';
-import { clientsOf } from '../store/state.ts';
+import { listSetupReceipts } from '../store/setups.ts';
+import { listOwnerClients } from '../store/state.ts';
 import type { Ejected } from '../transform/eject.ts';
 import { ejectEntry, needsMcprig } from '../transform/eject.ts';
 import { changeId } from '../transform/entry.ts';
 
-/** Rewrites entries so that they work without mcprig, and makes them the user's own. A team's files are left to its manifest. */
+/** Rewrites entries to work without mcprig, and stops managing them. Project-scope entries are not ejected. */
 export async function ejectOperation(context: Context, names: string[]): Promise<Operation> {
   const { host, options } = context;
   if (options.scope === 'project')
@@ -90,15 +90,15 @@ async function ejectUntracked(context: Context, entry: Entry): Promise<Ejected |
   return isTracked ? `its secrets would go into ${tilde(host, file)}, which git tracks` : ejected;
 }
 
-/** The entry's set-up gives up all that it wrote for this server in this client, and that stays where it is. */
+/** Drops the setup's ownership of everything it wrote for this server in this client, without deleting it. */
 function releaseClaims({ state }: Context, { setup, name, receipt }: Entry): DirectClaim[] {
-  const having = clientsOf(receipt?.owners ?? []);
-  return (setup ? receiptsOf(state, setup.id) : [])
+  const having = listOwnerClients(receipt?.owners ?? []);
+  return (setup ? listSetupReceipts(state, setup.id) : [])
     .filter(
       (each) =>
         each === receipt ||
         (each.kind !== 'server' &&
-          serverOf(each) === name &&
+          findOwningServer(each) === name &&
           each.owners.some(({ client }) => having.includes(client))),
     )
     .map(({ kind, name: own, place, path: keys, owners }) => ({
@@ -106,7 +106,7 @@ function releaseClaims({ state }: Context, { setup, name, receipt }: Entry): Dir
       name: own,
       place,
       path: keys,
-      clients: clientsOf(owners),
+      clients: listOwnerClients(owners),
       value: undefined,
       keeps: true,
       releases: true,

@@ -9,13 +9,13 @@ import { absolutePath, tilde } from '../host/host.ts';
 import { forScope, pathsIn } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { handlerCommand, handlersAt } from '../inventory/hooks.ts';
-import { isVisibleHere, passedOver, scan } from '../inventory/scan.ts';
+import { isVisibleHere, scan, warnOfUnreadableFiles } from '../inventory/scan.ts';
 import { scanSkills } from '../inventory/skills.ts';
 import { isPath } from '../launch/resolve.ts';
 import { joinParts } from '../manifest/parts.ts';
 import type { Include } from '../manifest/schema.ts';
 import { type Manifest, type Scope, scopes } from '../manifest/schema.ts';
-import { expandFor, portableIn } from '../manifest/variables.ts';
+import { createPathReplacer, expandFor } from '../manifest/variables.ts';
 import { includeItem } from '../plan/includes.ts';
 import { declareServer, isMachineServer } from '../resolve/declaration.ts';
 import { gitAddressText, pinnedAddress } from '../sources/git/address.ts';
@@ -35,7 +35,7 @@ export async function exportManifest(context: Context, from?: Client): Promise<S
     setup.git ? [includeItem(context.host, setup, gitAddressText(pinnedAddress(setup)))] : [],
   ) as Include[];
   const others = hooksAndRules(context);
-  // Hooks and rules need a set-up to belong to, and with no server that takes a name.
+  // Hooks and rules must belong to a setup, and a manifest with no server needs a name to become one.
   const name = isEmpty(servers.mcpServers as Json) && !isEmpty(others as Json) ? { name: 'exported' } : {};
   // Without this, the file would be taken for a project's own once it is kept in a dotfiles repository.
   const isForUser = entries.every(({ scope }) => scope === 'user') && !JSON.stringify(others).includes('${project}');
@@ -45,7 +45,7 @@ export async function exportManifest(context: Context, from?: Client): Promise<S
   return {
     value: { ...name, ...scope, ...(include.length > 0 && { include }), ...servers, ...others },
     diagnostics: [
-      ...passedOver(inventory).map((each) => ({ ...each, exitCode: exit.differs })),
+      ...warnOfUnreadableFiles(inventory).map((each) => ({ ...each, exitCode: exit.differs })),
       ...diagnostics,
       ...foreign,
       ...uncarriedParts(context),
@@ -62,7 +62,7 @@ export async function exportManifest(context: Context, from?: Client): Promise<S
   };
 }
 
-/** Hooks that mcprig did not write are in each client's own terms, which a manifest cannot carry to another. */
+/** Reports hooks that mcprig did not write. They are client-specific, so a manifest cannot express them. */
 export async function foreignHooks(context: Context, within: readonly Scope[]): Promise<Diagnostic[]> {
   const own = context.state.receipts.map(({ value }) => handlerCommand(value));
   const reach = within.filter(
@@ -93,7 +93,7 @@ export async function foreignHooks(context: Context, within: readonly Scope[]): 
   return found;
 }
 
-/** The set-ups that reach a selected client here. */
+/** The setups that apply to a selected client in the current folder. */
 function setupsHere({ state, options, project: here }: Context): Setup[] {
   return state.setups.filter(
     ({ id, scope, project, adoption, manifest }) =>
@@ -115,7 +115,8 @@ function hooksAndRules(context: Context): Pick<Manifest, 'hooks' | 'rules'> {
   const { host } = context;
   const setups = setupsHere(context).filter(({ git }) => !git);
   const hooks = setups.flatMap((setup) => {
-    const text = (template: string): string => portableIn(host, setup.project)(expandFor(host, setup, template));
+    const text = (template: string): string =>
+      createPathReplacer(host, setup.project)(expandFor(host, setup, template));
     const program = (each: string): string =>
       text(isPath(each) ? absolutePath(host, setup.folder, expandFor(host, setup, each)) : each);
     return (setup.manifest.hooks ?? []).map((hook) => ({

@@ -5,7 +5,7 @@ import { selectorOver } from '../inventory/select.ts';
 import { machineManifest } from '../resolve/machine.ts';
 import { isExcluded, serverIn, serverNames, setupsAt } from '../store/setups.ts';
 
-/** The user-scope entries that no set-up owns, by server. */
+/** The user-scope entries that no setup owns, by server. */
 export async function findHandMade(context: Context): Promise<Map<string, Entry[]>> {
   const { entries } = await scan(context);
   const owned = new Set(setupsAt(context.state, { scope: 'user' }).flatMap(serverNames));
@@ -16,7 +16,7 @@ export async function findHandMade(context: Context): Promise<Map<string, Entry[
   return new Map([...selectorOver(own).servers].filter(([name]) => isFree(name)));
 }
 
-/** The user's own entries of a server that was adopted from other clients. The machine's file does not describe them. */
+/** Hand-made entries of a server that was adopted from other clients. The machine's file does not describe them. */
 export async function findUnadopted(context: Context): Promise<Entry[]> {
   const adopted = context.state.setups.filter(({ adoption }) => adoption);
   if (adopted.length === 0) return [];

@@ -1,7 +1,7 @@
 import { groupBy, unique } from '../formats/value.ts';
 import type { Context } from '../inventory/context.ts';
 import { createRedactor } from '../pipeline/output.ts';
-import { survivingJournal } from '../store/journal.ts';
+import { tryReadJournal } from '../store/journal.ts';
 import { writes } from '../store/step.ts';
 
 /** A run that `undo` can reverse. */
@@ -14,11 +14,11 @@ export interface PastRun {
   files: string[];
 }
 
-/** Newest first, which is the order in which `undo` takes them back. */
+/** Newest first, which is the order in which `undo` reverses them. */
 export function pastRuns({ host, state }: Context): PastRun[] {
   const hidden = createRedactor(host);
-  const runs = state.history.map(({ id }) => ({ id, journal: survivingJournal(host, state, id) }));
-  // A pack's files are stored in a run of their own, which `undo` takes back with the one that follows it.
+  const runs = state.history.map(({ id }) => ({ id, journal: tryReadJournal(host, state, id) }));
+  // A pack's files are stored in a separate run, which `undo` reverses together with the next run.
   const joined = groupBy(runs, (run) => runs.find(({ journal }) => journal?.joins === run.id)?.id ?? run.id);
   return [...joined].toReversed().map(([id, parts]) => {
     const journal = parts.at(-1)?.journal;

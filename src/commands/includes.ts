@@ -11,7 +11,7 @@ import type { GitAddress } from '../sources/git/address.ts';
 import { gitSource, readGitAddress } from '../sources/git/address.ts';
 import { setupsAt } from '../store/setups.ts';
 import { loadOffers } from './load-source.ts';
-// The set-ups that a manifest's `include` stands for.
+// Resolves a manifest's `include` list into setup requests.
 
 import { quotePosix } from '../formats/shell.ts';
 import { equal, unique, uniqueBy } from '../formats/value.ts';
@@ -24,7 +24,7 @@ import type { Context } from '../inventory/context.ts';
 import { createContext } from '../inventory/context.ts';
 import { includeSource } from '../manifest/parts.ts';
 import type { Include, Manifest } from '../manifest/schema.ts';
-import { expandFor, portableIn } from '../manifest/variables.ts';
+import { createPathReplacer, expandFor } from '../manifest/variables.ts';
 import { includedSource } from '../resolve/declaration.ts';
 import { requestAgain } from '../resolve/remembered.ts';
 import { requestsFor } from '../resolve/requests.ts';
@@ -45,15 +45,16 @@ export interface Requested {
   packs: string[];
 }
 
-/** A manifest, as far as its includes depend on it. */
+/** The fields of a manifest that are needed to resolve its includes. */
 type Includer = Pick<Loaded, 'folder' | 'origin' | 'source'> & {
   include: Include[];
-  isMachines?: boolean /** The user has yet to agree to it. */;
+  isMachines?: boolean;
+  /** The user has not agreed to the manifest yet. */
   isWaiting?: boolean;
   scope?: Scope;
 };
 
-/** One item of `include`: its set-ups or its pack, and what that includes in turn. */
+/** One resolved item of `include`: its setups or its pack, and its own includes. */
 interface Included {
   made: (SetupRequest | Diagnostic)[];
   pack?: string;
@@ -62,10 +63,10 @@ interface Included {
 
 const awaitingConsent: Diagnostic = difference(
   'needs-consent',
-  'What this manifest includes is set up once you have agreed to it. Run the command again, or add --yes.',
+  "This manifest's includes are set up only after you agree to it. Run the command again, or add --yes.",
 );
 
-/** A source that is set up already is not fetched again. One that fails holds no other up. */
+/** A source that is set up already is not fetched again. A failing source does not block the others. */
 export async function includedRequests(context: Context, first: Includer, ask?: Ask): Promise<Staged<Requested>> {
   const all: Included[] = [];
   const [queue, seen] = [[first], new Set([first.source])];
@@ -112,7 +113,7 @@ async function readInclude(
 ): Promise<Included> {
   const { host, state } = context;
   const { folder, origin, isMachines } = includer;
-  // Reading another source is a request or a read outside the project, which someone else's manifest may not cause unasked.
+  // An include can make a network request or read outside the project, so a third-party manifest needs consent first.
   if (includer.isWaiting) return { made: [awaitingConsent] };
   const source = includeSource(item);
   const isFile = !/^(?:https?|builtin):/.test(source);
@@ -125,7 +126,7 @@ async function readInclude(
     );
   if (isMachineFile(host, target)) return { made: [] };
 
-  const spellings = [source, portableIn(host, undefined)(target)];
+  const spellings = [source, createPathReplacer(host, undefined)(target)];
   const known = state.setups.find((setup) => spellings.includes(setup.included ?? includedSource(host, setup) ?? ''));
   const nextFrom = (sourced: Omit<Includer, 'include'>, { include = [] }: Manifest): Includer => ({
     folder: sourced.folder,
@@ -136,7 +137,7 @@ async function readInclude(
   if (known) {
     const request = await rememberedRequest(context, known);
     if (isDiagnostic(request)) return { made: [request] };
-    // Only the user's own file chooses the clients of what is set up already.
+    // Only the machine's file may change the clients of an existing setup.
     return {
       made: [isMachines ? withItem(host, request, item, true) : request],
       next: nextFrom(known, request.setup.manifest),
@@ -160,7 +161,7 @@ async function readInclude(
   };
 }
 
-/** A repository at the commit that the item names. A project's includes are each teammate's own copies, at local scope. */
+/** Includes a repository at the item's commit. Each teammate gets a copy of a project's includes, at local scope. */
 async function readGitInclude(
   context: Context,
   includer: Includer,
@@ -203,7 +204,7 @@ async function readGitInclude(
       next: { ...loaded, scope, include: loaded.manifest.include ?? [] },
     };
   } catch (error) {
-    // The set-up that it has made stays as it is.
+    // Any existing setup from this include is left unchanged.
     const found = asDifference(toDiagnostic(error, subject));
     return {
       made: [
@@ -215,14 +216,14 @@ async function readGitInclude(
   }
 }
 
-/** A commit that is missing or edited here is a difference, and no failure. */
+/** Reports a missing or edited checkout as a difference instead of an error. */
 function asDifference(found: Diagnostic): Diagnostic {
   return found.exitCode === exit.differs
     ? { ...found, level: 'warn', message: `${found.message} ${found.fix}`, fix: undefined }
     : found;
 }
 
-/** The request for the clients that the item names. `isListed` says that the item stands in the machine's file. */
+/** Applies the item's clients and inputs to the request. `isListed` means that the item is in the machine's file. */
 function withItem(host: Host, request: SetupRequest, item: Include, isListed = false): SetupRequest {
   const { setup, before } = request;
   const named = typeof item === 'string' ? undefined : item.when?.client;

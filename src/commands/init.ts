@@ -19,7 +19,7 @@ import { foreignHooks } from './export.ts';
 export async function initOperation(context: Context, from: Client | undefined): Promise<Operation> {
   const { host, project, options } = context;
   if (!project)
-    throw usageFailure('The home folder is no project.', "Run the command in the project's folder.", 'no-project');
+    throw usageFailure('The home folder is not a project.', "Run the command in the project's folder.", 'no-project');
   const file = path.join(project, 'mcprig.json');
   if (isOccupied(file) && !may(context, 'overwrite'))
     throw new Failure(
@@ -42,12 +42,12 @@ export async function initOperation(context: Context, from: Client | undefined):
       "This project's client files have no server.",
       'Write a mcprig.json by hand, or add a first server with: mcprig add --scope project --client ID',
     );
-  // A file that several clients read is no sign that the team uses them all.
+  // A file that several clients read does not mean that the team uses them all.
   const team = unique([
     ...uniqueBy(entries, ({ key }) => key).map(({ client }) => client),
     ...options.clients.map(clientById),
   ]);
-  // A switch that only this user has set is not the team's.
+  // A server that only this user has disabled stays enabled for the team.
   const shared = entries
     .filter(({ client }) => team.includes(client))
     .map((entry) => ({

@@ -18,7 +18,7 @@ export interface ListedSkill {
   folder: string;
   clients: string[];
   managed: boolean;
-  /** The set-up that has it, with its source and commit. */
+  /** The setup that owns the skill, with its source and commit. */
   setup?: string;
   source?: string;
   commit?: string;
@@ -54,7 +54,7 @@ export async function skillChecks(context: Context, skills: FoundSkill[]): Promi
               'error',
               'invalid-skill',
               `${shown(copy)}: ${cause}.`,
-              `Correct it, or take it out: mcprig remove ${quotePosix(name)}`,
+              `Correct it, or remove it: mcprig remove ${quotePosix(name)}`,
             ),
           ]
         : [];
@@ -71,6 +71,6 @@ export async function skillChecks(context: Context, skills: FoundSkill[]): Promi
       );
     return faults.length > 0
       ? faults.map((each) => toCheckLine(`skill ${name}`, each))
-      : [{ ...passed(`skill ${name}`, 'no fault found.'), isDetail: true as const }];
+      : [{ ...passed(`skill ${name}`, 'no problem found.'), isDetail: true as const }];
   });
 }

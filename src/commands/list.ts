@@ -9,9 +9,9 @@ import { cached } from '../host/memo.ts';
 import { isInstalled, lookIn, pathsIn } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { findFaults } from '../inventory/faults.ts';
-import { byMeaning } from '../inventory/fingerprint.ts';
-import { type Entry, isVisibleHere, passedOver, scan, secretsInEntries } from '../inventory/scan.ts';
-import { selectorOver, winners } from '../inventory/select.ts';
+import { groupByFingerprint } from '../inventory/fingerprint.ts';
+import { type Entry, isVisibleHere, scan, secretsInEntries, warnOfUnreadableFiles } from '../inventory/scan.ts';
+import { pickEffectiveEntries, selectorOver } from '../inventory/select.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { readDelivery } from '../launch/remote.ts';
 import type { Scope } from '../manifest/schema.ts';
@@ -27,9 +27,9 @@ export interface Listed {
   file: string;
   managed: boolean;
   setup?: string;
-  /** The client's plugin that brings it. mcprig never changes such a server. */
+  /** The client plugin that provides this server. mcprig never changes such a server. */
   plugin?: string;
-  /** `ok`, `off`, or the code of its worst fault in words. */
+  /** `ok`, `off`, or the code of its worst problem, with spaces instead of hyphens. */
   state: string;
   transport?: Launch['transport'];
   target?: string;
@@ -55,7 +55,7 @@ export async function listServers(context: Context): Promise<Staged<{ servers: L
   const grid = (): Grid => buildGrid(context, inventory.entries, (entry) => rows.get(entry)?.cell as Cell);
   return {
     value: { servers: [...[...rows.values()].map(({ listed }) => listed), ...(await fromPlugins(context))], grid },
-    diagnostics: passedOver(inventory),
+    diagnostics: warnOfUnreadableFiles(inventory),
   };
 }
 
@@ -107,12 +107,12 @@ function buildGrid(context: Context, entries: Entry[], cellOf: (entry: Entry) =>
       (isInstalled(context, client) || here.some((entry) => entry.client === client)),
   );
   const rows = [...selectorOver(here).servers].map(([name, same]) => {
-    const used = winners(same);
-    const [most, next] = byMeaning(
+    const used = pickEffectiveEntries(same);
+    const [most, next] = groupByFingerprint(
       context,
       used.filter((entry) => cellOf(entry) !== 'off'),
     ).sort((a, b) => b.entries.length - a.entries.length);
-    // With no majority, each side is as different as the other.
+    // With no majority, every variant is marked as different.
     const usual = most?.entries.length === next?.entries.length ? [] : (most?.entries ?? []);
     const cells = columns.map((client): Cell => {
       const entry = used.find((each) => each.client === client);

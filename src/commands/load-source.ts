@@ -11,24 +11,24 @@ import { validateManifest } from '../manifest/parse.ts';
 import { serverTables } from '../manifest/schema.ts';
 import { memoryManifest } from '../memory/memory.ts';
 import { readGitAddress } from '../sources/git/address.ts';
-import type { Fetching } from '../sources/git/load.ts';
+import type { FetchPolicy } from '../sources/git/load.ts';
 import { interpret } from '../sources/interpret.ts';
 import { type Loaded, loadedFrom, loadManifestFile, loadNearestManifest } from '../sources/load.ts';
-import type { Picking } from '../sources/offers.ts';
+import type { OfferSelection } from '../sources/offers.ts';
 import { isServerRecord, readPaste } from '../sources/paste.ts';
 import { isFolderSource, withoutPastedApprovals } from '../sources/provenance.ts';
 import { readSmallText } from '../sources/read-text.ts';
-import type { Choosing } from '../sources/registry/load.ts';
+import type { WayChooser } from '../sources/registry/load.ts';
 import { packFolder } from '../store/setups.ts';
 import type { State } from '../store/state.ts';
 
-/** The manifest that an argument names; with none, the nearest mcprig.json, if there is one. `readInput` supplies the text for `-`. */
+/** Loads the given manifest, or else the nearest mcprig.json if there is one. `readInput` supplies the text for `-`. */
 export async function loadManifest(
   host: Host,
   given: string | undefined,
   readInput: () => Promise<string>,
   state?: State,
-  choosing: Choosing & { fetching?: Fetching } = {},
+  choosing: WayChooser & { fetching?: FetchPolicy } = {},
 ): Promise<Loaded | undefined> {
   if (given === undefined) return loadNearestManifest(host, state);
   const file = path.resolve(host.cwd, given);
@@ -54,7 +54,7 @@ export async function loadManifest(
   if (linkOwner(given)) return loadedFrom(host, withoutPastedApprovals(await readPaste(given, 'the link')), host.cwd);
   if (/^https?:\/\//.test(given)) return (await import('../sources/url.ts')).loadManifestUrl(host, given);
   if (given.startsWith('builtin:')) return loadBuiltin(host, given);
-  // A project may well have a folder that is called like the pack.
+  // A project may have a folder with the same name as the pack.
   const isHere = text !== undefined || ['mcprig.json', 'plugin.json'].some((name) => exists(path.join(file, name)));
   const stored = isHere || isPath(given) ? undefined : path.join(packFolder(host, given), 'mcprig.json');
   return loadManifestFile(host, stored && exists(stored) ? stored : given, undefined, state);
@@ -65,7 +65,7 @@ export function hasOffers(host: Host, given: string): boolean {
   const folder = path.resolve(host.cwd, given);
   if (readGitAddress(given) || isFolderSource(given)) return true;
   if (!tryStat(folder)?.isDirectory() || exists(path.join(folder, 'mcprig.json'))) return false;
-  // A project may well have a folder that is called like a pack.
+  // A project may have a folder with the same name as a pack.
   const isPack = !isPath(given) && exists(packFolder(host, given));
   return (
     !isPack &&
@@ -74,12 +74,12 @@ export function hasOffers(host: Host, given: string): boolean {
   );
 }
 
-/** The skills and plugins that the user means, of a repository or a folder. */
+/** Loads the skills and plugins that the user picked from a repository or a folder. */
 export async function loadOffers(
   host: Host,
   given: string,
-  fetching: Fetching,
-  picking: Picking = {},
+  fetching: FetchPolicy,
+  picking: OfferSelection = {},
 ): Promise<Loaded[]> {
   const address = readGitAddress(given);
   if (address) return (await import('../sources/git/load.ts')).loadGit(host, address, fetching, picking);
@@ -88,7 +88,7 @@ export async function loadOffers(
   return isFolderSource(given) ? [await loadFolderSource(host, file)] : loadFolder(host, file, picking, fetching);
 }
 
-/** A manifest that a program passed to the library. Unlike a paste, it is that program's own, with its approvals. */
+/** Loads a manifest passed to the library. Unlike pasted text, it keeps its tool approvals: the caller wrote it. */
 export async function loadManifestObject(host: Host, value: object): Promise<Loaded> {
   const text = JSON.stringify(value);
   if (isServerRecord(value as Json)) return (await loadManifest(host, '-', async () => text)) as Loaded;
@@ -100,7 +100,7 @@ export function withServerName(host: Host, loaded: Loaded, name: string): Loaded
   const { written, style, notices, folder, piped } = loaded;
   const [old, another] = Object.keys(written.mcpServers ?? {});
   if (old === undefined || another !== undefined)
-    throw usageFailure('A name can be given only to a text with one server.', 'Leave the name out.');
+    throw usageFailure('A name can be given only when the input has exactly one server.', 'Leave the name out.');
   const tables = serverTables.flatMap((key) => (written[key]?.[old] ? [[key, { [name]: written[key][old] }]] : []));
   const manifest = validateManifest({ ...written, ...Object.fromEntries(tables) }, () => 'mcprig add');
   return { ...loadedFrom(host, { manifest, style, diagnostics: notices }, folder), piped, record: loaded.record };

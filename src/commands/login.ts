@@ -12,12 +12,12 @@ import { may } from '../inventory/permissions.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { entriesNamed } from '../inventory/select.ts';
 import { type Expanded, expandEntry, secretsReader } from '../launch/as-client.ts';
-import { inTheClear } from '../launch/bridge-arguments.ts';
+import { plainHttpFailure } from '../launch/bridge-arguments.ts';
 import { type Delivery, readDelivery } from '../launch/remote.ts';
 import type { Effect, Operation } from '../pipeline/operation.ts';
 import { secretFiles } from '../secrets/file.ts';
 import type { FoundLogin, StoredLogin } from '../secrets/login.ts';
-import { findLogin, loginKeyOf } from '../secrets/login.ts';
+import { findLogin, makeLoginKey } from '../secrets/login.ts';
 import { redact } from '../secrets/redact.ts';
 import { serverIn } from '../store/setups.ts';
 import { routeServer } from '../transform/servers.ts';
@@ -28,7 +28,7 @@ const LOGIN_SECONDS = 300;
 export interface LoginChoices extends Pick<LoginRequest, 'settings' | 'visit' | 'isClientCredentials'> {
   /** Asks for a registered client's secret. */
   readSecret?: () => Promise<string>;
-  /** Nothing more is asked of the user. */
+  /** Called when the login ends and needs no more input from the user. */
   onEnd: () => void;
 }
 
@@ -56,12 +56,12 @@ export async function loginOperation(
       'Export it.',
     );
   if (!isPrivateChannel(launch.url) && !allowHttp && !may(context, 'plain-http-if-new'))
-    throw inTheClear(name, 'Or, if that network is safe, add --allow-http.');
+    throw plainHttpFailure(name, 'Or, if that network is safe, add --allow-http.');
   const settings = entries
     .map(({ spec, setup }) => readDelivery(spec)?.login ?? serverIn(setup?.manifest, name)?.login)
     .find(Boolean);
   const names = unique(entries.map((each) => each.name)) as LoginRequest['names'];
-  const endpoint = { ...launch, loginKey: loginKeyOf({ remote, name: entry.name }) };
+  const endpoint = { ...launch, loginKey: makeLoginKey({ remote, name: entry.name }) };
 
   const login: Effect = {
     stage: 'after-consent',
@@ -95,7 +95,7 @@ export async function logoutOperation(context: Context, name: string): Promise<O
   // An entry that no longer uses the bridge may still have a login.
   const own = entries.flatMap(({ spec, name: each }) => {
     const remote = readDelivery(spec)?.remote;
-    return (remote && findLogin(host, loginKeyOf({ remote, name: each }))?.file) ?? [];
+    return (remote && findLogin(host, makeLoginKey({ remote, name: each }))?.file) ?? [];
   });
   const loggedIn = loginsIn(host, unique([...own, ...files]));
   if (loggedIn.length === 0) await entriesNamed(context, [name]);
@@ -104,7 +104,7 @@ export async function logoutOperation(context: Context, name: string): Promise<O
     return {
       ...operation,
       closingNotes: [
-        note('info', 'already-done', `mcprig has no login for ${name}. A client's own is ended in that client.`),
+        note('info', 'already-done', `mcprig has no login for ${name}. To end a client's login, use that client.`),
       ],
     };
   const logout: Effect = {
@@ -118,7 +118,7 @@ export async function logoutOperation(context: Context, name: string): Promise<O
   return { ...operation, effects: [logout], isConsented: true };
 }
 
-/** Those of these secret files that are logins. */
+/** The logins among these secret files. */
 export function loginsIn(host: Host, files: string[]): FoundLogin[] {
   return [...secretFiles(host)].flatMap(([file, stored]) =>
     files.includes(file) && 'login' in stored ? [{ file, stored: stored as StoredLogin }] : [],
@@ -140,7 +140,7 @@ export async function endLogins(
   return revoked.every(Boolean) ? [] : [note('warn', 'not-revoked', message)];
 }
 
-/** The remote server of this name: its entries here, which must all lead to one URL. */
+/** The entries of a remote server. They must all have the same URL. */
 async function remoteEntries(context: Context, name: string): Promise<Staged<Entry[]>> {
   const found = await entriesNamed(context, [name]);
   const entries = found.value.filter(({ spec }) => readDelivery(spec));

@@ -24,14 +24,14 @@ export interface ClientLog {
 const NEWEST_FILES = 20;
 const TAIL_BYTES = MiB;
 const LATEST_ERRORS = 5;
-/** Of one error. Its end is kept, which is where a server says why it stopped. */
+/** Lines shown per error. The last ones are kept, because that is where a server says why it stopped. */
 const LATEST_LINES = 20;
 
-/** For each client that has the server. */
+/** Reads the latest errors from the log of each client that has the server. */
 export async function readLogs(context: Context, name: string): Promise<Staged<ClientLog[]>> {
   const { host } = context;
   const { value: entries, diagnostics } = await entriesNamed(context, [name]);
-  // A log is older than the stored secrets, so it is searched for the shapes of credentials too.
+  // A log may predate the stored secrets, so anything that looks like a credential is redacted too.
   const known = createRedactor(host, () => secretsInEntries(entries));
   const clean = (text: string): string =>
     redact(known(withoutControls(text)))
@@ -55,7 +55,7 @@ export async function readLogs(context: Context, name: string): Promise<Staged<C
         [logs.read(line, spelled) ?? []].flat().map((each) => ({ ...each, file })),
       ),
     );
-    // A server that fails at each start says the same each time.
+    // A server that fails at every start repeats the same error.
     const latest = uniqueBy(all.toReversed(), ({ text }) => text)
       .slice(0, LATEST_ERRORS)
       .toReversed();

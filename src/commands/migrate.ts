@@ -4,7 +4,7 @@ import { isError, type Staged } from '../host/diagnostic.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { installIn } from '../inventory/installs.ts';
-import { passedOver, scan } from '../inventory/scan.ts';
+import { scan, warnOfUnreadableFiles } from '../inventory/scan.ts';
 import { withProbe } from '../kinds/switch.ts';
 import type { Operation } from '../pipeline/operation.ts';
 import { secretValues } from '../pipeline/operation.ts';
@@ -14,16 +14,16 @@ import { emptyPlan } from '../plan/plan.ts';
 import { renderDiff } from '../plan/preview.ts';
 import { secretsIn } from '../secrets/recognise.ts';
 import { type Finding, findAll, hashFinding } from '../transform/migrate/findings.ts';
-import type { ManifestAtHand } from '../transform/migrate/wanted.ts';
+import type { GivenManifest } from '../transform/migrate/wanted.ts';
 
 /** Every entry, hook and rule with its repair, whether or not it needs one. */
 export async function migrationFindings(
   context: Context,
-  atHand: ManifestAtHand | undefined,
+  atHand: GivenManifest | undefined,
 ): Promise<Staged<Finding[]>> {
   const inventory = await scan(context);
   const { value, diagnostics } = await findAll(context, inventory.entries, atHand);
-  return { value, diagnostics: [...passedOver(inventory), ...diagnostics] };
+  return { value, diagnostics: [...warnOfUnreadableFiles(inventory), ...diagnostics] };
 }
 
 /** Makes these repairs, each only if its server then starts. */
@@ -31,7 +31,7 @@ export function migrateOperation(context: Context, chosen: Finding[]): Operation
   const { host } = context;
   const included = new Set(chosen.flatMap((finding) => (finding.issues.length > 0 && finding.extends) || []));
   const findings = chosen.filter(({ id }) => !included.has(id));
-  // What the rules cannot decide.
+  // Issues that the migration rules cannot repair automatically.
   const undecided = findings.flatMap(({ label, issues }) =>
     issues.filter(({ exitCode }) => exitCode).map((issue) => ({ ...issue, message: `${label}: ${issue.message}` })),
   );

@@ -14,7 +14,7 @@ import { pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import { isSelected, receiptsByKey } from '../inventory/context.ts';
 import type { FoundSkill } from '../inventory/skills.ts';
-import { leadsElsewhere, scanSkills, skillFolders } from '../inventory/skills.ts';
+import { isExternalSkillLink, scanSkills, skillFolders } from '../inventory/skills.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import type { ServerChange } from '../plan/changes.ts';
 import { requestAgain } from '../resolve/remembered.ts';
@@ -23,15 +23,15 @@ import type { Detected, SetupRequest } from '../resolve/setup-request.ts';
 import { loadedFrom } from '../sources/load.ts';
 import { findOrigin } from '../sources/provenance.ts';
 import { readTree } from '../sources/tree.ts';
-import { clientsServed, serverNames, setupsAt, skillsOf } from '../store/setups.ts';
+import { clientsServed, listSkillNames, serverNames, setupsAt } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-import { keyOf } from '../store/state.ts';
+import { makeReceiptKey } from '../store/state.ts';
 import { withClients } from '../transform/manifest.ts';
 import { withAllClients } from './sync-source.ts';
 
 // `sync`, `remove` and `setup --adopt` for skills, whoever installed them.
 
-function filesOf({ host, real }: Context, { folder }: FoundSkill): FileTree {
+function readSkillFiles({ host, real }: Context, { folder }: FoundSkill): FileTree {
   return readTree(host, real(folder), ['.']);
 }
 
@@ -46,7 +46,13 @@ function fileClaims(name: string, folder: string, files: FileTree, clients: stri
   }));
 }
 
-function replacing(name: string, folder: string, old: FileTree, files: FileTree, clients: string[]): DirectClaim[] {
+function replaceSkillClaims(
+  name: string,
+  folder: string,
+  old: FileTree,
+  files: FileTree,
+  clients: string[],
+): DirectClaim[] {
   const extra = Object.entries(old).filter(([file]) => files[file] === undefined);
   return [
     ...fileClaims(name, folder, Object.fromEntries(extra), clients, false),
@@ -58,7 +64,10 @@ function storedFolder({ host, real }: Context, name: string): string {
   return path.join(real(folders(host).config), 'skills', name);
 }
 
-/** Takes out the copies that no set-up owns, and the links to them. Of a link that leads elsewhere, only the link goes. */
+/**
+ * Removes the skill copies that no setup owns, and the links to them. For a link to
+ * some other folder, only the link is removed.
+ */
 export function skillRemovals(context: Context, names: string[], ending: Setup[]): DirectClaim[] {
   const { options } = context;
   const all = scanSkills(withAllClients(context)).filter(({ name }) => names.includes(name));
@@ -72,7 +81,7 @@ export function skillRemovals(context: Context, names: string[], ending: Setup[]
     const clients = skill.clients.map(({ id }) => id);
     const isLinked = isLink(folder);
     const isWritten = receiptsByKey(context).has(
-      keyOf(context, { place: { file: path.join(folder, 'SKILL.md'), format: 'bytes' }, path: ['text'] }),
+      makeReceiptKey(context, { place: { file: path.join(folder, 'SKILL.md'), format: 'bytes' }, path: ['text'] }),
     );
     if (setup && !(setup.adoption && (isLinked || !isWritten))) return [];
     const sharers = (
@@ -96,11 +105,11 @@ export function skillRemovals(context: Context, names: string[], ending: Setup[]
           value: undefined,
         },
       ];
-    return fileClaims(name, folder, filesOf(context, skill), clients, false);
+    return fileClaims(name, folder, readSkillFiles(context, skill), clients, false);
   });
 }
 
-/** What gives these clients the skill of this name: more clients for its set-up, or copies of it. */
+/** Gives the target clients a skill, by adding them to its setup or by copying its files. */
 export async function syncSkill(
   context: Context,
   name: string,
@@ -114,8 +123,8 @@ export async function syncSkill(
   const [source] = sources;
   if (!source) return [difference('not-copied', `${from?.name} has no skill ${name}.`)];
   const { setup, scope } = source;
-  const files = filesOf(context, source);
-  if (sources.some((other) => other.scope === scope && !equal(filesOf(context, other), files)))
+  const files = readSkillFiles(context, source);
+  if (sources.some((other) => other.scope === scope && !equal(readSkillFiles(context, other), files)))
     return [
       difference(
         'conflict',
@@ -129,7 +138,7 @@ export async function syncSkill(
     .filter((client) => !able.includes(client))
     .map(({ id }) => note('skip', 'unsupported', `${name}: it has no known folder for skills.`, id));
   const ids = able.map(({ id }) => id);
-  // The copy that `setup --adopt` stored follows the one that the user names.
+  // The copy that `setup --adopt` stored is updated from the client given with `--from`.
   const isAdopted = from !== undefined && setup?.folder === storedFolder(context, name);
   if (
     setup &&
@@ -145,7 +154,7 @@ export async function syncSkill(
       skipped: setup.skipped.filter((id) => !ids.includes(id)),
     };
     const stored = isAdopted
-      ? replacing(name, setup.folder, readTree(context.host, setup.folder, ['.']), files, [])
+      ? replaceSkillClaims(name, setup.folder, readTree(context.host, setup.folder, ['.']), files, [])
       : [];
     const served = isAdopted ? unique([...clientsServed(context.state, setup.id), ...ids]) : ids;
     return [
@@ -165,9 +174,9 @@ export async function syncSkill(
       skill.scope === scope &&
       !skill.setup &&
       skill.clients.some((client) => targets.includes(client)) &&
-      !equal(filesOf(context, skill), files),
+      !equal(readSkillFiles(context, skill), files),
   );
-  const linked = differing.find(({ folder }) => leadsElsewhere(context, folder));
+  const linked = differing.find(({ folder }) => isExternalSkillLink(context, folder));
   if (linked)
     return [
       difference(
@@ -191,10 +200,10 @@ export async function syncSkill(
       ),
     ),
     ...differing.flatMap((skill) =>
-      replacing(
+      replaceSkillClaims(
         name,
         skill.folder,
-        filesOf(context, skill),
+        readSkillFiles(context, skill),
         files,
         skill.clients.map(({ id }) => id),
       ),
@@ -203,12 +212,12 @@ export async function syncSkill(
   return [{ id: `sync ${name}`, claims }, ...skipped];
 }
 
-/** The user-scope skills that no set-up has, by name. */
+/** The user-scope skills that no setup owns, by name. */
 export function findHandMadeSkills(context: Context): Map<string, FoundSkill[]> {
   const taken = new Set(
     setupsAt(context.state, { scope: 'user' }).flatMap((setup) => [
       setup.manifest.name,
-      ...skillsOf(context.state, setup),
+      ...listSkillNames(context.state, setup),
     ]),
   );
   return groupBy(
@@ -219,10 +228,10 @@ export function findHandMadeSkills(context: Context): Map<string, FoundSkill[]> 
   );
 }
 
-/** A skill as a set-up of the machine's file. */
+/** A skill that is adopted into the machine's file. */
 export interface AdoptedSkill {
   request: SetupRequest;
-  /** Stores its files beside that file. One that the user keeps in a folder of their own stays there. */
+  /** Stores the skill's files next to the machine's file. A skill linked from the user's own folder stays there. */
   change: ServerChange;
 }
 
@@ -240,13 +249,13 @@ export async function adoptSkill(
   ]);
   try {
     const first = copies[0] as FoundSkill;
-    const files = filesOf(context, first);
-    if (copies.some((other) => !equal(filesOf(context, other), files)))
+    const files = readSkillFiles(context, first);
+    if (copies.some((other) => !equal(readSkillFiles(context, other), files)))
       return [leftOut(`its copies differ. To make them alike, run: mcprig sync ${quotePosix(name)} --from CLIENT`)];
     const real = context.real(first.folder);
     const own = skillIn(files, '.', real, { isForeign: true }).name;
     if (own !== name) return [leftOut(`its SKILL.md calls it "${own}". Rename its folder to that.`)];
-    const linked = copies.find((copy) => leadsElsewhere(context, copy.folder));
+    const linked = copies.find((copy) => isExternalSkillLink(context, copy.folder));
     const folder = linked ? context.real(linked.folder) : storedFolder(context, name);
     const origin = gitRoot(host, folder) ?? findOrigin(host, folder);
     const loaded = { ...loadedFrom(host, skillManifest(name), folder, origin), source: path.join(folder, 'SKILL.md') };

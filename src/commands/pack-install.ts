@@ -38,9 +38,9 @@ export type ServerUpdates = Required<Pick<Operation, 'effects' | 'notes'>> & {
 
 interface PackRun {
   label: string;
-  /** It also sets each pack up where the user stands, and not only where it is set up already. */
+  /** Also set each pack up for the current folder, not only where it is set up already. */
   here?: boolean;
-  /** Its files are the stored ones, so its set-ups elsewhere are left alone. */
+  /** The pack is the copy that is stored already, so its setups elsewhere are left alone. */
   isStored?: boolean;
   also?: (context: Context) => Promise<ServerUpdates>;
 }
@@ -50,7 +50,7 @@ interface IncomingPack {
   loaded: Loaded;
 }
 
-/** What an author's installer runs. */
+/** Installs a pack from a file or URL. A pack's installer script runs this. */
 export async function installOperation(context: Context, file: string): Promise<Operation> {
   const pack = isWebAddress(file)
     ? await downloadPack(context, file.slice(0, -PACK_FILE.length - 1))
@@ -84,7 +84,7 @@ export async function includedPacksOperation(
   return { ...operation, notes: [...fetched.diagnostics, ...(operation.notes ?? [])] };
 }
 
-/** Sets a stored pack up here, with its scripts. Undefined for one that has none. */
+/** Sets a stored pack up here and runs its scripts. Undefined if the pack has no scripts. */
 export async function reinstallOperation(context: Context, folder: string): Promise<Operation | undefined> {
   const pack = readStoredPack(context.host, folder);
   const hasScript = scriptSteps.some((step) => pack?.files[scriptName(step, context.host.platform === 'win32')]);
@@ -95,7 +95,7 @@ export async function reinstallOperation(context: Context, folder: string): Prom
 
 /**
  * Installs packs. The plan that the user agrees to is made before anything is stored. Then the files are stored and the
- * pre-install scripts run, and the set-ups are planned again with what those supplied.
+ * pre-install scripts run, and the setups are planned again with what those supplied.
  */
 export async function packOperation(context: Context, all: Pack[], run: PackRun): Promise<Operation> {
   const { host, options } = context;
@@ -133,11 +133,11 @@ export async function packOperation(context: Context, all: Pack[], run: PackRun)
   const preface = incoming.flatMap((each) =>
     describeVersions(context, each).map((versions) => `# updates ${each.pack.name} from ${versions}`),
   );
-  const later = options.mode === 'apply' ? [] : incoming.flatMap((each) => laterNote(context, each, run));
+  const later = options.mode === 'apply' ? [] : incoming.flatMap((each) => warnIfPackUnplaced(context, each, run));
   return withServerUpdates(context, run, {
     label: run.label,
     desired: {
-      setups: checked(context, requests, run),
+      setups: validateRequests(context, requests, run),
       changes: storing,
       together: requests.map(({ setup }) => [setup.id]),
     },
@@ -153,8 +153,8 @@ function describeVersions({ state }: Context, { loaded: { source, manifest } }: 
   return current && manifest.version && current !== manifest.version ? [`${current} to ${manifest.version}`] : [];
 }
 
-/** Refuses an `--input` or `--secret` that none of these set-ups has. */
-function checked(context: Context, requests: SetupRequest[], { label }: PackRun): Desired['setups'] {
+/** Refuses an `--input` or `--secret` that none of these setups has. */
+function validateRequests(context: Context, requests: SetupRequest[], { label }: PackRun): Desired['setups'] {
   return requests.length > 0 ? setupOperation(context, requests, label).desired.setups : [];
 }
 
@@ -176,7 +176,10 @@ async function withServerUpdates(context: Context, { also }: PackRun, operation:
   };
 }
 
-/** One for each set-up that the pack has, and for here. A pack for projects has none in the home folder. */
+/**
+ * One request for each existing setup of the pack, and one for the current folder. A pack
+ * for projects is not set up in the home folder.
+ */
 function packRequests(context: Context, { loaded }: IncomingPack, { here, isStored }: PackRun): SetupRequest[] {
   const earlier = context.state.setups
     .filter(({ source, project }) => source === loaded.source && context.exists(project ?? context.host.home))
@@ -193,7 +196,7 @@ function packRequests(context: Context, { loaded }: IncomingPack, { here, isStor
   return uniqueBy([...own, ...others], ({ setup }) => setup.id);
 }
 
-function laterNote(context: Context, each: IncomingPack, run: PackRun): Diagnostic[] {
+function warnIfPackUnplaced(context: Context, each: IncomingPack, run: PackRun): Diagnostic[] {
   const isUnplaced =
     run.here && !context.project && packRequests(context, each, run).every(({ setup }) => setup.project);
   return isUnplaced
@@ -263,7 +266,7 @@ async function storeAndRestart(
   const operation = await withServerUpdates(next, run, {
     label: run.label,
     desired: {
-      setups: checked(next, requests, run),
+      setups: validateRequests(next, requests, run),
       joins,
       together: requests.some(({ before }) => before)
         ? [...groupBy(requests, ({ setup }) => setup.folder).values()].map((same) => same.map(({ setup }) => setup.id))
@@ -273,7 +276,7 @@ async function storeAndRestart(
       host,
       requests.map(({ setup }) => setup),
     ),
-    notes: incoming.flatMap((each) => laterNote(next, each, run)),
+    notes: incoming.flatMap((each) => warnIfPackUnplaced(next, each, run)),
     closingNotes: (isStored ? incoming : []).flatMap((each) => [
       note(
         'info',
@@ -288,7 +291,7 @@ async function storeAndRestart(
   return { context: next, operation, settle };
 }
 
-/** Runs the post-install script of each of these set-ups that the run has made. */
+/** Runs the post-install script of each of these setups that was applied without errors. */
 function postInstall(host: Host, setups: Setup[]): Effect[] {
   const preview = uniqueBy(setups, ({ folder }) => folder).flatMap((setup) => scriptLines(host, 'post-install', setup));
   const perform = ({ plan, diagnostics }: RunState): Promise<Staged<undefined>> => {

@@ -27,7 +27,7 @@ import { findUnadopted } from './hand-made.ts';
 import { skillRemovals } from './own-skills.ts';
 import { teamRemoval } from './team-remove.ts';
 
-/** Takes out the named set-ups and servers; or all that mcprig set up outside project scope. */
+/** Removes the named setups and servers, or everything that mcprig set up outside project scope. */
 export async function removeOperation(
   context: Context,
   names: string[] | 'all',
@@ -82,7 +82,7 @@ export async function removeOperation(
   return { label, desired: { removal }, notes };
 }
 
-/** A name that is a server's or a set-up's does not also mean someone else's skill. */
+/** The names that refer to skills. A server or setup takes precedence over an unrelated skill of the same name. */
 async function skillsNamed(context: Context, named: string[], setups: Removal[]): Promise<string[]> {
   const isServer = async (name: string): Promise<boolean> => (await selectorHere(context)).select(name).length > 0;
   const skills: string[] = [];
@@ -93,8 +93,8 @@ async function skillsNamed(context: Context, named: string[], setups: Removal[])
     if (found.length === 0 || (ending ? !found.some(({ setup }) => setup === ending) : await isServer(name))) continue;
     if (owner)
       throw usageFailure(
-        `The skill ${name} is part of the set-up "${setupLabel(context.host, owner)}".`,
-        'Remove that as a whole, or take the skill out of its manifest.',
+        `The skill ${name} is part of the manifest "${setupLabel(context.host, owner)}".`,
+        'Remove the whole manifest, or delete the skill from it.',
         'still-in-manifest',
       );
     skills.push(name);
@@ -109,7 +109,7 @@ function removalClaims(context: Context, entries: Entry[]): DirectClaim[] {
   }));
 }
 
-/** The same, with the scripts of the packs whose set-ups it ends. */
+/** Adds the on-remove scripts of the packs that this operation removes. */
 export async function withRemovalScripts(context: Context, operation: Operation): Promise<Operation> {
   const { host, state } = context;
   if (!state.setups.some((setup) => findPackFolder(host, setup))) return operation;
@@ -135,7 +135,7 @@ export async function withRemovalScripts(context: Context, operation: Operation)
 function namedRemovals(context: Context, setups: Setup[], names: string[]): Removal[] {
   const asked = new Set(names);
   const asPaths = new Set(names.map((name) => context.real(path.resolve(context.host.cwd, name))));
-  // A project that is gone cannot be stood in, so its set-up is in reach from anywhere.
+  // The user cannot run mcprig inside a deleted project, so its setups can be removed from anywhere.
   const repository = context.project && findRepository(context.project);
   const isShared = (setup: Setup): boolean =>
     setup.scope === 'local' && (setup.repository ?? setup.project) === repository;
@@ -161,7 +161,7 @@ function namedRemovals(context: Context, setups: Setup[], names: string[]): Remo
   });
 }
 
-/** A name that no set-up has may be a server that someone else installed. */
+/** A name that matches no setup may be a server that mcprig did not install. */
 async function unmanagedEntries(
   context: Context,
   names: string[],
@@ -205,6 +205,6 @@ function unknownName({ host, state }: Context, name: string, present: string[]):
   return note(
     'warn',
     'unknown-server',
-    `There is no set-up, server or skill "${name}" here.${where ?? (meant ? ` Did you mean "${meant}"?` : '')}`,
+    `There is no manifest, pack, server or skill "${name}" here.${where ?? (meant ? ` Did you mean "${meant}"?` : '')}`,
   );
 }

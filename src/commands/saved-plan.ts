@@ -9,7 +9,7 @@ import { type Host, tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { MiB, readBytes } from '../host/read.ts';
 import { type Context, receiptsByKey } from '../inventory/context.ts';
-import { serverOf } from '../kinds/registry.ts';
+import { findOwningServer } from '../kinds/registry.ts';
 import { withoutSecretsIds } from '../secrets/file.ts';
 import { type Finding, publicStep } from '../transform/migrate/findings.ts';
 
@@ -57,7 +57,7 @@ export function stillPlanned(context: Context, findings: Finding[], plan: SavedP
       const outcomes = (byPlace.get(saved.file + saved.pointer) ?? []).filter(
         (other) => other.optional || other === saved,
       );
-      // A repaired hook or rule is no finding any more; a server's entry always is one.
+      // A repaired hook or rule no longer has a finding, whereas a server entry always has one.
       const isDone = now
         ? outcomes.some((other) => isSameRepair(now.before, other.after))
         : otherReceiptIds(context).has(saved.id);
@@ -81,7 +81,7 @@ const otherReceiptIds = memoize(
   (context: Context) =>
     new Set(
       [...receiptsByKey(context)].flatMap(([key, receipt]) =>
-        serverOf(receipt) === receipt.name ? [] : [shortId(key)],
+        findOwningServer(receipt) === receipt.name ? [] : [shortId(key)],
       ),
     ),
 );

@@ -6,7 +6,7 @@ import { type Diagnostic, type Staged, staged, toDiagnostic } from '../host/diag
 import { namesIn } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Entry } from '../inventory/scan.ts';
-import { passedOver, scan, scanClients } from '../inventory/scan.ts';
+import { scan, scanClients, warnOfUnreadableFiles } from '../inventory/scan.ts';
 import { mayLoad } from '../inventory/secret-faults.ts';
 import { selectorHere } from '../inventory/select.ts';
 import { secretFilePaths } from '../launch/as-client.ts';
@@ -15,7 +15,7 @@ import type { Secrets } from '../secrets/file.ts';
 import { readSecretFile, type SecretFile, secretFiles, secretNamesIn, secretsFolder } from '../secrets/file.ts';
 import type { StoredLogin } from '../secrets/login.ts';
 import { redact } from '../secrets/redact.ts';
-/** A stored secret, by its name alone. */
+/** A stored secret, without its value. */
 export interface ListedSecret {
   server: string;
   name: string;
@@ -23,7 +23,7 @@ export interface ListedSecret {
   file: string;
   /** The clients whose entries use it. With none, it was left by a server that is gone. */
   clients: string[];
-  /** Where it may go. */
+  /** The programs or URLs that may receive it. */
   destinations: string[];
 }
 
@@ -68,7 +68,7 @@ export async function listSecrets(context: Context): Promise<Staged<ListedSecret
   const { value, diagnostics } = staged<ListedSecret>(made);
   return {
     value: value.sort((a, b) => a.server.localeCompare(b.server)),
-    diagnostics: [...passedOver(inventory), ...diagnostics],
+    diagnostics: [...warnOfUnreadableFiles(inventory), ...diagnostics],
   };
 }
 

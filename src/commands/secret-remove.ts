@@ -37,9 +37,9 @@ import { loadState } from '../store/load.ts';
 import { endLogins, loginsIn } from './login.ts';
 import { secretFilesNamed } from './secret-list.ts';
 
-// Deletes a server's secrets from all of mcprig's folders. This is the one change that `undo` cannot take back.
+// Deletes a server's secrets from all of mcprig's folders. This is the one change that `undo` cannot reverse.
 
-interface Held {
+interface StoredSecretFile {
   file: string;
   stored: SecretFile;
 }
@@ -48,7 +48,7 @@ export interface SecretChoice {
   server: string;
   /** One secret's name, or `login`. Default: all of them. */
   key?: string;
-  /** Only those that no entry gets any more. */
+  /** Only the secrets that no entry uses any more. */
   unused?: boolean;
 }
 
@@ -70,7 +70,7 @@ export async function removeSecretOperation(
     const file = [...own, ...present.keys()].find(isOf) ?? '';
     return own.includes(file) || (!file && stored.server === server) ? [{ file, stored }] : [];
   });
-  const isSpared = ({ file }: Held, name: string): boolean =>
+  const isSpared = ({ file }: StoredSecretFile, name: string): boolean =>
     unused === true && live.includes(file) && secretNamesIn(present.get(file) as SecretFile).includes(name);
   const versions = [...[...present].map(([file, stored]) => ({ file, stored })), ...past]
     .filter(({ file }) => own.includes(file))
@@ -83,7 +83,7 @@ export async function removeSecretOperation(
   );
   const held = versions.filter(({ stored }) => !('login' in stored));
   const parked = entries.flatMap((entry) => (entry.parked ? Object.entries(plainValues(entry)) : []));
-  const erasable = (each: Held): string[] => allNames(each.stored).filter((name) => !isSpared(each, name));
+  const erasable = (each: StoredSecretFile): string[] => allNames(each.stored).filter((name) => !isSpared(each, name));
   const known = unique([...held.flatMap(erasable), ...parked.map(([name]) => name)]);
   const names = known.filter((name) => (key ?? name) === name);
   if (names.length + logins.length === 0)
@@ -95,7 +95,7 @@ export async function removeSecretOperation(
       'missing-secret',
     );
 
-  const doomed = (each: Held): string[] => erasable(each).filter((name) => names.includes(name));
+  const doomed = (each: StoredSecretFile): string[] => erasable(each).filter((name) => names.includes(name));
   const spared = unused ? live.flatMap((file) => Object.values(present.get(file)?.values ?? {})) : [];
   const values = unique([
     ...held.flatMap((each) => valuesNamed([each], doomed(each))),
@@ -174,7 +174,7 @@ export async function eraseReplacedValues(
   }
 }
 
-/** The history goes first, so that a run which is interrupted still finds the values when it is repeated. */
+/** Erases the history first, so that repeating an interrupted run still finds the values in the secret files. */
 async function eraseSecrets(context: Context, erasure: Erasure, entries: Entry[]): Promise<Diagnostic[]> {
   const { host } = context;
   const inventory = await scanClients(context, clients);
@@ -228,7 +228,7 @@ function allNames(stored: SecretFile): string[] {
   return [...secretNamesIn(stored), ...(stored.unused ? secretNamesIn(stored.unused) : [])];
 }
 
-function valuesNamed(held: Pick<Held, 'stored'>[], names: string[]): string[] {
+function valuesNamed(held: Pick<StoredSecretFile, 'stored'>[], names: string[]): string[] {
   const tables = held.flatMap(({ stored }) => [stored.values, stored.literals, stored.unused?.values ?? {}]);
   return unique(
     tables.flatMap((table) => Object.values(pickSecrets({ values: table }, (name) => names.includes(name)).values)),

@@ -1,6 +1,6 @@
 import { referencesIn } from '../clients/references.ts';
 import { clients } from '../clients/registry.ts';
-import { type ServerSpec, textsOf } from '../clients/spec.ts';
+import { listLaunchTexts, type ServerSpec } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { compact, unique, uniqueBy } from '../formats/value.ts';
 import { isError, note, type Staged } from '../host/diagnostic.ts';
@@ -15,7 +15,7 @@ import { addedKeys, changedKeys, clientKeys, usuallyImplied } from '../kinds/mer
 import { probeClaim } from '../kinds/switch.ts';
 import { isGivenFor, secretFilePaths } from '../launch/as-client.ts';
 import { coversProcess, describeDestinations } from '../launch/destination.ts';
-import { argvOf } from '../launch/encode.ts';
+import { toArgv } from '../launch/encode.ts';
 import { findDestination, readDelivery, readSecretIds } from '../launch/remote.ts';
 import { resolveLauncher } from '../launch/resolve.ts';
 import { inputsIn } from '../manifest/inputs.ts';
@@ -43,7 +43,7 @@ import { routeServer } from '../transform/servers.ts';
 import { eraseReplacedValues } from './secret-remove.ts';
 
 /** An entry that loads a secret file. */
-interface Holder {
+interface SecretFileUser {
   entry: Entry & { spec: ServerSpec };
   id: string;
   target: string;
@@ -53,8 +53,8 @@ interface Holder {
 const COMMAND_SECONDS = 20;
 
 /**
- * Replaces one stored secret, if the server starts with it. `source` is a command that prints the value, or asks for it.
- * A remote server's key that its clients take from a variable is stored from then on.
+ * Replaces one stored secret, if the server starts with it. `source` is a command that prints it, or a prompt.
+ * If clients read a remote server's key from an environment variable, mcprig stores that key from now on.
  */
 export async function setSecretOperation(
   context: Context,
@@ -91,11 +91,11 @@ export async function setSecretOperation(
   if (holders.length + byVariable.length > 0) await refuseWiderReach(context, holders, byVariable);
   const given = Array.isArray(source) ? fromCommand(context, key, source) : fromValue(key, await source());
   const label = `secret set ${server} ${key}`;
-  if (holders.length + byVariable.length === 0) return answering(context, lacking, given, label);
+  if (holders.length + byVariable.length === 0) return applyOmittedSecret(context, lacking, given, label);
   const rerouting = holders.length > 0 ? undefined : await routeServer(context, byVariable, { given });
   const operation = rerouting
     ? { label, desired: rerouting.value, notes: rerouting.diagnostics }
-    : replacing(context, holders, given, label);
+    : replaceSecretOperation(context, holders, given, label);
   const told =
     holders.length > 0
       ? byVariable.map(({ client }) =>
@@ -115,8 +115,8 @@ export async function setSecretOperation(
   return { ...operation, notes: [...(operation.notes ?? []), ...told, ...stale] };
 }
 
-/** An optional secret that had no answer changes its server's entries, so its set-up is applied again. */
-function answering(
+/** Setting an optional secret that was omitted changes its server's entries, so the setup is applied again. */
+function applyOmittedSecret(
   context: Context,
   lacking: { setup: Setup; name: string }[],
   given: Secrets,
@@ -132,8 +132,8 @@ function answering(
   return { label, desired: { setups, together: setups.map(({ setup }) => [setup.id]) }, isConsented: true };
 }
 
-/** A value is given for one destination, and must not replace the one that an entry outside this command relies on. */
-async function refuseWiderReach(context: Context, holders: Holder[], byVariable: Entry[]): Promise<void> {
+/** Refuses a value that would reach several destinations, or replace one that an unselected client relies on. */
+async function refuseWiderReach(context: Context, holders: SecretFileUser[], byVariable: Entry[]): Promise<void> {
   const { name } = (holders[0]?.entry ?? byVariable[0]) as Entry;
   const receivers =
     holders.length > 0
@@ -173,15 +173,15 @@ function fromCommand({ host, options }: Context, key: string, [program = '', ...
   ) as Record<string, string>;
   const given = {
     values: {},
-    commands: { [key]: { argv: [...argvOf(launcher), ...args], env, seconds: options.seconds ?? COMMAND_SECONDS } },
+    commands: { [key]: { argv: [...toArgv(launcher), ...args], env, seconds: options.seconds ?? COMMAND_SECONDS } },
   };
   // The user has typed it, so it is tried at once.
   if (options.mode === 'apply') withCommandValues(host, { ...noSecrets, ...given });
   return given;
 }
 
-function replacing(context: Context, holders: Holder[], given: Secrets, label: string): Operation {
-  const { name: server } = (holders[0] as Holder).entry;
+function replaceSecretOperation(context: Context, holders: SecretFileUser[], given: Secrets, label: string): Operation {
+  const { name: server } = (holders[0] as SecretFileUser).entry;
   const changed = uniqueBy(holders, ({ target }) => target).map(({ id, target, stored }) => ({
     id,
     target,
@@ -191,7 +191,7 @@ function replacing(context: Context, holders: Holder[], given: Secrets, label: s
     sources: {},
   }));
   const [commanded] = Object.keys(given.commands ?? {});
-  // The point of a password manager is that the value is on this disk no more.
+  // The point of a password manager is to keep the value off this disk, so erase the old copies.
   const erase = async ({ diagnostics }: RunState): Promise<Staged<undefined>> => {
     if (!diagnostics.some(isError))
       await eraseReplacedValues(
@@ -203,7 +203,7 @@ function replacing(context: Context, holders: Holder[], given: Secrets, label: s
     return { value: undefined, diagnostics: [] };
   };
   const hadValue = commanded !== undefined && holders.some(({ stored }) => stored.values[commanded]);
-  // Giving the value is consent to start the entries that mcprig wrote, and the user's own; not a repository's additions.
+  // Giving the value is consent to start the entries that mcprig or the user wrote, but not a repository's changes.
   const claims = holders
     .filter(
       ({ entry }) => !entry.inProject || (entry.receipt && !isAddedTo(entry, entry.receipt)) || context.options.yes,
@@ -232,21 +232,21 @@ function replacing(context: Context, holders: Holder[], given: Secrets, label: s
   };
 }
 
-function findHolders(context: Context, entry: Entry, key: string): Holder[] {
+function findHolders(context: Context, entry: Entry, key: string): SecretFileUser[] {
   const { host } = context;
   const { spec, setup, name } = entry;
   if (!spec) return [];
   const { secrets, env } = readSecretIds(spec);
-  // A repository's entry can name any id, and only its project's own files are its to have.
+  // A repository's entry can refer to any id, but may load only its own project's secret files.
   return secrets
     .filter((id) => mayLoad(entry, id) || id.startsWith(MOVED_PREFIX))
-    .flatMap((id): Holder[] => {
+    .flatMap((id): SecretFileUser[] => {
       const target = secretPath(host, id, entry.project, env);
       // A secret that is declared can be set though its file was deleted, or it was optional and not given.
       const declared = setup && id === secretsId(setup, name) ? serverIn(setup.manifest, name) : undefined;
       const isLeftOut = setup?.omitted?.includes(key) && inputsIn(setup.manifest, declared?.args).includes(key);
       const found = readSecretFile(host, target);
-      // A file for another destination starts anew, so that its other secrets do not follow the new value there.
+      // Do not reuse a file stored for another destination, or its other secrets would be sent to the new one.
       const file = found && isGivenFor(found, spec) ? found : undefined;
       const hadIt = [...(found ? secretNamesIn(found) : []), ...(found?.removed ?? [])].includes(key);
       const isDeclared =
@@ -272,7 +272,7 @@ function namesVariable({ spec }: Entry, key: string): boolean {
   const remote = readDelivery(spec)?.remote;
   return (
     remote !== undefined &&
-    textsOf(remote)
+    listLaunchTexts(remote)
       .flatMap(referencesIn)
       .some(({ name }) => name === key)
   );

@@ -18,9 +18,9 @@ import type { Requested } from './includes.ts';
 import { includedRequests, rememberedRequest } from './includes.ts';
 import { setupOperation } from './setup.ts';
 
-// Which set-ups a `setup` is for.
+// Decides which setups the `setup` command applies.
 
-/** What a manifest stands for here, with what it includes. */
+/** The setup requests for a manifest and everything that it includes. */
 export async function manifestRequests(context: Context, loaded: Loaded, ask?: Ask): Promise<Staged<Requested>> {
   const { host, options } = context;
   if (isMachineFile(host, loaded.source) && (options.scope ?? 'user') === 'user' && !options.configFile)
@@ -31,7 +31,7 @@ export async function manifestRequests(context: Context, loaded: Loaded, ask?: A
   const isWaiting = !own.value.every((request) => isTrusted(context, request));
   const scope = own.value[0]?.setup.scope ?? options.scope;
   const included = await includedRequests(context, { ...loaded, include, isWaiting, scope }, ask);
-  const dropped = droppedFrom(
+  const dropped = endDroppedIncludes(
     context,
     included,
     ({ includedBy }) => loaded.source !== undefined && includedBy?.file === loaded.source,
@@ -42,8 +42,8 @@ export async function manifestRequests(context: Context, loaded: Loaded, ask?: A
   };
 }
 
-/** Ends the set-ups that a manifest has included, and no longer does. */
-function droppedFrom(
+/** Removes the setups that a manifest used to include. */
+function endDroppedIncludes(
   { state }: Context,
   included: Staged<Requested>,
   wasIncluded: (setup: Setup) => boolean,
@@ -55,7 +55,7 @@ function droppedFrom(
   return state.setups.filter((setup) => wasIncluded(setup) && !kept.has(setup.id)).map(endingRequest);
 }
 
-/** The machine's file, and every other set-up that is remembered at the run's scope, with its manifest read again. */
+/** The machine's file, and every other setup that is remembered at the run's scope, with its manifest read again. */
 export async function allRequests(context: Context): Promise<Staged<Requested>> {
   const { host, state, options } = context;
   const file =
@@ -92,7 +92,7 @@ async function machineFileRequests(context: Context): Promise<Staged<Requested>>
   const own = machineRequests(context);
   const source = machineFilePath(context.host);
   const included = await includedRequests(context, { folder: path.dirname(source), source, include, isMachines: true });
-  const dropped = droppedFrom(
+  const dropped = endDroppedIncludes(
     context,
     included,
     (setup) => setup.included !== undefined && !isMachineFile(context.host, setup.source),
@@ -103,7 +103,7 @@ async function machineFileRequests(context: Context): Promise<Staged<Requested>>
   };
 }
 
-/** The same, and first installs the packs that a manifest includes. */
+/** Applies the requested setups, after installing any packs that a manifest includes. */
 export async function requestedOperation(
   context: Context,
   { requests, packs }: Requested,

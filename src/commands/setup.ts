@@ -4,7 +4,7 @@ import { refuseUnknownInputs } from '../resolve/inputs.ts';
 import type { SetupRequest } from '../resolve/setup-request.ts';
 import { refuseUnknownSecrets } from '../resolve/shell-access.ts';
 
-/** Makes the machine match these set-ups: `setup`, `setup --check` and `add`. */
+/** Makes the machine match these setups: `setup`, `setup --check` and `add`. */
 export function setupOperation(
   context: Context,
   requests: SetupRequest[],

@@ -1,11 +1,11 @@
 import { referencesIn } from '../clients/references.ts';
 import { clients } from '../clients/registry.ts';
-import { type ServerSpec, textsOf } from '../clients/spec.ts';
+import { listLaunchTexts, type ServerSpec } from '../clients/spec.ts';
 import { uniqueBy } from '../formats/value.ts';
 import type { Staged } from '../host/diagnostic.ts';
 import { isInstalled } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
-import { byMeaning, differingParts, readStoredSecrets } from '../inventory/fingerprint.ts';
+import { differingParts, groupByFingerprint, readStoredSecrets } from '../inventory/fingerprint.ts';
 import { type Entry, secretsInEntries } from '../inventory/scan.ts';
 import { plainSecrets } from '../inventory/secret-faults.ts';
 import { entriesNamed } from '../inventory/select.ts';
@@ -20,7 +20,7 @@ import { type Listed, listedEntry } from './list.ts';
 /** One server across clients. It holds no secret's value. */
 export interface Shown {
   name: string;
-  /** Each way in which it is set up, with the entries that have it so. */
+  /** Each distinct configuration of the server, with the entries that use it. */
   variants: {
     launch: string[];
     entries: Pick<Listed, 'client' | 'scope' | 'file' | 'managed' | 'setup' | 'state'>[];
@@ -34,7 +34,7 @@ export interface Shown {
 
 export async function showServer(context: Context, name: string): Promise<Staged<Shown>> {
   const { value: entries, diagnostics } = await entriesNamed(context, [name]);
-  const meanings = byMeaning(context, entries);
+  const meanings = groupByFingerprint(context, entries);
   const rowOf = async (entry: Entry): Promise<Shown['variants'][number]['entries'][number]> => {
     const { client, scope, file, managed, setup, state } = (await listedEntry(context, entry, String)).listed;
     return { client, scope, file, managed, setup, state };
@@ -93,7 +93,7 @@ function describeSecrets(context: Context, entry: Entry): Shown['secrets'] {
   const { values, commands } = readStoredSecrets(context, entry);
   const stored = Object.keys(values);
   const variables = [
-    ...textsOf(readDelivery(spec)?.remote ?? spec.launch)
+    ...listLaunchTexts(readDelivery(spec)?.remote ?? spec.launch)
       .flatMap(referencesIn)
       .map(({ name }) => name),
     ...(spec.passEnv ?? []),

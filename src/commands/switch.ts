@@ -19,7 +19,10 @@ import { isSwitchedInManifest, teamSetup, transformServers } from '../transform/
 import { disabledInManifest, findProjectSwitch, switchInProject } from '../transform/switch.ts';
 import type { Owned, Selection } from '../transform/transform.ts';
 
-/** `enable` and `disable`, for anyone's entries. One is switched on only if it then starts. With `only`, all others go off. */
+/**
+ * `enable` and `disable`, for managed and hand-made entries. A server is enabled only if it then
+ * starts. With `only`, all other servers are disabled.
+ */
 export async function switchOperation(
   context: Context,
   typed: string[],
@@ -56,7 +59,7 @@ export async function switchOperation(
   };
 }
 
-/** The names, with each profile's servers in its place. A profile of the project's manifest joins the machine's of that name. */
+/** Replaces each profile name with its servers. Profiles of the same name in several manifests are merged. */
 async function expandProfiles(context: Context, names: string[]): Promise<string[]> {
   const nearest = await loadNearestManifest(context.host, context.state).catch(() => undefined);
   const remembered = context.state.setups.filter(
@@ -78,7 +81,7 @@ async function expandProfiles(context: Context, names: string[]): Promise<string
   );
 }
 
-/** Of these names, the servers that a manifest disables and that therefore have no entry; and the rest. */
+/** Splits the names into servers that have no entry because a manifest disables them, and the rest. */
 async function findDisabled(context: Context, names: string[]): Promise<{ value: Owned[]; rest: string[] }> {
   if (names.length === 0) return { value: [], rest: [] };
   const { state, options, project } = context;
@@ -99,7 +102,7 @@ async function findDisabled(context: Context, names: string[]): Promise<{ value:
   return { value, rest: names.filter((name) => !value.some((each) => each.name === name)) };
 }
 
-/** With `--scope local`, a name that only user scope has is switched for this project alone. */
+/** With `--scope local`, a server that exists only at user scope is switched for this project alone. */
 async function switchUserServersHere(
   context: Context,
   names: string[],

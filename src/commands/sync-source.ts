@@ -1,7 +1,7 @@
 import type { Client } from '../clients/client.ts';
 import { mark, promptVariable, referencesIn } from '../clients/references.ts';
 import type { ServerSpec } from '../clients/spec.ts';
-import { textsOf } from '../clients/spec.ts';
+import { listLaunchTexts } from '../clients/spec.ts';
 import { uncarriedKeys } from '../clients/uncarried.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { contains, unique, valueAt } from '../formats/value.ts';
@@ -9,7 +9,7 @@ import { type Diagnostic, difference, note } from '../host/diagnostic.ts';
 import { variable } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { type Context, createContext } from '../inventory/context.ts';
-import { byMeaning, conflictText } from '../inventory/fingerprint.ts';
+import { conflictText, groupByFingerprint } from '../inventory/fingerprint.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { isOff, isRepositoryEntry } from '../inventory/scan.ts';
 import { addedKeys, clientKeys } from '../kinds/merge.ts';
@@ -49,7 +49,7 @@ export async function chooseSource(
           `${name} is in the project's own files only. To give it to more clients, see: mcprig init --help`,
         );
 
-  const meanings = byMeaning(context, on);
+  const meanings = groupByFingerprint(context, on);
   // A manifest may want its server to differ by client.
   const isAsSetUp = await areAsSetUp(context, on);
   const named = candidates.find(({ client }) => client === from);
@@ -69,14 +69,14 @@ export async function chooseSource(
   return difference('conflict', `${conflictText(name, meanings)} It is left as it is. ${fix}`);
 }
 
-/** Of entries that do the same, the one to go by: at user scope if there is one, and a set-up's before any other. */
+/** Picks the entry to copy. Prefers user scope, then one with vital client-only settings, then a managed one. */
 function pickSourceEntry(candidates: Entry[], same: Entry[]): Entry {
   const rank = ({ scope, setup, at, value }: Entry): number =>
     (scope === 'user' ? 0 : 4) + (uncarriedKeys(at.dialect, value).vital.length > 0 ? 0 : 2) + (setup ? 0 : 1);
   return withSettingsFrom(candidates.toSorted((a, b) => rank(a) - rank(b))[0] as Entry, same);
 }
 
-/** A client may have had no key for a timeout or a login setting that another's entry has. */
+/** Some clients cannot store a timeout or login setting, so take it from whichever entry has one. */
 function withSettingsFrom(entry: Entry, same: Entry[]): Entry {
   const first = <Key extends 'timeout' | 'startupTimeout' | 'login'>(key: Key): ServerSpec[Key] =>
     [entry, ...same].map(({ spec }) => spec?.[key]).find(Boolean) as ServerSpec[Key];
@@ -91,7 +91,7 @@ function withSettingsFrom(entry: Entry, same: Entry[]): Entry {
   };
 }
 
-/** Whether one set-up has all these entries, and nobody has changed them or added to them. */
+/** Whether one setup owns all these entries, and nobody has changed them or added to them. */
 export async function areAsSetUp(context: Context, entries: Entry[]): Promise<boolean> {
   const { setup } = entries[0] as Entry;
   if (!setup || entries.some((entry) => entry.setup !== setup)) return false;
@@ -109,8 +109,8 @@ export async function areAsSetUp(context: Context, entries: Entry[]): Promise<bo
 }
 
 /**
- * The answers to the prompts of an entry, such as VS Code's `${input:token}`, by the variable under which a copy stores
- * each. Other clients cannot ask, so mcprig does, once. A string says how to answer without a terminal.
+ * Collects answers to an entry's prompts, such as VS Code's `${input:token}`, keyed by the variable that a copy uses.
+ * Other clients cannot prompt, so mcprig asks once. If an answer is missing, returns a message on how to supply it.
  */
 export async function answerPrompts(
   { host, options }: Context,
@@ -119,7 +119,7 @@ export async function answerPrompts(
 ): Promise<Record<string, string> | string> {
   const launch = readDelivery(spec)?.remote ?? (spec as ServerSpec).launch;
   const ids = unique(
-    textsOf(launch)
+    listLaunchTexts(launch)
       .flatMap(referencesIn)
       .flatMap(({ kind, name: id }) => (kind === 'input' ? [id] : [])),
   );

@@ -8,10 +8,10 @@ import { tilde } from '../host/host.ts';
 import type { ServerFile } from '../inventory/config-files.ts';
 import { entryName, isInstalled, serverFile, serverFiles } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
-import { byMeaning } from '../inventory/fingerprint.ts';
+import { groupByFingerprint } from '../inventory/fingerprint.ts';
 import { isKeptOut } from '../inventory/kept-out.ts';
 import { type Entry, isBuiltIn, isOff, isRepositoryEntry, scan } from '../inventory/scan.ts';
-import { entriesNamed, selectorHere, winners } from '../inventory/select.ts';
+import { entriesNamed, pickEffectiveEntries, selectorHere } from '../inventory/select.ts';
 import { scanSkills } from '../inventory/skills.ts';
 import { slotsIn } from '../inventory/slots.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
@@ -24,8 +24,8 @@ import { onlyServers } from '../resolve/part.ts';
 import type { SecretUpdate } from '../resolve/secrets.ts';
 import type { Ask, Detected, SetupRequest } from '../resolve/setup-request.ts';
 import { isForClient } from '../sources/overrides.ts';
-import { hasMoreThanServers, isExcluded, receiptsOf, serverIn, serverNames } from '../store/setups.ts';
-import { clientsOf, type Setup } from '../store/state.ts';
+import { hasMoreThanServers, isExcluded, listSetupReceipts, serverIn, serverNames } from '../store/setups.ts';
+import { listOwnerClients, type Setup } from '../store/state.ts';
 import { copyEntry } from '../transform/copy.ts';
 import { withClients } from '../transform/manifest.ts';
 import { settleConflict } from './adopt.ts';
@@ -35,13 +35,16 @@ import { answerPrompts, areAsSetUp, chooseSource, withAllClients } from './sync-
 /** What `sync` does about one name. */
 interface SyncAction {
   change?: ServerChange;
-  /** A server of the machine's file in the form that was chosen, or a skill with its new clients. */
+  /** A server in the machine's file, redefined to match the chosen entry; or a skill with its new clients. */
   settled?: SetupRequest;
-  /** The set-up that takes these clients on. */
+  /** The setup to which these clients are added. */
   extension?: { setup: Setup; name: string; clients: string[] };
 }
 
-/** Gives each installed client the servers that the others have here. `from` or the user settles a name that means different things. */
+/**
+ * Gives each installed client the servers that the others have here. When clients define a
+ * name differently, `from` or a prompt decides.
+ */
 export async function syncOperation(
   context: Context,
   names: string[],
@@ -50,7 +53,7 @@ export async function syncOperation(
 ): Promise<Operation> {
   const { options } = context;
   if (options.scope === 'project')
-    throw usageFailure("A team's files are kept in line by its manifest.", 'To write one from them, run: mcprig init');
+    throw usageFailure("A team's files are synced by their manifest.", 'To create one from them, run: mcprig init');
   const everywhere = withAllClients(context);
   const inventory = await scan(everywhere);
   const { servers } = await selectorHere(everywhere);
@@ -72,7 +75,7 @@ export async function syncOperation(
     if (asked && !all.some(({ key }) => asked.has(key))) continue;
     if (all.every(isBuiltIn)) {
       if (asked)
-        made.push(note('info', 'not-copied', `${name} belongs to ${all[0]?.client.name} itself, so it is not copied.`));
+        made.push(note('info', 'not-copied', `${name} is built into ${all[0]?.client.name}, so it is not copied.`));
       continue;
     }
     const same = entriesInUse(context, all).map((entry) => ({ ...entry, name }));
@@ -82,7 +85,7 @@ export async function syncOperation(
       chosen &&
       !isDiagnostic(chosen) &&
       ((asked && chosen.client === from) || !chosen.setup) &&
-      (await findUnsettled(context, chosen, same, readable));
+      (await findConflictingSetup(context, chosen, same, readable));
     if (declared) {
       const joining = readable.filter(({ id }) => options.clients.includes(id) || declared.adoption?.gaps.includes(id));
       const own = await settleConflict(context, declared, chosen, joining);
@@ -101,7 +104,7 @@ export async function syncOperation(
     for (const each of await syncSkill(context, name, targets, from))
       made.push(isDiagnostic(each) ? each : 'claims' in each ? { change: each } : { settled: each });
   const { value, diagnostics: notes } = staged<SyncAction>(made);
-  const setups = await extended(
+  const setups = await extendSetups(
     context,
     value.flatMap(({ extension }) => extension ?? []),
   );
@@ -115,15 +118,18 @@ export async function syncOperation(
   };
 }
 
-/** The server of the machine's file whose entries are all that differ from `source`, if this run may change them all. */
-async function findUnsettled(
+/**
+ * The setup in the machine's file that owns every entry that differs from
+ * `source`, if this run may change them all.
+ */
+async function findConflictingSetup(
   context: Context,
   source: Entry,
   entries: Entry[],
   targets: Client[],
 ): Promise<Setup | undefined> {
   const on = entries.filter((entry) => !isOff(entry));
-  const differing = byMeaning(context, on).flatMap((each) =>
+  const differing = groupByFingerprint(context, on).flatMap((each) =>
     each.entries.some(({ key }) => key === source.key) ? [] : each.entries,
   );
   const setup = differing[0]?.setup;
@@ -136,7 +142,7 @@ async function findUnsettled(
 
 /** Each client's winning entry. A client whose windows read different files, as with profiles, has one in each. */
 function entriesInUse(context: Context, entries: Entry[]): Entry[] {
-  return winners(entries).flatMap((winner) => {
+  return pickEffectiveEntries(entries).flatMap((winner) => {
     const files = serverFiles(context, winner.client, winner).map(({ place }) => place.file);
     const others = entries.filter(
       ({ client, scope, at }) => client === winner.client && scope === winner.scope && files.includes(at.place.file),
@@ -154,7 +160,8 @@ async function syncServer(
 ): Promise<(SyncAction | Diagnostic)[]> {
   const { name, setup, scope, project } = source;
   const on = entries.filter((entry) => !isOff(entry));
-  const same = byMeaning(context, on).find((each) => each.entries.some(({ key }) => key === source.key))?.entries ?? [];
+  const same =
+    groupByFingerprint(context, on).find((each) => each.entries.some(({ key }) => key === source.key))?.entries ?? [];
   const differing = (await areAsSetUp(context, on))
     ? []
     : on.filter((entry) => !same.includes(entry) && targets.includes(entry.client));
@@ -203,7 +210,7 @@ async function syncServer(
       made.push(note('skip', at && !twin ? 'tracked-file' : 'unsupported', `${name}: ${reason}.`, client.id));
     return reason || !at ? [] : gapsIn(client).map((each) => ({ client, at: each }));
   });
-  // A set-up with hooks or rules would bring those along, which nobody has asked for.
+  // Extending a setup would also install its hooks and rules, which the user did not ask for.
   const isExtensible =
     setup && !setup.configFile && !hasMoreThanServers(setup) && (await areAsSetUp(context, [source]));
   if (isExtensible && open.length > 0)
@@ -235,8 +242,8 @@ async function syncServer(
   return change.claims.length > 0 ? [...made, { change }] : made;
 }
 
-/** Each set-up with its new clients, which get only the servers that were asked for. */
-function extended(context: Context, extensions: NonNullable<SyncAction['extension']>[]): Promise<Detected[]> {
+/** Each setup with its new clients, which get only the servers that were asked for. */
+function extendSetups(context: Context, extensions: NonNullable<SyncAction['extension']>[]): Promise<Detected[]> {
   return Promise.all(
     [...groupBy(extensions, ({ setup }) => setup.id).values()].map((own) => {
       const before = own[0]?.setup as Setup;
@@ -244,8 +251,8 @@ function extended(context: Context, extensions: NonNullable<SyncAction['extensio
       const isAsked = (server: string, client?: string): boolean =>
         own.some((each) => each.name === server && each.clients.includes(client ?? ''));
       const has = (server: string, client: string): boolean =>
-        receiptsOf(context.state, before.id).some(
-          ({ name, owners }) => name === server && clientsOf(owners).includes(client),
+        listSetupReceipts(context.state, before.id).some(
+          ({ name, owners }) => name === server && listOwnerClients(owners).includes(client),
         );
       const withheld = ids.flatMap((client) =>
         serverNames(before)
@@ -281,6 +288,6 @@ function notCopiedError(name: string, error: unknown): Diagnostic {
   return {
     ...found,
     message: `${name} is not copied. ${found.message}`,
-    fix: `${found.fix ?? ''} Or take it out: mcprig remove ${quotePosix(name)}`.trim(),
+    fix: `${found.fix ?? ''} Or remove it: mcprig remove ${quotePosix(name)}`.trim(),
   };
 }

@@ -4,7 +4,7 @@ import { equal, unique, valueAt } from '../formats/value.ts';
 import { writeEdits } from '../formats/write-edits.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
-import { inputOf } from '../manifest/inputs.ts';
+import { findInput } from '../manifest/inputs.ts';
 import { withEarlierFilters } from '../manifest/parts.ts';
 import type { Manifest } from '../manifest/schema.ts';
 import { serverTables } from '../manifest/schema.ts';
@@ -48,7 +48,7 @@ export async function addToTeamManifest(
     const { inputs = {}, ...tables } = withEarlierFilters(declared, loaded.written, name);
     for (const table of serverTables) setValue(editor, [table, name], valueAt(tables[table] as Json, [name]));
     for (const [key, input] of Object.entries(inputs))
-      if (!inputOf(loaded.written, key)) setValue(editor, ['inputs', key], input as Json);
+      if (!findInput(loaded.written, key)) setValue(editor, ['inputs', key], input as Json);
     names.push(name);
     literals.push(...request.literals);
   }
@@ -75,7 +75,7 @@ export async function addToTeamManifest(
   };
 }
 
-/** The set-up with the clients that the flags or the paste name, as its server's entry in the manifest will say them. */
+/** Gives the setup the clients from the flags or the pasted text, as the team's manifest will list them. */
 function withTeamClients({ options }: Context, { setup }: SetupRequest, team: Manifest): Setup {
   const name = setup.name as string;
   const earlier = serverIn(team, name);

@@ -16,11 +16,14 @@ interface TeamRemoval {
   removal: Removal;
   /** The edit to the manifest. */
   claims: DirectClaim[];
-  /** The servers' entries that neither a receipt nor the lock file knows, as before the first `setup`. */
+  /** The servers' entries that are in neither a receipt nor the lock file, for example before the first `setup`. */
   unowned: Entry[];
 }
 
-/** Takes the named servers out of the project's mcprig.json. Undefined if it has none of them, or is itself what is named. */
+/**
+ * Removes the named servers from the project's mcprig.json. Undefined if it has none
+ * of them, or if the manifest itself is named.
+ */
 export async function teamRemoval(context: Context, names: string[]): Promise<TeamRemoval | undefined> {
   const { host, options, state, project } = context;
   const setup =
@@ -37,7 +40,7 @@ export async function teamRemoval(context: Context, names: string[]): Promise<Te
 
   const original = await readManifestText(context, source);
   const edit = (text: string): string => withoutServersText(text, tilde(host, source), servers, leaving);
-  // The record changes in the same way, so what the user had agreed to stays agreed, and nothing else becomes so.
+  // Make the same edit to the stored manifest, so that the user's consent still holds but covers nothing new.
   const stored = setupsById(state).get(setup.id) ?? setup;
   const manifest = JSON.parse(
     withoutServersText(

@@ -6,7 +6,7 @@ import type { Context } from '../inventory/context.ts';
 import { withManagedFilters } from '../inventory/policy.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { isOff } from '../inventory/scan.ts';
-import { entriesNamed, selectorHere, winners } from '../inventory/select.ts';
+import { entriesNamed, pickEffectiveEntries, selectorHere } from '../inventory/select.ts';
 import type { Tool } from '../probe/listing.ts';
 import { estimateTokens } from '../probe/listing.ts';
 import { launchKey } from '../probe/servers.ts';
@@ -43,7 +43,7 @@ export async function entriesToList(context: Context, names: string[]): Promise<
   const { value: named, diagnostics } = await entriesNamed(context, names);
   const chosen = new Set(named);
   const entries = [...(await selectorHere(context)).servers].flatMap(([name, same]) =>
-    winners(same.filter((entry) => names.length === 0 || chosen.has(entry))).map((entry) =>
+    pickEffectiveEntries(same.filter((entry) => names.length === 0 || chosen.has(entry))).map((entry) =>
       withManagedFilters(context, { ...entry, name }),
     ),
   );

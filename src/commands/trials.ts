@@ -30,7 +30,7 @@ export interface Trial {
   endpoint: Endpoint;
 }
 
-/** Whether an entry is someone else's code: it stands in a project's file, and not as mcprig wrote it with consent. */
+/** Whether an entry is untrusted: it is in a project's file, and is not exactly what mcprig wrote with consent. */
 export function isForeign({ inProject, receipt, scope, value }: Entry): boolean {
   return (
     inProject &&
@@ -43,7 +43,7 @@ export function isForeign({ inProject, receipt, scope, value }: Entry): boolean 
   );
 }
 
-/** What the user is asked about before those entries are started. */
+/** The commands to show when asking for consent to start untrusted entries. */
 export function consentLines(entries: Entry[]): string[] {
   const blocks = entries
     .filter(isForeign)
@@ -71,7 +71,7 @@ export function prepareTrial(context: Context, entry: Entry): Trial[] {
   ];
 }
 
-/** One probe for entries that start the same. */
+/** Runs one probe for a group of entries that have the same launch. */
 export function runTrials(
   { host, options }: Context,
   group: Trial[],
@@ -118,12 +118,12 @@ export function explainFailure({ entry, expanded }: Trial, probed: Probed): Fail
       )
     : new Failure(
         'unauthorized',
-        `${name} wants a login, and mcprig cannot use a client's own.`,
+        `${name} requires a login, and mcprig cannot reuse a client's login.`,
         `Run: mcprig login ${quotePosix(name)}`,
       );
 }
 
-/** The entries of clients that are started from a shell come first, since this is one. */
+/** Puts command-line clients first, because mcprig also runs in a shell's environment. */
 export function inOrderOfTrial(entries: Entry[]): Entry[] {
   return entries.toSorted((a, b) => Number(a.client.desktop ?? 0) - Number(b.client.desktop ?? 0));
 }

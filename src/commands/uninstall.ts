@@ -13,7 +13,7 @@ import { planRun } from '../pipeline/plan.ts';
 import type { Plan } from '../plan/plan.ts';
 import { isWhole } from '../plan/removal.ts';
 import { machineFilePath } from '../sources/machine-file.ts';
-import { keyOf } from '../store/state.ts';
+import { makeReceiptKey } from '../store/state.ts';
 import { needsMcprig } from '../transform/eject.ts';
 import { removeOperation, withRemovalScripts } from './remove.ts';
 
@@ -32,7 +32,7 @@ export async function uninstallOperation(context: Context, purge: boolean): Prom
     stage: 'after-commit',
     preview: [
       ...own.paths.map((each) => `# then deletes ${tilde(host, each)}`),
-      ...(await dependants(context, await planRun(context, { operation, prepared: [] }, []), purge)),
+      ...(await findDependentEntries(context, await planRun(context, { operation, prepared: [] }, []), purge)),
       ...(context.exists(machineFilePath(host)) && !purge
         ? [`# keeps ${tilde(host, machineFilePath(host))}, from which \`mcprig setup\` rebuilds everything`]
         : []),
@@ -44,9 +44,14 @@ export async function uninstallOperation(context: Context, purge: boolean): Prom
   return withRemovalScripts(context, { ...operation, effects: [deletion], notes: pathLines.diagnostics });
 }
 
-/** Entries that start mcprig once `remove --all` is done. The user's own may hold the only way to a moved secret. */
-async function dependants(context: Context, { steps }: Plan, purge: boolean): Promise<string[]> {
-  const byKey = new Map(steps.filter(({ kind }) => kind === 'server').map((step) => [keyOf(context, step), step]));
+/**
+ * Finds entries that still need mcprig after `remove --all`. A hand-made one may be the only
+ * reference to a secret that was moved to a private file.
+ */
+async function findDependentEntries(context: Context, { steps }: Plan, purge: boolean): Promise<string[]> {
+  const byKey = new Map(
+    steps.filter(({ kind }) => kind === 'server').map((step) => [makeReceiptKey(context, step), step]),
+  );
   const afterwards = (await scan(context)).entries.flatMap((entry): Entry[] => {
     const step = byKey.get(entry.key);
     if (!step) return [entry];
@@ -62,7 +67,7 @@ async function dependants(context: Context, { steps }: Plan, purge: boolean): Pr
     const failure = new Failure(
       'still-registered',
       `These entries of your own start through mcprig, and would stop working: ${own.map(label).join(', ')}.`,
-      `Nothing was changed. Add --force to let them stop. To rewrite them first, with their secrets, run: mcprig eject ${servers.map(quotePosix).join(' ')}`,
+      `Nothing was changed. Add --force to uninstall anyway. To rewrite them first, with their secrets, run: mcprig eject ${servers.map(quotePosix).join(' ')}`,
     );
     throw Object.assign(failure, { details: { servers } });
   }

@@ -14,7 +14,7 @@ import type { DirectClaim } from '../kinds/kind.ts';
 import { entryClaim, withProbe } from '../kinds/switch.ts';
 import type { ServerChange } from '../plan/changes.ts';
 import type { ConfigFile } from '../store/state.ts';
-import { keyOf } from '../store/state.ts';
+import { makeReceiptKey } from '../store/state.ts';
 import { addType } from '../transform/migrate/rules.ts';
 
 /** Moves servers from where a client does not read them to where it does, each only if it starts. */
@@ -33,7 +33,7 @@ export async function moveUnreadServers(context: Context, names: string[]): Prom
         ([each]) => names.length === 0 || names.includes(each),
       )) {
         const slot = slotOf(name);
-        const [id, key] = [shortId(file, name), keyOf(context, { place: at.place, path: slot.path })];
+        const [id, key] = [shortId(file, name), makeReceiptKey(context, { place: at.place, path: slot.path })];
         const { value } = addType({ at }, { issues: [], value: found, secrets: [] });
         const reason = !readEntry(at.dialect, value)
           ? 'it has neither a command nor a URL'

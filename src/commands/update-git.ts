@@ -15,17 +15,17 @@ import type { Setup } from '../store/state.ts';
 import { loadOffers } from './load-source.ts';
 import type { ServerUpdates } from './pack-install.ts';
 
-/** A set-up at a newer commit of its repository. */
+/** A setup at a newer commit of its repository. */
 export interface GitUpdate {
   request: SetupRequest;
-  /** Its files that came, went or changed, each after its sign. */
+  /** The added, removed and changed files, prefixed with `+`, `-` and `~`. */
   changes: string[];
   notes: Diagnostic[];
 }
 
 const SHOWN_FILES = 20;
 
-/** Nothing, unless the newest commit of the set-up's ref changes one of that set-up's own files. */
+/** Finds an update only if the newest commit of the setup's ref changes one of the setup's own files. */
 export async function newerCommit(context: Context, before: Setup): Promise<(GitUpdate | Diagnostic)[]> {
   const { host, options, state } = context;
   const newest = gitAddressText({ ...pinnedAddress(before), commit: undefined });
@@ -36,7 +36,7 @@ export async function newerCommit(context: Context, before: Setup): Promise<(Git
     return [
       difference(
         'withdrawn',
-        `${before.name} is no longer in its repository, and stays as it is. To take it out, run: mcprig remove ${quotePosix(before.name as string)}`,
+        `${before.name} is no longer in its repository, and stays as it is. To remove it, run: mcprig remove ${quotePosix(before.name as string)}`,
       ),
     ];
   if (loaded.git?.commit === before.git?.commit) return [];
@@ -58,14 +58,14 @@ export async function newerCommit(context: Context, before: Setup): Promise<(Git
   return value.map((request) => ({ request, changes, notes: diagnostics.filter(({ code }) => code !== 'recognised') }));
 }
 
-export function commitsOf({ request: { before, setup } }: GitUpdate): { current: string; latest: string } {
+export function shortenCommits({ request: { before, setup } }: GitUpdate): { current: string; latest: string } {
   return { current: shortCommit(before?.git?.commit ?? ''), latest: shortCommit(setup.git?.commit ?? '') };
 }
 
-/** The other updates, with these set-ups moved too. */
+/** Adds these repository updates to the server updates. */
 export function withGitUpdates({ desired, effects, notes }: ServerUpdates, updates: GitUpdate[]): ServerUpdates {
   const preview = updates.flatMap((update) => {
-    const { current, latest } = commitsOf(update);
+    const { current, latest } = shortenCommits(update);
     const more = update.changes.length - SHOWN_FILES;
     return [
       `${update.request.setup.name}: ${current} becomes ${latest}`,
@@ -79,7 +79,7 @@ export function withGitUpdates({ desired, effects, notes }: ServerUpdates, updat
     perform: async ({ diagnostics }) => ({
       value: undefined,
       diagnostics: updates.map((update) => {
-        const [{ id, name }, { current, latest }] = [update.request.setup, commitsOf(update)];
+        const [{ id, name }, { current, latest }] = [update.request.setup, shortenCommits(update)];
         return diagnostics.some((each) => isError(each) && each.subject.setup === id)
           ? note('warn', 'out-of-date', `${name} stays at ${current}.`)
           : note(

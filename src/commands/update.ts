@@ -35,7 +35,7 @@ import { newestVersion } from '../sources/registry/packages.ts';
 import type { ServerRecord } from '../sources/registry/record.ts';
 import { plainText } from '../sources/registry/record.ts';
 import type { Pack } from '../store/pack-record.ts';
-import { findPackFolder, serverIn, serverNames, skillsOf } from '../store/setups.ts';
+import { findPackFolder, listSkillNames, serverIn, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { changeId, installedEntry } from '../transform/entry.ts';
 import { currentRequest, manifestFile } from '../transform/manifest.ts';
@@ -47,29 +47,29 @@ import { withServerName } from './load-source.ts';
 import type { ServerUpdates } from './pack-install.ts';
 import { packOperation } from './pack-install.ts';
 import type { GitUpdate } from './update-git.ts';
-import { commitsOf, newerCommit, withGitUpdates } from './update-git.ts';
+import { newerCommit, shortenCommits, withGitUpdates } from './update-git.ts';
 
-/** Something that is newer than what is set up. */
+/** An available update of a server, pack or repository. */
 interface Update {
   name: string;
   /** The package, the registry's name, or the pack's address. */
   source: string;
   current?: string;
   latest?: string;
-  /** For a repository: the files that came, went and changed. */
+  /** For a repository: the added, removed and changed files. */
   changes?: string[];
 }
 
 /** An update of one server. */
-interface Found extends Update, Selection {}
+interface FoundUpdate extends Update, Selection {}
 
 export interface Updates {
   updates: Update[];
-  /** The run that makes them. */
+  /** Builds the operation that applies the updates. */
   operation: () => Promise<Operation>;
 }
 
-/** Looks for newer versions of these servers and packs; with no name, of all that have one. Starts no server. */
+/** Looks for newer versions of these servers and packs, or of all if no name is given. Starts no server. */
 export async function findUpdates(context: Context, names: string[]): Promise<Staged<Updates>> {
   const { host } = context;
   const isPackOf = ({ name: own, setups }: StoredPack, name: string): boolean =>
@@ -78,7 +78,7 @@ export async function findUpdates(context: Context, names: string[]): Promise<St
     names.length === 0 ? pack.setups.length > 0 : names.some((name) => isPackOf(pack, name)),
   );
   const isCalled = (setup: Setup, name: string): boolean =>
-    setup.name === name || serverNames(setup).includes(name) || skillsOf(context.state, setup).includes(name);
+    setup.name === name || serverNames(setup).includes(name) || listSkillNames(context.state, setup).includes(name);
   const pinned = context.state.setups.filter(
     (setup) =>
       setup.git &&
@@ -107,7 +107,7 @@ export async function findUpdates(context: Context, names: string[]): Promise<St
   );
   const chosen = new Set(others.flatMap(named));
   const isAsked = (entry: Entry): boolean => names.length === 0 || chosen.has(entry);
-  // A repository's entry that no set-up owns has had nobody's consent.
+  // Skip a repository's entries that no setup owns: the user has not agreed to them.
   const entries = all.filter(
     (entry) => isAsked(entry) && (entry.setup ?? (!entry.inProject && isVisibleHere(context, entry))),
   );
@@ -115,10 +115,10 @@ export async function findUpdates(context: Context, names: string[]): Promise<St
 
   const guarded = <Value>(name: string, task: Promise<(Value | Diagnostic)[]>): Promise<(Value | Diagnostic)[]> =>
     task.catch((error) => [toDiagnostic(error)].map((each) => ({ ...each, message: `${name}: ${each.message}` })));
-  const made: (Found | Diagnostic)[] = [];
+  const made: (FoundUpdate | Diagnostic)[] = [];
   for (const same of groups.values())
     made.push(...(await guarded((same[0] as Entry).name, newerServer(context, same, names.length > 0))));
-  const { value: found, diagnostics } = staged<Found>(made);
+  const { value: found, diagnostics } = staged<FoundUpdate>(made);
   const fetched = staged<Pack>(
     (await Promise.all(packs.map((pack) => guarded(pack.name, newerPack(context, pack))))).flat(),
   );
@@ -130,7 +130,7 @@ export async function findUpdates(context: Context, names: string[]): Promise<St
     ...moved.value.map((each) => ({
       name: each.request.setup.name as string,
       source: each.request.setup.source as string,
-      ...commitsOf(each),
+      ...shortenCommits(each),
       changes: each.changes,
     })),
     ...uniqueBy(
@@ -159,7 +159,11 @@ function packageOfEntry({ spec }: Pick<Entry, 'spec'>): NamedPackage | undefined
   return spec?.launch.transport === 'stdio' ? packageIn(decodeLaunch(spec.launch).argv) : undefined;
 }
 
-async function newerServer(context: Context, entries: Entry[], isNamed: boolean): Promise<(Found | Diagnostic)[]> {
+async function newerServer(
+  context: Context,
+  entries: Entry[],
+  isNamed: boolean,
+): Promise<(FoundUpdate | Diagnostic)[]> {
   const { host } = context;
   const { name, setup } = entries[0] as Entry;
   const request = setup && (await currentRequest(context, setup));
@@ -167,7 +171,7 @@ async function newerServer(context: Context, entries: Entry[], isNamed: boolean)
     return [
       difference(
         'needs-consent',
-        `${name} is passed over, since you have not agreed to its manifest as it is now. Run \`mcprig setup\` first, or add --yes.`,
+        `${name} is skipped, since you have not agreed to the current version of its manifest. Run \`mcprig setup\` first, or add --yes.`,
       ),
     ];
   const wanted = request
@@ -175,7 +179,7 @@ async function newerServer(context: Context, entries: Entry[], isNamed: boolean)
     : [packageOfEntry(entries[0] as Entry) ?? []].flat();
   if (serverIn(setup?.manifest, name)?.alternatives)
     return isNamed
-      ? [note('info', 'not-pinned', `${name} has alternatives, so its version is changed in its manifest.`)]
+      ? [note('info', 'not-pinned', `${name} has alternatives, so you must change its version in its manifest.`)]
       : [];
   if (context.options.install) return pinServer(context, entries, wanted);
   const [started] = wanted;
@@ -184,7 +188,7 @@ async function newerServer(context: Context, entries: Entry[], isNamed: boolean)
     ({ at, receipt }) => packageOfEntry({ spec: readEntry(at.dialect, receipt?.value) }) ?? [],
   );
   const behind = written
-    .flatMap(({ found: { name: source, version: current = '' }, word }): Found[] => {
+    .flatMap(({ found: { name: source, version: current = '' }, word }): FoundUpdate[] => {
       const latest = wanted.find(({ found }) => found.name === source)?.found.version;
       const isBehind = latest && isNewer(latest, current) && !wanted.some((each) => each.word === word);
       return isBehind ? [{ name, source, current, latest, entries, transform: { versions: {} } }] : [];
@@ -214,7 +218,7 @@ async function newerServer(context: Context, entries: Entry[], isNamed: boolean)
       ];
     }
     if (record.version !== current) return [...behind, ...told];
-    // A record that says `latest` stays the same while its package moves on.
+    // A registry record that says `latest` does not change when its package gets a new version.
     const own = record.packages?.find(({ identifier }) => identifier === started?.found.name);
     if (!own || told.length > 0 || isPinned({ ...(started?.found as Package), version: own.version ?? '' }))
       return [...behind, ...told];
@@ -245,19 +249,23 @@ async function newerServer(context: Context, entries: Entry[], isNamed: boolean)
       note(
         'info',
         'not-pinned',
-        `${name} has its version from ${setup.source}; ${first.source} ${first.latest} is out.`,
+        `${name} gets its version from ${setup.source}; ${first.source} ${first.latest} is available.`,
       ),
     ];
   const versions = Object.fromEntries(newer.map(({ named, latest }) => [named.word, withVersion(named, latest)]));
   return [{ ...first, name, entries, transform: { versions } }];
 }
 
-/** For `--pin`: the exact version of an unpinned package, or the install of a pinned one that its runner still starts. */
-async function pinServer(context: Context, entries: Entry[], wanted: NamedPackage[]): Promise<(Found | Diagnostic)[]> {
+/** For `--pin`: pins an unpinned package, or installs a pinned one that is still started through npx or uvx. */
+async function pinServer(
+  context: Context,
+  entries: Entry[],
+  wanted: NamedPackage[],
+): Promise<(FoundUpdate | Diagnostic)[]> {
   const { name, setup } = entries[0] as Entry;
   const unpinned = wanted.filter(({ found }) => !isPinned(found));
   if (unpinned.length > 0 && setup?.source && !manifestFile(setup))
-    return [difference('not-pinned', `${name} has its command from ${setup.source}, so it cannot be pinned here.`)];
+    return [difference('not-pinned', `${name} gets its command from ${setup.source}, so it cannot be pinned here.`)];
   const [data] = entries.some(({ spec }) => !installIn(spec))
     ? wanted.flatMap(({ found }) => dataInRunnerCache(context.host, found))
     : [];
@@ -291,27 +299,27 @@ async function pinServer(context: Context, entries: Entry[], wanted: NamedPackag
   ];
 }
 
-/** `isStuck` says that this version is installed, and that the run has none to offer in its place. */
+/** `isStuck` means that this version is installed and no replacement is available. */
 function statusNote(
   name: string,
   { name: source, version, status, statusMessage }: ServerRecord,
   isStuck: boolean,
 ): Diagnostic[] {
   const because = statusMessage ? ` It says: ${plainText(statusMessage).replace(/(?<![.!?])$/, '.')}` : '';
-  const message = `${name}: the registry has ${plainText(`${source} ${version}`)} as ${status}.${because}`;
+  const message = `${name}: the registry marks ${plainText(`${source} ${version}`)} as ${status}.${because}`;
   if (status !== 'deleted') return status === 'deprecated' ? [note('warn', 'deprecated', message)] : [];
   return isStuck
     ? [
         difference(
           'withdrawn',
-          `${message} No version takes its place. To take it out, run: mcprig remove ${quotePosix(name)}`,
+          `${message} No other version is available. To remove it, run: mcprig remove ${quotePosix(name)}`,
         ),
       ]
     : [note('warn', 'withdrawn', message)];
 }
 
-/** Moves these servers to their new versions. It starts the old ones too, and says which tools came, went and changed. */
-async function serverUpdates(context: Context, found: Found[]): Promise<ServerUpdates> {
+/** Updates these servers. It starts the old versions too, to report added, removed and changed tools. */
+async function serverUpdates(context: Context, found: FoundUpdate[]): Promise<ServerUpdates> {
   const { value: desired, diagnostics: notes } = await transformServers(context, found);
   let before: ProbeResult[] = [];
   const probeOld: Effect = {
@@ -344,7 +352,7 @@ async function serverUpdates(context: Context, found: Found[]): Promise<ServerUp
 }
 
 function updateNote(
-  { name, current, latest, entries }: Found,
+  { name, current, latest, entries }: FoundUpdate,
   { together }: Transformed,
   before: ProbeResult[],
   { diagnostics, probes }: RunState,

@@ -21,15 +21,20 @@ import { serverIn } from '../store/setups.ts';
 import { type ScriptStep, scriptName, scriptSteps } from './pack-file.ts';
 
 /** The files that a pack carries besides its manifest, its rules and its skills. */
-export interface Loading {
+export interface PackExtras {
   preInstall?: string[];
   postInstall?: string[];
   onRemove?: string[];
   include?: string[];
 }
 
-/** Reads what is to be published, and refuses what must not be or would not work on another machine. */
-export async function readCargo(host: Host, manifestFile: string, url: string, loading: Loading): Promise<Pack> {
+/** Reads the files to publish. Refuses secrets, and anything that would not work on another machine. */
+export async function readPackContents(
+  host: Host,
+  manifestFile: string,
+  url: string,
+  loading: PackExtras,
+): Promise<Pack> {
   const loaded = await loadManifestFile(host, manifestFile, { isOwn: true });
   const { folder, written, rules, clientRules } = loaded;
   const { $schema: _, ...interpreted } = loaded.manifest;
@@ -54,12 +59,12 @@ export async function readCargo(host: Host, manifestFile: string, url: string, l
   const carried = readTree(host, folder, [...Object.keys(included), ...named]);
   skillsIn(() => carried, skills, folder);
   const taken = Object.keys(carried).find((file) => [PACK_RECORD, ...scriptSteps].includes(file.replace(/\.ps1$/, '')));
-  if (taken) throw usageFailure(`A pack has its own use for the name ${taken}.`, 'Rename that file.');
+  if (taken) throw usageFailure(`The file name ${taken} is reserved in a pack.`, 'Rename that file.');
 
   const asText = (text: string): RulesText => ({ text: text || '\n' });
   const packed = (server: Server, platforms: Server['platforms']): Server => ({
     ...server,
-    // Where the manifest is first shown, its files are not there yet to be recognised.
+    // The manifest is previewed before its files are unpacked, so a relative path could not be recognised then.
     args: server.args?.map((arg, at) =>
       at === server.args?.findIndex((each) => !each.startsWith('-')) && !server.cwd && carried[treePath(arg)]
         ? `\${manifestDir}/${treePath(arg)}`
@@ -101,7 +106,7 @@ function readScript(host: Host, step: ScriptStep, files: string[], isPowerShell:
   const [file, second] = files.filter((each) => /\.ps1$/i.test(each) === isPowerShell);
   if (file === undefined) return {};
   if (second !== undefined)
-    throw usageFailure(`--${step} names both ${file} and ${second}.`, 'Give at most one .ps1 file and one other.');
+    throw usageFailure(`--${step} was given both ${file} and ${second}.`, 'Give at most one .ps1 file and one other.');
   try {
     const bytes = readBytes(path.resolve(host.cwd, file), MiB, file);
     if (!bytes?.length) throw usageFailure(`The ${step} script ${file} is missing or empty.`, 'Check the path.');
@@ -111,7 +116,7 @@ function readScript(host: Host, step: ScriptStep, files: string[], isPowerShell:
         `The ${step} script ${file} holds a NUL byte.`,
         'A script must be text, so that users can read it.',
       );
-    // A shell takes a carriage return for part of each command; Windows PowerShell knows UTF-8 only by its mark.
+    // A POSIX shell treats a carriage return as part of the command. Windows PowerShell needs a BOM to read UTF-8.
     const script = isPowerShell ? `\ufeff${text}` : text.replaceAll('\r\n', '\n');
     return { [scriptName(step, isPowerShell)]: encodeContent(Buffer.from(script), !isPowerShell) };
   } catch (error) {
@@ -149,11 +154,14 @@ function refuseSecrets({ manifest, literals, written, style, rules = '', clientR
   if (place === undefined) return;
   throw usageFailure(
     `There is a secret in ${place}, and a pack is public. Nothing was written.`,
-    'Take the value out. Name it under "secrets", or as ${NAME} in a header, and each user is asked for their own.',
+    'Remove the value. List its name under "secrets", or use ${NAME} in a header, to ask each user for their own.',
   );
 }
 
-/** The files beside the manifest that its commands and arguments name. With no script to supply one, it must be there. */
+/**
+ * The files next to the manifest that its commands and arguments refer to. Throws if one is missing, since this is used
+ * only when no pre-install script could create it.
+ */
 function namedFiles({ manifest, folder }: Loaded, included: FileTree): string[] {
   const isFile = (word: string): boolean =>
     !path.isAbsolute(word) && tryStat(path.join(folder, treePath(word)))?.isFile() === true;
@@ -174,7 +182,7 @@ function namedFiles({ manifest, folder }: Loaded, included: FileTree): string[] 
     if (lacking === undefined) return words.filter(isFile);
     throw usageFailure(
       `The manifest uses ${lacking}, which the pack would not have. Nothing was written.`,
-      'Carry it with --include, or make it with --pre-install. For what the server writes, use ${dataDir}.',
+      'Add it with --include, or create it with --pre-install. For files that the server writes, use ${dataDir}.',
     );
   });
 }

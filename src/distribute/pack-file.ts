@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { encodeContent, fileOfContent } from '../formats/content.ts';
+import { decodeContent, encodeContent } from '../formats/content.ts';
 import { isMap, type Json, type JsonMap, mapValues } from '../formats/value.ts';
 import { attempt, Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
@@ -17,7 +17,7 @@ export function scriptName(step: ScriptStep, forWindows: boolean): string {
 /** Text stays readable, so that anyone can see in an installer what it carries. */
 export function packText({ name, url, files }: Pack): string {
   const readable = mapValues(files, (content) => {
-    const { bytes, executable } = fileOfContent(content);
+    const { bytes, executable } = decodeContent(content);
     const data =
       isUtf8(bytes) && !bytes.includes(0) ? { text: bytes.toString() } : { base64: bytes.toString('base64') };
     return { ...data, ...(executable && { executable }) };
@@ -25,7 +25,7 @@ export function packText({ name, url, files }: Pack): string {
   return `${JSON.stringify({ version: 1, name, url, files: readable }, null, 2)}\n`;
 }
 
-/** `shown` names it in errors. */
+/** `shown` is the pack's name in error messages. */
 export function parsePack(bytes: Buffer, shown: string): Pack {
   const value = attempt(() => JSON.parse(bytes.toString()) as Json);
   const { version, name, url, files } = isMap(value) ? value : ({} as JsonMap);

@@ -9,7 +9,7 @@ import shellPart from './templates/install-pack.sh' with { type: 'text' };
 
 const afterInstall = /^# begin: after the install\n.*^# end: after the install\n/ms;
 
-/** The release's installers, changed to go on with the pack that they carry. */
+/** The release's installers, extended to embed the pack and set it up after installing mcprig. */
 export function packInstallers(pack: Pack): Installers {
   const hasScript = scriptSteps.some((step) => pack.files[step]) ? 'yes' : "''";
   const shell = `has_script=${hasScript}\npack=${quotePosix(packText(pack))}\n`;

@@ -16,7 +16,7 @@ export const nativeTarget: Target | undefined = targets.find(
   ({ platform, arch }) => platform === process.platform && arch === process.arch,
 );
 
-/** The version of a release's builds, as its install.sh gives it. So it can be known without running one. */
+/** Reads a release's version from its install.sh, so that no build has to be run to learn it. */
 export function publishedVersion(installer: string): string | undefined {
   return /^version='?(\d[\w.+-]*)'?$/m.exec(installer)?.[1];
 }

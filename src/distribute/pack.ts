@@ -8,12 +8,12 @@ import { Failure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { exists, MiB, readBytes, realPath } from '../host/read.ts';
 import { PACK_FILE } from '../store/pack-record.ts';
-import { type Loading, readCargo } from './pack-cargo.ts';
+import { type PackExtras, readPackContents } from './pack-cargo.ts';
 import { packText, scriptName, scriptSteps } from './pack-file.ts';
 import { packInstallers } from './pack-installers.ts';
 import { buildName, nativeTarget, parseBaseUrl, publishedVersion, targets, writeRelease } from './pack-layout.ts';
 
-export interface PackRequest extends Loading {
+export interface PackRequest extends PackExtras {
   baseUrl: string;
   out: string;
   /** A release folder. Without one, the pack holds only the running binary. */
@@ -31,7 +31,7 @@ export interface Packed {
 /** Writes an author's release folder: mcprig's builds, and installers that carry the manifest. */
 export async function writePack(host: Host, manifest: string, request: PackRequest): Promise<Packed> {
   const baseUrl = parseBaseUrl(request.baseUrl);
-  const cargo = await readCargo(host, manifest, baseUrl, request);
+  const cargo = await readPackContents(host, manifest, baseUrl, request);
   const out = path.resolve(host.cwd, request.out);
   const from = request.from === undefined ? undefined : path.resolve(host.cwd, request.from);
   refuseToOverwrite(out, from);
@@ -62,19 +62,19 @@ export async function writePack(host: Host, manifest: string, request: PackReque
           `install.${windows ? 'ps1' : 'sh'} has no ${step} script. Add one: --${step} FILE.${windows ? 'ps1' : 'sh'}`,
       ),
   );
-  if (missing.length > 0) warnings.push(`There is no build for ${missing.join(', ')}. --from takes a full release.`);
+  if (missing.length > 0) warnings.push(`There is no build for ${missing.join(', ')}. Use --from with a full release.`);
   return { out, files, commands: routes.map(({ line }) => line), warnings };
 }
 
-/** An earlier pack may be replaced; the release it is made from, or the author's own install.sh, may not. */
+/** Allows replacing an earlier pack, but not the source release or the author's own install.sh. */
 function refuseToOverwrite(out: string, from: string | undefined): void {
   if (from !== undefined && realPath(from) === realPath(out)) {
-    throw usageFailure('--out and --from name the same folder.', 'Give --out a folder of its own.');
+    throw usageFailure('--out and --from name the same folder.', 'Choose another folder for --out.');
   }
   const isEarlierPack = readBytes(path.join(out, 'SHA256SUMS'), MiB)?.includes('  mcprig-');
   const own = ['install.sh', 'install.ps1', 'SHA256SUMS'].find((name) => exists(path.join(out, name)));
   if (own && !isEarlierPack) {
-    throw usageFailure(`${path.join(out, own)} exists and is not from a pack.`, 'Give --out a folder of its own.');
+    throw usageFailure(`${path.join(out, own)} exists and is not from a pack.`, 'Choose another folder for --out.');
   }
 }
 
@@ -85,7 +85,7 @@ function ownBuild({ self }: Host): Map<string, Buffer> {
   return new Map([[buildName(nativeTarget), gzipSync(fs.readFileSync(self.executable))]]);
 }
 
-/** Each build is checked first: new checksums would vouch for a damaged one. */
+/** Verifies each build first. Otherwise the new checksums would make a damaged build look valid. */
 function releasedBuilds(from: string): Map<string, Buffer> {
   const sums = readBytes(path.join(from, 'SHA256SUMS'), MiB)?.toString();
   const names = targets

@@ -9,9 +9,9 @@ import { redact } from '../secrets/redact.ts';
 
 /** A release or a pack, at its address or in its folder. */
 export interface Published {
-  /** By file name: what SHA256SUMS says. */
+  /** The checksums from SHA256SUMS, by file name. */
   sums: Map<string, string>;
-  /** A file that matches its checksum. */
+  /** Fetches a file and verifies its checksum. */
   verified: (name: string, limit: number) => Promise<Buffer>;
 }
 
@@ -22,7 +22,7 @@ export async function openPublished(host: Host, base: string, allowHttp: boolean
     isAddress ? `${base.replace(/\/+$/, '')}/${name}` : path.resolve(host.cwd, base, name);
   if (isAddress && !isPrivateChannel(base) && !allowHttp)
     throw usageFailure(
-      `${redact(base)} is plain HTTP, so anyone on the way could change what is run.`,
+      `${redact(base)} is plain HTTP, so anyone on the network could tamper with the code that you run.`,
       'If that network is safe, add --allow-http.',
       'plain-http',
     );
@@ -35,7 +35,7 @@ export async function openPublished(host: Host, base: string, allowHttp: boolean
     throw new Failure(
       'download-failed',
       `${what} ${isAddress ? `answered with HTTP ${found.status}` : 'does not exist'}.`,
-      'Ask its publisher for the present address.',
+      'Ask its publisher for the current address.',
     );
   };
   const lines = (await get('SHA256SUMS', MiB)).toString().matchAll(/^([\da-f]{64}) [ *](.+?)\r?$/gm);
@@ -52,7 +52,7 @@ export async function openPublished(host: Host, base: string, allowHttp: boolean
     throw new Failure(
       'damaged-release',
       `${redact(where(name))} does not match its checksum.`,
-      'Nothing was changed. Try again; if it stays so, tell its publisher.',
+      'Nothing was changed. Try again; if it still fails, tell its publisher.',
     );
   };
   return { sums, verified };

@@ -14,13 +14,13 @@ import { statePath } from '../store/state.ts';
 import { buildName, nativeTarget, publishedVersion } from './pack-layout.ts';
 import { openPublished } from './published.ts';
 
-/** In the state folder. The installers write the address into it, and on a second line the build's checksum. */
+/** A file in the state folder. The installers write the download address to it, and then the build's checksum. */
 export const INSTALLED_FROM = 'installed-from';
 
-/** The build that the address of this install has now. */
+/** The build that is now published at the address from which mcprig was installed. */
 export interface Offer {
   address: string;
-  /** It is the very build that is installed. */
+  /** True if this exact build is already installed. */
   isInstalled: boolean;
   /** The version that the address gives for it, if it gives one. */
   published?: string;
@@ -44,13 +44,13 @@ export async function findOffer(host: Host, allowHttp: boolean): Promise<Offer> 
   if (host.self.script || !nativeTarget)
     throw new Failure(
       'unsupported',
-      `This mcprig runs on Node, from ${tilde(host, realPath(host.self.script ?? host.self.executable))}, so npm updates it.`,
+      `This mcprig runs on Node, from ${tilde(host, realPath(host.self.script ?? host.self.executable))}, so update it with npm.`,
       'Install a newer tarball or checkout in the same way: npm install --global PATH',
     );
   if (!address)
     throw new Failure(
       'unsupported',
-      'It is not known where this mcprig was installed from.',
+      'There is no record of where this mcprig was installed from.',
       'Set MCPRIG_BASE_URL to the address of a release, or run its installer again.',
     );
   const [gz, xz] = [buildName(nativeTarget), buildName(nativeTarget, 'xz')];
@@ -71,7 +71,7 @@ export async function findOffer(host: Host, allowHttp: boolean): Promise<Offer> 
     const bytes = await unpack(packed, unpacker).catch(() => {
       throw damaged('cannot be unpacked');
     });
-    // Beside the binary: the temporary folder may forbid running, and a rename replaces even a running program.
+    // Stage next to the binary: the temporary folder may be noexec, and a rename can replace a running program.
     const staged = stagingPath(binary) + path.extname(binary);
     removeLeftovers(binary);
     await writeAtomically(staged, bytes, { mode: (tryStat(binary)?.mode ?? 0o755) & 0o777 });

@@ -21,18 +21,18 @@ import { INSTALLED_FROM } from './self-update.ts';
 const PATH_MARK = ' # added by mcprig';
 
 export interface Uninstallation {
-  /** The files and folders that go, for the preview. */
+  /** The files and folders that will be deleted, for the preview. */
   paths: string[];
   /** Deletes them. Returns the closing line. */
   perform: () => Staged<string>;
 }
 
-/** mcprig's own files. Only `purge` takes the secrets, the memories and the servers' data too. */
+/** Plans the removal of mcprig's own files. Secrets, memories and server data are deleted only with `purge`. */
 export function uninstallation(host: Host, purge: boolean): Uninstallation {
   const { state, config, data } = folders(host);
   const servers = path.join(data, 'servers');
   const holdsData = listInstallFolders(host).some((folder) => dataInInstall(folder).length > 0);
-  // By name, since a folder that a variable chose may hold other things too.
+  // Listed one by one, since a folder chosen through an environment variable may hold other files too.
   const lasting = [
     path.join(config, 'secrets'),
     path.join(config, 'disabled'),
@@ -44,7 +44,7 @@ export function uninstallation(host: Host, purge: boolean): Uninstallation {
     keptFolder(host, 'git'),
     keptFolder(host, 'downloads'),
   ];
-  // What a server or a script has put beside a pack's own files is data.
+  // Files that a server or a script added to a pack's folder count as user data.
   const packs = namesIn(path.join(data, 'packs')).map((name) => path.join(data, 'packs', name));
   const inUse = attempt(() => loadState(host).setups.map(({ folder }) => folder)) ?? [];
   const packed = packs.flatMap((folder) => {
@@ -85,10 +85,13 @@ export function uninstallation(host: Host, purge: boolean): Uninstallation {
         ? [note('info', 'secrets-kept', `Kept: ${kept.join(', ')}. Delete what you no longer need.`)]
         : [];
     if (!binary)
-      return { value: 'Its set-ups and state are gone. To finish, run: npm uninstall --global mcprig', diagnostics };
+      return {
+        value: "mcprig's state and the manifests it applied are removed. To finish, run: npm uninstall --global mcprig",
+        diagnostics,
+      };
     if (host.platform === 'win32')
       return {
-        value: `Windows keeps a running program: delete ${binary}, and take its folder off your PATH.`,
+        value: `Windows cannot delete a running program. Delete ${binary} and take its folder off your PATH.`,
         diagnostics,
       };
     fs.rmSync(binary, { force: true });
@@ -127,7 +130,7 @@ export async function pathLineClaims(context: Context): Promise<Staged<DirectCla
         note(
           'warn',
           'invalid-file',
-          `${tilde(host, file)} could not be read; take out any line that ends in "${PATH_MARK.trim()}".`,
+          `${tilde(host, file)} could not be read. Remove any line that ends in "${PATH_MARK.trim()}".`,
         ),
       );
     for (const line of lines?.filter((each) => each.endsWith(PATH_MARK)) ?? [])

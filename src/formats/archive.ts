@@ -10,14 +10,14 @@ export interface PackedFile {
 
 export const archiveLimits = { bytes: 512 * 1024 * 1024, files: 20_000 } as const;
 
-/** The files of a .zip, .tar or .tar.gz. Any other download is one program, called `single`. */
+/** The files of a .zip, .tar or .tar.gz. Any other download is treated as one executable, named by `single`. */
 export async function readArchive(bytes: Buffer, name: string, single: string): Promise<PackedFile[]> {
   if (/\.zip$/i.test(name)) return readZip(bytes);
   const plain = /\.t?gz$/i.test(name) ? gunzipSync(bytes, { maxOutputLength: archiveLimits.bytes }) : bytes;
   return /\.(?:tar|tar\.gz|tgz)$/i.test(name) ? readTar(plain) : [{ path: single, kind: 'executable', bytes: plain }];
 }
 
-/** Counts each file before it is read. */
+/** Returns a function that counts each file against `archiveLimits` before it is read. */
 function budget(): (size: number) => void {
   const used = { bytes: 0, files: 0 };
   return (size) => {
@@ -50,7 +50,7 @@ async function readZip(bytes: Buffer): Promise<PackedFile[]> {
     count(entry.uncompressedSize);
     if (entry.fileName.endsWith('/')) continue;
     const mode = entry.externalFileAttributes >>> 16;
-    // One that was made on Windows has no modes.
+    // A zip file that was made on Windows has no file modes.
     const kind = (mode & 0o170000) === 0o120000 ? 'link' : mode === 0 || mode & 0o100 ? 'executable' : 'file';
     files.push({ path: entry.fileName, kind, bytes: await buffer(await zip.openReadStreamPromise(entry)) });
   }

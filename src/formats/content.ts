@@ -1,22 +1,22 @@
-// A file that is copied whole goes through the planner as a text: a sign for its executable bit, then its bytes in base64.
+// The planner handles a copied file as a string: `x` or `-` for its executable bit, then its bytes in base64.
 
 export interface WholeFile {
   bytes: Buffer;
   executable: boolean;
 }
 
-/** Such texts, by each file's path from the tree's root, with forward slashes. */
+/** Encoded file contents, keyed by the path from the tree's root, with forward slashes. */
 export type FileTree = Record<string, string>;
 
 export function encodeContent(bytes: Buffer, executable = false): string {
   return (executable ? 'x' : '-') + bytes.toString('base64');
 }
 
-export function fileOfContent(content: string): WholeFile {
+export function decodeContent(content: string): WholeFile {
   return { bytes: Buffer.from(content.slice(1), 'base64'), executable: content.startsWith('x') };
 }
 
-/** Stands for the content in a receipt. */
+/** The hash that a receipt stores instead of the content. */
 export function digestContent(content: string): string {
   const { createHash } = require('node:crypto') as typeof import('node:crypto');
   return createHash('sha256').update(content).digest('hex');

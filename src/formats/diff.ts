@@ -2,7 +2,7 @@ import { diffArrays, formatPatch, OMIT_HEADERS, type StructuredPatchHunk } from 
 import type { Rewrite } from './rewrite.ts';
 import type { Span } from './syntax.ts';
 
-/** Stands in a masked text for each character that must not be shown. */
+/** In a masked text, this replaces each character that must not be shown. */
 export const HIDDEN = '\x00';
 
 const CONTEXT_LINES = 3;
@@ -59,7 +59,7 @@ export function diffLines(change: Rewrite<unknown>, masked: Pick<Rewrite<unknown
   });
 }
 
-/** Changes on adjacent lines are compared one by one, and are shown as one. */
+/** Adjacent changes are compared separately. This shows them as one block, with the removed lines first. */
 function removalsFirst(rows: Row[]): Row[] {
   const runs: Row[][] = [[]];
   for (const row of rows) {
@@ -69,7 +69,7 @@ function removalsFirst(rows: Row[]): Row[] {
   return runs.flatMap((run) => run.toSorted((a, b) => Number(a.sign === '+') - Number(b.sign === '+')));
 }
 
-/** Each hunk with the rest of its lines and `extra` more on each side. Those that then overlap become one. */
+/** Widens each hunk to whole lines, plus `extra` lines on each side, and merges hunks that then overlap. */
 function widened({ text, hunks }: Rewrite<unknown>, extra: number): Part[] {
   const parts: Part[] = [];
   for (const hunk of hunks) {

@@ -2,7 +2,7 @@ import type { Document, Tree } from './document.ts';
 import { locate, type Path } from './path.ts';
 import { type Json, type JsonMap, type Key, valueAt } from './value.ts';
 
-/** A container that an edit had to make. `wasNull` if a null stood there, as in YAML's bare `key:`. */
+/** A container that an edit had to create. `wasNull` if it replaced a null, as in YAML's bare `key:`. */
 export interface Made {
   path: Path;
   wasNull?: true;
@@ -20,12 +20,12 @@ export interface Editor<Author> extends Tree {
 export interface Slot<Author> {
   /** Its key in a map. */
   name?: string;
-  /** Its keys in the document, while it is the document's value. */
+  /** The value's key path in the document, until an edit replaces it. */
   source?: Key[];
   /** The value that an edit gave it; or a cache, once it has been read. */
   value?: Json;
   open?: Members<Author>;
-  /** What the text still needs, and for whose edit. */
+  /** The change that has yet to be written to the text, and who made it. */
   due?: { change: 'insert' | 'replace' | 'remove'; by: Author };
 }
 

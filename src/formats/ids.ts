@@ -1,4 +1,4 @@
-/** Ten hex digits that stand for these parts (FNV-1a). Stored ids depend on it. Not for integrity. */
+/** A hash of these parts as ten hex digits (FNV-1a). Stored ids depend on it. Not for integrity checks. */
 export function shortId(...parts: unknown[]): string {
   // The 64-bit product in two halves, since BigInt is some 50 times slower. The prime is 2 ** 40 + 0x1b3.
   let [high, low] = [0xcbf29ce4, 0x84222325];

@@ -13,7 +13,7 @@ import {
 } from './syntax.ts';
 import type { Json, Key } from './value.ts';
 
-/** JSON with comments and trailing commas. A key that we read must not stand twice. */
+/** Parses JSON with comments and trailing commas. A duplicate key is an error only if mcprig reads that key. */
 export function parseJson(text: string): Document {
   const scan = scanner(text);
   const root = scan.root();
@@ -116,7 +116,7 @@ function detectLayout(text: string, first: Node | undefined): Layout {
   return { text, eol, unit, gap: text[first.start - 1] === ':' ? '' : ' ' };
 }
 
-/** Over several lines that continue at `indent`, or on one line if there is none. */
+/** Renders a value over several lines that continue at `indent`, or on one line if `indent` is undefined. */
 function render(layout: Layout, value: Json, indent: string | undefined): string {
   if (indent === undefined && layout.gap === '') return JSON.stringify(value);
   const lines = JSON.stringify(value, null, '\t');
@@ -166,7 +166,7 @@ function insertMembers(layout: Layout, parent: Node, members: Node[], added: [Ke
   return hasComma ? [insertion] : [at(neighbour.end, ','), insertion];
 }
 
-/** Past the comments that trail a member on its line: they stay with it. */
+/** The offset after the comments that follow a member on its line, so that they stay with that member. */
 function afterComments(text: string, offset: number): number {
   const trailing = /(?:[ \t]*(?:\/\*[\s\S]*?\*\/|\/\/[^\r\n]*))*(?:[ \t]+(?=\r?\n))?/y;
   trailing.lastIndex = offset;
@@ -194,7 +194,7 @@ function removeMember(text: string, parent: Node, members: Node[], member: Node)
   };
   if (!startsLine(text, head)) return [...splices, previous ? cut(blanks(head, -1), end) : cut(head, blanks(end, 1))];
   if (isBlank(end, lineEnd(text, end))) return [...splices, removeLines(text, head, end)];
-  // The closing bracket shares this line: it goes back up, unless a comment there would swallow it.
+  // The closing bracket is on this line. Move it up a line, unless that would put it inside a comment.
   const above = previous?.comma;
   if (above !== undefined && isBlank(above + 1, head) && isBlank(end, parent.end - 1)) {
     return [...splices, cut(above + 1, end)];

@@ -2,18 +2,18 @@ import type { Tree } from './document.ts';
 import { TextError } from './syntax.ts';
 import { contains, isMap, type Json, type Key } from './value.ts';
 
-/** Names the first item of a list that contains one of the patterns. A new item goes to `at`, else to the end. */
+/** Selects the first item of a list that contains one of the patterns. A new item goes to `at`, else to the end. */
 interface Selector {
   like: Json[];
   at?: number;
-  /** It names the last item, whatever that contains. */
+  /** Selects the last item, whatever it contains. */
   last?: true;
 }
 
 /** A place in a document that stays the same while the list items around it come and go. */
 export type Path = (string | Selector)[];
 
-/** The keys that `path` stands for now, as far as it exists. Throws where a container has the wrong shape. */
+/** Resolves `path` to concrete keys, as far as it exists. Throws if a container has the wrong type. */
 export function locate(document: Tree, path: Path): Key[] {
   const keys: Key[] = [];
   for (const segment of path) {

@@ -11,7 +11,7 @@ interface Block {
 
 const marker = /^[ \t]*<!-- mcprig:(begin|end) (.+?) -->[ \t]*(?=\r?$)/gm;
 
-/** Rule text as a block holds it: LF line breaks, no blank edges, and our markers defused. */
+/** Normalizes rule text for a block: LF line breaks, trimmed, and with any mcprig markers escaped. */
 export function blockBody(rules: string): string {
   return rules.replaceAll('\r\n', '\n').trim().replaceAll('<!-- mcprig:', '<!-- mcprig&#58;');
 }
@@ -20,7 +20,10 @@ export function oldBlockKey({ begin }: OldBlock): string {
   return `\n${begin}`;
 }
 
-/** Markdown as a map from the name of each marked block to its text. An old block's text has its own first and last line in it. */
+/**
+ * Parses Markdown as a map from each marked block's name to its text. For another installer's block (`oldBlocks`), the
+ * text includes the begin and end lines.
+ */
 export function parseBlocks(text: string, oldBlocks: OldBlock[] = []): Document {
   const old = new Map(
     oldBlocks.flatMap((each) => findOld(text, each).map((block) => [oldBlockKey(each), block] as const)),
@@ -31,7 +34,7 @@ export function parseBlocks(text: string, oldBlocks: OldBlock[] = []): Document 
     if (!begin) return old.get(String(name));
     if (begin[1] !== 'begin' || end?.[1] !== 'end' || extra) {
       throw new TextError(
-        `the markers of the block "${name}" are not one begin followed by one end`,
+        `the markers of the block "${name}" must be exactly one "begin" followed by one "end"`,
         { text, offset: (extra ?? begin).index },
         'Add the missing marker, or delete the stray one.',
       );
@@ -65,7 +68,10 @@ export function parseBlocks(text: string, oldBlocks: OldBlock[] = []): Document 
   });
 }
 
-/** A line need only start with its marker, since installers put their version there. None inside one of our blocks counts. */
+/**
+ * Finds another installer's block. A line need only start with the marker, since installers append their version.
+ * Markers inside an mcprig block are ignored.
+ */
 function findOld(text: string, { begin, end }: OldBlock): Block[] {
   const lines = [...text.matchAll(/^.+$/gm)];
   const isOurs = (offset: number): boolean =>
@@ -106,7 +112,7 @@ export function parseLines(text: string): Document {
   );
 }
 
-/** A file that is ours from end to end, as a map with the one key `text`. */
+/** A file that mcprig owns entirely, as a map with the single key `text`. */
 export function parseWhole(text: string): Document {
   const put = (value: Json): Splice[] => [
     { start: 0, end: text.length, insert: String(value).replaceAll('\n', detectLineBreak(text)) },
@@ -134,6 +140,6 @@ function flat(
     (child: (key: string) => Json | undefined) =>
     ([key]: Key[]): Json | undefined =>
       key === undefined ? Object.fromEntries(keys().map((each) => [each, child(each) ?? null])) : read(String(key));
-  // `peek` does not read the other blocks, so that another set-up's broken markers are not our failure.
+  // `peek` does not read the other blocks, so that another setup's broken markers do not cause an error here.
   return { text, get: reader(read), peek: reader(() => true), ...editor };
 }

@@ -19,7 +19,7 @@ export interface Patch {
   from: string;
   to: string;
   tail: string;
-  /** Where it stood once written. Patches without this were made one after another, and are reversed so. */
+  /** The patch's offset in the new text. Patches without one were applied one by one, and are undone one by one. */
   at?: number;
 }
 
@@ -38,11 +38,11 @@ export function rewrite<Author>(base: Rewrite<Author>, batch: (Splice & { by: Au
     .map(({ start, end, insert, by }) => {
       const span = { start: Math.max(start, done), end: Math.max(end, done) };
       done = span.end;
-      return { ...span, by, inOld: 0, inNew: insert.length - lengthOf(span) };
+      return { ...span, by, inOld: 0, inNew: insert.length - measureSpan(span) };
     });
-  const earlier = base.hunks.map((hunk) => ({ ...hunk, inOld: lengthOf(hunk.old) - lengthOf(hunk), inNew: 0 }));
+  const earlier = base.hunks.map((hunk) => ({ ...hunk, inOld: measureSpan(hunk.old) - measureSpan(hunk), inNew: 0 }));
 
-  // Each piece is placed in the text between the two, and says how much longer it is in the old and in the new one.
+  // Offsets refer to `base.text`. `inOld` and `inNew` say how much longer a piece is in the original and new texts.
   const hunks: Hunk<Author>[] = [];
   let [reach, oldShift, newShift] = [-1, 0, 0];
   for (const { start, end, by, inOld, inNew } of [...earlier, ...fresh].sort((a, b) => a.start - b.start)) {
@@ -64,7 +64,7 @@ export function toPatch({ original, text }: Rewrite<unknown>, { start, end, old 
   };
 }
 
-/** Takes back those of one run's patches, given newest first, that can still be found. */
+/** Undoes one run's patches, given newest first. Skips those that can no longer be found. */
 export function unpatch<Author>(base: Rewrite<Author>, patches: (Patch & { by: Author })[]): Rewrite<Author> {
   const isBatch = patches.every(({ at }) => at !== undefined);
   const batches = isBatch ? [patches.toSorted((a, b) => Number(a.at) - Number(b.at))] : patches.map((each) => [each]);
@@ -89,11 +89,11 @@ function findPatch(text: string, { lead, to, tail, at }: Patch, shift: number): 
     const found = text.indexOf(before + after);
     return found === -1 || text.includes(before + after, found + 1) ? undefined : found + before.length;
   };
-  // What was cut out can go back beside one neighbour, if the other has gone since.
+  // Deleted text can be restored next to the context on one side, if the context on the other side has changed.
   const isCut = to === '' && !text.includes(needle);
   return isCut ? (onlyPlace(lead, '') ?? onlyPlace('', tail)) : onlyPlace(lead, to + tail);
 }
 
-function lengthOf({ start, end }: Span): number {
+function measureSpan({ start, end }: Span): number {
   return end - start;
 }

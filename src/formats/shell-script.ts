@@ -8,9 +8,9 @@ export type Substitution = { variable: string; fallback?: string } | { command: 
 export type Word = (string | Substitution)[];
 
 const quotes: Record<string, string> = { '"': '"', "'": "'", '“': '”', '‘': '’' };
-/** A line goes on after a backslash; or after PowerShell's backtick, or cmd's caret. */
+/** A line continuation: a backslash, PowerShell's backtick or cmd's caret. */
 const continuation = /(?:\\|(?<=[\s"'])[`^])[ \t]*\r?\n/y;
-/** PowerShell puts a quote inside quotes after a backtick, or three times for a program that it starts. */
+/** In PowerShell, a quote inside a string is escaped with a backtick, or tripled for an external program. */
 const powerShellQuote = /\\?`(["$])|""(")/y;
 const variable = /\$(?:\{(?:env:)?([A-Za-z_]\w*)(?::?-([^}]*))?\}|(?:env:)?([A-Za-z_]\w*))/y;
 /** To a shell these are redirections, but a README means a placeholder. */
@@ -87,7 +87,7 @@ export function readCommand(text: string, offset: number): { words: Word[]; end:
       const found = take(placeholder);
       if (!found)
         throw new TextError(
-          'a redirection is no part of a server',
+          "a server's command cannot contain a shell redirection",
           { text, offset: start },
           'Leave it out, or put it in quotes.',
         );

@@ -26,7 +26,7 @@ export function splitWords(line: string, backslashEscapes = true): string[] {
   return words;
 }
 
-/** Where, in a command line, the words start that a shell or a remote shell will read. Infinity if there are none. */
+/** The index of the first word of a command line that a shell or ssh will interpret. Infinity if there is none. */
 export function shellScriptAt(argv: string[]): number {
   const at = argv.findIndex(
     (word, index) =>

@@ -1,4 +1,4 @@
-/** A fault in a text, at an offset where one is known. Callers add the file's name. */
+/** An error in a text, with its position if that is known. Callers add the file's name. */
 export class TextError extends Error {
   readonly place: string | undefined;
   readonly fix: string | undefined;
@@ -73,7 +73,7 @@ export function splice(text: string, splices: Splice[]): string {
   return result + text.slice(done);
 }
 
-/** Adds whole lines after the line that holds `offset`. A text that ends without a line break still does. */
+/** Adds whole lines after the line that holds `offset`. A missing final line break is not added. */
 export function insertLinesAfter(text: string, offset: number, lines: string[]): Splice {
   const eol = detectLineBreak(text);
   if (text === '') return { start: 0, end: 0, insert: lines.join(eol) + eol };

@@ -12,7 +12,7 @@ import {
 import { indexToml, type Pair, type Section, type TomlIndex } from './toml-index.ts';
 import { equal, isMap, type Json, type Key, startsWith, valueAt } from './value.ts';
 
-/** TOML. A table may be a header, dotted keys or an inline table: each is edited in the form found. */
+/** Parses TOML. A table may be a header, dotted keys or an inline table, and keeps that form when it is edited. */
 export function parseToml(text: string): Document {
   const index = indexToml(text);
   const get = (path: Key[]): Json | undefined => valueAt(index.value, path);
@@ -59,7 +59,7 @@ function insert(text: string, index: TomlIndex, parent: Key[], members: [Key, Js
 
   const holder = index.pairs.findLast((pair) => startsWith(parent, pair.path));
   if (holder) {
-    const container = inlineOf(index, holder);
+    const container = toInline(index, holder);
     if (typeof first === 'number')
       return insertInline(
         text,
@@ -91,14 +91,14 @@ function insert(text: string, index: TomlIndex, parent: Key[], members: [Key, Js
   return sections.length > 0 ? [...splices, insertSections(text, index, [...parent, first], apart(sections))] : splices;
 }
 
-/** `path` is that of the first new table. */
+/** `path` is the path of the first new table. */
 function insertSections(text: string, index: TomlIndex, path: Key[], lines: string[]): Splice {
   const displaced = index.sections.find((section) => equal(section.path, path));
   if (displaced) {
     const start = displaced.node.range[0];
     return { start, end: start, insert: [...lines, '', ''].join(detectLineBreak(text)) };
   }
-  // Below an item of a list of tables, a header belongs to the item above it.
+  // A header belongs to the nearest `[[item]]` above it, so a sub-table must go right after its own item.
   const item = path.slice(0, path.slice(0, -1).findLastIndex((part) => typeof part === 'number') + 1);
   const above = item.length > 0 ? index.sections.findLast((section) => startsWith(section.path, item)) : undefined;
   return above ? insertLinesAfter(text, above.node.range[1], ['', ...lines]) : appendLines(text, lines, true);
@@ -113,7 +113,7 @@ function remove(text: string, index: TomlIndex, path: Key[]): Splice[] {
   const [first] = pairs;
   if (first?.inline) {
     // One at a time, since neighbours share their commas. The caller repeats until the value is gone.
-    const container = inlineOf(index, index.pairs.find((pair) => equal(pair.path, first.owner)) as Pair);
+    const container = toInline(index, index.pairs.find((pair) => equal(pair.path, first.owner)) as Pair);
     const position = container.items.findIndex((item) => item.start === first.start);
     return removeInline(text, container, position);
   }
@@ -124,7 +124,7 @@ function remove(text: string, index: TomlIndex, path: Key[]): Splice[] {
   ];
 }
 
-function inlineOf(index: TomlIndex, holder: Pair): Inline {
+function toInline(index: TomlIndex, holder: Pair): Inline {
   const items = index.pairs.filter((pair) => pair.owner === holder.path);
   const [start, end] = holder.node.range;
   return { start, end, items: items.map((pair) => ({ start: pair.start, end: pair.node.range[1] })) };

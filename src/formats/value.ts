@@ -108,7 +108,7 @@ export function mapStrings(value: Json, convert: (text: string) => string): Json
   return isMap(value) ? mapValues(value, (member) => mapStrings(member, convert)) : value;
 }
 
-/** The same for a server's value, which may be nested very deeply. Its keys are converted too. */
+/** Converts every string in a value, keys included. Safe for a server's response, which may be very deeply nested. */
 export function mapJsonTexts<Value>(value: Value, convert: (text: string) => string): Value {
   return JSON.parse(
     JSON.stringify(value).replaceAll(/"[^"\\]*(?:\\.[^"\\]*)*"/g, (text) => JSON.stringify(convert(JSON.parse(text)))),

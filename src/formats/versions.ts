@@ -13,7 +13,7 @@ export function isPreRelease(version: string): boolean {
   return semver.prerelease(version) !== null;
 }
 
-/** Whether the registry's latest version follows `current`. It orders all but semantic versions by when they were published. */
+/** Whether the registry's latest version is newer. The registry orders non-semver versions by publication date. */
 export function isLaterRecord(latest: string, current: string): boolean {
   return [latest, current].every((each) => semver.valid(each)) ? semver.gt(latest, current) : latest !== current;
 }

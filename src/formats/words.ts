@@ -14,20 +14,20 @@ export function oneLine(text: string): string {
   return text.replaceAll(/\r?\n|\r/g, '\\n');
 }
 
-/** The same, but what a server said, which is quoted, may take more lines. */
-export function withQuotes(text: string): string {
+/** Like `oneLine`, but keeps the line breaks before quoted server output (lines that start with `  | `). */
+export function oneLineExceptQuotes(text: string): string {
   return text
     .split(/\n(?= {2}\| )/)
     .map(oneLine)
     .join('\n');
 }
 
-/** Someone else's text with nothing that could steer a terminal. Tabs and line breaks stay. */
+/** Strips terminal control characters from untrusted text. Tabs and line breaks stay. */
 export function withoutControls(text: string): string {
   return stripVTControlCharacters(text).replaceAll(/[^\P{Cc}\t\n]|\p{Bidi_Control}/gu, '');
 }
 
-/** The same as one line of at most `length` characters. */
+/** Like `withoutControls`, but returns one line of at most `length` characters. */
 export function printable(text: string, length = 300): string {
   const line = withoutControls(text.slice(0, length * 8)).replaceAll(/\s*\n\s*/g, ' ');
   return line.length > length ? `${line.slice(0, length - 1)}…` : line;

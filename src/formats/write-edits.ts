@@ -8,7 +8,7 @@ export interface Edited<Author> extends Rewrite<Author> {
   document: Document;
 }
 
-/** Splices for some of an editor's slots, and how to note that they have been made. */
+/** The splices for some of an editor's slots. `settle` marks those slots as written. */
 interface Change<Author> extends Span {
   splices: Splice[];
   due: NonNullable<Slot<Author>['due']>;
@@ -18,7 +18,7 @@ interface Change<Author> extends Span {
 /**
  * Writes an editor's changes into its text as one batch of splices, parses the result, and confirms that it is the old
  * value plus those changes. A change that touches the same characters as another waits for a further batch.
- * This uses the editor up.
+ * The editor cannot be used afterwards.
  */
 export function writeEdits<Author>(
   parse: Parser,
@@ -59,7 +59,7 @@ function changesIn<Author>(
   const value = (slot: Slot<Author>): Json => valueIn(editor.document, slot);
   const written = (slot: Slot<Author>): void =>
     void Object.assign(slot, { value: value(slot), source: undefined, open: undefined, due: undefined });
-  open.slots = open.slots.filter((slot) => staysAfterCheck(document, slot, keys));
+  open.slots = open.slots.filter((slot) => reconcileSlot(document, slot, keys));
 
   const changes: Change<Author>[] = [];
   const insertions = new Map<number, Slot<Author>[]>();
@@ -96,13 +96,14 @@ function changesIn<Author>(
     );
     changes.push(change(slots[0] as Slot<Author>, splices, () => slots.forEach(written)));
   }
-  // An insertion leans on its neighbours, and the last member to go decides how the empty container is written.
+  // Removals wait for a later batch if there are insertions, which are placed relative to their neighbours. A
+  // container's last member is also removed separately, since that decides how the empty container is written.
   if (insertions.size > 0) return changes;
   return [...changes, ...(removals.length === position && position > 1 ? removals.slice(0, -1) : removals)];
 }
 
-/** Notices a map's key that has left the text: a finished removal, or a TOML table that went with its last key. */
-function staysAfterCheck(document: Document, slot: Slot<unknown>, keys: Key[]): boolean {
+/** Detects a key that is no longer in the text: a finished removal, or a TOML table that vanished with its last key. */
+function reconcileSlot(document: Document, slot: Slot<unknown>, keys: Key[]): boolean {
   const mayBeGone = slot.name !== undefined && (slot.due ? slot.due.change !== 'insert' : slot.open);
   if (!mayBeGone || document.peek([...keys, slot.name as string]) !== undefined) return true;
   const isHollow = ({ open, due }: Slot<unknown>): boolean =>

@@ -37,14 +37,14 @@ interface Member extends Span {
   flow: boolean;
 }
 
-/** YAML, one document, in block or flow style. What an alias shares is read but never edited. */
+/** Parses one YAML document, in block or flow style. Aliased values can be read but not edited. */
 export function parseYaml(text: string): Document {
   const { root, value } = load(text);
   const get = (path: Key[]): Json | undefined => valueAt(value, path);
   const find = (path: Key[]): Member | undefined => {
     let member: Member | undefined;
     for (const key of path) {
-      member = membersOf(text, member ? member.node : root).find((other) => other.key === key);
+      member = getMembers(text, member ? member.node : root).find((other) => other.key === key);
       if (!member) return undefined;
     }
     return member;
@@ -52,7 +52,7 @@ export function parseYaml(text: string): Document {
   const nodeAt = (path: Key[]): ParsedNode | null => {
     const node = path.length === 0 ? root : find(path)?.node;
     if (node !== undefined && !isAlias(node)) return node;
-    const fix = 'Write the shared value out in full.';
+    const fix = 'Replace the alias with its full value.';
     throw new TextError(`${path.join('.')} is an alias, which mcprig does not edit`, undefined, fix);
   };
   const column = (offset: number): string => ' '.repeat(offset - lineStart(text, offset));
@@ -60,7 +60,7 @@ export function parseYaml(text: string): Document {
   const inlineOf = (node: ParsedNode): Inline => ({
     start: node.range[0],
     end: node.range[1],
-    items: membersOf(text, node),
+    items: getMembers(text, node),
   });
 
   const replace = (path: Key[], next: Json): Splice[] => {
@@ -103,7 +103,7 @@ export function parseYaml(text: string): Document {
       const linesAt = (indent: string): string[] =>
         added.flatMap(([name, next]) => renderMember(name, next, indent, unit));
       if (!isCollection(node)) return [appendLines(text, linesAt(''), false)];
-      const members = membersOf(text, node);
+      const members = getMembers(text, node);
       if (node.flow && members.length === 0 && find(parent)?.flow === false) {
         return replace(parent, typeof key === 'number' ? added.map(([, next]) => next) : Object.fromEntries(added));
       }
@@ -125,7 +125,7 @@ export function parseYaml(text: string): Document {
     remove(path) {
       const parent = path.slice(0, -1);
       const node = nodeAt(parent) as ParsedNode;
-      const members = membersOf(text, node);
+      const members = getMembers(text, node);
       const position = members.findIndex((member) => member.key === path.at(-1));
       const member = members[position] as Member;
       if (member.flow) return removeInline(text, inlineOf(node), position);
@@ -134,7 +134,7 @@ export function parseYaml(text: string): Document {
         return [
           (member.node?.srcToken?.type.startsWith('block') ? removeLines : removePair)(text, member.start, member.end),
         ];
-      // It shares its line with a dash. The next member moves up, unless comments stand between.
+      // The member is on the same line as a list dash. The next member moves up, unless there are comments in between.
       const { start } = members[position + 1] as Member;
       return [
         { start: member.start, end: text.slice(member.end, start).includes('#') ? member.end : start, insert: '' },
@@ -144,7 +144,7 @@ export function parseYaml(text: string): Document {
 }
 
 function load(text: string): { root: ParsedNode | null; value: Json } {
-  // The library's own check for duplicate keys compares each key with every other.
+  // The library's check for duplicate keys takes quadratic time, so duplicates are checked below instead.
   const document = parseDocument(text, {
     prettyErrors: false,
     keepSourceTokens: true,
@@ -191,12 +191,12 @@ function isTooDeep(value: Json, depth: number): boolean {
 
 function scalarsIn(text: string, node: ParsedNode | null, path: Key[]): Scalar[] {
   if (isScalar(node)) return [{ path, start: node.range[0], end: node.range[1], value: node.value as Json }];
-  return membersOf(text, node).flatMap((member) => scalarsIn(text, member.node, [...path, member.key]));
+  return getMembers(text, node).flatMap((member) => scalarsIn(text, member.node, [...path, member.key]));
 }
 
 const knownMembers = new WeakMap<ParsedNode, Member[]>();
 
-function membersOf(text: string, node: ParsedNode | null): Member[] {
+function getMembers(text: string, node: ParsedNode | null): Member[] {
   if (!isCollection(node)) return [];
   if (!knownMembers.has(node)) knownMembers.set(node, listMembers(text, node));
   return knownMembers.get(node) as Member[];
@@ -211,18 +211,18 @@ function listMembers(text: string, node: YAMLMap.Parsed | YAMLSeq.Parsed): Membe
       const { key, value } = item as Pair<ParsedNode, ParsedNode | null>;
       const lead = value ? text.indexOf(':', key.range[1]) + 1 : key.range[1];
       const name = isScalar(key) ? String(key.value) : '';
-      return { key: name, node: value, start: key.range[0], lead, end: endOf(text, value, lead), flow };
+      return { key: name, node: value, start: key.range[0], lead, end: findValueEnd(text, value, lead), flow };
     }
     const value = item as ParsedNode;
     const start = dashes[at]?.offset ?? value.range[0];
-    return { key: at, node: value, start, lead: start + 1, end: endOf(text, value, start + 1), flow };
+    return { key: at, node: value, start, lead: start + 1, end: findValueEnd(text, value, start + 1), flow };
   });
 }
 
 /** The end of a value's own text. The parser's range of a block also covers the comments below it. */
-function endOf(text: string, node: ParsedNode | null, lead: number): number {
+function findValueEnd(text: string, node: ParsedNode | null, lead: number): number {
   if (!node || node.range[0] === node.range[1]) return lead;
-  if (isCollection(node) && !node.flow) return (membersOf(text, node).at(-1) as Member).end;
+  if (isCollection(node) && !node.flow) return (getMembers(text, node).at(-1) as Member).end;
   return node.range[1] - (/\r?\n$/.exec(text.slice(node.range[1] - 2, node.range[1]))?.[0].length ?? 0);
 }
 

@@ -1,7 +1,7 @@
 import type { Code } from './codes.ts';
 import { asFailure, type ExitCode, exit, type Failure } from './failure.ts';
 
-/** What a diagnostic is about: one client, one set-up, one client's part of one set-up, or the whole run. */
+/** What a diagnostic is about: one client, one setup, one client's part of one setup, or the whole run. */
 export interface Subject {
   setup?: string;
   client?: string;
@@ -43,7 +43,7 @@ export function difference(code: Code, message: string, client?: string): Diagno
   return { ...note('warn', code, message, client), exitCode: exit.differs };
 }
 
-/** Anything thrown, as an error of `subject`. An interruption is thrown on, since it ends the whole run. */
+/** Converts a thrown value to an error about `subject`. An interruption is rethrown, since it ends the whole run. */
 export function toDiagnostic(thrown: unknown, subject: Subject = {}): Diagnostic {
   const failure = asFailure(thrown);
   if (failure.code === 'interrupted') throw failure;
@@ -88,7 +88,7 @@ export function failedIn(diagnostics: Diagnostic[]): HasFailed {
     failed.size > 0 && [key(setup), key(undefined, client), key(setup, client)].some((each) => failed.has(each));
 }
 
-/** The results of several pieces of one stage, as one. */
+/** Merges several partial results of one stage. */
 export function joined<Value>(parts: Staged<Value[]>[]): Staged<Value[]> {
   return { value: parts.flatMap(({ value }) => value), diagnostics: parts.flatMap(({ diagnostics }) => diagnostics) };
 }

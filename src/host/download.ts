@@ -4,7 +4,7 @@ import type { Host } from './host.ts';
 import { fetchFor, isPrivateChannel, networkCause } from './network.ts';
 import { MiB } from './read.ts';
 export interface Download {
-  /** Names it in messages. */
+  /** What to call the download in messages. */
   what: string;
   limit: number;
   seconds: number;

@@ -24,7 +24,7 @@ export function usageFailure(message: string, fix?: string, code: Code = 'usage'
 }
 
 export function interruption(): Failure {
-  return new Failure('interrupted', 'Interrupted. Every file is whole.', undefined, exit.interrupted);
+  return new Failure('interrupted', 'Interrupted. No file was left half-written.', undefined, exit.interrupted);
 }
 
 export function errorCode(error: unknown): string | undefined {
@@ -57,7 +57,7 @@ export function asFailure(error: unknown, subject?: string): Failure {
   return failure;
 }
 
-/** A task's result, or undefined if it fails: for a look at something whose faults are reported elsewhere. */
+/** Returns a task's result, or undefined if it throws. Use it where the error is reported elsewhere. */
 export function attempt<Result>(task: () => Result): Result | undefined {
   try {
     return task();

@@ -1,4 +1,4 @@
-import { type Host, pathsOf, variable } from './host.ts';
+import { type Host, selectPathModule, variable } from './host.ts';
 
 export interface Folders {
   /** Receipts, the journal and backups. */
@@ -16,7 +16,7 @@ const xdg = {
 } as const;
 
 export function folders(host: Pick<Host, 'env' | 'platform' | 'home'>): Folders {
-  const { join, isAbsolute } = pathsOf(host);
+  const { join, isAbsolute } = selectPathModule(host);
   const folder = (kind: keyof Folders): string => {
     const own = variable(host, `MCPRIG_${kind.toUpperCase()}_DIR`);
     if (own && isAbsolute(own)) return own;
@@ -29,7 +29,9 @@ export function folders(host: Pick<Host, 'env' | 'platform' | 'home'>): Folders 
   return { state: folder('state'), config: folder('config'), data: folder('data') };
 }
 
-/** The variables that lead a mcprig started by a client, without this shell's XDG settings, to the same folder. */
+/**
+ * The variables that mcprig needs to find the same folder when a client starts it without this shell's XDG settings.
+ */
 export function folderVariables(host: Host, kind: 'config' | 'data'): Record<string, string> {
   const here = folders(host)[kind];
   return here === folders({ ...host, env: {} })[kind] ? {} : { [`MCPRIG_${kind.toUpperCase()}_DIR`]: here };

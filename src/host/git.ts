@@ -4,7 +4,7 @@ import { type Host, tilde, within } from './host.ts';
 import { runProgram } from './process.ts';
 import { exists, isLink, readHead, realPath, tryStat } from './read.ts';
 
-/** The nearest folder at or above `start` that holds a `.git`. A dotfiles repository in the home folder is none. */
+/** The nearest folder at or above `start` that holds a `.git`. A dotfiles repository at home does not count. */
 export function gitRoot(host: Pick<Host, 'home'>, start: string): string | undefined {
   const home = realPath(host.home);
   for (let folder = realPath(start); ; folder = path.dirname(folder)) {
@@ -29,13 +29,13 @@ export function commonGitFolder(root: string): string | undefined {
   return realPath(path.resolve(own, readHead(path.join(own, 'commondir'), 4096).trim()));
 }
 
-/** The main checkout of a linked worktree; any other project is its own. */
+/** The main checkout of a linked worktree. For any other project, returns `root`. */
 export function mainCheckout(root: string): string {
   const common = commonGitFolder(root);
   return common && path.basename(common) === '.git' ? path.dirname(common) : root;
 }
 
-/** The folder that stands for all of a repository's worktrees. A linked one counts only if that repository names it too. */
+/** The folder that identifies a repository across worktrees. A worktree counts only if the repository links back. */
 export function findRepository(root: string): string {
   const pointer = /^gitdir: (.+)$/m.exec(readHead(path.join(root, '.git'), 4096))?.[1]?.trim();
   const own = pointer && path.resolve(root, pointer);
@@ -68,13 +68,16 @@ export async function refuseTrackedLink(host: Host, file: string, real: string):
     if (listed && !listed.has(name)) continue;
     throw new Failure(
       'outside-project',
-      `${tilde(host, link)} is a link in the repository that leads out of it, to ${tilde(host, real)}.`,
-      'It was not followed. If you trust it, make the link your own: git rm --cached FILE',
+      `${tilde(host, link)} is a link that points outside the repository, to ${tilde(host, real)}.`,
+      'It was not followed. If you trust the link, untrack it: git rm --cached FILE',
     );
   }
 }
 
-/** The same for a project without git that has a manifest, such as an unpacked archive. There any link may have come with it. */
+/**
+ * Like `refuseTrackedLink`, for a project with a manifest but no git, such as an unpacked archive. Any link there may
+ * have come with the archive.
+ */
 export function refuseUnpackedLink(host: Host, project: string, file: string, real: string): void {
   const isInside = (each: string): boolean => within(project, each) !== undefined;
   // A hidden folder of the home, such as ~/.config, holds the user's own client files.

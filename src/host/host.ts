@@ -35,7 +35,7 @@ function currentFolder(fallback: string): string {
   }
 }
 
-/** A variable's value. A blank one is unset, and Windows ignores the case of names. */
+/** Reads an environment variable. A blank value counts as unset, and Windows ignores the case of names. */
 export function variable(host: Pick<Host, 'env' | 'platform'>, name: string): string | undefined {
   const key =
     host.platform === 'win32' ? Object.keys(host.env).find((key) => key.toUpperCase() === name.toUpperCase()) : name;
@@ -47,7 +47,7 @@ export function isInCi(host: Host): boolean {
   return !['0', 'false', undefined].includes(variable(host, 'CI'));
 }
 
-export function pathsOf(host: Pick<Host, 'platform'>): typeof path.posix {
+export function selectPathModule(host: Pick<Host, 'platform'>): typeof path.posix {
   return host.platform === 'win32' ? path.win32 : path.posix;
 }
 

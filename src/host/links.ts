@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { isLink, namesIn } from './read.ts';
 
-// The links in a folder go through the planner as one JSON text: by name, where each leads.
+// The planner sees a folder's links as one JSON text that maps each link's name to its target.
 
 export function readLinks(folder: string): Buffer {
   const links = namesIn(folder).filter((name) => isLink(path.join(folder, name)));
@@ -11,7 +11,7 @@ export function readLinks(folder: string): Buffer {
   );
 }
 
-/** Makes and deletes links, so that the folder has those of `text`. */
+/** Creates and deletes links, so that the folder matches the JSON in `text`. */
 export function writeLinks(folder: string, before: string, text: string): void {
   const [old, wanted] = [before, text].map((each) => new Map(Object.entries<string>(JSON.parse(each)))) as [
     Map<string, string>,

@@ -29,7 +29,7 @@ export async function takeOwnLock(host: Host, folder: string = path.join(folders
   const machine = `@${encodeURIComponent(hostname())}`;
   const mine = `${process.pid}.${readStartTime(process.pid)}${machine}`;
   const ticket = path.join(folder, mine);
-  const isStale = staleness(OWN_STALE_MS);
+  const isStale = createStaleCheck(OWN_STALE_MS);
   const isLive = (name: string): boolean => {
     const [file, pid] = [path.join(folder, name), Number.parseInt(name, 10)];
     const isHere = name.endsWith(machine);
@@ -38,7 +38,7 @@ export async function takeOwnLock(host: Host, folder: string = path.join(folders
       return false;
     }
     if (!isHere || !isStale(file)) return true;
-    const fix = `Let it go on, or end it; then run the command again. If that is no mcprig, delete ${tilde(host, file)}.`;
+    const fix = `Resume or end it, then run the command again. If it is not mcprig, delete ${tilde(host, file)}.`;
     throw new Failure('locked', `Another mcprig run (process ${pid}) holds the lock, and seems to be suspended.`, fix);
   };
   const contended = (): boolean => namesIn(folder).some((name) => name !== mine && isLive(name));
@@ -53,7 +53,7 @@ export async function takeOwnLock(host: Host, folder: string = path.join(folders
   });
   if (!taken)
     throw new Failure('locked', 'Another mcprig run is still writing.', 'Let it finish, then run the command again.');
-  // While this hook stands, write-file-atomic need not install and remove the same signal handlers for every file.
+  // While this hook is registered, write-file-atomic need not add and remove its signal handlers for every file.
   const unhook = (require('signal-exit') as typeof import('signal-exit')).onExit(() => discard(ticket));
   return keepFresh(ticket, ticket, () => {
     discard(ticket);
@@ -68,7 +68,7 @@ export async function takeClientLock(host: Host, file: string, style: LockStyle)
   // Named as a staged write, so that recovery deletes one that a killed run left.
   const aside = `${stagingPath(file)}.lock`;
   const owner = style === 'owned' ? path.join(folder, `owner.${token}`) : folder;
-  const isStale = staleness(CLIENT_STALE_MS);
+  const isStale = createStaleCheck(CLIENT_STALE_MS);
   const taken = await poll(host, CLIENT_WAIT_MS, () => {
     try {
       // Renamed first, so that only one contender reclaims it.
@@ -136,7 +136,7 @@ function keepFresh(file: string, proof: string, remove: () => void): Lock {
  * Tells whether a lock's holder has stopped refreshing it. A live one stamps it with the present time, so a stamp far
  * in the future, after the clock was set back, is as stale as one far in the past.
  */
-function staleness(limit: number): (file: string) => boolean {
+function createStaleCheck(limit: number): (file: string) => boolean {
   const seen = new Map<string, { stamp: number; since: number }>();
   return (file) => {
     const stamp = tryStat(file)?.mtimeMs;
@@ -146,7 +146,7 @@ function staleness(limit: number): (file: string) => boolean {
   };
 }
 
-/** `started` tells the ticket's process from a later one with the same id. */
+/** `started` distinguishes the ticket's process from a later process with the same id. */
 function isRunning(pid: number, started: string): boolean {
   try {
     process.kill(pid, 0);
@@ -156,7 +156,7 @@ function isRunning(pid: number, started: string): boolean {
   return started === '' || [started, ''].includes(readStartTime(pid));
 }
 
-/** Empty where the system does not say. */
+/** A process's start time, or an empty string on systems without /proc. */
 function readStartTime(pid: number): string {
   return readHead(`/proc/${pid}/stat`, 1024).split(') ').at(-1)?.split(' ')[19] ?? '';
 }

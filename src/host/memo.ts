@@ -16,7 +16,7 @@ export function memoize<Owner extends object, Args extends unknown[], Result>(
   };
 }
 
-/** The same for a function of one string. */
+/** Remembers the results of a function that takes one string. */
 export function cached<Result>(compute: (key: string) => Result): (key: string) => Result {
   const cache = new Map<string, Result>();
   return (key) => {

@@ -28,14 +28,14 @@ export function isPrivateChannel(url: string): boolean {
 export function networkCause(error: unknown): string {
   const { cause, message } = error as Error;
   // The library's message would quote the value.
-  if (/invalid header value/.test(message)) return 'a header has several lines, and its value must be one';
+  if (/invalid header value/.test(message)) return 'a header value has several lines, but must be a single line';
   return cause instanceof Error ? networkCause(cause) : (/^[A-Z_]+$/.exec(errorCode(error) ?? '')?.[0] ?? message);
 }
 
 function proxiesFor(host: Host, route: string): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> {
   const setting = (name: string): string =>
     route === 'loopback' ? '' : (variable(host, name) ?? variable(host, name.toUpperCase()) ?? '');
-  // As curl does, take a proxy with no scheme for an HTTP one.
+  // As curl does, treat a proxy with no scheme as an HTTP proxy.
   const proxy = (name: string): string => setting(name).replace(/^(?!\w+:\/\/)(?=.)/, 'http://');
   return { httpProxy: proxy('http_proxy'), httpsProxy: proxy('https_proxy'), noProxy: setting('no_proxy') };
 }
@@ -64,7 +64,7 @@ async function trustedCertificates(host: Host): Promise<{ secureContext: SecureC
     ...namesIn(folder).map((name) => path.join(folder, name)),
   ];
   const named = files.flatMap((file) => attempt(() => readBytes(file, 16 * MiB)) ?? []);
-  // Node 20 cannot list the system's.
+  // Node 20 cannot list the system's certificates.
   const ca = [...new Set([...tls.rootCertificates, ...(tls.getCACertificates?.('system') ?? [])]), ...named];
   return { secureContext: tls.createSecureContext({ ca }) };
 }

@@ -13,7 +13,7 @@ export interface RunOptions {
   timeoutMs: number;
   env?: Env;
   input?: string;
-  /** Takes its standard output, which may then be any bytes. */
+  /** A file that receives the program's standard output, which may then be binary. */
   outputFile?: string;
   /** Gets what it prints on standard error, as that arrives. */
   onErrorText?: (text: string) => void;
@@ -63,7 +63,7 @@ export function endGroup(child: Pick<ChildProcess, 'pid' | 'exitCode'>, signal: 
   }
 }
 
-/** Under sudo with a user's home folder, becomes that user, so that nothing root-owned is left there. */
+/** Under sudo, switches to the owner of the home folder, so that no root-owned files are left there. */
 export function dropSudo(homeOwner: { uid: number; gid: number } | undefined): void {
   if (process.getuid?.() !== 0 || !homeOwner || homeOwner.uid === 0) return;
   process.setgroups?.([homeOwner.gid]);

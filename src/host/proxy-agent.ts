@@ -1,2 +1,2 @@
-// A module of its own, since the bundler gives a CommonJS package's names only to a static import.
+// A separate module, since the bundler exposes a CommonJS package's named exports only to a static import.
 export { EnvHttpProxyAgent } from 'undici';

@@ -31,7 +31,7 @@ export function readBytes(file: string, limit: number, shown: string = file): Bu
   }
 }
 
-/** What a path leads to, or undefined when it leads nowhere that we may look. */
+/** Stats a path, following links. Undefined if it does not exist or is not accessible. */
 export function tryStat(file: string): fs.Stats | undefined {
   try {
     return fs.statSync(file, { throwIfNoEntry: false });
@@ -44,7 +44,7 @@ export function exists(file: string): boolean {
   return fs.existsSync(file);
 }
 
-/** Whether anything stands at a path, even a broken link or something that cannot be read. */
+/** Whether anything exists at a path, even a broken link or something that cannot be read. */
 export function isOccupied(file: string): boolean {
   try {
     return fs.lstatSync(file, { throwIfNoEntry: false }) !== undefined;
@@ -75,7 +75,7 @@ export function realPath(file: string): string {
     return fs.realpathSync.native(file);
   } catch (error) {
     const parent = path.dirname(file);
-    if (errorCode(error) !== 'ENOENT' || parent === file) return file; // Reading it will name the cause.
+    if (errorCode(error) !== 'ENOENT' || parent === file) return file; // A later read reports the error.
     const folder = realPath(parent);
     const joined = path.join(folder, path.basename(file));
     const dangling = fs.lstatSync(joined, { throwIfNoEntry: false })?.isSymbolicLink();
@@ -106,12 +106,12 @@ export function readLastLines(file: string, length: number): string[] {
     .slice(start > 0 ? 1 : 0);
 }
 
-/** Windows has no such bit. */
+/** Whether the owner's execute bit is set. Always false on Windows, which has no such bit. */
 export function isExecutable({ platform }: { platform: NodeJS.Platform }, file: string): boolean {
   return platform !== 'win32' && ((tryStat(file)?.mode ?? 0) & 0o100) !== 0;
 }
 
-/** Survives a rename within one file system. Undefined where the system keeps no creation time. */
+/** An id for a folder that survives a rename within one file system. Undefined if there is no creation time. */
 export function folderId(folder: string): string | undefined {
   const stats = tryStat(folder);
   return stats?.isDirectory() && stats.birthtimeMs > 0 ? `${stats.ino}-${stats.birthtimeMs}` : undefined;

@@ -3,8 +3,8 @@ import fs from 'node:fs';
 let batch: { files: Set<string>; outcomes: Promise<Map<string, unknown>> } | undefined;
 
 /**
- * Flushes a file or a folder to the disk. Those asked for in one turn of the event loop are flushed together, each once,
- * and their callers go on together: a file that is created during a flush has to wait for the file system's journal.
+ * Flushes a file or folder to disk. Requests from one turn of the event loop are flushed once each and resolve
+ * together, because a file created during a flush would have to wait for the file system's journal.
  */
 export async function syncToDisk(file: string): Promise<void> {
   const files = new Set<string>();

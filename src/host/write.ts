@@ -23,17 +23,17 @@ export async function writeAtomically(file: string, bytes: Buffer, options: Writ
   const readable = (kept ?? 0o644) & 0o666;
   const mode = options.executable === undefined ? kept : readable | (options.executable ? (readable & 0o444) >> 2 : 0);
   const chown = old && process.getuid ? { uid: old.uid, gid: old.gid } : undefined;
-  // The slow part goes to a staged file, so that the comparison stands right before the rename.
+  // Write to a staging file first, so that the `expect` comparison can happen right before the rename.
   const staged = stagingPath(file);
   try {
-    // Only the sync is worth a trip to another thread, where the syncs of several files overlap.
+    // The write is synchronous. Only the fsync runs on another thread, where the syncs of several files overlap.
     const mayHaveAcl = old !== undefined && process.platform === 'linux' && (old.mode & 0o044) === 0o040;
-    whileBusy(() => writeFileAtomic.sync(staged, bytes, { mode: mayHaveAcl ? 0o600 : mode, chown, fsync: false }));
+    retryWhileBusy(() => writeFileAtomic.sync(staged, bytes, { mode: mayHaveAcl ? 0o600 : mode, chown, fsync: false }));
     if (mayHaveAcl) await copyAccess(file, staged, mode as number);
     await syncToDisk(staged);
-    // A nearly full disk takes part of a write and reports no error.
+    // A nearly full disk can accept part of a write without reporting an error.
     if (fs.statSync(staged).size !== bytes.length) throw Object.assign(new Error('short write'), { code: 'ENOSPC' });
-    const isWritten = whileBusy(() => {
+    const isWritten = retryWhileBusy(() => {
       if (options.expect && !holds(file, options.expect.bytes)) return false;
       options.guard?.();
       fs.renameSync(staged, file);
@@ -65,7 +65,7 @@ async function copyAccess(from: string, to: string, mode: number): Promise<void>
 const BUSY_WAITS_MS = [10, 20, 40, 80, 150, 300, 600, 800];
 
 /** Tries a change again for two seconds: on Windows' drives, a virus scanner or any reader blocks it for a moment. */
-export function whileBusy<Result>(change: () => Result): Result {
+export function retryWhileBusy<Result>(change: () => Result): Result {
   const busy = ['EPERM', 'EBUSY', ...(process.platform === 'win32' ? ['EACCES'] : [])];
   for (const wait of BUSY_WAITS_MS) {
     try {
@@ -98,7 +98,7 @@ export function ignoreInGit(folder: string): void {
   }
 }
 
-/** Takes that file away again once the folder holds nothing else. */
+/** Deletes the .gitignore written by `ignoreInGit` once the folder holds nothing else. */
 export function dropUnusedIgnore(folder: string): void {
   const [only, another] = namesIn(folder);
   if (only === '.gitignore' && !another) discard(path.join(folder, only));
@@ -106,7 +106,7 @@ export function dropUnusedIgnore(folder: string): void {
 
 /** Deletes a file unless its bytes changed meanwhile. */
 export function removeIfUnchanged(file: string, bytes: Buffer | undefined): boolean {
-  return whileBusy(() => {
+  return retryWhileBusy(() => {
     if (!holds(file, bytes)) return false;
     fs.rmSync(file, { force: true });
     return true;
@@ -132,7 +132,7 @@ export function removeEmptyFolders(folders: string[]): void {
   try {
     for (const folder of folders) if (exists(folder)) fs.rmdirSync(folder);
   } catch {
-    // Something else lives there now, so it stays, and so do the folders above.
+    // The folder is no longer empty, so it stays, and so do the folders above it.
   }
 }
 
@@ -146,7 +146,7 @@ export function removeLeftovers(file: string): void {
   }
 }
 
-/** Deletes a file whose survival does no harm: the next run tries again. */
+/** Deletes a file and ignores errors: a leftover does no harm, and the next run tries again. */
 export function discard(file: string): void {
   try {
     fs.rmSync(file, { recursive: true });

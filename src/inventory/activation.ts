@@ -8,12 +8,12 @@ import type { Host } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { loadState } from '../store/load.ts';
-import { receiptsOf, setupsById } from '../store/setups.ts';
-import { type KindName, keyOf, sameOwner } from '../store/state.ts';
+import { listSetupReceipts, setupsById } from '../store/setups.ts';
+import { type KindName, makeReceiptKey, sameOwner } from '../store/state.ts';
 import { containerIn, entryName, entryPath, findMainCheckout, lookIn, pathsIn, serverFile } from './config-files.ts';
 import { type Context, receiptsByKey } from './context.ts';
 
-// An entry can be right and still do nothing: its folder is not trusted, or another scope's entry wins.
+// A valid entry can still be inactive: its folder is not trusted, or an entry at another scope overrides it.
 
 export interface Registered {
   name: string;
@@ -21,7 +21,7 @@ export interface Registered {
   project?: string;
 }
 
-/** The approval that the user still owes the client. mcprig never grants it. */
+/** The approval that the user must still give in the client, if any. mcprig never grants it. */
 export async function pendingApproval(
   context: Context,
   client: Client,
@@ -31,7 +31,7 @@ export async function pendingApproval(
   return client.trust?.(pathsIn(context, entry.project), lookIn(context), entry);
 }
 
-/** What else in the client's own settings keeps it from using the entry in this file. */
+/** Finds any other client setting that stops the client from using the entry in this file. */
 export async function obstacleTo(
   context: Context,
   client: Client,
@@ -46,7 +46,7 @@ export async function obstacleTo(
   return found && { ...found, subject: {} };
 }
 
-/** What becomes of an entry beside the one that `shadowedBy` found. */
+/** Describes how the entry that `shadowedBy` found affects this one: it is merged with it, or overrides it. */
 export function shadowing(client: Client, name: string, other: Scope): string {
   return client.mergesScopes
     ? `In this project ${client.name} merges it with the ${other}-scope entry "${name}", and joins their arguments.`
@@ -57,19 +57,19 @@ export function shadowing(client: Client, name: string, other: Scope): string {
 export async function shadowedBy(context: Context, client: Client, entry: Registered): Promise<Scope | undefined> {
   const project = entry.scope === 'user' ? context.project : entry.project;
   for (const { scope, place, container, document } of project
-    ? await strongerFiles(context, client, entry.scope, project)
+    ? await findOverridingFiles(context, client, entry.scope, project)
     : []) {
     const path = entryPath(client, container, entryName(client, entry.name));
     if (attempt(() => read(document, path)) === undefined) continue;
     // Local scope may live in the project's file.
-    const owner = receiptsByKey(context).get(keyOf(context, { place, path }))?.owners[0];
+    const owner = receiptsByKey(context).get(makeReceiptKey(context, { place, path }))?.owners[0];
     return (scope === 'project' && setupsById(context.state).get(owner?.setup ?? '')?.scope) || scope;
   }
   return undefined;
 }
 
 /** The files that a client prefers to the one for this scope, or merges with it. */
-const strongerFiles = memoize(
+const findOverridingFiles = memoize(
   async (context: Context, client: Client, weaker: Scope, project: string) => {
     const order = client.precedence ?? ['local', 'project', 'user'];
     const files = (client.mergesScopes ? order : order.slice(0, order.indexOf(weaker))).map(async (scope) => {
@@ -84,14 +84,14 @@ const strongerFiles = memoize(
   (client, scope, project) => `${client.id} ${scope} ${project}`,
 );
 
-/** A client that also runs another's hooks may be left with two or none by a run that was limited or failed in part. */
+/** Some clients also run another client's hooks. A partial run can leave such a client with a hook twice, or none. */
 export function hookGaps(host: Host, setupIds: string[]): Diagnostic[] {
   if (setupIds.length === 0) return [];
   const state = loadState(host);
   return setupIds.flatMap((id) => {
     const { scope = 'user', manifest } = setupsById(state).get(id) ?? {};
     const has = (kind: KindName, client: string): boolean =>
-      receiptsOf(state, id).some(
+      listSetupReceipts(state, id).some(
         (receipt) => receipt.kind === kind && receipt.owners.some((owner) => sameOwner(owner, { setup: id, client })),
       );
     return clients.flatMap((client) => {
@@ -102,7 +102,7 @@ export function hookGaps(host: Host, setupIds: string[]): Diagnostic[] {
       );
       const own = has('hook', client.id);
       if (!isPlain || own !== has('hook', other.client) || (!own && !has('server', client.id))) return [];
-      const message = `It runs ${clientById(other.client).name}'s hooks too, so it now has this set-up's ${own ? 'twice' : 'in neither place'}.`;
+      const message = `It runs ${clientById(other.client).name}'s hooks too, so this manifest's hooks now ${own ? 'run twice' : 'do not run at all'}.`;
       return [note('warn', 'hook-gap', `${message} To fix that, run: mcprig setup`, client.id)];
     });
   });

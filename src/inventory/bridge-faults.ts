@@ -2,7 +2,7 @@ import path from 'node:path';
 import { networkPath } from '../bridge/network.ts';
 import { referencesIn } from '../clients/references.ts';
 import type { ServerSpec } from '../clients/spec.ts';
-import { textsOf } from '../clients/spec.ts';
+import { listLaunchTexts } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { type Diagnostic, toDiagnostic } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
@@ -34,7 +34,7 @@ export function bridgeFaults(
   const faults = dead ? [dead] : [];
 
   const stored = Object.keys(readStoredSecrets(context, entry).values);
-  const lacking = textsOf(remote)
+  const lacking = listLaunchTexts(remote)
     .flatMap(referencesIn)
     .filter((each) => !stored.includes(each.name) && !variable(host, each.name));
   const files = secrets.map((id) => attempt(() => secretPath(host, id, project, env)) ?? id);

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { ByScope, Client, Look } from '../clients/client.ts';
-import { type Dialect, malformation } from '../clients/dialect.ts';
+import { type Dialect, findEntryError } from '../clients/dialect.ts';
 import { type PathContext, pathContext } from '../clients/paths.ts';
 import type { Document, Tree } from '../formats/document.ts';
 import { type Path, read } from '../formats/path.ts';
@@ -24,7 +24,7 @@ export interface ServerFile {
   dialect: Dialect;
   /** The keys above the client's container. */
   prefix: string[];
-  /** It is not where the client's own CLI would write. */
+  /** True if the client's own CLI would write somewhere else. */
   isAlternative?: true;
 }
 
@@ -35,10 +35,10 @@ interface Target {
 }
 
 export const pathsIn: (context: Context, project?: string) => PathContext = memoize(
-  (context: Context, project?: string) => pathContext(context.host, diskOf(context), project),
+  (context: Context, project?: string) => pathContext(context.host, openContextDisk(context), project),
 );
 
-const diskOf = memoize((context: Context) => openDisk(context.exists));
+const openContextDisk = memoize((context: Context) => openDisk(context.exists));
 
 export function lookIn(context: Context): Look {
   return (file, format, keys) =>
@@ -72,7 +72,7 @@ export function clientProgram(host: Host, name: string): string | undefined {
   return findProgram(host, name, own);
 }
 
-/** The entry for a scope. At local scope, a client with no file of its own for that uses the project's. */
+/** Looks up the value for a scope. Local scope falls back to project scope if the client has no local value. */
 export function forScope<Result>(
   byScope: ByScope<Result> | undefined,
   scope: Scope,
@@ -103,12 +103,12 @@ export function serverFile(context: Context, client: Client, target: Target): Se
   };
 }
 
-/** The same file, for a local-scope copy in it. A client that keeps those in its user file needs no mark. */
+/** Marks a file as holding a local-scope copy. Not needed if the client keeps local servers in its user file. */
 export function forLocalCopy(at: ServerFile): ServerFile {
   return at.prefix.length > 0 ? at : { ...at, place: { ...at.place, shared: undefined, local: true } };
 }
 
-/** Every place that gets a set-up's entries: `serverFile`, then other profiles' files and other spellings of the project. */
+/** Every place a setup's entries go: `serverFile`, other profiles' files, and other forms of the project's path. */
 export function serverFiles(context: Context, client: Client, target: Target): ServerFile[] {
   const main = serverFile(context, client, target);
   if (!main || target.configFile) return main ? [main] : [];
@@ -170,7 +170,7 @@ const malformedEntries = memoize(
   (document: Document, client: Client) => {
     const container = client.rejects?.includes('malformedEntry') ? containerIn(document, client, []) : undefined;
     return Object.entries((container && document.get(container)) ?? {}).flatMap(([name, entry]) => {
-      const fault = malformation(client.dialect, entry);
+      const fault = findEntryError(client.dialect, entry);
       return fault ? [{ ...fault, name, keys: [...(container ?? []), name] }] : [];
     });
   },
@@ -187,7 +187,7 @@ export function rejection(
   const { file } = place;
   for (const { name, keys, reason, fix } of malformedEntries(document, client)) {
     const entry = edited.get(keys);
-    if (entry === undefined || !malformation(client.dialect, entry)) continue;
+    if (entry === undefined || !findEntryError(client.dialect, entry)) continue;
     return new Failure(
       'rejected-file',
       `${tilde(host, file)}, ${describePosition(document.text, document.offsetOf(keys) ?? 0)}: in "${name}", ${reason}, so ${client.name} refuses the whole file.`,
@@ -207,7 +207,7 @@ export function rejection(
   return undefined;
 }
 
-/** Undefined for a client whose file lies among others', as in the home folder or a project's root. */
+/** The client's own config folder. Undefined if its file is in a shared folder, such as home or the project root. */
 export function ownFolder(client: Client, scope: Scope, at: PathContext): string | undefined {
   const file = forScope(client.files, scope, at);
   const folder = forScope(client.folder, scope, at) ?? (file && path.dirname(file));

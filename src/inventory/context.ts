@@ -6,7 +6,7 @@ import { exists, realPath } from '../host/read.ts';
 import type { Via } from '../launch/remote.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { loadState } from '../store/load.ts';
-import { type ConfigFile, keyOf, type Receipt, type State } from '../store/state.ts';
+import { type ConfigFile, makeReceiptKey, type Receipt, type State } from '../store/state.ts';
 import { readSnapshot, type Snapshot } from './files.ts';
 import type { Permission } from './permissions.ts';
 
@@ -16,18 +16,18 @@ export interface Options {
   skipClients: string[];
   scope?: Scope;
   configFile?: string;
-  /** Answers to plain inputs, and names that are no secrets. */
+  /** Answers to plain inputs, and names that are not secrets. */
   inputs?: Record<string, string>;
   plain?: string[];
-  /** The variables of this shell that the user gives as secrets, whoever names them. */
+  /** Shell variables that the user passed with `--secret`. Any source may read them. */
   secrets?: string[];
   via?: Via;
-  /** Consent, given beforehand. */
+  /** The user has agreed in advance, as with `--yes`. */
   yes: boolean;
   permissions: Permission[];
   probe: boolean;
   hostCli: boolean;
-  /** False keeps every runner's line. True also replaces one that is set up already. */
+  /** False always keeps `npx` and `uvx` commands. True also converts existing entries to installed packages. */
   install?: boolean;
   /** A probe's time limit. */
   seconds?: number;
@@ -38,7 +38,7 @@ export interface Context {
   readonly host: Host;
   readonly options: Readonly<Options>;
   readonly state: State;
-  /** The project that the user stands in, if any. */
+  /** The project that contains the current folder, if any. */
   readonly project: string | undefined;
   readonly exists: (file: string) => boolean;
   readonly real: (file: string) => string;
@@ -73,15 +73,15 @@ export function createContext(host: Host, options: Options, state: State = loadS
 }
 
 export const receiptsByKey: (context: Context) => Map<string, Receipt> = memoize(
-  (context: Context) => new Map(context.state.receipts.map((receipt) => [keyOf(context, receipt), receipt])),
+  (context: Context) => new Map(context.state.receipts.map((receipt) => [makeReceiptKey(context, receipt), receipt])),
 );
 
-/** This machine's receipts, with those from elsewhere in their place. */
+/** This machine's receipts, merged with inherited ones. An inherited receipt wins, but the owners are combined. */
 export function withInherited(context: Context, inherited: Receipt[]): Map<string, Receipt> {
   const stored = receiptsByKey(context);
   if (inherited.length === 0) return stored;
   const merged = inherited.map((receipt): [string, Receipt] => {
-    const key = keyOf(context, receipt);
+    const key = makeReceiptKey(context, receipt);
     const own = stored.get(key);
     const owners = uniqueBy([...(own?.owners ?? []), ...receipt.owners], ({ setup, client }) => `${setup} ${client}`);
     return [key, { ...own, off: undefined, ...receipt, owners }];

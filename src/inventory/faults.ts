@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { malformation } from '../clients/dialect.ts';
+import { findEntryError } from '../clients/dialect.ts';
 import { showText } from '../clients/references.ts';
 import type { StdioLaunch } from '../clients/spec.ts';
 import { programName, quotePosix } from '../formats/shell.ts';
@@ -18,7 +18,7 @@ import type { Step } from '../store/step.ts';
 import { obstacleTo, pendingApproval, shadowedBy, shadowing } from './activation.ts';
 import { bridgeFaults } from './bridge-faults.ts';
 import type { Context } from './context.ts';
-import { findInstallFault, installOf } from './installs.ts';
+import { findInstallFault, findProcessInstall } from './installs.ts';
 import { fault, launcherFault } from './launcher-faults.ts';
 import { findPolicyFaultHere, isSpelledByPolicy } from './policy.ts';
 import type { Entry } from './scan.ts';
@@ -26,15 +26,15 @@ import { isRepositoryEntry } from './scan.ts';
 import { mayRead, secretFaults } from './secret-faults.ts';
 import { spellingFaults } from './spelling-faults.ts';
 
-/** What is known of an entry from outside its file. */
+/** What the manifest and the planner expect of an entry. */
 export interface Expected {
   /** Its server in a manifest, if one has it. */
   declared?: Server;
-  /** The planner's step for it, if a set-up owns it. */
+  /** The planner's step for it, if a setup owns it. */
   step?: Step;
 }
 
-/** All that can be told of an entry without starting it. */
+/** Finds every problem with an entry that can be detected without starting its server. */
 export async function findFaults(context: Context, entry: Entry, { declared, step }: Expected): Promise<Diagnostic[]> {
   const { host } = context;
   const file = (): string => tilde(host, entry.at.place.file);
@@ -59,7 +59,7 @@ export async function findFaults(context: Context, entry: Entry, { declared, ste
   const isBadUrl = launch.transport !== 'stdio' && expanded.unset.length === 0 && !/^https?:\/\/\S+$/.test(launch.url);
   const malformed = isBadUrl
     ? 'its URL does not start with http:// or https://'
-    : malformation(entry.at.dialect, entry.value)?.reason;
+    : findEntryError(entry.at.dialect, entry.value)?.reason;
   if (malformed)
     faults.push(fault(isBadUrl ? 'error' : 'warn', 'malformed', `${malformed}.`, `Correct it in ${file()}.`));
   if (entry.spec?.launch.transport !== 'stdio' && !entry.at.dialect.http) {
@@ -104,8 +104,8 @@ export async function findFaults(context: Context, entry: Entry, { declared, ste
   return entry.spec?.disabled ? faults.filter(({ code }) => code === 'plain-secret' && !entry.parked) : faults;
 }
 
-/** Whether a team's entry has paths that hold only while its client is started at the project's root. */
-export function startsWhereClientDoes({ scope, spec, at }: Entry): boolean {
+/** Whether a project-scope entry has relative paths that work only if the client starts in the project's root. */
+export function dependsOnClientCwd({ scope, spec, at }: Entry): boolean {
   const process = scope === 'project' && spec?.launch.transport === 'stdio' ? decodeLaunch(spec.launch) : undefined;
   const isAnchored = process?.inProject || at.dialect.expansion.editorVariables || path.isAbsolute(process?.cwd ?? '');
   return process !== undefined && !isAnchored && needsProjectRoot(process);
@@ -120,8 +120,8 @@ function startFaults(context: Context, entry: Entry, { launch, envFile }: Expand
   // As in `env KEY=VALUE npx ...`.
   const afterEnv =
     programName(command) === 'env' ? process.argv.slice(1).find((word) => !/^(?!PATH=)\w+=/.test(word)) : undefined;
-  const install = installOf(process);
-  // The check of an install may start its Node, which a repository's entry must not choose.
+  const install = findProcessInstall(process);
+  // Checking an install may run the Node binary in the entry, so entries from a repository are not checked.
   const isChecked = install !== undefined && !isRepositoryEntry(entry) && entry.scope !== 'project';
   const programs = [
     ...self.slice(0, 1),
@@ -138,7 +138,7 @@ function startFaults(context: Context, entry: Entry, { launch, envFile }: Expand
   const isInterpreter = /^(?:node|bun|tsx|python[\d.]*)$/.test(programName(command));
   const [cached] = cachedArguments(process.argv.slice(1));
   if (cached && exists(cached)) {
-    const message = `its script ${tilde(host, cached)} lies in a cache that may be emptied at any time.`;
+    const message = `its script ${tilde(host, cached)} is in a cache that may be emptied at any time.`;
     faults.push(
       fault('warn', 'temporary-path', message, 'Install the server, or start it through its package runner.'),
     );
@@ -162,8 +162,8 @@ function startFaults(context: Context, entry: Entry, { launch, envFile }: Expand
     faults.push(gone('missing-script', 'script', path.resolve(folder, script), fix));
   }
 
-  if (context.real(host.cwd) !== entry.project && entry.project === context.project && startsWhereClientDoes(entry)) {
-    const message = `it has paths from the project's root, and ${entry.client.name} starts it in this subfolder.`;
+  if (context.real(host.cwd) !== entry.project && entry.project === context.project && dependsOnClientCwd(entry)) {
+    const message = `its paths are relative to the project's root, but ${entry.client.name} starts it in this subfolder.`;
     faults.push(
       fault('error', 'relative-path', message, 'To make it start from any subfolder, run: mcprig doctor --fix'),
     );

@@ -35,7 +35,7 @@ export function fileFault(host: Host, { client, file, snapshot, failure }: Scann
   return undefined;
 }
 
-/** A hook whose program is gone can block every tool call, whoever installed it. Each fault comes with what it is about. */
+/** Checks all hooks, since any with a missing program can block every tool call. Returns [label, fault] pairs. */
 export async function hookFaults(context: Context, client: Client): Promise<[string, Diagnostic][]> {
   const { host } = context;
   const faults: [string, Diagnostic][] = [];
@@ -57,7 +57,7 @@ export async function hookFaults(context: Context, client: Client): Promise<[str
   return faults;
 }
 
-/** The shell's own words, which are no programs. */
+/** Shell builtins and keywords, which are not looked up on PATH. */
 const builtIn =
   /^(?:alias|builtin|case|cd|command|declare|echo|eval|exec|exit|export|false|for|function|hash|if|kill|let|local|printf|pushd|pwd|read|return|set|shift|source|test|time|trap|true|type|ulimit|umask|unset|until|wait|while)$/;
 
@@ -126,7 +126,7 @@ export async function unreadServers(context: Context, client: Client): Promise<[
     const message = `${client.name} never reads "mcpServers" in ${tilde(context.host, file)}, so it does not start ${Object.keys(servers).join(', ')} from there.`;
     return [
       `${client.name} settings`,
-      fault('warn', 'unread-file', message, 'To move them to where it does, run: mcprig doctor --fix'),
+      fault('warn', 'unread-file', message, 'To move them to a file that it reads, run: mcprig doctor --fix'),
     ];
   });
 }
@@ -137,7 +137,7 @@ interface ScopedFile {
   project?: string;
 }
 
-/** Those of these files that exist, for the user and in each known project. */
+/** The files in `byScope` that exist, at user scope and in each known project. */
 function existingFiles(context: Context, byScope: ByScope<string | string[]> | undefined): ScopedFile[] {
   const files = (['user', 'project', 'local'] as const).flatMap((scope) =>
     (scope === 'user' ? [undefined] : knownProjects(context)).flatMap((project) =>

@@ -32,7 +32,7 @@ export function sizeLimit(format: Format): number {
   return format === 'toml' || format === 'yaml' ? 2 * MiB : 256 * MiB;
 }
 
-/** Reads and parses a file. `known` is returned if its bytes are still there. */
+/** Reads and parses a file. Returns `known` if the file's contents have not changed. */
 export async function readSnapshot(
   host: Host,
   place: ConfigFile,
@@ -79,7 +79,10 @@ export async function readSnapshot(
   }
 }
 
-/** A tree's file may take the place of a folder that the same run removes, or the reverse. */
+/**
+ * Reads a file's bytes. A copied file counts as missing if a folder is at its path, or a file at its parent's,
+ * since the same run may remove what is in the way.
+ */
 export function readPlace(host: Host, { file, format }: ConfigFile, real: string): Buffer | undefined {
   if (format === 'links') return readLinks(real);
   const isInTheWay =

@@ -13,7 +13,7 @@ import { memoize } from '../host/memo.ts';
 import { splitFlags } from '../launch/arguments.ts';
 import { secretsReader } from '../launch/as-client.ts';
 import { filledRemote } from '../launch/bridge-arguments.ts';
-import { argvOf, decodeLaunch } from '../launch/encode.ts';
+import { decodeLaunch, toArgv } from '../launch/encode.ts';
 import { readDelivery, readSecretIds } from '../launch/remote.ts';
 import { resolveLauncher } from '../launch/resolve.ts';
 import { systemFolders } from '../launch/search.ts';
@@ -23,19 +23,19 @@ import type { Context } from './context.ts';
 import type { Entry } from './scan.ts';
 import { mayLoad } from './secret-faults.ts';
 
-/** What an entry does, whatever its client's spelling and wrapper, by the name of each part. It holds secrets, so it is never stored. */
+/** What an entry does, part by part, regardless of client format and wrapper. It holds secrets, so is never stored. */
 type Fingerprint = Record<string, string>;
 
-export interface Meaning {
+export interface FingerprintGroup {
   entries: Entry[];
   fingerprint: Fingerprint;
 }
 
-/** The entries of one name, sorted into those that do the same. Timeouts and login settings make no difference. */
-export function byMeaning(context: Context, entries: Entry[]): Meaning[] {
+/** Groups entries of the same name by what they do. Timeouts and login settings are ignored. */
+export function groupByFingerprint(context: Context, entries: Entry[]): FingerprintGroup[] {
   // A variable that this shell lacks is taken to have the value that a copy has stored for it.
   const assumed: Env = Object.assign({}, ...entries.map((entry) => readStoredSecrets(context, entry).values));
-  // Some clients find the transport out by themselves, so theirs is taken to be what the others say.
+  // Some clients detect the transport themselves, so their entries are assumed to match the other clients'.
   const saysSse = entries.some(isMarkedSse);
   const all = entries.map((entry) => {
     const isSse = readDelivery(entry.spec) && (namesTransport(entry) ? isMarkedSse(entry) : saysSse);
@@ -52,21 +52,21 @@ export function byMeaning(context: Context, entries: Entry[]): Meaning[] {
   );
 }
 
-/** The names of the parts in which they differ. */
-export function differingParts(meanings: Meaning[]): string[] {
+/** The names of the fingerprint parts that differ between these groups. */
+export function differingParts(meanings: FingerprintGroup[]): string[] {
   const parts = unique(meanings.flatMap(({ fingerprint }) => Object.keys(fingerprint)));
   return parts.filter((part) => unique(meanings.map(({ fingerprint }) => fingerprint[part])).length > 1);
 }
 
 /** "db is not the same in Cursor as in Codex: it differs in the arguments." */
-export function conflictText(name: string, meanings: Meaning[]): string {
+export function conflictText(name: string, meanings: FingerprintGroup[]): string {
   const sides = meanings.map(({ entries }) =>
     new Intl.ListFormat('en-GB').format(unique(entries.map(({ client }) => client.name))),
   );
   return `${name} is not the same in ${sides.join(' as in ')}: it differs in ${differingParts(meanings).join(', ')}.`;
 }
 
-/** All of an entry's secret files as one. A secret that a command prints has that command for its value. */
+/** Merges an entry's secret files. For a secret that comes from a command, the command line is used as the value. */
 export function readStoredSecrets(
   { host }: Context,
   entry: Entry,
@@ -84,7 +84,7 @@ export function readStoredSecrets(
   };
 }
 
-/** Whether an entry's PATH is the one that mcprig once wrote for an interpreter, and so says nothing of the server. */
+/** Whether an entry's PATH was written by mcprig to find an interpreter, rather than set for the server. */
 export function isOwnPath({ host }: Context, { setup, name, receipt }: Entry, value: string): boolean {
   if (serverIn(setup?.manifest, name)?.env?.PATH !== undefined) return false;
   return (
@@ -93,7 +93,7 @@ export function isOwnPath({ host }: Context, { setup, name, receipt }: Entry, va
   );
 }
 
-/** The transport counts only where the URL does not tell it. */
+/** Whether an entry explicitly asks for SSE although its URL does not imply it. */
 function isMarkedSse(entry: Entry): boolean {
   const remote = readDelivery(entry.spec)?.remote;
   return remote?.transport === 'sse' && guessTransport(remote.url) !== 'sse' && namesTransport(entry);
@@ -174,14 +174,14 @@ function takeFingerprint(context: Context, entry: Entry, assumed: Env): Fingerpr
   };
 }
 
-/** A bare name is the program that it leads to. Any Node or package runner starts the same package. */
+/** Resolves a program to its path. Node and package runners are compared by name, since any copy does the same. */
 const resolveProgram = memoize((context: Context, program: string, project?: string): string[] => {
   const name = programName(program);
   if (name === 'mcprig') return [name];
   const launcher = attempt(() =>
     resolveLauncher(context.host, [program], { folder: project ?? context.host.home, project }),
   );
-  const [command = '', ...args] = launcher ? argvOf(launcher) : [program];
+  const [command = '', ...args] = launcher ? toArgv(launcher) : [program];
   const isRunner = /^(?:npx|node|pnpm|bunx?|deno|uvx?|pipx|docker|podman)$/.test(programName(command));
   return [isRunner ? programName(command) : command, ...args];
 });

@@ -7,13 +7,13 @@ import { isMap, type Json, type JsonMap, valueAt } from '../formats/value.ts';
 export interface Handler {
   value: JsonMap;
   command: string;
-  /** Its group, or itself in a client with no groups. */
+  /** The hook group that contains the handler, or the handler itself if the client has no groups. */
   holder: JsonMap;
 }
 
 export const commandKeys: string[] = ['command', 'bash', 'powershell'];
 
-/** A handler's command line. A program with `args` is given as the line that does the same. */
+/** A handler's command line. A program with `args` is joined into the equivalent shell line. */
 export function handlerCommand(handler: Json | undefined): string | undefined {
   const command = commandKeys.map((key) => valueAt(handler, [key])).find((value) => typeof value === 'string');
   const args = valueAt(handler, ['args']);

@@ -7,7 +7,7 @@ import type { Host } from '../host/host.ts';
 import { tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { exists, readHead } from '../host/read.ts';
-import { argvOf, decodeLaunch, withInterpreter } from '../launch/encode.ts';
+import { decodeLaunch, toArgv, withInterpreter } from '../launch/encode.ts';
 import type { Installed, PinnedLine } from '../launch/installed.ts';
 import { installFolder, installsRoot, readPinnedLine, runnerLine, startFile } from '../launch/installed.ts';
 import { findPackageTool } from '../launch/package-tools.ts';
@@ -27,31 +27,31 @@ export interface Install extends Installed {
   folder: string;
 }
 
-/** The file in which an install with a native module has the module version of the Node that built it. */
+/** In an install with a native module, this file records the module version of the Node that built it. */
 export const ABI_FILE = 'node-abi';
 
-/** With one of these, a runner would fetch other packages or use another interpreter than the user's shell does. */
+/** These variables can make a runner use different packages or a different interpreter than the user's shell does. */
 const runnerVariables = /^(?:PATH$|npm_|UV_|NODE_AUTH_TOKEN$)/i;
 
-export function installOf({ installed, argv }: ProcessSpec): Install | undefined {
+export function findProcessInstall({ installed, argv }: ProcessSpec): Install | undefined {
   const line = installed && readPinnedLine(argv);
   return installed && line && { ...installed, line, folder: installFolder(installed.root, line) };
 }
 
 export function installIn(spec: ServerSpec | undefined): Install | undefined {
-  return spec?.launch.transport === 'stdio' ? installOf(decodeLaunch(spec.launch)) : undefined;
+  return spec?.launch.transport === 'stdio' ? findProcessInstall(decodeLaunch(spec.launch)) : undefined;
 }
 
 export function installLabel({ line }: Install): string {
   return `${line.name} ${line.version}`;
 }
 
-/** An install is proved by the probe, so a run that starts nothing installs nothing. */
+/** The probe verifies a new install, so a run that does not probe does not install. */
 export function mayInstall({ options }: Context): boolean {
   return options.install !== false && options.probe && options.mode !== 'check';
 }
 
-/** The same process, started from an install. Undefined where that might not do what its runner does. */
+/** The same process, started from an install. Undefined if that might behave differently from the runner. */
 export function withInstall(
   context: Context,
   process: ProcessSpec,
@@ -74,7 +74,7 @@ export function withInstall(
   };
 }
 
-/** Undefined unless the npm or uv that mcprig would call belongs to this very runner. */
+/** Finds the tools for an install. Undefined unless the npm or uv that mcprig would call is in the runner's folder. */
 const findTools = memoize(
   ({ host }: Context, type: Package['type'], program: string): { node?: Launcher } | undefined => {
     const find = (...candidates: string[]): Launcher | undefined =>
@@ -92,12 +92,12 @@ export function withRunner({ host }: Context, { installed, ...process }: Process
   if (!installed) return process;
   const [program = '', ...args] = process.argv;
   const launcher = resolveLauncher(host, [program], { folder: host.home });
-  return withInterpreter({ ...process, path: undefined, argv: [...argvOf(launcher), ...args] }, launcher);
+  return withInterpreter({ ...process, path: undefined, argv: [...toArgv(launcher), ...args] }, launcher);
 }
 
-/** The process through its runner, if an install would not do the same, or this run may not make it. */
+/** Falls back to the package runner if an install would behave differently, or this run may not create it. */
 export function withoutNewInstall(context: Context, process: ProcessSpec): ProcessSpec {
-  const install = installOf(process);
+  const install = findProcessInstall(process);
   const isKept =
     install &&
     !Object.keys(process.env).some((name) => runnerVariables.test(name)) &&

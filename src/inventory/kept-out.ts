@@ -5,9 +5,9 @@ import { entryName } from './config-files.ts';
 import type { Context } from './context.ts';
 import type { Entry } from './scan.ts';
 
-// A hand-made server that was removed from one client has no record that could say so. The state lists these ids instead.
+// A hand-written server has no setup that could record its removal from one client, so the state lists these ids.
 
-/** With the destination in it, a different server of the same name is not kept out. */
+/** The id includes the destination, so that a different server with the same name is not excluded. */
 export function keptOutId({ name, spec, project }: Entry, client: Client): string {
   return shortId(client.id, entryName(client, name), project, spec && findDestination(spec, project));
 }

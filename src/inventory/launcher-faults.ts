@@ -29,7 +29,7 @@ export interface Start {
 
 const REPAIR = 'Run: mcprig doctor --fix';
 
-/** What keeps a program from starting where only a system PATH, or the entry's own, is there. */
+/** Finds why a program would not start with only the system PATH, or the entry's own PATH. */
 export function launcherFault(context: Context, program: string, start: Start): Diagnostic | undefined {
   const named = isPath(program) ? path.resolve(start.folder, program) : program;
   const found = inspect(context, { program, named, ownPath: start.ownPath, before: start.before });
@@ -46,7 +46,7 @@ export function launcherFault(context: Context, program: string, start: Start): 
 
 type Inspected = Pick<Start, 'ownPath' | 'before'> & { program: string; named: string };
 
-/** A fault; or a string that names what only this shell's PATH supplies. */
+/** Returns a fault, or a string naming the program or interpreter that is found only on this shell's PATH. */
 const inspect = memoize(
   ({ host }: Context, { program, named, ownPath, before = [] }: Inspected): Diagnostic | string | undefined => {
     const own = ownPath ? pathFolders({ platform: host.platform, env: { PATH: ownPath } }) : undefined;
@@ -81,7 +81,7 @@ const inspect = memoize(
       );
     }
     if (!isCachePath(file) && !file.includes('fnm_multishells')) return undefined;
-    return fault('warn', 'temporary-path', `its launcher ${shown} lies in a folder that will be deleted.`, REPAIR);
+    return fault('warn', 'temporary-path', `its launcher ${shown} is in a folder that will be deleted.`, REPAIR);
   },
   (inspected) => JSON.stringify(inspected),
 );
@@ -89,7 +89,12 @@ const inspect = memoize(
 function notExecutable(host: Host, program: string, file: string): Diagnostic {
   const shown = tilde(host, file);
   if (tryStat(file)?.isDirectory())
-    return fault('error', 'missing-launcher', `its launcher ${shown} is a folder.`, 'Name the program in the entry.');
+    return fault(
+      'error',
+      'missing-launcher',
+      `its launcher ${shown} is a folder.`,
+      "Set the entry's command to the program's path.",
+    );
   if (exists(file))
     return fault('error', 'not-executable', `its launcher ${shown} is not executable.`, `Run: chmod +x ${shown}`);
   if (exists(venvConfigPath(file)) && isLink(file)) return brokenVenv(host, file);

@@ -8,7 +8,7 @@ import { memoize } from '../host/memo.ts';
 import { namesIn } from '../host/read.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { parkedShape } from '../store/shapes.ts';
-import { keyOf, type Receipt, readStored } from '../store/state.ts';
+import { makeReceiptKey, type Receipt, readStored } from '../store/state.ts';
 import type { Context } from './context.ts';
 /** An entry that was taken out of its file, since its client has no off switch. It may hold secrets. */
 export interface Parked extends Pick<Receipt, 'name' | 'place' | 'path' | 'value'> {
@@ -25,7 +25,7 @@ export interface Parked extends Pick<Receipt, 'name' | 'place' | 'path' | 'value
 
 type StoredCopy = Omit<Parked, 'copy'> & { version: 1 };
 
-/** By the key of the place that each came from. */
+/** All parked entries, keyed by their original location. */
 export const parkedEntries: (context: Context) => Map<string, Parked> = memoize((context: Context) => {
   const { host } = context;
   const copies = namesIn(parkedFolder(host))
@@ -36,16 +36,16 @@ export const parkedEntries: (context: Context) => Map<string, Parked> = memoize(
       const here = (file: string): string => absolutePath(host, host.home, file);
       return { ...rest, copy, place: { ...place, file: here(place.file) }, project: project && here(project) };
     });
-  return new Map(copies.map((parked) => [keyOf(context, parked), parked]));
+  return new Map(copies.map((parked) => [makeReceiptKey(context, parked), parked]));
 });
 
 export function copyPathFor(context: Context, entry: Pick<Parked, 'name' | 'place' | 'path'>): string {
-  const key = keyOf(context, entry);
+  const key = makeReceiptKey(context, entry);
   const fresh = path.join(parkedFolder(context.host), `${slug(entry.name)}-${shortId(key)}.json`);
   return parkedEntries(context).get(key)?.copy ?? fresh;
 }
 
-/** Its paths start at `~`, so that they outlast a move of the home folder. */
+/** Serialises a parked entry. Paths start with `~`, so that they still work if the home folder moves. */
 export function copyText(host: Host, { copy: _, place, project, ...rest }: Parked): string {
   const stored: StoredCopy = {
     version: 1,
@@ -60,12 +60,12 @@ export function parkedFolder(host: Host): string {
   return path.join(folders(host).config, 'disabled');
 }
 
-/** The copy with another value, which its old text no longer spells. */
+/** Changes a parked entry's value, and drops its saved text, which no longer matches. */
 export function withParkedValue(parked: Parked, value: Json): Parked {
   return equal(value, parked.value) ? parked : { ...parked, value, spelling: undefined };
 }
 
-/** Where a name goes among these: after the last of those that came before it in `order`. */
+/** The index at which to insert `name` into `names`: after the last name that preceded it in `order`. */
 export function positionAmong(names: string[], name: string, order: string[]): number {
   const earlier = order.slice(0, Math.max(0, order.indexOf(name)));
   return names.findLastIndex((each) => earlier.includes(each)) + 1;

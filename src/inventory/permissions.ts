@@ -2,7 +2,7 @@
 export type Permission =
   /** Overwrite or delete what the user changed, added or wrote. */
   | 'overwrite'
-  /** Take a server name or a setting from another set-up. */
+  /** Take a server name or a setting from another setup. */
   | 'take-over'
   /** Look for launchers, read the shell's variables and choose each entry's form again. */
   | 'refresh'
@@ -16,7 +16,7 @@ export type Permission =
   | 'assume-pkce'
   /** Send credentials over plain HTTP, or download a pack over it. */
   | 'plain-http'
-  /** The same, but only where the run has nothing to overwrite: a new set-up, a copy, a login or a key. */
+  /** The same, but only where the run has nothing to overwrite: a new setup, a copy, a login or a key. */
   | 'plain-http-if-new';
 
 const forced: Permission[] = [

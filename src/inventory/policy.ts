@@ -21,18 +21,18 @@ import { fault } from './launcher-faults.ts';
 import type { Entry } from './scan.ts';
 
 /** An entry, as it is or as it would be written. */
-export type Governed = Pick<Entry, 'client' | 'name' | 'spec' | 'project'>;
+export type PolicySubject = Pick<Entry, 'client' | 'name' | 'spec' | 'project'>;
 
-const policyOf = memoize(
+const loadClientPolicy = memoize(
   (context: Context, client: Client, project: string | undefined) => client.policy?.(pathsIn(context, project)),
   ({ id }, project) => `${id} ${project}`,
 );
 
-/** Why a policy keeps the client from starting this entry; or would, if the entry's form did not hide the server from it. */
-export function findPolicyFault(context: Context, entry: Governed): Diagnostic | undefined {
+/** Finds a policy that blocks this entry, or that would if a wrapper or the bridge did not hide the real server. */
+export function findPolicyFault(context: Context, entry: PolicySubject): Diagnostic | undefined {
   const { host } = context;
   const { client, spec, project } = entry;
-  const policy = client.policy && policyOf(context, client, project);
+  const policy = client.policy && loadClientPolicy(context, client, project);
   if (!policy || !spec) return undefined;
   const name = entryName(client, entry.name);
   const fill = (text: string): string =>
@@ -62,14 +62,16 @@ export function findPolicyFault(context: Context, entry: Governed): Diagnostic |
       `allows it, but not through mcprig's ${remote ? 'bridge' : 'wrapper'}`,
       remote
         ? 'Add it with --via native.'
-        : `That is needed for a stored secret, an env file or a folder. Do without those, or ask whoever manages that file to allow: ${redact(seen.argv?.map(quotePosix).join(' ') ?? '')}`,
+        : `The wrapper is needed for a stored secret, an env file or a working folder. Remove those, or ask whoever manages that file to allow: ${redact(seen.argv?.map(quotePosix).join(' ') ?? '')}`,
     );
   if (omission)
     return say(
       'policy-blocked',
       omission,
       'does not allow it',
-      findAllowedForm(context, entry) ? 'To write it as that policy names it, run: mcprig doctor --fix' : ask,
+      findAllowedForm(context, entry)
+        ? 'To rewrite the command in the form that the policy allows, run: mcprig doctor --fix'
+        : ask,
     );
   return hidden
     ? say(
@@ -81,8 +83,8 @@ export function findPolicyFault(context: Context, entry: Governed): Diagnostic |
     : undefined;
 }
 
-/** The same for a client that is started here, where the project's lists count for a user-scope entry too. */
-export function findPolicyFaultHere(context: Context, entry: Governed): Diagnostic | undefined {
+/** Like `findPolicyFault`, but the current project's allow and deny lists also apply to a user-scope entry. */
+export function findPolicyFaultHere(context: Context, entry: PolicySubject): Diagnostic | undefined {
   return findPolicyFault(context, { ...entry, project: entry.project ?? context.project });
 }
 
@@ -103,9 +105,12 @@ function withProgramName(server: Candidate): Candidate {
   return server.argv ? { name: server.name, argv: [programName(program), ...args] } : server;
 }
 
-/** The same process with its program spelled as an allowlist has it, if that is what it takes. */
-export function findAllowedForm(context: Context, { client, name, spec, project }: Governed): ServerSpec | undefined {
-  const policy = client.policy && policyOf(context, client, project);
+/** Rewrites the entry's program to the form in the allowlist, if that alone gets the entry allowed. */
+export function findAllowedForm(
+  context: Context,
+  { client, name, spec, project }: PolicySubject,
+): ServerSpec | undefined {
+  const policy = client.policy && loadClientPolicy(context, client, project);
   if (!policy || spec?.launch.transport !== 'stdio' || readDelivery(spec)) return undefined;
   const process = decodeLaunch(spec.launch);
   const [program = '', ...args] = process.argv;
@@ -125,8 +130,8 @@ export function findAllowedForm(context: Context, { client, name, spec, project 
 }
 
 /** Whether an allowlist names this entry's program just as the entry does. */
-export function isSpelledByPolicy(context: Context, { client, name, spec, project }: Governed): boolean {
-  const policy = client.policy && policyOf(context, client, project);
+export function isSpelledByPolicy(context: Context, { client, name, spec, project }: PolicySubject): boolean {
+  const policy = client.policy && loadClientPolicy(context, client, project);
   return (
     spec?.launch.transport === 'stdio' &&
     (policy?.programsFor(entryName(client, name)).includes(spec.launch.command) ?? false)
@@ -134,7 +139,7 @@ export function isSpelledByPolicy(context: Context, { client, name, spec, projec
 }
 
 /** The error for writing an entry that a policy forbids. */
-export function refuseByPolicy(context: Context, entry: Governed, setup: string): Diagnostic | undefined {
+export function refuseByPolicy(context: Context, entry: PolicySubject, setup: string): Diagnostic | undefined {
   const found = findPolicyFault(context, entry);
   const fix = found?.code === 'policy-bypassed' ? 'Ask whoever manages that file.' : found?.fix;
   return (

@@ -15,7 +15,7 @@ import type { ClientEntry } from '../launch/as-client.ts';
 import type { Scope } from '../manifest/schema.ts';
 import { secretsIn } from '../secrets/recognise.ts';
 import { setupsById } from '../store/setups.ts';
-import { keyOf, type Receipt, type Setup } from '../store/state.ts';
+import { makeReceiptKey, type Receipt, type Setup } from '../store/state.ts';
 import { obstacleTo } from './activation.ts';
 import {
   containerIn,
@@ -43,9 +43,9 @@ export interface Entry extends ClientEntry {
   /** In a list: the names of all its items, and its own text. */
   siblings?: string[];
   spelling?: string;
-  /** The same for clients that share a file, and for its receipt. */
+  /** Identifies the entry's location. Clients that share a file, and the entry's receipt, have the same key. */
   key: string;
-  /** It stands in a file inside a project, so someone else may have written it. */
+  /** It is in a file inside a project, so someone else may have written it. */
   inProject: boolean;
   receipt?: Receipt;
   setup?: Setup;
@@ -92,15 +92,15 @@ export async function scanClients(context: Context, chosen: Client[]): Promise<I
 }
 
 /** A warning for each file that could not be read. */
-export function passedOver({ files }: Inventory): Diagnostic[] {
+export function warnOfUnreadableFiles({ files }: Inventory): Diagnostic[] {
   return files.flatMap(({ client, failure }) =>
     failure
-      ? [note('warn', failure.code, `${client.name} was passed over. ${failure.message} ${failure.fix ?? ''}`.trim())]
+      ? [note('warn', failure.code, `${client.name} was skipped. ${failure.message} ${failure.fix ?? ''}`.trim())]
       : [],
   );
 }
 
-/** The current project, and each that has a set-up. */
+/** The current project, and every project that has a setup. */
 export const knownProjects: (context: Context) => string[] = memoize(({ project, state }: Context) =>
   unique([project, ...state.setups.map((setup) => setup.project)]).filter((each) => each !== undefined),
 );
@@ -114,7 +114,7 @@ export function isVisibleHere(context: Context, entry: Entry): boolean {
   );
 }
 
-/** Whether an entry may have come with a repository: it is in a project's file, whatever that is called, and mcprig did not put it there. */
+/** Whether an entry may have come with a repository: it is in any file of a project, and mcprig did not write it. */
 export function isRepositoryEntry({ inProject, receipt, at }: Entry): boolean {
   return inProject && receipt === undefined && !at.place.local;
 }
@@ -134,7 +134,7 @@ export function entryLabel(context: Context, { name, client, scope, project, at 
   return `${name} in ${client.name} (${scope}${place ? `, ${tilde(context.host, place)}` : ''})`;
 }
 
-/** The credentials that stand in these entries, for output to hide. */
+/** The credentials in these entries, so that output can redact them. */
 export function secretsInEntries(entries: Entry[]): string[] {
   return uniqueBy(entries, ({ value }) => JSON.stringify(value)).flatMap(({ value }) => secretsIn(value, false));
 }
@@ -238,7 +238,7 @@ function parkedEntry(context: Context, client: Client, parked: Parked): Entry[] 
 
 function buildEntry(context: Context, found: Omit<Entry, 'key' | 'inProject'>): Entry {
   const { name, scope, at, path } = found;
-  const key = keyOf(context, { place: at.place, path });
+  const key = makeReceiptKey(context, { place: at.place, path });
   const receipt = receiptsByKey(context).get(key);
   const setup = setupsById(context.state).get(receipt?.owners[0]?.setup ?? '');
   const inProject = scope !== 'user' && at.prefix.length === 0;
@@ -258,7 +258,7 @@ function buildEntry(context: Context, found: Omit<Entry, 'key' | 'inProject'>): 
   return locals?.some((each) => equal(each, path)) ? { ...entry, scope: 'local', at: forLocalCopy(at) } : entry;
 }
 
-/** The entry with what its client says of it elsewhere. */
+/** Adds the client settings that are stored outside the entry: off switches, tool filters and the allowlist. */
 async function withSettings(context: Context, entry: Entry): Promise<Entry> {
   const { client, spec, parked } = entry;
   if (!spec || !(client.switches ?? client.deny ?? parked)) return entry;

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { expansions } from '../clients/expansion.ts';
 import { referencesIn } from '../clients/references.ts';
 import type { Launch, ServerSpec, StdioLaunch } from '../clients/spec.ts';
-import { textsOf } from '../clients/spec.ts';
+import { listLaunchTexts } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { mapValues, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, difference, toDiagnostic } from '../host/diagnostic.ts';
@@ -17,7 +17,7 @@ import { wrongDestination } from '../launch/deliver.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { findDestination, readDelivery } from '../launch/remote.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
-import { inputOf } from '../manifest/inputs.ts';
+import { findInput } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
 import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretEnvironment, secretPath } from '../secrets/file.ts';
@@ -31,7 +31,7 @@ import { fault } from './launcher-faults.ts';
 import type { Entry } from './scan.ts';
 import { isRepositoryEntry, scan } from './scan.ts';
 
-/** Credentials that will not reach the server, and credentials that lie in the open. */
+/** Finds credentials that will not reach the server, and credentials that are stored in plain text. */
 export async function secretFaults(
   context: Context,
   entry: Entry,
@@ -54,7 +54,7 @@ export async function secretFaults(
   const move =
     plainVariables(entry.spec?.launch, entry).length > 0 || (readDelivery(entry.spec) && !entry.receipt)
       ? 'To store it privately, run: mcprig doctor --fix'
-      : `Set ${name} up again with a variable in its place.`;
+      : `Set up ${name} again with a variable in place of the secret.`;
   const message = `a secret (${exposed.join(', ')}) is stored in plain text in ${tilde(host, file)}${isTracked ? ', which git tracks' : ''}.`;
   return [
     ...faults,
@@ -67,7 +67,7 @@ export async function secretFaults(
   ];
 }
 
-/** Credentials in the files that git tracks in these set-ups' projects, in anyone's entry. */
+/** Finds credentials in git-tracked files of these setups' projects, including in entries mcprig did not write. */
 export async function committedSecrets(context: Context, setups: Setup[]): Promise<Diagnostic[]> {
   const projects = setups.flatMap(({ scope, project }) => (scope === 'project' && project) || []);
   const entries =
@@ -76,18 +76,18 @@ export async function committedSecrets(context: Context, setups: Setup[]): Promi
       : [];
   const found: Diagnostic[] = [];
   for (const entry of uniqueBy(entries, ({ key }) => key)) {
-    // What a manifest itself writes out has been settled not to be a secret. A fresh clone has no receipt that says so.
+    // A literal value in a manifest was already judged not to be a secret, but a fresh clone has no receipt for it.
     const receipt = { ...entry.receipt, value: setups.map(({ manifest }) => manifest) } as Receipt;
     const [exposed, { file }] = [plainSecrets({ ...entry, receipt }), entry.at.place];
     if (exposed.length === 0 || entry.parked || !(await isTrackedFile(context, entry.project as string, file)))
       continue;
-    const message = `${entry.name} has a secret (${exposed.join(', ')}) in plain text in ${tilde(context.host, file)}, which git tracks. Revoke it, and take it out.`;
+    const message = `${entry.name} has a secret (${exposed.join(', ')}) in plain text in ${tilde(context.host, file)}, which git tracks. Revoke the secret, and remove it from the file.`;
     found.push(difference('plain-secret', message));
   }
   return found;
 }
 
-/** The variables of a launch that hold a credential as it is. What mcprig wrote into the entry was settled to be none. */
+/** The variables that hold a credential in plain text. Values that mcprig wrote were already judged not secret. */
 export function plainVariables(launch: Launch | undefined, entry?: Entry): string[] {
   const variables = launch?.transport === 'stdio' ? Object.entries(decodeLaunch(launch).env) : [];
   return variables
@@ -103,7 +103,7 @@ export function mayRead(context: Context, entry: Entry, file: string): boolean {
   );
 }
 
-/** A repository's entry can name any secret file, and only its project's own are its to have. */
+/** An entry from a repository could name any secret file, so it may load only those of its own project. */
 export function mayLoad(entry: Entry, id: string): boolean {
   return !isRepositoryEntry(entry) || id.startsWith(PROJECT_PREFIX);
 }
@@ -167,7 +167,7 @@ function deliveryFaults(
       const file = secretPath(host, id, project, expanded.launch.env);
       const stored = secretFileAt(context, file);
       const names = declared ? secretNames(declared) : [];
-      // A team's entry falls back on the variables.
+      // Without its secret file, a project-scope entry falls back on environment variables.
       if (!stored && id.startsWith(PROJECT_PREFIX) && names.length > 0 && names.every((key) => variable(host, key)))
         return [];
       if (!stored && setup?.idle?.includes(name)) {
@@ -176,7 +176,7 @@ function deliveryFaults(
         return [fault('warn', 'missing-secret', message, "Switch it off in the client's own settings.")];
       }
       if (!stored) {
-        // In a fresh clone there is no set-up yet, but the project's manifest declares the secrets.
+        // In a fresh clone there is no setup yet, but the project's manifest declares the secrets.
         const fix =
           setup || names.length > 0
             ? `${names.length > 0 ? `Export ${names.join(', ')}` : 'Export its secrets'}, then run: mcprig setup${!setup || setup.source ? '' : ' --all'}`
@@ -219,14 +219,14 @@ function deliveryFaults(
   const { launch: written, passEnv = [] } = entry.spec as ServerSpec;
   const isFromClient = (key: string): boolean =>
     passEnv.includes(key) ||
-    textsOf(written)
+    listLaunchTexts(written)
       .flatMap(referencesIn)
       .some(({ kind, name: own }) => kind === 'input' || own === key);
   for (const key of secretNames((declared && serverFor(declared, client.id)) ?? {})) {
     if (keepsReferences && isFromClient(key)) continue;
     if (
       setup &&
-      (inputOf(setup.manifest, key)?.required === false || inputOf(setup.manifest, key)?.default !== undefined)
+      (findInput(setup.manifest, key)?.required === false || findInput(setup.manifest, key)?.default !== undefined)
     )
       continue;
     if ((arriving[key] && !expanded.unset.includes(key)) || inEnvFiles[key]) continue;
@@ -255,16 +255,16 @@ function storedFaults(
   const differing = Object.entries(stored.values).flatMap(([key, value]) => {
     const isShells = (variable(host, key) ?? value) !== value;
     if (!isShells && (inEnvFiles[key] || value) === value) return [];
-    const message = `${isShells ? 'this shell' : 'its env file'} holds a different ${key} than the stored one, which the server gets.`;
+    const message = `${isShells ? 'this shell' : 'its env file'} holds a different ${key} than the stored one. The server gets the stored one.`;
     const fix =
       !isShells && stored.followed.includes(key)
         ? 'Run: mcprig setup'
-        : `If that one is right, run: mcprig secret set ${quotePosix(server)} ${key}`;
+        : `If the stored value is out of date, run: mcprig secret set ${quotePosix(server)} ${key}`;
     return [fault('warn', 'secret-differs', message, fix)];
   });
   return [
     ...(isOpen
-      ? [fault('warn', 'open-secret', 'others may read its secret file.', `Run: chmod 600 ${tilde(host, file)}`)]
+      ? [fault('warn', 'open-secret', 'other users can read its secret file.', `Run: chmod 600 ${tilde(host, file)}`)]
       : []),
     ...differing,
   ];

@@ -14,10 +14,10 @@ import type { Context } from './context.ts';
 import type { Entry } from './scan.ts';
 import { isVisibleHere, scan } from './scan.ts';
 
-// The one selector: from the names that a user types to entries, in each client's own spelling.
+// Maps the server names that a user types to entries, including entries that a client needed renamed.
 
 export interface Selector {
-  /** By server. An entry that its client needed another name for counts under the name that the others have. */
+  /** Entries by server name. An entry that was renamed for its client is listed under the original name. */
   servers: Map<string, Entry[]>;
   /** The entries of the server of this name, in any client's spelling of it. */
   select: (name: string) => Entry[];
@@ -43,11 +43,11 @@ export const selectorHere: (context: Context) => Promise<Selector> = memoize(asy
   selectorOver((await scan(context)).entries.filter((entry) => isVisibleHere(context, entry))),
 );
 
-/** The entries of these names that a client started here would see. A name that has none is wrong usage. */
+/** The entries of these names that a client started here would see. An unknown name is a usage error. */
 export async function entriesNamed(context: Context, names: string[]): Promise<Staged<Entry[]>> {
   const { entries, files } = await scan(context);
   const { select, servers } = await selectorHere(context);
-  // The server may be in a file that cannot be read, so nothing can be called done for that client.
+  // The server may be in a file that cannot be read, so that client must be reported as failed.
   const diagnostics = files.flatMap(({ client, failure }) =>
     failure ? [toDiagnostic(failure, { client: client.id })] : [],
   );
@@ -64,7 +64,7 @@ export async function entriesNamed(context: Context, names: string[]): Promise<S
   );
 }
 
-/** The servers of a set-up that these names select, also by a client's spelling. It needs no client's file. */
+/** The servers of a setup that match these names, or a client's form of them. Reads no client files. */
 export function serversNamed(state: State, setup: Setup, names: string[]): string[] {
   const served = clientsServed(state, setup.id).map(clientById);
   const own = serverNames(setup);
@@ -78,8 +78,8 @@ export function serversNamed(state: State, setup: Setup, names: string[]): strin
 
 const allServerNames = memoize((state: State) => new Set(state.setups.flatMap(serverNames)));
 
-/** Of each client's entries of one name, the one that it uses here. */
-export function winners(entries: Entry[]): Entry[] {
+/** Given entries of the same name, picks the one with the highest scope precedence in each client. */
+export function pickEffectiveEntries(entries: Entry[]): Entry[] {
   const rank = ({ client, scope }: Entry): number => (client.precedence ?? ['local', 'project', 'user']).indexOf(scope);
   return [...groupBy(entries, ({ client }) => client.id).values()].map(
     (own) => own.toSorted((a, b) => rank(a) - rank(b))[0] as Entry,

@@ -28,7 +28,7 @@ export function skillFolders({ skills }: Client, scope: Scope, at: PathContext):
   return folders?.map((folder) => at.join(folder, 'skills')) ?? [];
 }
 
-/** The skills of the selected clients: the user's, and those of the project that the user stands in. */
+/** The skills of the selected clients: the user's, and those of the current project. */
 export const scanSkills: (context: Context) => FoundSkill[] = memoize((context: Context) => {
   const { options, project, state } = context;
   const at = pathsIn(context, project);
@@ -71,7 +71,7 @@ export const scanSkills: (context: Context) => FoundSkill[] = memoize((context: 
 });
 
 /** Whether a skill's folder is a link to one that no client reads, such as the user's working copy. Its files are never written or deleted. */
-export function leadsElsewhere(context: Context, folder: string): boolean {
+export function isExternalSkillLink(context: Context, folder: string): boolean {
   if (!isLink(folder)) return false;
   const at = pathsIn(context, context.project);
   const parents = clients.flatMap((client) => [

@@ -2,14 +2,14 @@ import type { Client } from '../clients/client.ts';
 import { read } from '../formats/path.ts';
 import type { Json } from '../formats/value.ts';
 import { valueAt } from '../formats/value.ts';
-import { keyOf } from '../store/state.ts';
+import { makeReceiptKey } from '../store/state.ts';
 import { containerIn, entryName, entryPath, type ServerFile } from './config-files.ts';
 import type { Context } from './context.ts';
 import { fileFailure } from './files.ts';
 import { parkedEntries } from './parked.ts';
 import type { Entry } from './scan.ts';
 
-/** Where an entry stands or would stand, and its value now. */
+/** Where an entry is or would be written, and its current value. */
 export type Slot = Pick<Entry, 'client' | 'at' | 'path' | 'parked' | 'siblings'> & { value: Json | undefined };
 
 /** Finds each server's place in one of a client's files. */
@@ -26,7 +26,7 @@ export async function slotsIn(context: Context, client: Client, at: ServerFile):
         client.listed && [read(document, container) ?? []].flat().map((each) => String(valueAt(each, ['name'])));
       const parked =
         value === undefined && parkedByKey.size > 0
-          ? parkedByKey.get(keyOf(context, { place: at.place, path }))
+          ? parkedByKey.get(makeReceiptKey(context, { place: at.place, path }))
           : undefined;
       return { client, at, path, value: parked ? parked.value : value, parked, siblings };
     } catch (error) {

@@ -1,7 +1,7 @@
 import { expansions } from '../clients/expansion.ts';
 import { hasOffKey } from '../clients/read-entry.ts';
 import { fillReferences } from '../clients/references.ts';
-import { textsOf } from '../clients/spec.ts';
+import { listLaunchTexts } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
 import type { Json } from '../formats/value.ts';
 import { valueAt } from '../formats/value.ts';
@@ -9,9 +9,9 @@ import type { Diagnostic } from '../host/diagnostic.ts';
 import { fault } from './launcher-faults.ts';
 import type { Entry } from './scan.ts';
 
-// Parts of an entry that look right, and that its client passes over.
+// Parts of an entry that look right, and that its client ignores.
 
-/** Another client's references, and a script's. */
+/** Variable references in another client's syntax, or in JavaScript's. */
 const foreignReference = /\$\{(?:input:|env:|process\.env\.)[^}]{0,256}\}/;
 
 export function spellingFaults(entry: Entry, file: () => string): Diagnostic[] {
@@ -36,7 +36,8 @@ export function spellingFaults(entry: Entry, file: () => string): Diagnostic[] {
       ),
     );
   // An entry that mcprig wrote has such a text on purpose.
-  const texts = spec && !entry.receipt && at.dialect.expansion !== expansions.unknown ? textsOf(spec.launch) : [];
+  const texts =
+    spec && !entry.receipt && at.dialect.expansion !== expansions.unknown ? listLaunchTexts(spec.launch) : [];
   const [reference] = texts.flatMap(
     (text) => foreignReference.exec(fillReferences(text, (each) => (each.kind === 'native' ? each.name : ''))) ?? [],
   );
@@ -47,7 +48,7 @@ export function spellingFaults(entry: Entry, file: () => string): Diagnostic[] {
         'warn',
         'unexpanded',
         `${client.name} does not fill in ${reference}, so the server gets that text.`,
-        `Correct it in ${file()}${own ? `, where a variable is ${own}` : ''}.`,
+        `Correct it in ${file()}${own ? `, where a variable is written as ${own}` : ''}.`,
       ),
     );
   }

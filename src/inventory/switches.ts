@@ -8,7 +8,7 @@ import type { Registered } from './activation.ts';
 import { entryName, findMainCheckout, pathsIn } from './config-files.ts';
 import type { Context } from './context.ts';
 
-// What a client says of a server outside that server's entry.
+// Client settings for a server that are stored outside its entry: off switches and tool filters.
 
 export interface Placed extends Registered {
   client: Client;
@@ -27,7 +27,7 @@ export function listSwitches(context: Context, { client, name, scope, project }:
   });
 }
 
-/** Those that turn it off now. */
+/** The switches that currently disable this server. */
 export async function switchesSet(context: Context, entry: Placed): Promise<Switch[]> {
   const set: Switch[] = [];
   for (const each of listSwitches(context, entry)) {
@@ -37,7 +37,7 @@ export async function switchesSet(context: Context, entry: Placed): Promise<Swit
   return set;
 }
 
-/** The tools that its rules hide, or the only ones that they leave, in any settings file that holds for this entry here. */
+/** The tools that the client's rules deny, or exclusively allow, across all settings files that apply to the entry. */
 export async function toolRules(
   context: Context,
   { client, name, scope, project }: Placed,
@@ -64,7 +64,7 @@ async function settingsIn(context: Context, file: string | undefined): Promise<D
   return (await context.open({ file, format: 'json' }).catch(() => undefined))?.document;
 }
 
-/** Whether a switch holds wherever the entry does. One project's switch does not, for an entry at user scope. */
-export function holdsEverywhere({ reach }: Switch, { scope }: Pick<Placed, 'scope'>): boolean {
+/** Whether a switch applies everywhere the entry does. A per-project switch on a user-scope entry does not. */
+export function appliesEverywhere({ reach }: Switch, { scope }: Pick<Placed, 'scope'>): boolean {
   return scope !== 'user' || reach !== 'project';
 }

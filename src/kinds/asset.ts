@@ -17,7 +17,7 @@ import type { Placement } from '../store/state.ts';
 import { fileTreeKind, heldClaims, treeClaims, treeReader } from './file-tree.ts';
 import type { Kind, KindFile } from './kind.ts';
 
-/** A file of a manifest's `files`, in a client's own folder. `keyed` lists the files that other kinds write in. */
+/** A file from a manifest's `files`, copied into a client's folder. `keyed` lists the files reserved by other kinds. */
 export function assetKind(keyed: (client: Client, setup: Placement, at: PathContext) => KindFile[]): Kind {
   const kind = fileTreeKind('asset', {
     manifestKeys: ['files'],
@@ -65,9 +65,9 @@ export function assetKind(keyed: (client: Client, setup: Placement, at: PathCont
 
 function refuseTarget(context: Context, parent: string, target: string, reserved: KindFile[]): void {
   const refuse = (cause: string, fix: string): Failure =>
-    usageFailure(`"files" names ${target}, which ${cause}.`, fix, 'invalid-manifest');
+    usageFailure(`"files" lists ${target}, which ${cause}.`, fix, 'invalid-manifest');
   if (!isPlainPath(target) || /^[~$]|^[A-Za-z]:/.test(target))
-    throw refuse("is not inside the client's own folder", 'Give a path from that folder, such as agents/NAME.md.');
+    throw refuse("is not inside the client's own folder", 'Use a relative path, such as agents/NAME.md.');
   // Some file systems ignore case.
   const real = (file: string): string => context.real(file).toLowerCase();
   const own = real(path.join(parent, target));
@@ -78,7 +78,7 @@ function refuseTarget(context: Context, parent: string, target: string, reserved
   const holdsOne = ({ file }: KindFile): boolean => Boolean(file && within(own, real(file)));
   if (reserved.some(isReserved) || reserved.some(holdsOne))
     throw refuse(
-      'mcprig writes in another way',
+      'mcprig manages through another manifest key',
       'Use "mcpServers", "hooks", "rules", "skills" or "settings" for that.',
     );
 }

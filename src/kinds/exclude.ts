@@ -4,7 +4,7 @@ import { commonGitFolder } from '../host/git.ts';
 import { within } from '../host/host.ts';
 import { localFilePath } from '../sources/overrides.ts';
 import type { Claim, Kind, Target } from './kind.ts';
-/** A line in `.git/info/exclude` keeps out of git what mcprig creates at local scope, and mcprig.local.json. */
+/** Lines in `.git/info/exclude` that hide mcprig.local.json, and the files created at local scope, from git. */
 export const excludeKind: Kind = {
   label: (names) => `the line ${unique(names).join(', ')}`,
   auxiliary: true,

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { variablesInMarkdown } from '../clients/plugin-formats.ts';
 import type { FileTree } from '../formats/content.ts';
-import { asStoredOn, digestContent, encodeContent, fileOfContent } from '../formats/content.ts';
+import { asStoredOn, decodeContent, digestContent, encodeContent } from '../formats/content.ts';
 import { read } from '../formats/path.ts';
 import type { Json } from '../formats/value.ts';
 import { mapValues, unique, valueAt } from '../formats/value.ts';
@@ -19,21 +19,24 @@ import type { SetupRequest } from '../resolve/setup-request.ts';
 import { isForeignLayout, PLUGIN_MARK } from '../sources/provenance.ts';
 import { readTree } from '../sources/tree.ts';
 import type { ConfigFile, KindName, Setup } from '../store/state.ts';
-import { keyOf, sameOwner } from '../store/state.ts';
+import { makeReceiptKey, sameOwner } from '../store/state.ts';
 import type { Claim, Claimant, ClaimInput, Found, Kind } from './kind.ts';
 import { editsBetween } from './merge.ts';
 import { takeoverClaims } from './takeover.ts';
 
-// A kind whose things are whole files under a folder. A claim's name is its path from that folder, and its value a digest.
+// Kinds that copy whole files into a folder. A claim's name is the relative path, and its value is a digest.
 
-/** Files that stand or fall together, such as one skill. */
+/** Files that are written together or not at all, such as one skill. */
 export interface NamedTree {
   name: string;
   /** The folder that holds the tree's own folder. */
   parent: string;
-  /** A tree that is one file has it under the empty path. */
+  /** A tree that is a single file uses the empty path as its key. */
   files: FileTree;
-  /** Older trees that it takes over, which may have its own name, and the folders in which those may lie and no new one goes. */
+  /**
+   * `replaces` names older trees to delete, and may include this tree's own name. `alsoIn` lists more folders to delete
+   * them from; the new tree is not written there.
+   */
   replaces?: string[];
   alsoIn?: string[];
 }
@@ -89,11 +92,11 @@ export async function treeClaims(
       content,
     };
   });
-  // Once the tree is mcprig's, what else lies in it is the user's.
+  // Once mcprig owns the tree, any other file in it belongs to the user.
   const takesOwn =
     replaces.includes(name) &&
     !isLink(path.join(parent, name)) &&
-    !claims.some((claim) => receipts.has(keyOf(context, claim)));
+    !claims.some((claim) => receipts.has(makeReceiptKey(context, claim)));
   const switching = [
     ...(takesOwn ? takeoverClaims(input, kind, parent, name) : []),
     ...replaces.filter((old) => old !== name).flatMap((old) => takeoverClaims(input, kind, parent, old)),
@@ -101,11 +104,11 @@ export async function treeClaims(
   ];
   for (const claim of may(context, 'overwrite') || replaces.includes(name) ? [] : claims) {
     const { file } = claim.place;
-    const isUnknown = tryStat(file)?.isFile() && !receipts.has(keyOf(context, claim));
+    const isUnknown = tryStat(file)?.isFile() && !receipts.has(makeReceiptKey(context, claim));
     if (!isUnknown || (await context.open(claim.place)).document.text === claim.content) continue;
     // A team's manifest wins over a committed file, which git keeps.
     if (setup.scope === 'project' && (await trackedFiles(host, setup.project as string, [file])).size > 0) continue;
-    const message = `${tilde(host, file)} is your own, so the ${kind} ${name} is left as it is. To replace it, add --force.`;
+    const message = `${tilde(host, file)} was not written by mcprig, so the ${kind} ${name} is left as it is. To replace it, add --force.`;
     return [
       difference('name-taken', message, client.id),
       ...heldClaims(resolved, kind, client.id).filter((held) => `${held.name}/`.startsWith(`${name}/`)),
@@ -114,7 +117,7 @@ export async function treeClaims(
   return claims.map((claim, at) => (at === 0 ? { ...claim, switching } : claim));
 }
 
-/** Claims that keep what a set-up has written of this kind for a client. */
+/** Claims that keep what a setup has written of this kind for a client. */
 export function heldClaims({ setup, receipts }: Claimant, kind: KindName, client: string): Claim[] {
   const owner = { setup: setup.id, client };
   return [...receipts.values()]
@@ -122,7 +125,7 @@ export function heldClaims({ setup, receipts }: Claimant, kind: KindName, client
     .map((receipt) => ({ ...receipt, owner, setup, isHeld: true }));
 }
 
-/** Reads the files at a path from a set-up's folder. Undefined if what the set-up was made from is gone. */
+/** Reads the files at a path from a setup's folder. Undefined if what the setup was made from is gone. */
 export function treeReader(
   host: Host,
   { setup, before, carried }: SetupRequest,
@@ -132,7 +135,7 @@ export function treeReader(
   if (origin && !path.isAbsolute(origin))
     throw usageFailure(
       'A manifest at a URL cannot have skills or files.',
-      'Download its folder, and set that up.',
+      'Download its folder, then run mcprig setup on the local copy.',
       'unsupported',
     );
   if (carried) return () => carried;
@@ -147,9 +150,9 @@ export function treeReader(
     );
 }
 
-/** A client fills these variables into a plugin's Markdown, and not into a copy of it. */
+/** A client expands these variables in a plugin's Markdown but not in a copy, so mcprig expands them. */
 function withPluginFolders(host: Host, setup: Setup, content: string): string {
-  const { bytes, executable } = fileOfContent(content);
+  const { bytes, executable } = decodeContent(content);
   const filled = bytes.toString().replaceAll(/\$\{(\w+)\}/g, (whole, name) => {
     const own = valueAt(variablesInMarkdown, [name]);
     return own ? expandFor(host, setup, String(own)) : whole;

@@ -8,20 +8,20 @@ import type { Group } from '../store/state.ts';
 import { type Edit, reversed } from '../store/step.ts';
 import type { Found, Known, Target, Writer } from './kind.ts';
 
-// Clients strip unknown keys from a hook, so ours carry no tag. They are told from the user's by their commands.
+// Clients strip unknown keys from hooks, so mcprig cannot tag its own. It recognises them by their commands.
 
 /** Finds our handler under an event. It changes as a whole, because its command is also how it is found. */
 export function findHook(tree: Tree, target: Target, { written, peers }: Known): Found {
   const { path: event, group, replaces = [] } = target;
   const handlers = handlersAt(tree, event);
-  const free = handlers.filter((each) => !keysOf(peers).has(hookKey(each.holder, each.value)));
+  const free = handlers.filter((each) => !collectHookKeys(peers).has(hookKey(each.holder, each.value)));
   const isOlderForm = (each: Handler): boolean => replaces.some((text) => each.command.includes(text));
   const matches = (each: Handler): boolean => matcherIn(each.holder) === matcherIn(group?.fields ?? target.value);
   const [wrote, wanted] = [handlerCommand(written), handlerCommand(target.value)];
   const handler =
     handlers.find((each) => matches(each) && each.command === wrote) ??
     handlers.find((each) => matches(each) && each.command === wanted) ??
-    // From a launcher that has moved; inside a longer command of the user's; in an older form; under another matcher.
+    // Fallbacks: the launcher moved; the user wrapped the command; an older form; a different matcher.
     free.find((each) => matches(each) && equal(hookSignature(each.command), hookSignature(wanted ?? ''))) ??
     free.find((each) => matches(each) && wrote !== undefined && each.command.includes(wrote)) ??
     free.find((each) => matches(each) && isOlderForm(each)) ??
@@ -52,7 +52,7 @@ export function findHook(tree: Tree, target: Target, { written, peers }: Known):
   };
 }
 
-/** Sets a handler. Its group comes with the first one, and goes with the last. */
+/** Sets or removes a handler. Its group is created with the first handler and removed with the last. */
 export function writeHook({ tree, set, created }: Writer, { path, after, group }: Edit): void {
   const groupPath = path.slice(0, -2);
   const keys = group ? locate(tree, groupPath) : [];
@@ -66,7 +66,7 @@ export function writeHook({ tree, set, created }: Writer, { path, after, group }
   set(isAlone && !holdsPosition ? groupPath : path, after);
   if (holdsPosition) created.placeholders = (created.placeholders ?? 0) + 1;
 
-  // An empty group at the end holds no position.
+  // A trailing empty group is not needed as a placeholder.
   const event = groupPath.slice(0, -1);
   while (isAlone && created.placeholders) {
     const groups = read(tree, event) as Json[];
@@ -89,7 +89,7 @@ function matcherIn(holder: Json | undefined): string {
 }
 
 /** The keys of all our hooks. */
-const keysOf = memoize(
+const collectHookKeys = memoize(
   (peers: Target[]) => new Set(peers.map(({ group, value }) => hookKey(group?.fields ?? value, value))),
 );
 
@@ -118,7 +118,7 @@ function handlerPath(event: Path, group: Group | undefined, found: Handler | und
   ];
 }
 
-/** The group as it stands in the file, so that undoing a removal brings it back with its own keys. */
+/** Reads the group from the file, so that undoing a removal restores the group's other keys. */
 function readGroup(handler: Handler, group: Group | undefined): Group | undefined {
   const { hooks: _, ...fields } = handler.holder;
   return group && { ...group, fields };

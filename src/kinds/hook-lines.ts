@@ -3,7 +3,7 @@ import { PROJECT } from '../clients/references.ts';
 import { clients } from '../clients/registry.ts';
 import { quotePosix, quotePowerShell } from '../formats/shell.ts';
 import { isInstalled } from '../inventory/config-files.ts';
-import { argvOf } from '../launch/encode.ts';
+import { toArgv } from '../launch/encode.ts';
 import type { Launcher } from '../launch/resolve.ts';
 import { isBatchFile, survivesCmd } from '../launch/windows.ts';
 import { wrapperArguments } from '../launch/wrapper.ts';
@@ -14,12 +14,12 @@ export type HookLine = Pick<Parameters<Hooks['handler']>[0], 'command' | 'args' 
   usesSelf?: boolean;
 };
 
-/** A hook's command as this client must be given it. */
+/** Builds a hook's command in the form that this client needs. */
 export function hookLine({ context, resolved, client }: ClaimInput, launcher: Launcher, args: string[]): HookLine {
   const { host } = context;
   const { scope } = resolved.setup;
   const hooks = client.hooks as Hooks;
-  const argv = [...argvOf(launcher), ...args];
+  const argv = [...toArgv(launcher), ...args];
   if (scope === 'project') {
     const onWindows = powerShellLine(argv.map((word) => word.replaceAll(PROJECT, '.')));
     return { command: posixLine(argv, hooks, []), powershell: false, onWindows };
@@ -28,7 +28,7 @@ export function hookLine({ context, resolved, client }: ClaimInput, launcher: La
 
   const guarded = (usesSelf: boolean, spell: (words: string[]) => HookLine): HookLine => ({
     ...spell(
-      usesSelf ? [...argvOf(resolved.self), ...wrapperArguments({ secrets: [], env: {}, percent: true, argv })] : argv,
+      usesSelf ? [...toArgv(resolved.self), ...wrapperArguments({ secrets: [], env: {}, percent: true, argv })] : argv,
     ),
     usesSelf,
   });
@@ -38,7 +38,7 @@ export function hookLine({ context, resolved, client }: ClaimInput, launcher: La
   }));
   if (!hooks.takesArgs) return inPowerShell;
 
-  // A client that runs this one's hooks too gives `command` to PowerShell, and is not known to read `args`.
+  // Another client that also runs these hooks passes `command` to PowerShell, and may ignore `args`.
   const isBorrowed = clients.some(
     (other) =>
       other.hooks?.alsoRuns?.client === client.id &&
@@ -56,8 +56,8 @@ function powerShellLine(words: string[]): string {
 }
 
 /**
- * Whether Windows would change one of these words on the way. PowerShell drops double quotes and empty arguments, and
- * lets a last backslash escape the quote that it adds. cmd.exe acts on its own signs.
+ * Whether Windows would alter one of these arguments. PowerShell drops double quotes and empty arguments, and lets a
+ * trailing backslash escape the quote that it adds. cmd.exe interprets its own metacharacters.
  */
 function isAtRisk(argv: string[], hooks: Hooks): boolean {
   return (

@@ -3,7 +3,7 @@ import { unique } from '../formats/value.ts';
 import type { Staged } from '../host/diagnostic.ts';
 import { note } from '../host/diagnostic.ts';
 
-/** A matcher for Claude Code's tools, with this client's names for them. A tool that it has no name for is reported. */
+/** Translates Claude Code's tool names in a matcher to this client's. Tools with no equivalent are reported. */
 export function translateMatcher({ id, hooks }: Client, matcher: string): Staged<string> {
   const { names, mcp } = hooks?.toolNames ?? {};
   if (!names) return { value: matcher, diagnostics: [] };
@@ -19,6 +19,6 @@ export function translateMatcher({ id, hooks }: Client, matcher: string): Staged
     return found ?? tool;
   });
   const value = /[()]/.test(translated) ? translated : unique(translated.split('|')).join('|');
-  const message = `A hook's matcher names ${unknown.join(', ')}, for which this client has no known tool. Give its own name under "clients" in the hook.`;
+  const message = `A hook's matcher uses ${unknown.join(', ')}, but this client has no known tool for that. Set a matcher for this client under "clients" in the hook.`;
   return { value, diagnostics: unknown.length > 0 ? [note('warn', 'unsupported', message, id)] : [] };
 }

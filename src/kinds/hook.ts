@@ -17,7 +17,7 @@ import type { Hook } from '../manifest/schema.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import { hiddenWords } from '../secrets/mask.ts';
 import { findSpans, hide } from '../secrets/redact.ts';
-import { receiptsOf } from '../store/setups.ts';
+import { listSetupReceipts } from '../store/setups.ts';
 import { type ConfigFile, type Receipt, type State, sameOwner } from '../store/state.ts';
 import { treeClaims } from './file-tree.ts';
 import { findHook, hookSignature, runsSameCommand, writeHook } from './hook-handlers.ts';
@@ -49,14 +49,14 @@ async function hookClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
   const wanted = resolved.hooks.filter(({ hook }) => isFor(hook, client));
   if (setup.configFile) return [];
   const { hooks } = client;
-  const unwanted = borrowedWarnings(input);
+  const unwanted = warnAboutSharedHooks(input);
   if (wanted.length === 0) return unwanted;
   const file = forScope(hooks?.files, setup.scope, pathsIn(context, setup.project));
   if (!hooks || !file)
-    return [note('skip', 'unsupported', 'hooks: mcprig does not set them up in this client.', client.id)];
+    return [note('skip', 'unsupported', 'hooks: mcprig cannot set up hooks in this client.', client.id)];
 
   if (hooks.document) return ownFileClaims(input, file, wanted);
-  const other = lenderOf(input);
+  const other = findHookSourceClient(input);
   const place: ConfigFile = { file, format: 'json', ...(setup.scope === 'project' && { shared: true }) };
   const snapshot = may(context, 'refresh') ? undefined : await context.open(place).catch(() => undefined);
   const { value: claims, diagnostics } = staged<Claim>(
@@ -122,16 +122,16 @@ function argumentsFor({ resolved: { paths, setup }, client }: ClaimInput, hook: 
   );
 }
 
-/** The client whose hooks of this set-up this client runs too. */
-function lenderOf({ context, resolved, client: { hooks } }: ClaimInput): Client | undefined {
+/** The other client whose hooks this client also runs, if that client gets this setup's hooks. */
+function findHookSourceClient({ context, resolved, client: { hooks } }: ClaimInput): Client | undefined {
   const { client = '', scopes = [] } = hooks?.alsoRuns ?? {};
   return scopes.includes(resolved.setup.scope) && getsHooks(context, resolved, client) ? clientById(client) : undefined;
 }
 
-/** A client runs its lender's hooks, even those that the manifest keeps from it. */
-function borrowedWarnings(input: ClaimInput): Diagnostic[] {
+/** Warns when a client runs another client's hooks, including some that the manifest excludes for it. */
+function warnAboutSharedHooks(input: ClaimInput): Diagnostic[] {
   const { resolved, client } = input;
-  const other = resolved.hooks.length > 0 ? lenderOf(input) : undefined;
+  const other = resolved.hooks.length > 0 ? findHookSourceClient(input) : undefined;
   const events = resolved.hooks.flatMap(({ hook }) =>
     other && isFor(hook, other) && !isFor(hook, client) ? [hook.event] : [],
   );
@@ -140,7 +140,7 @@ function borrowedWarnings(input: ClaimInput): Diagnostic[] {
   return events.length > 0 ? [note('warn', 'hooks-shared', message, client.id)] : [];
 }
 
-/** For a client that reads a folder of hook files: the set-up gets one of its own there. */
+/** For a client that reads a folder of hook files: writes one file for this setup there. */
 async function ownFileClaims(
   input: ClaimInput,
   folder: string,
@@ -169,7 +169,7 @@ async function ownFileClaims(
   return [...(value.length > 0 ? await treeClaims(input, 'asset', tree) : []), ...diagnostics];
 }
 
-/** A plugin's hook starts with `env` and a shell, which say nothing about it. */
+/** A short name for a hook. A plugin's hook starts with `env` and a shell, so its script's name is used. */
 function hookProgram({ command, args = [] }: Hook): string {
   const script = command === 'env' ? /[\w.-]+\.(?:sh|py|[cm]?[jt]s|cmd)\b/.exec(args.join(' '))?.[0] : undefined;
   return script ?? programName([command].flat()[0] as string);
@@ -186,9 +186,9 @@ function matchersFor({ exactMatchers }: Hooks, event: string, matcher: string | 
   return unique(/^\^?(?:\((?:\?:)?)?([\w|-]+)\)?\$?$/.exec(matcher)?.[1]?.split('|') ?? [matcher]);
 }
 
-/** Whether a client has this set-up's hooks after the run. */
+/** Whether a client has this setup's hooks after the run. */
 function getsHooks({ state }: Context, { setup, clients, dropped }: Resolved, id: string): boolean {
-  const hasThem = receiptsOf(state, setup.id).some(
+  const hasThem = listSetupReceipts(state, setup.id).some(
     ({ kind, owners }) => kind === 'hook' && owners.some((owner) => sameOwner(owner, { setup: setup.id, client: id })),
   );
   return clients.some((client) => client.id === id) || (hasThem && !dropped.includes(id));
@@ -202,8 +202,8 @@ const receiptsByFile = memoize((state: State) =>
 );
 
 /**
- * Pairs each hook with its receipt: one for the same hook, even another set-up's; else one of this set-up's that is
- * left over, so that a changed hook is updated where it stands.
+ * Pairs each hook with a receipt: one for the same hook, even from another setup, or else an unmatched receipt of this
+ * setup, so that a changed hook is updated in place.
  */
 function withTags(claims: Claim[], receipts: Receipt[]): Claim[] {
   const matcherOf = ({ group, value }: Target): Json | undefined => valueAt(group?.fields ?? value, ['matcher']);
@@ -222,7 +222,7 @@ function withTags(claims: Claim[], receipts: Receipt[]): Claim[] {
   return claims.map((claim, at) => {
     const receipt = same[at] ?? beside(claim).find((each) => isOwn(claim, each) && !taken.has(each));
     taken.add(receipt);
-    // The tags beside it count, because an updated hook keeps the tag of what it was.
+    // Hash the sibling tags too. An updated hook keeps its old tag, which a new hook could otherwise reuse.
     return {
       ...claim,
       tag:

@@ -21,7 +21,7 @@ export interface Target extends Omit<Receipt, 'owners' | 'adopted' | 'replaced' 
   content?: string;
 }
 
-/** A set-up wants a value in one client. Everything that a manifest asks for becomes claims. */
+/** A setup wants a value in one client. Everything that a manifest asks for becomes claims. */
 export interface Claim extends Target {
   owner: Owner;
   setup: Setup;
@@ -29,11 +29,11 @@ export interface Claim extends Target {
   fields?: Fields;
   /** Whether a value in its place is another server's, from which nothing may carry over. */
   isOtherServer?: (value: Json | undefined) => boolean;
-  /** A different value of the user's is left until `--force`. */
+  /** If the user has set a different value, it is kept unless `--force` is given. */
   yieldsToExisting?: true;
-  /** What a new file needs besides. */
+  /** Extra top-level keys that a new file needs. */
   scaffold?: JsonMap;
-  /** A server's entry is in this spelling. */
+  /** The client dialect that a server's entry is written in. */
   dialect?: Dialect;
   /** The client's own CLI may add it. */
   viaCli?: Step['viaCli'];
@@ -49,33 +49,33 @@ export interface Claim extends Target {
   bridged?: RemoteLaunch;
 }
 
-/** A value is to be set or taken out once, with no set-up to own it: a secret file, a repair, someone else's entry. */
+/** A value is to be set or taken out once, with no setup to own it: a secret file, a repair, someone else's entry. */
 export interface DirectClaim extends Pick<Target, 'kind' | 'name' | 'place' | 'path'> {
   value: Json | undefined;
   clients: string[];
-  /** A set-up owns the entry, and goes on owning these fields, with the values that they now get. */
+  /** For an entry that a setup owns: the fields that it keeps owning, recorded with their new values. */
   written?: Json;
-  /** A set-up owns the entry, and gives it up. */
+  /** The setup that owns the entry gives up its ownership. */
   releases?: true;
-  /** Nothing changes: the claim only has the entry started. */
+  /** Nothing is written: the claim exists only so that the entry is probed. */
   keeps?: true;
   probe?: Step['probe'];
   /** For an item of a list: the names of the list's items, in the order that it is to follow. */
   order?: string[];
   spelling?: Step['spelling'];
   scaffold?: JsonMap;
-  /** The step that it takes back, so that the exact bytes return. */
+  /** The step that this claim reverses, so that the exact bytes are restored. */
   reverses?: Step['reverses'];
   renames?: Step['renames'];
   turns?: Step['turns'];
 }
 
-/** A resolved set-up with the receipts that count for it: this machine's, and its lock file's. */
+/** A resolved setup with the receipts that count for it: this machine's, and its lock file's. */
 export interface Claimant extends Resolved {
   receipts: Map<string, Receipt>;
 }
 
-/** A file in which a client keeps things of one kind. With `holds`, it is a folder, and that says which files in it. */
+/** A file where a client keeps one kind. With `holds`, `file` is a folder and `holds` selects the files in it. */
 export interface KindFile {
   file: string | undefined;
   format: Format;
@@ -100,11 +100,11 @@ export interface Known {
 
 export interface Found {
   value: Json | undefined;
-  /** The user has moved it to where it means something else. It can only be taken out and written anew. */
+  /** The user has moved the value somewhere that changes its meaning, so it must be removed and written again. */
   isMisplaced?: boolean;
   /** The edits that make it this value. */
   set(after: Json): Pick<Step, 'path' | 'edits'>;
-  /** The edits that take mcprig's value back. `first` is the step that wrote it, if what that replaced is to return. */
+  /** The edits that undo mcprig's value. `first` is the step that wrote it; pass it to restore what it replaced. */
   restore(original: Json | undefined, first: Step | undefined): Pick<Step, 'path' | 'edits'>;
 }
 
@@ -115,15 +115,15 @@ export interface Writer {
   created: Created;
 }
 
-/** All that differs between the things that mcprig writes. A plain keyed value needs only `label`. */
+/** The behaviour specific to one kind of thing that mcprig writes. A plain keyed value needs only `label`. */
 export interface Kind {
-  /** Names some of them in a report. */
+  /** Describes these items in a report. */
   label(names: string[]): string;
   /** The manifest keys that ask for it. */
   manifestKeys?: (keyof Manifest)[];
   /** Where a client keeps it. A lock file counts only for these files, and local scope skips those that git tracks. */
   files?(client: Client, setup: Placement, at: PathContext): KindFile[];
-  /** What a set-up asks of one client, and a diagnostic for what that client cannot have. */
+  /** What a setup asks of one client, and a diagnostic for what that client cannot have. */
   claims?(input: ClaimInput): Promise<(Claim | Diagnostic)[]> | (Claim | Diagnostic)[];
   /** Default: the value at the target's path. */
   find?(tree: Tree, target: Target, known: Known): Found;
@@ -135,19 +135,19 @@ export interface Kind {
   describe?(step: Step): string | undefined;
   /** Keys in its value that a client writes by itself, and that are therefore not the user's additions. */
   clientKeys?(client: Client): string[];
-  /** The server that one of this name belongs to. */
+  /** The server that the item with this name belongs to. */
   serverOf?(name: string): string;
-  /** What the user must do in a client once one has been written. */
+  /** What the user must do in a client after an item of this kind is written. */
   advice?(client: Client): string | undefined;
-  /** Only one set-up at a time can own one. */
+  /** An item can be owned by only one setup at a time. */
   exclusive?: true;
-  /** It carries mcprig's mark, so one that is found with no receipt is ours all the same. */
+  /** Items carry mcprig's marker, so they count as mcprig's even without a receipt. */
   marked?: true;
-  /** Once the user has changed one it is theirs, and removal leaves it without a word. */
+  /** An item that the user has edited becomes theirs, and removal silently leaves it. */
   yieldsToUser?: true;
-  /** Each is one file of a tree, named by its path. Reports speak of the whole tree. */
+  /** Each item is one file of a tree, named by its path. Reports describe the whole tree. */
   isTree?: true;
-  /** It copies settings from the shell of each run, so a shell that has others is not a difference. */
+  /** Its values are copied from the current shell, so different values in another shell do not count as drift. */
   followsShell?: true;
   /** It only serves the other claims, so it is not reported by itself. */
   auxiliary?: true;

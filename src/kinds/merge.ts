@@ -84,7 +84,7 @@ export function editsBetween(path: Path, before: Json | undefined, after: Json |
   if (!isMap(before) || !isMap(after)) return [{ path, before, after }];
   return unique([...Object.keys(after), ...Object.keys(before)]).flatMap((key) => {
     const [was, now] = [valueAt(before, [key]), valueAt(after, [key])];
-    // A new map is filled key by key, so that it counts as made by mcprig and goes when it is empty again.
+    // Fill a new map key by key, so that it is recorded as created by mcprig and removed once it is empty.
     const isNewMap = was === undefined && isMap(now) && leaves(now).length > 0;
     return editsBetween([...path, key], isNewMap ? {} : was, now);
   });

@@ -50,7 +50,7 @@ export const permissionKind: Kind = {
         ? forScope(allow.files, setup.scope, pathsIn(context, setup.project))
         : undefined;
     if (!allow || (allow.files && !file))
-      return [...denials, note('skip', 'unsupported', 'allowTools: it has no such list here.', client.id)];
+      return [...denials, note('skip', 'unsupported', 'allowTools: it has no allow list here.', client.id)];
     return [...denials, ...toolClaims(input, allow, file, approved)];
   },
 };
@@ -81,7 +81,7 @@ function ruleClaims(input: ClaimInput, { place, except }: Deny, file: string): C
   return [...(only ?? []), ...toolClaims(input, off, file, ({ settings }) => settings.denyTools)];
 }
 
-/** With no `file`, the list stands in the server's entry. */
+/** Without `file`, the list is stored in the server's entry. */
 function toolClaims(
   { resolved, client, earlier }: ClaimInput,
   list: Allow,

@@ -47,7 +47,7 @@ export const kinds: Record<KindName, Kind> = {
 };
 
 /** The server that a claim or receipt is for, if it is for one. */
-export function serverOf({ kind, name }: Pick<Target, 'kind' | 'name'>): string | undefined {
+export function findOwningServer({ kind, name }: Pick<Target, 'kind' | 'name'>): string | undefined {
   return kinds[kind].serverOf?.(name);
 }
 
@@ -55,7 +55,7 @@ export function isSame({ kind }: Pick<Target, 'kind'>, a: Json | undefined, b: J
   return (kinds[kind].same ?? equal)(a, b);
 }
 
-/** At local scope: the files of these clients that a set-up would write, and that git tracks. */
+/** At local scope: the files of these clients that a setup would write, and that git tracks. */
 export function trackedIn(context: Context, setup: Placement, chosen: Client[]): Promise<Set<string>> {
   const { manifest = { mcpServers: {} }, scope, project = '' } = setup;
   const asked = Object.values(kinds).filter(

@@ -12,19 +12,19 @@ import { memoize } from '../host/memo.ts';
 import { readHead } from '../host/read.ts';
 import { forScope, isInstalled, ownFolder, pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
-import { inputOf, inputsIn } from '../manifest/inputs.ts';
+import { findInput, inputsIn } from '../manifest/inputs.ts';
 import { expandFor } from '../manifest/variables.ts';
 import { applies } from '../manifest/when.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import { cannotDeliver } from '../sources/declare-inputs.ts';
-import { receiptsOf } from '../store/setups.ts';
+import { listSetupReceipts } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-import { type ConfigFile, clientsOf } from '../store/state.ts';
+import { type ConfigFile, listOwnerClients } from '../store/state.ts';
 import type { Claim, ClaimInput, DirectClaim, Kind } from './kind.ts';
 import { renderPieces, snippetPieces } from './snippet.ts';
 import { takeoverClaims } from './takeover.ts';
 
-/** A set-up's instructions: a marked block in a shared file, or a file of its own. */
+/** A setup's instructions: a marked block in a shared file, or a file of its own. */
 export const rulesKind: Kind = {
   label: () => 'the rules',
   exclusive: true,
@@ -34,7 +34,7 @@ export const rulesKind: Kind = {
   files(client, setup, at) {
     const base = forScope(client.rules?.files, setup.scope, at);
     const file = rulesFile(client, setup as Setup, at);
-    // A set-up's own file is named after it, and a lock may know it under an earlier name.
+    // A setup's rules file is named after the setup, and the lock file may list it under an earlier name.
     return file === base
       ? [{ file, format: 'blocks' }]
       : [
@@ -59,14 +59,15 @@ async function ruleClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
 
   if (sourceFiles(context, setup).includes(context.real(file)))
     return [
-      note('info', 'already-done', `rules: it reads ${tilde(context.host, file)}, which they come from.`, client.id),
+      note('info', 'already-done', `rules: it already reads their source, ${tilde(context.host, file)}.`, client.id),
     ];
-  const isThere = receiptsOf(context.state, setup.id).some(
-    ({ kind, place, owners }) => kind === 'rules' && place.file === file && clientsOf(owners).includes(client.id),
+  const isThere = listSetupReceipts(context.state, setup.id).some(
+    ({ kind, place, owners }) =>
+      kind === 'rules' && place.file === file && listOwnerClients(owners).includes(client.id),
   );
   const isServed = resolved.servers.length === 0 || earlier.some(({ kind }) => kind === 'server');
   if (!isServed && !isThere)
-    return [note('skip', 'unsupported', 'rules: it does not get the server that they are about.', client.id)];
+    return [note('skip', 'unsupported', "rules: it gets none of this manifest's servers.", client.id)];
   // Where git cannot make links, it checks one out as a file that holds the path.
   const linked = /^[\w./-]+\.md$/.exec(readHead(file, 256).trim())?.[0];
   if (linked && context.exists(path.resolve(file, '..', linked))) {
@@ -82,7 +83,7 @@ async function ruleClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
     if (!read || !order.slice(0, order.indexOf(read)).includes(file) || context.state.created[context.real(read)]?.file)
       continue;
     const [created, hidden] = [file, read].map((each) => tilde(context.host, each));
-    const message = `rules: a new ${created} would hide your ${hidden} from ${reader.name}. Create it, or link it to that file.`;
+    const message = `rules: a new ${created} would hide your ${hidden} from ${reader.name}. Create ${created} yourself, or make it a link to ${hidden}.`;
     return [note('skip', 'would-hide-rules', message, client.id)];
   }
 
@@ -96,7 +97,7 @@ async function ruleClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
           note(
             'warn',
             'shared-file',
-            `rules: other clients read ${tilde(context.host, file)} too, so it gets their text, and not its own.`,
+            `rules: other clients read ${tilde(context.host, file)} too, so the shared rules are used instead of this client's own.`,
             client.id,
           ),
         ];
@@ -139,8 +140,8 @@ function oldFileClaims(input: ClaimInput, old: string, own: string): DirectClaim
   } = input;
   if (!/\.mdc?$/.test(old) || path.basename(old).toLowerCase() === path.basename(own).toLowerCase())
     throw usageFailure(
-      `The rules' "replaces" names ${old}, which is not a Markdown file of your product's own.`,
-      'For a part of a shared file, give {begin, end}.',
+      `The rules' "replaces" lists ${old}, which is not a Markdown file that belongs only to your product.`,
+      'To replace a block in a shared file, use {begin, end}.',
       'invalid-manifest',
     );
   const folder = ownFolder(client, setup.scope, pathsIn(context, setup.project));
@@ -150,7 +151,7 @@ function oldFileClaims(input: ClaimInput, old: string, own: string): DirectClaim
 const renderRules = memoize(
   async (resolved: Resolved, host: Host, rules: string) => {
     const { setup } = resolved;
-    const [secret] = inputsIn(setup.manifest, rules).filter((name) => inputOf(setup.manifest, name)?.secret);
+    const [secret] = inputsIn(setup.manifest, rules).filter((name) => findInput(setup.manifest, name)?.secret);
     if (secret) throw cannotDeliver(secret, 'the rules');
     const snippet = rules.includes('${snippet}') ? await renderPieces('json', snippetPieces(host, resolved).value) : '';
     const filled = (whole: string, input?: string): string =>
@@ -160,7 +161,7 @@ const renderRules = memoize(
   (_, rules) => rules,
 );
 
-/** The client's shared instruction file; or, where it reads a folder of them, a file of the set-up's own. */
+/** The client's shared instruction file; or, where it reads a folder of them, a file of the setup's own. */
 export function rulesFile(client: Client, setup: Setup, at: PathContext): string | undefined {
   const base = forScope(client.rules?.files, setup.scope, at);
   const own = client.rules?.own;

@@ -5,7 +5,7 @@ import { sameSecrets, secretFileText } from '../secrets/file.ts';
 import type { ConfigFile } from '../store/state.ts';
 import type { DirectClaim, Kind } from './kind.ts';
 
-/** The private file that holds one server's secrets. It outlasts its set-up, so it has no receipt. */
+/** The private file that holds one server's secrets. It outlasts its setup, so it has no receipt. */
 export const secretKind: Kind = {
   label: (names) => `the secret ${unique(names).join(', ')}`,
   same: (a, b) => a === b || attempt(() => sameSecrets(JSON.parse(a as string), JSON.parse(b as string))) === true,

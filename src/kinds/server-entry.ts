@@ -16,7 +16,7 @@ export function launchIn(entry: Entry, value: Json | undefined): StdioLaunch | u
   return launch?.transport === 'stdio' ? launch : undefined;
 }
 
-/** The spec of an entry's value, with a launch that starts this process. It keeps its own copy of mcprig, unless `renewSelf`. */
+/** An entry's spec, changed to start this process. It keeps its current path to mcprig unless `renewSelf` is set. */
 export function specStarting(
   context: Context,
   entry: Entry,
@@ -42,7 +42,7 @@ export function withLaunch(context: Context, entry: Entry, value: Json, process:
   return rewriteEntry({ ...entry, value }, entry.name, spec).value ?? value;
 }
 
-/** The one encoder for an entry that no manifest asks for: its value with this spec in place of its own. All else in it stays. */
+/** Rewrites an entry that no manifest manages to use this spec. The entry's other fields are kept. */
 export function rewriteEntry(
   { at: { dialect }, value }: Pick<Slot, 'at' | 'value'>,
   name: string,

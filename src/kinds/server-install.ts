@@ -1,9 +1,9 @@
 import type { ServerSpec } from '../clients/spec.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Install } from '../inventory/installs.ts';
-import { findInstallFault, installOf, mayInstall, withInstall } from '../inventory/installs.ts';
+import { findInstallFault, findProcessInstall, mayInstall, withInstall } from '../inventory/installs.ts';
 import { may } from '../inventory/permissions.ts';
-import type { Governed } from '../inventory/policy.ts';
+import type { PolicySubject } from '../inventory/policy.ts';
 import { findPolicyFault } from '../inventory/policy.ts';
 import type { Encoder } from '../launch/encode.ts';
 import { decodeLaunch, encodeLaunch } from '../launch/encode.ts';
@@ -15,8 +15,8 @@ import type { Setup } from '../store/state.ts';
 interface Candidate {
   setup: Setup;
   server: ResolvedServer;
-  /** The entry with the runner's line. */
-  governed: Governed & { spec: ServerSpec };
+  /** The entry as it would start through the package runner, such as npx. */
+  governed: PolicySubject & { spec: ServerSpec };
   /** The entry as it is now, and whether mcprig wrote it. */
   existing: ServerSpec | undefined;
   isWritten: boolean;
@@ -24,7 +24,7 @@ interface Candidate {
   failed: string[];
 }
 
-/** The server's entry with its pinned package started from an install. Undefined where it keeps the runner's line. */
+/** The entry that starts the pinned package from a local install. Undefined if it should keep using the runner. */
 export function installedSpec(context: Context, encoder: Encoder, candidate: Candidate): ServerSpec | undefined {
   const { setup, server, governed, existing, isWritten, failed } = candidate;
   const { install: isAsked } = context.options;
@@ -40,10 +40,10 @@ export function installedSpec(context: Context, encoder: Encoder, candidate: Can
   if (!process || findPolicyFault(context, governed)) return undefined;
 
   const found = existing?.launch.transport === 'stdio' ? decodeLaunch(existing.launch) : undefined;
-  const [current, wanted] = [found && installOf(found), installOf(process) as Install];
+  const [current, wanted] = [found && findProcessInstall(found), findProcessInstall(process) as Install];
   const isRefreshed = may(context, 'refresh');
   const works = current?.folder === wanted.folder && !findInstallFault(context, current);
-  // The runner's line for this very version means the same, so only `update --pin` and `--force` replace it.
+  // A runner command for the same version is equivalent, so only `update --pin` and `--force` replace it.
   const line = found && !current && isWritten ? readPinnedLine(found.argv) : undefined;
   const isSettled = line && installFolder(wanted.root, line) === wanted.folder && !isAsked && !isRefreshed;
   if (found && !current && dataInRunnerCache(context.host, wanted.line).length > 0) return undefined;

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Dialect } from '../clients/dialect.ts';
-import { malformation } from '../clients/dialect.ts';
+import { findEntryError } from '../clients/dialect.ts';
 import { readEntry } from '../clients/read-entry.ts';
 import { mark } from '../clients/references.ts';
 import type { ServerSpec, StdioLaunch } from '../clients/spec.ts';
@@ -13,10 +13,10 @@ import { readDelivery } from '../launch/remote.ts';
 import { unwrap } from '../launch/wrapper.ts';
 import { merged } from './merge.ts';
 
-// Equal meaning is not a difference: an entry that works and reads back to the wanted server stays as it is spelled.
+// An existing entry that works and is equivalent to the wanted server is left as written.
 
-interface Latitude {
-  /** The file is a team's. Teammates rely on how its entry gets keys and finds the project, so that does not count. */
+interface EquivalenceOptions {
+  /** The file is shared. Teammates rely on how its entry gets keys and finds the project, so those may differ. */
   isShared: boolean;
   /** The user has chosen between the client's own connection and the bridge. */
   isRouteChosen: boolean;
@@ -29,10 +29,10 @@ export function fieldsAsFound(
   found: Json,
   wanted: Fields,
   written: Json | undefined,
-  latitude: Latitude,
+  latitude: EquivalenceOptions,
 ): Fields | undefined {
   const after = merged(found, wanted, written);
-  if (equal(found, after) || malformation(dialect, found)) return undefined;
+  if (equal(found, after) || findEntryError(dialect, found)) return undefined;
   const [present, next] = [found, after].map((value) => readEntry(dialect, value)) as [ServerSpec, ServerSpec];
   const isChanged = (path: string[]): boolean => !equal(valueAt(found, path), valueAt(after, path));
   // mcprig reads more spellings than a client does, so the entry must be one that mcprig could have written.
@@ -54,7 +54,7 @@ export function fieldsAsFound(
             path.at(-1) === (dialect.typeKey ?? 'type'),
           ),
     );
-  // A change to a key that no spec is read from, such as a sandbox's rules, is always a difference.
+  // A change to a key that is not part of the spec, such as sandbox rules, always counts as a difference.
   const isRead = (path: string[]): boolean =>
     [rewritten, nextWritten].some((fields) => valueAt(fields?.value, path) !== undefined);
   if (
@@ -72,7 +72,7 @@ function isSameShape(found: Json | undefined, written: Json | undefined, isExact
   return isExact ? equal(found, written) : typeof found === typeof written;
 }
 
-function hasSameMeaning(present: ServerSpec, next: ServerSpec, latitude: Latitude): boolean {
+function hasSameMeaning(present: ServerSpec, next: ServerSpec, latitude: EquivalenceOptions): boolean {
   const settings = ({ timeout, startupTimeout, denyTools, onlyTools, disabled }: ServerSpec): unknown[] => [
     timeout,
     startupTimeout,
@@ -87,7 +87,7 @@ function hasSameMeaning(present: ServerSpec, next: ServerSpec, latitude: Latitud
   return was.via === 'native' && (now.via === 'native' || (latitude.isShared && !latitude.isRouteChosen));
 }
 
-function startsSameProcess(present: ServerSpec, next: ServerSpec, { isShared, exists }: Latitude): boolean {
+function startsSameProcess(present: ServerSpec, next: ServerSpec, { isShared, exists }: EquivalenceOptions): boolean {
   const [was, now] = [present.launch, next.launch] as [StdioLaunch, StdioLaunch];
   const [wasWrapped, nowWrapped] = [was, now].map(({ command, args }) => unwrap([command, ...args])?.self);
   const describe = (spec: ServerSpec): unknown => {

@@ -19,12 +19,12 @@ import { serverDestinations } from '../resolve/secret-ids.ts';
 import type { ResolvedServer } from '../resolve/servers.ts';
 import { policyFor } from '../sources/provenance.ts';
 import type { ConfigFile, Setup } from '../store/state.ts';
-import { keyOf } from '../store/state.ts';
+import { makeReceiptKey } from '../store/state.ts';
 import type { Claim, DirectClaim } from './kind.ts';
 
 // An entry that has a server's name, but another destination, is a different server. It is replaced, and not merged into.
 
-/** Returns the test of whether an entry is a different server than this one. `isOwn` if this very source wrote the entry. */
+/** Returns a function that tests whether an entry is a different server. `isOwn`: the same source wrote the entry. */
 export function otherServerTest(
   context: Context,
   setup: Setup,
@@ -43,7 +43,7 @@ export function otherServerTest(
   };
 }
 
-/** They are the same for every client. */
+/** Cached, since a server's destinations are the same for every client. */
 const destinationsFor = memoize(
   (resolved: ResolvedServer, context: Context, setup: Setup) => serverDestinations(context, setup, resolved.server),
   () => '',
@@ -60,7 +60,7 @@ function changesLaunch(resolved: ResolvedServer, { launch }: ServerSpec): boolea
   );
 }
 
-/** Whether an entry leads where a manifest's server does, or is an old form that the manifest may claim. */
+/** Whether an entry has the same destination as a manifest's server, or is a legacy form that it may take over. */
 export function isSameServer(
   context: Context,
   setup: Setup,
@@ -74,13 +74,13 @@ export function isSameServer(
   return legacyArgsIn(decodeLaunch(spec.launch).argv, server) !== undefined;
 }
 
-/** The manifest's mark of an old form that these words have. */
+/** The item of the manifest's `migrate.legacyArgs` that occurs in `argv`, if any. */
 export function legacyArgsIn(argv: string[], { migrate }: Server): string[] | undefined {
   return migrate?.legacyArgs?.find((old) => argv.some((_, at) => at > 0 && startsWith(argv.slice(at), old)));
 }
 
-/** What stays of a replaced entry: the settings that give a server nothing, which are its timeouts, off switch and hidden tools. */
-export function neutralPart(dialect: Dialect, entry: Json | undefined): JsonMap {
+/** The settings kept from a replaced entry, since they grant no access: timeouts, the off switch and tool filters. */
+export function keepHarmlessSettings(dialect: Dialect, entry: Json | undefined): JsonMap {
   const { timeout, startupTimeout, denyToolsKey, onlyToolsKey } = dialect;
   const keys = [timeout?.key, startupTimeout?.key, 'timeout', 'enabled', 'disabled'].flatMap((key) =>
     key ? [[key]] : [],
@@ -94,7 +94,7 @@ export function neutralPart(dialect: Dialect, entry: Json | undefined): JsonMap 
     .reduce((kept, path) => withValue(kept, path, valueAt(entry, path)) as JsonMap, {} as JsonMap);
 }
 
-/** Some clients keep approvals outside the entry, by the server's name. Those for a replaced server go with it. */
+/** Some clients store approvals outside the entry, by server name. Removes those of a server that is replaced. */
 export async function withoutOldApprovals(
   context: Context,
   { setup, tracked }: Resolved,
@@ -102,7 +102,7 @@ export async function withoutOldApprovals(
   { client, value }: { client: Client; value: Json | undefined },
 ): Promise<Claim> {
   const { allow } = client;
-  const receipt = receiptsByKey(context).get(keyOf(context, claim));
+  const receipt = receiptsByKey(context).get(makeReceiptKey(context, claim));
   // An entry that the user has pointed elsewhere by hand is left until --force.
   const isLeft = receipt !== undefined && !claim.isOtherServer?.(receipt.value) && !may(context, 'overwrite');
   const file = allow?.rules && !setup.configFile && forScope(allow.files, setup.scope, pathsIn(context, setup.project));
@@ -110,7 +110,7 @@ export async function withoutOldApprovals(
   const place: ConfigFile = { file, format: allow.format ?? 'json' };
   const { document } = await context.open(place);
   const removals = (allow.rules?.(document.get, entryName(client, claim.name)) ?? [])
-    .filter((path) => !receiptsByKey(context).has(keyOf(context, { place, path })))
+    .filter((path) => !receiptsByKey(context).has(makeReceiptKey(context, { place, path })))
     .map(
       (path): DirectClaim => ({
         kind: 'permission',

@@ -21,7 +21,7 @@ export interface Receiver {
   client?: Client;
   /** The entry that it has now. */
   existing?: ServerSpec;
-  /** Whether the full path by which that entry names its launcher may stay. */
+  /** Whether the existing entry may keep this absolute path to its launcher. */
   keepsLauncher?: (file: string) => boolean;
 }
 
@@ -36,10 +36,10 @@ export function specFor(host: Host, sender: Sender, server: ResolvedServer, rece
   return { ...withStartLimit(settings, receiver.client, needed), ...own };
 }
 
-/** Cline's limit for a call, which a longer start must not lower. */
+/** Cline's default timeout for a call. Setting a startup timeout must not lower it. */
 const USUAL_CALL_SECONDS = 60;
 
-/** The settings with the manifest's limit for the start, or else the `needed` one, as this client takes it. */
+/** Applies the manifest's startup timeout, or else the measured `needed` seconds, in the form this client supports. */
 function withStartLimit(
   settings: ResolvedServer['settings'],
   client: Client | undefined,
@@ -94,7 +94,7 @@ function processSpec(
   const moved = portable || setup.adoption ? [] : (current?.secrets.filter((id) => id.startsWith(MOVED_PREFIX)) ?? []);
   const [program = '', ...args] = server.process.argv;
   const own = current?.argv[0] ?? '';
-  // A team's entry keeps its spelling of the launcher: a path in the project, or a full path where that file is.
+  // A team's entry keeps its launcher as written: a path in the project, or a full path that may be kept.
   const isKept =
     portable &&
     (path.isAbsolute(own)

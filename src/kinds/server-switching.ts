@@ -7,16 +7,16 @@ import { exit } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import { isSelected } from '../inventory/context.ts';
 import type { Slot } from '../inventory/slots.ts';
-import { holdsEverywhere, listSwitches, switchesSet } from '../inventory/switches.ts';
-import { keyOf, sameOwner } from '../store/state.ts';
+import { appliesEverywhere, listSwitches, switchesSet } from '../inventory/switches.ts';
+import { makeReceiptKey, sameOwner } from '../store/state.ts';
 import type { Claim, Claimant } from './kind.ts';
 import { changedKeys, merged, usuallyImplied } from './merge.ts';
-import { neutralPart } from './server-replacement.ts';
+import { keepHarmlessSettings } from './server-replacement.ts';
 import { entryClaim, switchClaim, switchOff, switchOn } from './switch.ts';
 
-// How a set-up's claim on a server meets the off switches: the manifest's, the user's own, and mcprig.local.json's.
+// Combines a server's claim with the ways to disable it: the manifest, the user's switch and mcprig.local.json.
 
-/** For a server that its manifest disables: an entry that the set-up has is switched off, and otherwise left whole. */
+/** For a server that its manifest disables: the setup's existing entry is switched off, and otherwise unchanged. */
 export async function disabledClaim(
   context: Context,
   { setup, receipts, isAdopting }: Claimant,
@@ -25,7 +25,7 @@ export async function disabledClaim(
 ): Promise<Claim[]> {
   const { client, at, path, value, parked } = slot;
   const owner = { setup: setup.id, client: client.id };
-  const receipt = receipts.get(keyOf(context, { place: at.place, path }));
+  const receipt = receipts.get(makeReceiptKey(context, { place: at.place, path }));
   const forTeam = setup.scope === 'project';
   const held = { kind: 'server', name, owner, setup, place: at.place, path, isHeld: true } as const;
   const isAdopted = isAdopting && !receipt && value !== undefined;
@@ -36,16 +36,16 @@ export async function disabledClaim(
     value === undefined ||
     parked !== undefined ||
     (at.dialect.switchKey !== undefined && readEntry(at.dialect, value)?.disabled === true) ||
-    (!forTeam && (await switchesSet(context, entry)).some((each) => holdsEverywhere(each, setup)));
+    (!forTeam && (await switchesSet(context, entry)).some((each) => appliesEverywhere(each, setup)));
   const switching = isOff ? [] : switchOff(context, entry, forTeam);
   // mcprig owns none of an adopted entry's fields until it is switched on.
   if (!receipt) return [{ ...held, value: {}, off: true, switching }];
-  // What the user had switched off before stays off when the manifest changes its mind.
+  // A server that the user had already switched off stays off when the manifest enables it again.
   const off = receipt.off || forTeam || !isOff || undefined;
   return [{ ...held, value: receipt.value, off, switching }];
 }
 
-/** The claim on a server that its manifest wants, given how its switches stand. */
+/** Adjusts the claim on an enabled server to the current state of its off switches. */
 export async function withSwitches(
   context: Context,
   { setup, before, receipts, enabling }: Claimant,
@@ -54,7 +54,7 @@ export async function withSwitches(
 ): Promise<(Claim | Diagnostic)[]> {
   const { name, fields } = claim;
   const { client, parked } = slot;
-  const receipt = receipts.get(keyOf(context, claim));
+  const receipt = receipts.get(makeReceiptKey(context, claim));
   const entry = { ...slot, name, scope: setup.scope, project: setup.project, value: slot.value ?? null };
   const set = await switchesSet(context, entry);
   // After `enable --client`, the other clients stay off as if the user had switched each one off.
@@ -74,7 +74,7 @@ export async function withSwitches(
     const next = isEdited
       ? parked.value
       : merged(
-          claim.isOtherServer?.(parked.value) ? neutralPart(slot.at.dialect, parked.value) : parked.value,
+          claim.isOtherServer?.(parked.value) ? keepHarmlessSettings(slot.at.dialect, parked.value) : parked.value,
           fields as Fields,
           receipt.value,
         );
@@ -91,6 +91,6 @@ export async function withSwitches(
   const how = client.switches
     ? `run: mcprig disable ${quotePosix(name)} --client ${client.id}`
     : 'use its own settings.';
-  const message = `It reads ${name} from the team's file. To switch that off for you alone, ${how}`;
+  const message = `It reads ${name} from the team's file. To switch the server off just for yourself, ${how}`;
   return [claim, { ...note('todo', 'shared-file', message, client.id), exitCode: exit.differs }];
 }

@@ -23,8 +23,8 @@ import { pathPattern } from '../manifest/variables.ts';
 import { serversFor } from '../resolve/resolve.ts';
 import type { ResolvedServer } from '../resolve/servers.ts';
 import { isForClient, serverFor } from '../sources/overrides.ts';
-import { areSiblings, isExcluded, receiptsOf, serverIn, serverNames } from '../store/setups.ts';
-import { keyOf, type Receipt, type Setup } from '../store/state.ts';
+import { areSiblings, isExcluded, listSetupReceipts, serverIn, serverNames } from '../store/setups.ts';
+import { makeReceiptKey, type Receipt, type Setup } from '../store/state.ts';
 import type { Claim, Claimant, ClaimInput, Found, Kind, Target } from './kind.ts';
 import { clientKeys, editsBetween } from './merge.ts';
 import { denyRulesFile } from './permission.ts';
@@ -41,14 +41,14 @@ export const serverKind: Kind = {
   exclusive: true,
   clientKeys: (client) => [...clientKeys, ...(client.dialect.addsKeys ?? [])],
   // Clients add and drop an entry's empty `args`, `env` and the like as they please.
-  same: (a, b) => (isMap(a) && isMap(b) ? equal(essentials(a), essentials(b)) : equal(a, b)),
+  same: (a, b) => (isMap(a) && isMap(b) ? equal(normalizeForComparison(a), normalizeForComparison(b)) : equal(a, b)),
   manifestKeys: ['mcpServers'],
   files: (client, { scope }, at) => [{ file: forScope(client.files, scope, at), format: client.format ?? 'json' }],
   claims: serverClaims,
   find: findEntry,
 };
 
-function essentials(entry: JsonMap): JsonMap {
+function normalizeForComparison(entry: JsonMap): JsonMap {
   return withoutEmpties(entry.type === 'sse' ? { ...entry, type: 'http' } : entry);
 }
 
@@ -84,7 +84,7 @@ async function serverClaims({ context, resolved, client }: ClaimInput): Promise<
 
   const made: (Claim | Diagnostic)[] = [];
   for (const at of serverFiles(context, client, setup)) {
-    const slotOf = await settledSlots(context, setup, client, at);
+    const slotOf = await slotsKeepingCurrentFile(context, setup, client, at);
     for (const server of servers) {
       const slot = slotOf(server.name);
       for (const item of serverClaim(context, resolved, server, slot)) {
@@ -99,7 +99,7 @@ async function serverClaims({ context, resolved, client }: ClaimInput): Promise<
 }
 
 /** Like `slotsIn`, but until `--force` an entry stays in the file that it was written to, if the client still reads that. */
-async function settledSlots(
+async function slotsKeepingCurrentFile(
   context: Context,
   setup: Setup,
   client: Client,
@@ -112,7 +112,7 @@ async function settledSlots(
       client.alsoReads?.[setup.scope]?.(pathsIn(context, setup.project))) ||
     [];
   const settled = new Map<string, typeof usual>();
-  for (const { kind, name, place } of others.length > 0 ? receiptsOf(context.state, setup.id) : [])
+  for (const { kind, name, place } of others.length > 0 ? listSetupReceipts(context.state, setup.id) : [])
     if (kind === 'server' && place.file !== at.place.file && others.includes(place.file) && context.exists(place.file))
       settled.set(name, await slotsIn(context, client, { ...at, place }));
   return (name) => (settled.get(name) ?? usual)(name);
@@ -121,7 +121,7 @@ async function settledSlots(
 type Sender = Pick<Claimant, 'setup' | 'self' | 'receipts'> &
   Partial<Pick<Claimant, 'before' | 'tracked' | 'secretValues' | 'rerouted' | 'failedInstalls'>>;
 
-/** The claim on a server's entry in one client, if it can have one, and what there is to say about it. */
+/** The claim on a server's entry in one client, if the client supports the server, plus any diagnostics. */
 export function serverClaim(
   context: Context,
   resolved: Sender,
@@ -133,7 +133,7 @@ export function serverClaim(
   const { name } = server;
   const isRenamed = entryName(client, name) !== name;
   const { before = setup } = resolved;
-  const receipt = receipts.get(keyOf(context, { place: at.place, path }));
+  const receipt = receipts.get(makeReceiptKey(context, { place: at.place, path }));
   const isOwn =
     receipt !== undefined && equal([before.source, before.record?.name], [setup.source, setup.record?.name]);
   const isOtherServer = otherServerTest(context, setup, server, at.dialect, isOwn);
@@ -163,7 +163,7 @@ export function serverClaim(
   if (!fields) return diagnostics;
 
   if (isRenamed) {
-    const message = `It does not accept the name "${name}", so it has that server as "${entryName(client, name)}".`;
+    const message = `It does not accept the name "${name}", so the server is added as "${entryName(client, name)}".`;
     diagnostics.push(note('info', 'renamed', message, client.id));
   }
   if (present && !existing) {
@@ -172,7 +172,7 @@ export function serverClaim(
   }
   const plain = plainVariables(existing?.launch).filter((key) => server.secretNames.includes(key));
   const pathOf = (key: string): string[] => [...launchKeys(at.dialect, found), at.dialect.envKey ?? 'env', key];
-  // A team's file is about to be committed, so a value that is stored now leaves it. `setup --adopt` promises the same.
+  // A team's file will be committed, so a secret stored by this run is removed from it, as with `setup --adopt`.
   const isMoving = setup.adoption !== undefined || (setup.scope === 'project' && !receipt);
   const moved = plain.filter(
     (key) => isMoving && valueAt(found, pathOf(key)) === resolved.secretValues?.get(name)?.[key],
@@ -244,7 +244,7 @@ export function withoutEmpties(entry: JsonMap): JsonMap {
   return Object.fromEntries(Object.entries(entry).filter(([, value]) => !isEmpty(value)));
 }
 
-/** A header that the helper supplies must not stand in the entry too. */
+/** Removes the headers that the header helper supplies from the entry. */
 function withoutOwnHeaders(dialect: Dialect, fields: Fields, { headers }: RemoteLaunch): Fields {
   const { headersPath = ['headers'], bearerPath } = dialect;
   const paths = Object.keys(headers).flatMap((header) => [
@@ -260,7 +260,9 @@ function withoutOwnHeaders(dialect: Dialect, fields: Fields, { headers }: Remote
 /** A client may have one entry for all of a repository's worktrees. Its paths are those of the first that was set up. */
 function forFirstWorktree(context: Context, setup: Setup, { at, path }: Slot, spec: ServerSpec): ServerSpec {
   const owners =
-    at.prefix.length > 0 ? receiptsByKey(context).get(keyOf(context, { place: at.place, path }))?.owners : undefined;
+    at.prefix.length > 0
+      ? receiptsByKey(context).get(makeReceiptKey(context, { place: at.place, path }))?.owners
+      : undefined;
   if (!owners?.some((owner) => owner.setup !== setup.id)) return spec;
   const first = context.state.setups.find(
     ({ id, project }) => owners.some((owner) => owner.setup === id) && context.exists(project ?? ''),

@@ -12,8 +12,8 @@ import { applies, settingsIn } from '../manifest/when.ts';
 import { secretsIn } from '../secrets/recognise.ts';
 import { redactValue } from '../secrets/redact.ts';
 import { policyFor } from '../sources/provenance.ts';
-import { ownedBy, setupsById } from '../store/setups.ts';
-import { type ConfigFile, keyOf } from '../store/state.ts';
+import { ownershipFailure, setupsById } from '../store/setups.ts';
+import { type ConfigFile, makeReceiptKey } from '../store/state.ts';
 import { type Claim, countedLabel, type Kind } from './kind.ts';
 
 /** One key of a client's own settings. What it held before comes back on removal. */
@@ -32,7 +32,7 @@ export const settingKind: Kind = {
     if (!settings || setup.configFile) return [];
     const file = forScope(client.settings ?? client.files, setup.scope, pathsIn(context, setup.project));
     if (!file)
-      return [note('skip', 'unsupported', `settings: it has no such file at ${setup.scope} scope.`, client.id)];
+      return [note('skip', 'unsupported', `settings: it has no settings file at ${setup.scope} scope.`, client.id)];
     const servers = serverFile(context, client, setup)?.place;
     const place: ConfigFile =
       servers?.file === file ? servers : { file, format: 'json', ...(setup.scope === 'project' && { shared: true }) };
@@ -70,7 +70,7 @@ export const settingKind: Kind = {
           (path[0] === 'hooks' && (isItem || Array.isArray(written)))
         )
           throw usageFailure(
-            `The setting ${name} is where ${client.name} has its servers or hooks.`,
+            `The setting ${name} would change ${client.name}'s servers or hooks.`,
             'Use "mcpServers" or "hooks" for that.',
             'invalid-manifest',
           );
@@ -78,13 +78,13 @@ export const settingKind: Kind = {
         const owner = { setup: setup.id, client: client.id };
         if (isItem)
           return { kind: 'setting', name: `${name}[]`, owner, setup, place, path: [...path, { like: [value] }], value };
-        // Set-ups that want the same value share it.
-        const receipt = receiptsByKey(context).get(keyOf(context, { place, path }));
+        // Setups that want the same value share it.
+        const receipt = receiptsByKey(context).get(makeReceiptKey(context, { place, path }));
         const rival = setupsById(context.state).get(
           receipt?.owners.find((owner) => owner.setup !== setup.id)?.setup ?? '',
         );
         if (rival && !equal(receipt?.value, value) && !may(context, 'take-over'))
-          throw ownedBy(context.host, rival, `The setting ${name}`);
+          throw ownershipFailure(context.host, rival, `The setting ${name}`);
         const yields = Array.isArray(value) && !place.shared && !policyFor(context.host, setup).replacesLists;
         return { kind: 'setting', name, owner, setup, place, path, value, ...(yields && { yieldsToExisting: true }) };
       });

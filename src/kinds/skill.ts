@@ -6,7 +6,7 @@ import { type Host, tilde, within } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { pathsIn } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
-import { leadsElsewhere, skillFolders } from '../inventory/skills.ts';
+import { isExternalSkillLink, skillFolders } from '../inventory/skills.ts';
 import { readCopied } from '../manifest/parts.ts';
 import type { Copied } from '../manifest/schema.ts';
 import { applies } from '../manifest/when.ts';
@@ -25,7 +25,7 @@ export const skillKind: Kind = fileTreeKind('skill', {
   claims: skillClaims,
 });
 
-/** Undefined if the files that a set-up was made from are gone; what it has written then stays as it is. */
+/** Undefined if the files that a setup was made from are gone; what it has written then stays as it is. */
 export const loadSkills: (
   request: SetupRequest,
   host: Host,
@@ -54,7 +54,7 @@ async function skillClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
   const parent = foldersFor(resolved, context, skills).get(client.id);
   if (wanted.length === 0) return [];
   if (!parent)
-    return [note('skip', 'unsupported', `skills: it has no known folder for them at ${setup.scope} scope.`, client.id)];
+    return [note('skip', 'unsupported', `skills: it has no known skills folder at ${setup.scope} scope.`, client.id)];
   const used = [...foldersFor(resolved, context, skills).values()].map(context.real);
   const alsoIn = skillFolders(client, setup.scope, pathsIn(context, setup.project)).filter(
     (folder) => !used.includes(context.real(folder)),
@@ -66,7 +66,7 @@ async function skillClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
   return (
     await Promise.all(
       copied.map((skill) =>
-        leadsElsewhere(context, path.join(parent, skill.name))
+        isExternalSkillLink(context, path.join(parent, skill.name))
           ? [
               difference(
                 'name-taken',
@@ -84,7 +84,9 @@ async function skillClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
   ).flat();
 }
 
-/** By client id: its folder, of the fewest that reach them all. A client stays with one that has the skills already. */
+/**
+ * Picks each client's skills folder, using few folders overall. A client keeps a folder that already has the skills.
+ */
 const foldersFor = memoize(
   (claimant: Claimant, context: Context, skills: Skill[]) => {
     const { setup, clients: chosen } = claimant;
@@ -101,7 +103,7 @@ const foldersFor = memoize(
     }
     const reach = (folder: string): number =>
       [...choices].filter(([id, folders]) => !assigned.has(id) && folders.includes(folder)).length;
-    // Those with the least choice go first, since the others may then do with their folders.
+    // Clients with the fewest options go first, since the others may be able to share their folders.
     for (const [id, folders] of [...choices].sort(([, a], [, b]) => a.length - b.length)) {
       const shared = folders.find((folder) => [...assigned.values()].includes(folder));
       const best = assigned.get(id) ?? shared ?? folders.toSorted((a, b) => reach(b) - reach(a))[0];

@@ -17,13 +17,13 @@ import {
 } from '../inventory/parked.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { listSwitches, type Placed } from '../inventory/switches.ts';
-import { survivingJournal } from '../store/journal.ts';
+import { tryReadJournal } from '../store/journal.ts';
 import type { ConfigFile } from '../store/state.ts';
-import { keyOf } from '../store/state.ts';
+import { makeReceiptKey } from '../store/state.ts';
 import { type Step, writes } from '../store/step.ts';
 import type { DirectClaim } from './kind.ts';
 
-/** A server's entry, with enough to switch it. */
+/** The fields of an entry that are needed to switch it off or on. */
 export type Switchable = Pick<
   Entry,
   'client' | 'name' | 'scope' | 'project' | 'at' | 'path' | 'value' | 'parked' | 'siblings' | 'spelling'
@@ -51,12 +51,12 @@ function offClaims(context: Context, entry: Switchable, forTeam: boolean): Direc
       (isInstalled(context, other) && serverFile(context, other, entry)?.place.file === at.place.file),
   );
   const slot = { name, place: at.place, path };
-  const earlier = parkedEntries(context).get(keyOf(context, slot));
+  const earlier = parkedEntries(context).get(makeReceiptKey(context, slot));
   if (earlier && !equal(earlier.value, value))
     throw new Failure(
       'name-taken',
       `${client.name} has another "${name}" that is switched off, and its saved copy would be overwritten.`,
-      `Rename the one that is on first: mcprig edit ${quotePosix(name)} --rename NEW --client ${client.id}`,
+      `First rename the enabled server: mcprig edit ${quotePosix(name)} --rename NEW --client ${client.id}`,
     );
   const parked = {
     ...slot,
@@ -120,7 +120,7 @@ export function entryClaim({ host }: Context, entry: Switchable, value: Json | u
   return { kind: 'server', name, clients: [client.id], place: at.place, path, value, scaffold: client.scaffold };
 }
 
-/** The same claim, with its entry started as the plan leaves it. A failure rules out `change`. */
+/** Marks a claim so that its planned entry is probed. If the probe fails, the change with id `change` is dropped. */
 export function withProbe(
   claim: DirectClaim,
   { at, scope, project }: Pick<Entry, 'at' | 'scope' | 'project'>,
@@ -129,7 +129,7 @@ export function withProbe(
   return claim.kind === 'server' ? { ...claim, probe: { change, dialect: at.dialect, scope, project } } : claim;
 }
 
-/** Has an entry started as it is. */
+/** A claim that probes an entry without changing it. */
 export function probeClaim(context: Context, entry: Switchable, change: string): DirectClaim {
   return withProbe(
     { ...entryClaim(context, { ...entry, parked: undefined }, entry.value), keeps: true },
@@ -168,7 +168,7 @@ function listOrder(context: Context, { at, siblings = [] }: Switchable): string[
     .reduce((names, { name, order = [] }) => names.toSpliced(positionAmong(names, name, order), 0, name), siblings);
 }
 
-/** What stood at this place before mcprig last changed it, if a journal still says. In a list, its `path` says where. */
+/** The value before mcprig last switched this off, if a journal still has it. `path` includes its list position. */
 function lastChange(
   context: Context,
   { place, path }: Pick<DirectClaim, 'place' | 'path'>,
@@ -190,4 +190,4 @@ function isOffValue(path: Path, value: Json | undefined): boolean {
   return value !== undefined && valueAt(value, ['enabled']) !== true;
 }
 
-const loadJournal = memoize(({ host, state }: Context, id: string) => survivingJournal(host, state, id));
+const loadJournal = memoize(({ host, state }: Context, id: string) => tryReadJournal(host, state, id));

@@ -5,12 +5,12 @@ import { policyFor } from '../sources/provenance.ts';
 import { readTree } from '../sources/tree.ts';
 import { isPlainPath } from '../sources/unpacked.ts';
 import type { KindName } from '../store/state.ts';
-import { keyOf } from '../store/state.ts';
+import { makeReceiptKey } from '../store/state.ts';
 import type { ClaimInput, DirectClaim } from './kind.ts';
 
-// A manifest's `replaces`: what its product's older installer left is deleted, in a way that `undo` reverses.
+// Implements a manifest's `replaces`: deletes files left by the product's older installer. `undo` restores them.
 
-/** Deletes the files at and below this path from `parent`, except those that a set-up owns. Of a link, only the link goes. */
+/** Deletes the files at or below `parent/name`, except those that a setup owns. A link is removed, not its target. */
 export function takeoverClaims(
   { context, resolved, client }: ClaimInput,
   kind: KindName,
@@ -21,14 +21,14 @@ export function takeoverClaims(
   const { setup, receipts } = resolved;
   if (!policyFor(host, setup).joinsEntries)
     throw usageFailure(
-      'A downloaded manifest may not delete your files by "replaces".',
-      'Save it in a folder, read it, and set that up.',
+      'A downloaded manifest may not use "replaces" to delete your files.',
+      'Save the manifest in a folder, review it, then run mcprig setup on that copy.',
       'unsupported',
     );
   if (!isPlainPath(name))
     throw usageFailure(
-      `"replaces" names ${name}, which leads out of its folder.`,
-      'Give a path from that folder.',
+      `"replaces" lists ${name}, which leads out of its folder.`,
+      'Use a relative path inside that folder.',
       'invalid-manifest',
     );
   const target = path.join(parent, name);
@@ -55,5 +55,5 @@ export function takeoverClaims(
         value: undefined,
       }),
     )
-    .filter((claim) => !receipts.has(keyOf(context, claim)));
+    .filter((claim) => !receipts.has(makeReceiptKey(context, claim)));
 }

@@ -1,14 +1,14 @@
 import path from 'node:path';
 import type { Client } from '../clients/client.ts';
 import { fillReferences, type Reference, referencesIn, showReference } from '../clients/references.ts';
-import { type Launch, mapTexts, type ServerSpec, type StdioLaunch, textsOf } from '../clients/spec.ts';
+import { type Launch, listLaunchTexts, mapTexts, type ServerSpec, type StdioLaunch } from '../clients/spec.ts';
 import { type Json, mapValues, unique } from '../formats/value.ts';
 import { attempt } from '../host/failure.ts';
 import { type Env, type Host, variable } from '../host/host.ts';
 import { withCommandValues } from '../secrets/command.ts';
 import { PROJECT_PREFIX, readSecretFile, type SecretFile, secretPath, valuesIn } from '../secrets/file.ts';
 import type { FoundLogin, LoginKey } from '../secrets/login.ts';
-import { findLogin, loginKeyOf, readLogin } from '../secrets/login.ts';
+import { findLogin, makeLoginKey, readLogin } from '../secrets/login.ts';
 import { looksSecret, secretsIn } from '../secrets/recognise.ts';
 import { filledRemote } from './bridge-arguments.ts';
 import { covers, coversProcess } from './destination.ts';
@@ -17,13 +17,13 @@ import { findDestination, readDelivery, readSecretIds } from './remote.ts';
 import { thinEnvironment } from './search.ts';
 import { layered, readEnvFile } from './wrapper.ts';
 
-/** The MCP SDK's limit for a request, which holds in a client that sets none of its own. */
+/** The MCP SDK's limit for a request, which applies in a client that sets none of its own. */
 export const SDK_START_SECONDS = 60;
 
 /** A server as one client has it. */
 export interface ClientEntry {
   client: Client;
-  /** The entry as it stands in the file. */
+  /** The entry as written in the file. */
   value: Json;
   spec: ServerSpec | undefined;
   project?: string;
@@ -72,7 +72,7 @@ export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: R
   const fill = (text: string): string => fillReferences(text, valueFor);
   const { passEnv = [], envFile } = spec;
   const launch = delivery?.remote ?? spec.launch;
-  // Beside a team's secret file, a variable that is passed on is only for a machine that lacks that file.
+  // If the entry loads a project's secret file, passed-on variables are only a fallback for machines without it.
   const { secrets, env } = readSecretIds(spec);
   const teams = secrets.filter((id) => id.startsWith(PROJECT_PREFIX));
   const isReplaced = ([name, text]: [string, string]): boolean =>
@@ -81,7 +81,7 @@ export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: R
     launch.transport === 'stdio'
       ? { ...launch, env: Object.fromEntries(Object.entries(launch.env).filter((each) => !isReplaced(each))) }
       : launch;
-  const wanted = [...[...textsOf(used), envFile ?? ''].flatMap(needed), ...(teams.length > 0 ? [] : passEnv)];
+  const wanted = [...[...listLaunchTexts(used), envFile ?? ''].flatMap(needed), ...(teams.length > 0 ? [] : passEnv)];
   const needs = unique(wanted).filter((name) => !stored[name]);
   const ownLimit = entry.client.timeoutCoversStart ? spec.timeout : spec.startupTimeout;
   const startSeconds = ownLimit ?? entry.client.startSeconds ?? SDK_START_SECONDS;
@@ -95,7 +95,7 @@ export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: R
     const headers = Object.entries(launch.headers).filter(([, text]) => needed(text).every((name) => lookup[name]));
     const remote = { ...launch, headers: Object.fromEntries(headers) };
     if (delivery?.via !== 'bridge') return { ...known, launch: mapTexts(remote, fill) };
-    return { ...known, launch: filledRemote(remote, valueFor), loginKey: loginKeyOf(delivery) };
+    return { ...known, launch: filledRemote(remote, valueFor), loginKey: makeLoginKey(delivery) };
   }
   const passed = Object.fromEntries(passEnv.flatMap((name) => (lookup[name] ? [[name, lookup[name]]] : [])));
   return {
@@ -105,7 +105,7 @@ export function expandEntry(host: Host, entry: ClientEntry, given: Env, read?: R
   };
 }
 
-/** A launch with what its client does to it besides filling in references. */
+/** Applies the client's other changes to a launch: dropping variables, extending PATH and splitting the command. */
 function asStarted(host: Host, { dialect, appendsPath }: Client, launch: StdioLaunch): StdioLaunch {
   const env = Object.fromEntries(Object.entries(launch.env).filter(([name]) => !dialect.dropsEnv?.test(name)));
   if (appendsPath && env.PATH) env.PATH = [variable(host, 'PATH') ?? [], env.PATH].flat().join(path.delimiter);
@@ -141,7 +141,7 @@ export function serverEnvironment(host: Host, inherited: Env, { launch, envFile 
   return layered(host, inherited, (envFile && readEnvFile(host, envFile)) || {}, launch.env);
 }
 
-/** All that a server might print and that must not be quoted: its variables, its secrets, and its env files' values. */
+/** The values to redact from a server's output: its variables, its secrets, and its env files' values. */
 export function valuesToHide(
   host: Host,
   entry: ClientEntry,
@@ -179,7 +179,7 @@ export function inheritedFrom(host: Host, client: Client): Env {
 /** The login that an entry's bridge uses. */
 export function loginOfEntry(host: Host, spec: ServerSpec | undefined): FoundLogin | undefined {
   const delivery = readDelivery(spec);
-  return delivery?.via === 'bridge' ? findLogin(host, loginKeyOf(delivery)) : undefined;
+  return delivery?.via === 'bridge' ? findLogin(host, makeLoginKey(delivery)) : undefined;
 }
 
 /** The secret files and the login that an entry loads. */

@@ -20,7 +20,7 @@ export interface BridgeSpec {
 
 const USAGE = "Usage: mcprig bridge [--secrets ID] [--header 'NAME: VALUE'] [--transport sse] URL";
 
-/** The arguments for mcprig, from `bridge` on. A variable stands as `{{NAME}}`, which no client expands. */
+/** The arguments for mcprig, from `bridge` on. A variable is written as `{{NAME}}`, which no client expands. */
 export function bridgeArguments({ name, remote, secrets, login, allowHttp, printsHeaders }: BridgeSpec): string[] {
   const spelled = (text: string): string =>
     fillReferences(text, (each) => `{{${each.name}${each.fallback === undefined ? '' : `:-${each.fallback}`}}}`);
@@ -86,7 +86,7 @@ export function parseBridge(args: string[]): BridgeSpec {
   };
 }
 
-/** The address and headers with their values. One in the URL's query or login is encoded, so that it stays text. */
+/** Fills in the references in the URL and headers. Values in the URL's query or userinfo are percent-encoded. */
 export function filledRemote(remote: RemoteLaunch, valueFor: (reference: Reference) => string): RemoteLaunch {
   const [, before = '', login = '', place = '', query = ''] =
     /^(\w+:\/\/)?([^/?]*@)?([^?]*)(.*)$/s.exec(remote.url) ?? [];
@@ -107,7 +107,7 @@ export function hasCredentials({ url, headers }: RemoteLaunch): boolean {
   );
 }
 
-export function inTheClear(name: string, fix: string): Failure {
+export function plainHttpFailure(name: string, fix: string): Failure {
   const message = `The credentials of ${name} would go over plain HTTP, where anyone on the way can read them.`;
   return usageFailure(message, `Use https. ${fix}`, 'plain-http');
 }

@@ -7,7 +7,7 @@ import { describeDestinations } from './destination.ts';
 
 // The check that `mcprig run` and `mcprig bridge` make before they hand over a secret.
 
-/** Records the destinations of the stored files that lack them. It is passed in, since it needs the whole inventory. */
+/** Adds destinations to the secret files that lack them. It is passed in, since it needs the whole inventory. */
 export type BindSecrets = (host: Host) => Promise<void>;
 
 /** The secret file of an id, with its destinations if they can be known. */

@@ -24,7 +24,7 @@ export function refuseDenied(host: Host, server: Candidate): void {
     );
 }
 
-/** For a server behind the bridge. An allowlist that names mcprig itself has agreed to that. */
+/** Finds an allowlist that omits a bridged server's URL. An allowlist that lists mcprig itself permits the bridge. */
 export function findUrlOmission(policy: ManagedPolicy | undefined, server: Candidate): string | undefined {
   const namesBridge = policy?.programsFor(server.name).some((program) => programName(program) === 'mcprig');
   return namesBridge ? undefined : policy?.findOmission(server);

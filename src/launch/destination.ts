@@ -5,7 +5,8 @@ import type { PackageWord } from './packages.ts';
 import { isContainer, packageWord, parsePackage } from './packages.ts';
 
 // A destination is who receives a secret: a remote server's origin, or a local one's package, image or program.
-// A new version, other arguments and a moved launcher all keep it. Secret files store these texts, so they never change.
+// It does not depend on the version, the arguments or the launcher's path.
+// Secret files store these strings, so their format must never change.
 
 const references = /\0[^\0]*\0|\$\{[^{}]*\}|\{\{[^{}]*\}\}/g;
 const projectReferences = /\0project:\0|\$\{(?:project|workspaceFolder)\}/g;
@@ -57,13 +58,13 @@ export function localDestination(words: string[], project?: string): string {
   return url && !/^https?:\/\/[^/]*[\0{]/.test(url) ? remoteDestination(url) : `${found}*`;
 }
 
-/** Whether a secret that was given for these destinations may go to all of those. */
+/** Whether a secret that was stored for the `given` destinations may go to all the `wanted` ones. */
 export function covers(given: string[], wanted: string[]): boolean {
   return wanted.every((each) => given.includes(each));
 }
 
 /**
- * The same for a process that is about to start. By then the client has filled in the references, which a stored
+ * Like `covers`, for a process that is about to start. By then the client has filled in the references, which a stored
  * destination marks with `*`, and it is no longer known which part of a script's path is the project.
  */
 export function coversProcess(given: string[], actual: string): boolean {
@@ -72,7 +73,7 @@ export function coversProcess(given: string[], actual: string): boolean {
   return given.some((each) => script(each) === script(actual) || isProject(each) || each.endsWith('*'));
 }
 
-/** For messages. */
+/** Describes destinations in words, for messages. */
 export function describeDestinations(destinations: string[]): string {
   const nouns: Record<string, string> = {
     npm: 'the npm package',
@@ -139,7 +140,7 @@ function hostedBy(tool: string, args: string[]): string | undefined {
 function packageDestination(named: PackageWord): string {
   const { type, spec, flags, rest } = named;
   if (/^(?:file:|[.*~]|[\\/]|[A-Za-z]:[\\/])/.test(spec)) return scriptDestination(spec.replace(/^file:/, ''));
-  // After a package that a flag names, the runner's own flags go on.
+  // If a flag such as `--package` gives the package, more runner flags may follow it.
   const naming = /^(?:-p|--package|--from|--spec)(?:=|$)/;
   const own = naming.test(named.word)
     ? [...flags, ...rest]
@@ -185,7 +186,7 @@ function packageName({ type, spec }: Pick<PackageWord, 'type' | 'spec'>): string
   return type === 'npm' ? name : name.replace(/\[.*/, '').replaceAll(/[_.]+/g, '-').toLowerCase();
 }
 
-/** Many scripts are called `index.js` or `server.py`, so such a one goes by its folder too. */
+/** Many scripts are called `index.js` or `server.py`, so a generic name is qualified with its folder. */
 function scriptDestination(script: string): string {
   const [, installed] = /^.*node_modules[\\/]((?:@[^\\/]+[\\/])?[^.\\/][^\\/]*)/.exec(script) ?? [];
   const [file, ...folders] = script

@@ -5,7 +5,7 @@ import { attempt } from '../host/failure.ts';
 import { cached } from '../host/memo.ts';
 import { exists, MiB, namesIn, readBytes, readHead } from '../host/read.ts';
 
-/** The disk as a client's description may ask of it. Each file is read once. */
+/** The read-only disk access that client definitions use. Each file is read once. */
 export function openDisk(isThere: (file: string) => boolean = exists): Disk {
   const documents = cached((file) => {
     const bytes = isThere(file) ? readBytes(file, 256 * MiB) : undefined;

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Dialect } from '../clients/dialect.ts';
 import { literalPart, PROJECT } from '../clients/references.ts';
-import { cmdSigns } from '../clients/shell-line.ts';
+import { cmdMetacharacters } from '../clients/shell-line.ts';
 import { mapTexts, type StdioLaunch } from '../clients/spec.ts';
 import { unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
@@ -34,7 +34,7 @@ export function encodeLaunch(host: Host, process: ProcessSpec, { dialect, portab
     wanted.envFile ?? '',
     wanted.cwd ?? '',
   ];
-  const sign = dialect.shell === 'cmd' ? cmdSigns : dialect.expandsTilde ? /^~(?=\/)/g : /(?!)/g;
+  const sign = dialect.shell === 'cmd' ? cmdMetacharacters : dialect.expandsTilde ? /^~(?=\/)/g : /(?!)/g;
   const isAltered = (word: string): boolean =>
     word.search(sign) !== -1 || (dialect.shell === 'cmd' && /^$|%/.test(word));
   const { argv: words, path: folders = [], envFile, cwd: folder } = wanted;
@@ -55,7 +55,7 @@ export function encodeLaunch(host: Host, process: ProcessSpec, { dialect, portab
 
   let argv = isBatch ? [path.win32.join(systemFolders(host)[0] ?? '', 'cmd.exe'), '/c', ...wanted.argv] : wanted.argv;
   if (needsWrapper) {
-    const mcprig = portable ? ['mcprig'] : argvOf(self);
+    const mcprig = portable ? ['mcprig'] : toArgv(self);
     if (mcprig.some(isExpanded)) {
       throw new Failure(
         'unsupported',
@@ -97,7 +97,7 @@ export function startedArgv(host: Host, { argv, installed }: ProcessSpec): strin
   return installed && line ? installedArgv(host, installed, line) : argv;
 }
 
-export function argvOf(launcher: Launcher): string[] {
+export function toArgv(launcher: Launcher): string[] {
   return [launcher.command, ...launcher.args];
 }
 
@@ -113,7 +113,7 @@ export function withInterpreter(process: ProcessSpec, launcher: Launcher, existi
   return { ...process, env: { ...process.env, PATH: unique([...lacking, ...present]).join(path.delimiter) } };
 }
 
-/** Whether a team's process names something in the project, and so fails when it is started in a subfolder. */
+/** Whether a project-scope process uses project-relative paths, and so fails when started in a subfolder. */
 export function needsProjectRoot({ argv, env, cwd, envFile }: ProcessSpec): boolean {
   const isRelative = (text: string): boolean => text.includes(PROJECT) || /^(?:--[\w-]+=)?\.\.?(?:$|[\\/])/.test(text);
   const script = argv.slice(1).find((word) => !word.startsWith('-')) ?? '';

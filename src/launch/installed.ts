@@ -6,9 +6,9 @@ import type { Package } from './packages.ts';
 import { isPinned, parsePackage, runnerWords, withBareRunner } from './packages.ts';
 
 // A pinned `npx` or `uvx` line and the entry that starts its installed package are two spellings of one launch.
-// The install's path holds all that the line says, so an entry can be read back even when its install is gone.
+// The install's path encodes the whole runner command, so an entry can be decoded even when its install is gone.
 
-/** A runner's line that mcprig understands completely. */
+/** An `npx` or `uvx` command with an exact version, and only flags that mcprig understands. */
 export interface PinnedLine extends Required<Package> {
   /** The package's program, where the line names one. */
   command?: string;
@@ -55,7 +55,7 @@ export function readPinnedLine(argv: string[]): PinnedLine | undefined {
   return { ...(found as Required<Package>), command: isUsual ? undefined : first, python, args };
 }
 
-/** The line in its usual spelling. */
+/** Builds the canonical `npx` or `uvx` command for a pinned package. */
 export function runnerLine(line: PinnedLine): string[] {
   const { type, command, python, args } = line;
   const words = runnerWords(line);
@@ -106,7 +106,7 @@ export function readInstalled(argv: string[]): { installed: Installed; argv: str
   return line && { installed: { root, ...(isNode && { node: argv[0] }) }, argv: runnerLine(line) };
 }
 
-/** An installed package's command line as its runner's. Any other stays as it is. */
+/** Converts an installed package's command to the equivalent runner command. Other commands are unchanged. */
 export function asRunnerLine(argv: string[]): string[] {
   return readInstalled(argv)?.argv ?? argv;
 }

@@ -22,7 +22,7 @@ function filesWrittenAfter(folder: string, marker: string): string[] {
     );
 }
 
-/** An install's last file. */
+/** The marker file that is written last, when an install is complete. */
 export const INSTALLED_MARK = 'installed';
 
 export function dataInInstall(folder: string): string[] {

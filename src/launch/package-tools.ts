@@ -3,7 +3,7 @@ import { attempt, Failure, interruption } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Finished, RunOptions } from '../host/process.ts';
 import { runProgram } from '../host/process.ts';
-import { argvOf } from './encode.ts';
+import { toArgv } from './encode.ts';
 import type { Package } from './packages.ts';
 import type { Launcher } from './resolve.ts';
 import { resolveLauncher } from './resolve.ts';
@@ -17,7 +17,7 @@ export function findPackageTool(host: Host, type: Package['type']): Launcher | u
   return attempt(() => resolveLauncher(host, [packageTools[type]], { folder: host.home }));
 }
 
-/** Runs it with the user's environment and settings. `first` are folders to put before PATH. */
+/** Runs npm or uv with the user's environment and settings. `first` are folders to put before PATH. */
 export async function runPackageTool(
   host: Host,
   { type, name }: Package,
@@ -33,7 +33,7 @@ export async function runPackageTool(
     );
   const PATH = [...first, ...launcher.path, ...pathFolders(host)].join(path.delimiter);
   // Not in the current folder, where a cloned repository's settings would apply.
-  const finished = await runProgram(host, [...argvOf(launcher), ...args], {
+  const finished = await runProgram(host, [...toArgv(launcher), ...args], {
     ...options,
     cwd: host.home,
     env: layered(host, host.env, env, { PATH }),

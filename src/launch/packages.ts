@@ -25,7 +25,7 @@ export function isPinned({ type, version = '' }: Package): boolean {
   return (type === 'npm' ? /^v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$/ : /^v?\d[\w.!+-]*$/).test(version);
 }
 
-/** The command that starts it. */
+/** The `npx` or `uvx` command that starts a package. */
 export function runnerWords({ type, name, version }: Package): string[] {
   return type === 'npm' ? ['npx', '-y', `${name}@${version}`] : ['uvx', `${name}==${version}`];
 }

@@ -2,7 +2,7 @@ import type { Client } from '../clients/client.ts';
 import type { Dialect } from '../clients/dialect.ts';
 import { mark, referencesIn } from '../clients/references.ts';
 import type { StdioLaunch } from '../clients/spec.ts';
-import { type RemoteLaunch, type ServerSpec, textsOf } from '../clients/spec.ts';
+import { listLaunchTexts, type RemoteLaunch, type ServerSpec } from '../clients/spec.ts';
 import { writeEntry } from '../clients/write-entry.ts';
 import { quotePosix, splitWords } from '../formats/shell.ts';
 import { isEmpty, unique } from '../formats/value.ts';
@@ -12,10 +12,10 @@ import type { Host } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
 import { type BridgeSpec, bridgeArguments, hasCredentials, parseBridge } from './bridge-arguments.ts';
 import { localDestination, remoteDestination } from './destination.ts';
-import { argvOf, decodeLaunch, type Encoder, encodeLaunch } from './encode.ts';
+import { decodeLaunch, type Encoder, encodeLaunch, toArgv } from './encode.ts';
 import { ownCommandAt } from './wrapper.ts';
 
-// A remote server in a client's entry: as the client's own, with mcprig as its header helper, or through the bridge.
+// A client reaches a remote server in one of three ways: natively, with mcprig as header helper, or via the bridge.
 
 export type Via = 'native' | 'bridge';
 
@@ -28,7 +28,7 @@ export interface Delivery extends BridgeSpec {
 }
 
 export interface WantedRemote extends BridgeSpec {
-  /** By name: the secrets in its files, and whether clients that could take a variable get them from there too. */
+  /** The stored secrets by name. `all`: every client gets the stored value. `bridge`: only the bridge does. */
   keys: Record<string, 'all' | 'bridge'>;
   via?: Via;
 }
@@ -42,7 +42,7 @@ export function encodeRemote(host: Host, wanted: WantedRemote, encoder: Encoder 
   const native = { launch: remote, login };
   const isStored = (text: string): boolean => referencesIn(text).some(({ name }) => keys[name] === 'all');
   const fits = (spec: RemoteSpec): boolean => writeEntry(dialect, '', spec).fields !== undefined;
-  if (via !== 'bridge' && !textsOf(remote).some(isStored) && fits(native)) return native;
+  if (via !== 'bridge' && !listLaunchTexts(remote).some(isStored) && fits(native)) return native;
 
   // The helper is a shell command, and only a POSIX shell has been seen to run it.
   const canHelp = !portable && host.platform !== 'win32' && remote.transport === 'http' && !isStored(remote.url);
@@ -52,7 +52,7 @@ export function encodeRemote(host: Host, wanted: WantedRemote, encoder: Encoder 
     );
     const args = bridgeArguments({ ...wanted, remote: { ...remote, headers }, login: undefined, printsHeaders: true });
     const settings = Object.entries(folderVariables(host, 'config')).map(([key, each]) => `${key}=${quotePosix(each)}`);
-    const headersCommand = [...settings, ...[...argvOf(encoder.self), ...args].map(quotePosix)].join(' ');
+    const headersCommand = [...settings, ...[...toArgv(encoder.self), ...args].map(quotePosix)].join(' ');
     const helped = { launch: { ...remote, headers: others }, login, headersCommand };
     if (!isEmpty(headers) && fits(helped)) return helped;
   }
@@ -77,7 +77,7 @@ export function readDelivery(spec: ServerSpec | undefined): Delivery | undefined
   return { ...helper, printsHeaders: undefined, remote, login, via: 'helper', env };
 }
 
-/** The ids of the secret files that an entry loads, and its variables, which may say where those lie. */
+/** The ids of the secret files that an entry loads, and its variables, which may say where the files are. */
 export function readSecretIds(spec: ServerSpec | undefined): Pick<Delivery, 'secrets' | 'env'> {
   const launch = spec?.launch;
   return readDelivery(spec) ?? (launch?.transport === 'stdio' ? decodeLaunch(launch) : { secrets: [], env: {} });
@@ -92,7 +92,7 @@ export function takesVariables({ expansion, passEnvKey, bearerPath }: Dialect): 
 function bridged(host: Host, wanted: WantedRemote, encoder: Encoder & { client?: Client }): RemoteSpec | undefined {
   const { remote, keys, allowHttp } = wanted;
   const { dialect, portable, self, client } = encoder;
-  const references = textsOf(remote).flatMap(referencesIn);
+  const references = listLaunchTexts(remote).flatMap(referencesIn);
   if (references.some(({ kind }) => kind !== 'env')) return undefined;
   if (hasCredentials(remote) && !isPrivateChannel(remote.url) && remote.url.startsWith('http:') && !allowHttp)
     return undefined;
@@ -107,7 +107,7 @@ function bridged(host: Host, wanted: WantedRemote, encoder: Encoder & { client?:
     ...(!portable && folderVariables(host, 'config')),
     ...Object.fromEntries(passed.map((name) => [name, mark({ kind: 'env', name })])),
   };
-  const argv = [...(portable ? ['mcprig'] : argvOf(self)), ...bridgeArguments(wanted)];
+  const argv = [...(portable ? ['mcprig'] : toArgv(self)), ...bridgeArguments(wanted)];
   const passEnv = dialect.passEnvKey && unstored.length > 0 ? unstored : undefined;
   return { launch: encodeLaunch(host, { argv, env, secrets: [] }, encoder), passEnv };
 }

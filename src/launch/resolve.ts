@@ -39,15 +39,15 @@ export function resolveLauncher(host: Host, candidates: string[], lookup: Lookup
   for (const candidate of candidates) {
     const found = isPath(candidate) ? real(executable(host, asPath(candidate))) : find(candidate);
     if (!found) continue;
-    if (isCachePath(found)) throw inCache(host, found);
+    if (isCachePath(found)) throw cachePathFailure(host, found);
     return launcherAt(host, stableAlias(host, found), find);
   }
   throw notFound(host, candidates, candidates.filter(isPath).map(asPath));
 }
 
-export function inCache(host: Host, file: string): Failure {
+export function cachePathFailure(host: Host, file: string): Failure {
   const fix = 'Install the server, or start it through its package runner (npx, uvx).';
-  return new Failure('temporary-path', `${tilde(host, file)} lies in a cache that may be emptied at any time.`, fix);
+  return new Failure('temporary-path', `${tilde(host, file)} is in a cache that may be emptied at any time.`, fix);
 }
 
 /** Whether a launcher that was recorded earlier can still start. */
@@ -100,7 +100,7 @@ function launcherAt(
       );
     }
     const system = findProgram(host, name, systemFolders(host));
-    // A link may stand for another environment, as a venv's python does; only the system's own needs no help.
+    // A link may select another environment, as a venv's python does. Only the system's own needs no PATH entry.
     const isSystem =
       isPath(name) || (system && realPath(system) === realPath(found) && !exists(path.join(found, '../../pyvenv.cfg')));
     return isSystem ? [] : [path.dirname(stableAlias(host, found))];
@@ -129,7 +129,7 @@ function notFound(host: Host, candidates: string[], paths: string[]): Failure {
   if (unusable) {
     const shown = tilde(host, unusable);
     if (tryStat(unusable)?.isDirectory())
-      return new Failure('missing-launcher', `${shown} is a folder, not a program.`, 'Name the program.');
+      return new Failure('missing-launcher', `${shown} is a folder, not a program.`, "Give the program's path.");
     return new Failure('not-executable', `${shown} is not executable.`, `Run: chmod +x ${shown}`);
   }
   const where = paths.length === candidates.length ? '' : ' on PATH or in the usual install folders';

@@ -17,12 +17,12 @@ const forwarded: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', '
 
 export interface RunHooks {
   warn: (message: string) => void;
-  /** What a team's server gets where this machine has no secret file for it, as in a container. */
+  /** Fallback secrets for a project-scope server whose secret file is not on this machine, as in a container. */
   inPlaceOf: (host: Host, id: string) => Promise<SecretFile>;
   bind: BindSecrets;
 }
 
-/** Becomes the command where the system allows it; else runs it and ends as it ends. Returns its exit code. */
+/** Replaces this process with the command if possible. Otherwise runs it as a child and returns its exit code. */
 export async function runWrapped(
   started: Host,
   wrapped: ProcessSpec,
@@ -58,14 +58,14 @@ export async function runWrapped(
 
   if (host.platform !== 'win32' && canReplaceUs(host, command) && process.execve) {
     if (cwd !== started.cwd) process.chdir(cwd);
-    // Node ignores these two, and that would outlast the exec; a handler does not.
+    // Node ignores these two signals, and an ignored signal stays ignored after exec. A handler is reset instead.
     for (const signal of ['SIGPIPE', 'SIGXFSZ']) process.on(signal, () => {});
     process.execve(command, [command, ...args], env);
   }
   return supervise(command, args, { cwd, env });
 }
 
-/** A copy of a project with no `.git`, as in a container's image, is known by its manifest. */
+/** Finds the project's root. Without `.git`, as in a container image, that is the topmost folder with a manifest. */
 function rootAbove(host: Host): string {
   const folders = host.cwd.split(path.sep).map((_, up) => path.resolve(host.cwd, '../'.repeat(up)));
   return gitRoot(host, host.cwd) ?? folders.findLast((each) => exists(path.join(each, 'mcprig.json'))) ?? host.cwd;

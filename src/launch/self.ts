@@ -12,7 +12,7 @@ import { isCachePath, stableAlias } from './stable.ts';
 /** How an entry starts mcprig. Run from a cache or a temporary folder, that is a copy: see `keepCopy`. */
 export function selfLauncher(host: Host): Launcher {
   const { executable, script } = host.self;
-  // An installer that only previews runs its download where it unpacked it.
+  // In a preview, the installer runs mcprig from its temporary folder, so use the final install path instead.
   const installed = /[\\/]\.mcprig-install\.\w+[\\/]/.test(executable) && variable(host, 'MCPRIG_INSTALL_DIR');
   if (installed) return { command: path.join(realPath(installed), path.basename(executable)), args: [], path: [] };
   const own = realPath(script ?? executable);
@@ -29,12 +29,12 @@ export function selfLauncher(host: Host): Launcher {
     : { command: lasting, args: [], path: [] };
 }
 
-/** This very mcprig, wherever it lies. */
+/** The launcher for the mcprig that is running now, even if it is in a temporary folder. */
 export function runningSelf({ self }: Host): Launcher {
   return { command: self.executable, args: self.script ? ['--', self.script] : [], path: [] };
 }
 
-/** Makes or refreshes the stable copy, if this launcher names it and this mcprig is not where it can stay. */
+/** Makes or refreshes the stable copy, if the launcher points to it and mcprig is running from elsewhere. */
 export async function keepCopy(host: Host, launcher: Launcher): Promise<void> {
   const copy = copyPath(host);
   const own = realPath(host.self.script ?? host.self.executable);
@@ -66,7 +66,7 @@ function isTransient(host: Host, file: string): boolean {
     path.join(home, 'Downloads'),
   ];
   const holds = (folder: string): boolean => within(folder, file) !== undefined;
-  // A home folder may itself lie in a temporary folder; what is installed in it lasts as long as it does.
+  // A home folder may itself be in a temporary folder; what is installed in it lasts as long as it does.
   const isOwnAffair = (folder: string): boolean => within(folder, home) !== undefined && holds(home);
   return (
     isCachePath(file) || temporary.some((folder) => folder && holds(realPath(folder)) && !isOwnAffair(realPath(folder)))

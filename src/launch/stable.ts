@@ -48,16 +48,16 @@ export function isVersionedPath(file: string): boolean {
   return versioned.test(file) && !/[\\/]installs[\\/][^\\/]+[\\/](?:latest|lts|\d+)[\\/]/.test(file);
 }
 
-/** Another name for the same file that outlives upgrades; else the best name that there is. */
+/** Finds a path to the same file that survives upgrades, or else the most stable path available. */
 export function stableAlias(host: Host, file: string): string {
   if (!isVersionedPath(file)) return file;
-  const lasting = outOfShellFolder(file);
+  const lasting = resolveFnmShellLink(file);
   const real = realPath(file);
   return findAliases(host, lasting).find((alias) => exists(alias) && realPath(alias) === real) ?? lasting;
 }
 
-/** fnm gives each shell a link of its own, which goes with that shell. */
-function outOfShellFolder(file: string): string {
+/** Resolves fnm's per-shell link, which lasts only as long as that shell. */
+function resolveFnmShellLink(file: string): string {
   const [, link, rest] = /^(.*[\\/]fnm_multishells[\\/][^\\/]+)(.*)$/.exec(file) ?? [];
   if (!link || !fs.lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) return file;
   return path.resolve(path.dirname(link), fs.readlinkSync(link)) + rest;

@@ -109,14 +109,14 @@ export function unwrap(argv: string[]): { self: string[]; wrapped: ProcessSpec }
   }
 }
 
-/** Where this command of mcprig's stands in a command line that starts mcprig; else -1. */
+/** The index of this subcommand in a command line that starts mcprig, or -1. */
 export function ownCommandAt(argv: string[], command: 'run' | 'bridge' | 'memory'): number {
   return argv
     .slice(0, 5)
     .findIndex((word, at) => word === command && /(?:^|[\\/])mcprig[^\\/]*$/i.test(argv[at - 1] ?? ''));
 }
 
-/** The server's environment: the env file, below the real environment, below `--env`, below the secrets. */
+/** The server's environment, from lowest to highest priority: env file, real environment, `--env`, secrets. */
 export function wrappedEnvironment(host: Host, wrapped: ProcessSpec, unsaved?: Map<string, SecretFile>): Env {
   const fromFile = wrapped.envFile === undefined ? {} : readEnvFile(host, path.resolve(host.cwd, wrapped.envFile));
   const secrets = wrapped.secrets.map((id) => {
@@ -125,7 +125,7 @@ export function wrappedEnvironment(host: Host, wrapped: ProcessSpec, unsaved?: M
     if (!stored)
       throw new Failure('missing-secret', `The secret file ${tilde(host, file)} is missing.`, 'Run: mcprig setup');
     const actual = localDestination(wrapped.argv);
-    // A local program could read the file by itself, so one whose destination is unknown is no reason to fail.
+    // A secret file with no recorded destination is allowed, since a local program could read it anyway.
     if (stored.destinations && !coversProcess(stored.destinations, actual)) throw wrongDestination(stored, actual);
     return secretEnvironment(withCommandValues(host, stored), host.env);
   });

@@ -1,4 +1,4 @@
-/** Advice is written for a command line. A caller has options and functions in place of its flags and commands. */
+/** Advice is written for the CLI. These rules replace its flags and commands with library options and functions. */
 const spellings: [RegExp, string | ((...groups: string[]) => string)][] = [
   [/, or run the command in a terminal to be asked/g, ''],
   [/--input (\S+?)=\S*?(?=[.,]?(?:\s|$))/g, (_, name) => `\`inputs.${name}\``],
@@ -26,6 +26,6 @@ const spellings: [RegExp, string | ((...groups: string[]) => string)][] = [
   [/(?<=: |`)mcprig (?=[a-z])/g, 'npx mcprig '],
 ];
 
-export function forCaller(advice: string): string {
+export function toLibraryAdvice(advice: string): string {
   return spellings.reduce((text, [pattern, spelling]) => text.replaceAll(pattern, spelling as string), advice);
 }

@@ -21,7 +21,7 @@ const options = z.object({
   onProgress: z.optional(callback),
 });
 
-/** What is wrong with a call's options, if anything is. `isWriting` calls need them, for `consent`. */
+/** Validates a call's options. They are required if `isWriting`, since such a call needs `consent`. */
 export function wrongOptions(given: unknown, isWriting: boolean): Failure | undefined {
   if (isWriting && !isMap(given))
     return usageFailure(

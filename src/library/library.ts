@@ -9,12 +9,12 @@ import { isSelected } from '../inventory/context.ts';
 import { secretsInEntries } from '../inventory/scan.ts';
 import { createRedactor } from '../pipeline/output.ts';
 import { openFindings } from '../transform/migrate/findings.ts';
-import { forCaller } from './advice.ts';
+import { toLibraryAdvice } from './advice.ts';
 import { serverNamesFrom } from './arguments.ts';
 import { libraryContext, loadSource, runForCaller, sourceOperation } from './run.ts';
 import type { Diagnosis, ListedServer, Options, Result, RunOptions, Source, WriteOptions } from './types.ts';
 
-// The npm package's library. What this file exports is a promise to its callers, so it declares its own types.
+// The npm package's library. Its exports are public API, so it declares its own types.
 
 export type * from './manifest.ts';
 export type * from './types.ts';
@@ -37,7 +37,7 @@ export function plan(source: Source, options: RunOptions = {}): Promise<Result> 
   return runForCaller('dry-run', options, (context) => sourceOperation(context, source));
 }
 
-/** Makes the machine match a manifest, and proves that its servers start. `mcprig undo` takes it back. */
+/** Makes the machine match a manifest, and proves that its servers start. `mcprig undo` reverts it. */
 export function apply(source: Source, options: WriteOptions): Promise<Result> {
   return runForCaller('apply', options, (context) => sourceOperation(context, source));
 }
@@ -47,14 +47,17 @@ export function check(source: Source, options: RunOptions = {}): Promise<Result>
   return runForCaller('check', options, (context) => sourceOperation(context, source));
 }
 
-/** Takes set-ups or servers out, by name. */
+/** Removes applied manifests, packs or servers, by name. */
 export function remove(names: string[], options: WriteOptions): Promise<Result> {
   return runForCaller('apply', options, (context) =>
     removeOperation(context, serverNamesFrom(names), `remove ${names.join(' ')}`),
   );
 }
 
-/** Why servers do not start; with `names`, only those. It starts them only with `probe`, and never a repository's own entries. */
+/**
+ * Diagnoses why servers do not start; `names` limits it to those servers. Servers are started only with `probe`, and a
+ * repository's own entries never are.
+ */
 export async function doctor(names: string[] = [], options: Options & { probe?: boolean } = {}): Promise<Diagnosis> {
   const context = libraryContext(options);
   const { checks, entries } = await diagnose(context, names.length === 0 ? [] : serverNamesFrom(names));
@@ -67,7 +70,7 @@ export async function doctor(names: string[] = [], options: Options & { probe?: 
       name,
       status,
       detail: hidden(detail),
-      fix: fix && forCaller(fix),
+      fix: fix && toLibraryAdvice(fix),
       code,
       server: about?.server,
     })),

@@ -2,7 +2,7 @@
 
 export interface Manifest {
   $schema?: string;
-  /** The name of the set-up and of its rules block. */
+  /** The name of the manifest and of its rules block. */
   name?: string;
   /** A pack's version. Each version is built in a folder of its own. */
   version?: string;
@@ -23,19 +23,19 @@ export interface Manifest {
   }>;
   /** Named groups of servers, for `mcprig enable --only`. */
   profiles?: Record<string, Array<string>>;
-  /** Values that each user gives, by name. ${input:NAME} stands for one. */
+  /** Values that each user gives, by name. Refer to one as ${input:NAME}. */
   inputs?: Record<string, {
     /** Shown with the question. */
     description?: string;
-    /** Kept in a private file. Default: guessed from its name and its answer; false settles that it is none. */
+    /** Kept in a private file. Default: guessed from its name and its answer; false means that it is not a secret. */
     secret?: boolean;
-    /** Default true. Without an answer, the variable, header or flag of an optional one is left out. */
+    /** Default true. If an optional input has no answer, the variable, header or flag that uses it is left out. */
     required?: boolean;
     /** The value when there is no answer. */
     default?: string;
     /** The only answers that are allowed. */
     choices?: Array<string>;
-    /** The variable of this name answers it, as it always does for a secret one. */
+    /** Read the answer from the environment variable of this name, as secrets always do. */
     fromEnv?: boolean;
   }>;
   /** Commands that clients run on their events. */
@@ -61,7 +61,7 @@ export interface Manifest {
       /** Only with these answers, by input. */
       input?: Record<string, string | Array<string>>;
     };
-    /** Texts that mark the commands of this hook's older forms. */
+    /** Strings that identify the commands of this hook's older versions. */
     replaces?: Array<string>;
     /** Native overrides by client id; false leaves that client out. */
     clients?: Record<string, false | {
@@ -95,7 +95,7 @@ export interface Manifest {
       /** The Markdown itself. */
       text?: string;
     }>;
-    /** What an older installer wrote, and is taken out: a file, by its path in each client's own folder, or a block's first and last lines. */
+    /** What to remove from an older installer: a file, by its path in each client's own folder, or a block's first and last lines. */
     replaces?: Array<string | {
       begin: string;
       end: string;
@@ -113,7 +113,7 @@ export interface Manifest {
       /** Only with these answers, by input. */
       input?: Record<string, string | Array<string>>;
     };
-    /** Paths beside it that an older installer wrote, and that it takes over. */
+    /** Sibling paths that an older installer wrote, and that this one replaces. */
     replaces?: Array<string>;
   }>;
   /** By client id, and by a path in that client's own folder: a file or a folder to copy there. */
@@ -128,7 +128,7 @@ export interface Manifest {
       /** Only with these answers, by input. */
       input?: Record<string, string | Array<string>>;
     };
-    /** Paths beside it that an older installer wrote, and that it takes over. */
+    /** Sibling paths that an older installer wrote, and that this one replaces. */
     replaces?: Array<string>;
   }>>;
   /** Other keys of a client's own settings, by client id. */
@@ -138,7 +138,7 @@ export interface Manifest {
     url: string;
     sha256: string;
     to: string;
-    /** For one file that is no archive. Default: the end of the URL. */
+    /** The file name, for a download that is not an archive. Default: the end of the URL. */
     name?: string;
     /** How many leading folders of an archive to drop. */
     strip?: number;
@@ -152,7 +152,7 @@ export interface Manifest {
       input?: Record<string, string | Array<string>>;
     };
   }>;
-  /** Clients that mcprig does not know, each shaped like one that it does. */
+  /** Clients that mcprig does not know. Each uses the file format of a known client. */
   customClients?: Record<string, {
     like: string;
     /** For messages. */
@@ -198,7 +198,7 @@ export interface Manifest {
     /** What the user should do when the check fails. */
     fix?: string;
   }>;
-  /** The servers, by name. Of a list, the first that applies and whose command is found is taken. */
+  /** The servers, by name. Given a list, mcprig uses the first that applies and whose command is found. */
   mcpServers?: Record<string, Server | Server[]>;
 }
 
@@ -207,7 +207,7 @@ export interface Server {
   command?: string | Array<string>;
   /** Arguments. May use ${project}, ${home}, ${manifestDir} and ${dataDir}. */
   args?: Array<string>;
-  /** Variables. Any other ${NAME} in a value names a secret. */
+  /** Variables. Any other ${NAME} in a value refers to a secret. */
   env?: Record<string, string>;
   /** Variables that must reach the server and never go into a client's file. */
   secrets?: Array<string>;
@@ -219,7 +219,7 @@ export interface Server {
   cwd?: string;
   /** The address of a remote server. */
   url?: string;
-  /** HTTP headers. ${NAME} names a secret. */
+  /** HTTP headers. ${NAME} refers to a secret. */
   headers?: Record<string, string>;
   /** The transport. */
   type?: "stdio" | "http" | "streamable-http" | "streamableHttp" | "sse";
@@ -236,9 +236,9 @@ export interface Server {
   };
   /** False keeps a pinned npx or uvx line as it is. Default: the package is installed, and started directly. */
   install?: boolean;
-  /** Its values are real, even those that look like placeholders. */
+  /** Use the values as written, even those that look like placeholders. */
   verbatim?: boolean;
-  /** A disabled server is not set up, or is switched off where it has been. */
+  /** A disabled server is not set up. If it is already set up, it is switched off. */
   disabled?: boolean;
   /** What differs in one client, by its id; false leaves that client out. */
   clients?: Record<string, false | {
@@ -305,7 +305,7 @@ export interface Server {
   };
   /** The server runs only in its client's sandbox. A client that has none is skipped. */
   sandboxEnabled?: boolean;
-  /** That sandbox's rules, as VS Code spells them. */
+  /** The sandbox rules, in VS Code's format. */
   sandbox?: Record<string, unknown>;
   /** The same as listing these tools under allowTools. */
   autoApprove?: Array<string>;

@@ -20,16 +20,16 @@ import { unagreedSetups } from '../pipeline/trust.ts';
 import { fetchingFor } from '../resolve/remembered.ts';
 import type { Loaded } from '../sources/load.ts';
 import { pruneKeptFolders } from '../store/kept.ts';
-import { forCaller } from './advice.ts';
+import { toLibraryAdvice } from './advice.ts';
 import { wrongOptions } from './arguments.ts';
 import { inTurn } from './turns.ts';
 import type * as library from './types.ts';
 
-// How the library's calls become the runs that the commands make.
+// Turns library calls into the same pipeline runs that the CLI commands use.
 
 type Given = library.RunOptions & Partial<library.WriteOptions>;
 
-/** The context of a call that only looks. */
+/** The context of a read-only call. */
 export function libraryContext(given: library.Options): Context {
   const wrong = wrongOptions(given, false);
   if (wrong) throw wrong;
@@ -119,11 +119,12 @@ async function runNow(mode: Options['mode'], given: Given, operationFor: Operati
   }
 }
 
-/** Through JSON, so that it is what the command prints, and shares nothing with the run. */
+/** Round-trips through JSON, so that the result matches `--json` and shares no objects with the run. */
 function toDocument(result: Result): library.Result {
   return JSON.parse(
     JSON.stringify({ ok: result.exitCode === exit.ok, exitCode: result.exitCode, ...resultDocument(result) }),
-    (key, value) => (['fix', 'text', 'message'].includes(key) && typeof value === 'string' ? forCaller(value) : value),
+    (key, value) =>
+      ['fix', 'text', 'message'].includes(key) && typeof value === 'string' ? toLibraryAdvice(value) : value,
   );
 }
 

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { once } from 'node:events';
 import { usageFailure } from '../host/failure.ts';
 
-// The lock on mcprig's state tells processes apart, so the calls of one process take turns here.
+// mcprig's state lock only excludes other processes, so calls within one process are queued here.
 
 let last: Promise<unknown> = Promise.resolve();
 const running = new AsyncLocalStorage<{ isOver: boolean }>();

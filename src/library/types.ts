@@ -6,24 +6,24 @@ export type Scope = 'user' | 'local' | 'project';
 export type Source = string | Manifest | object;
 
 export interface Options {
-  /** Default: the process's own. The home folder is the environment's. */
+  /** `cwd` and `env` default to those of the process. The home folder is read from `env`. */
   cwd?: string;
   env?: Record<string, string | undefined>;
   /** Only these clients, by id. Default: all that are found. An empty list is an error. */
   clients?: string[];
   scope?: Scope;
-  /** Ends the call, with every file whole. It then rejects with the signal's reason. */
+  /** Aborts the call without leaving a file half-written. The call then rejects with the signal's reason. */
   signal?: AbortSignal;
 }
 
 export interface RunOptions extends Options {
-  /** Answers to the manifest's plain inputs. A secret comes from the variable of its name in `env`. */
+  /** Answers to the manifest's non-secret inputs. A secret is read from the variable of the same name in `env`. */
   inputs?: Record<string, string>;
-  /** The variables in `env` that a URL, a registry record or a plugin may have as secrets. */
+  /** The variables in `env` that a URL, a registry record or a plugin is allowed to read as secrets. */
   secrets?: string[];
   /** Whether servers are started. Default: true for `apply`, false for `check`. */
   probe?: boolean;
-  /** Overwrites hand edits, and takes a name over from another set-up. */
+  /** Overwrites hand edits, and takes over a server name from another manifest. */
   force?: boolean;
   /** Lets credentials go over plain HTTP. */
   allowHttp?: boolean;
@@ -31,7 +31,7 @@ export interface RunOptions extends Options {
 }
 
 export interface WriteOptions extends RunOptions {
-  /** Asked with the plan, before anything is written or started. `true` agrees beforehand. */
+  /** Called with the plan, before anything is written or started. Pass `true` to agree in advance. */
   consent: true | ((plan: Result) => boolean | Promise<boolean>);
 }
 
@@ -69,7 +69,7 @@ export interface Note {
 }
 
 export interface Diagnosis {
-  /** Whether no check has failed. A warning is no failure. */
+  /** True if no check has failed. Warnings do not count as failures. */
   ok: boolean;
   checks: {
     name: string;
@@ -88,6 +88,6 @@ export interface ListedServer {
   project?: string;
   file: string;
   managed: boolean;
-  /** `ok`, `off`, or its worst fault in words. */
+  /** `ok`, `off`, or a description of the server's worst problem. */
   state: string;
 }

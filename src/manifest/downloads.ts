@@ -2,7 +2,7 @@ import { shortId } from '../formats/ids.ts';
 import { uniqueBy } from '../formats/value.ts';
 import { folders } from '../host/folders.ts';
 import type { Host } from '../host/host.ts';
-import { pathsOf } from '../host/host.ts';
+import { selectPathModule } from '../host/host.ts';
 import type { Download, Manifest } from './schema.ts';
 import { applies } from './when.ts';
 
@@ -11,7 +11,10 @@ export interface PlacedDownload extends Download {
   folder: string;
 }
 
-/** Each has a folder of its own, by its checksum, so a new version never touches the one that runs. Of several for one `to`, the first counts. */
+/**
+ * Lists the downloads that apply here. Each gets a folder named by its checksum, so a new version never touches the
+ * running one. If several have the same `to`, the first is used.
+ */
 export function listDownloads(
   host: Pick<Host, 'home' | 'env' | 'platform'>,
   { manifest, answers }: { manifest?: Manifest; answers?: Record<string, string> },
@@ -24,7 +27,7 @@ export function listDownloads(
     const { sha256, url, name, strip } = download;
     return {
       ...download,
-      folder: pathsOf(host).join(
+      folder: selectPathModule(host).join(
         folders(host).data,
         'downloads',
         `${sha256}-${shortId(name ?? fileNameIn(url), strip)}`,

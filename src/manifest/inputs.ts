@@ -4,7 +4,7 @@ import { fillSecrets, secretsNamedIn } from './variables.ts';
 
 export const inputReference: RegExp = /\$\{input:([^}]{1,256})\}/g;
 
-export function inputOf({ inputs }: Manifest, name: string): Input | undefined {
+export function findInput({ inputs }: Manifest, name: string): Input | undefined {
   return inputs && Object.hasOwn(inputs, name) ? inputs[name] : undefined;
 }
 
@@ -24,10 +24,10 @@ export function inputsIn(manifest: Manifest, part: unknown): string[] {
           )
         : [];
   const names = texts(part).flatMap((text) => [...text.matchAll(inputReference)].map((match) => match[1] as string));
-  return unique(names).filter((name) => inputOf(manifest, name));
+  return unique(names).filter((name) => findInput(manifest, name));
 }
 
-/** The arguments without those that `isOmitted` picks. One that is a flag's value takes the flag with it. */
+/** Drops the arguments that `isOmitted` picks. If a dropped argument is a flag's value, the flag is dropped too. */
 export function withoutArguments(
   args: string[],
   isOmitted: (arg: string) => boolean,
@@ -39,7 +39,7 @@ export function withoutArguments(
 }
 
 /** The flag that an optional input switches on, if that is its only choice. */
-export function flagOf({ choices = [], required }: Input = {}): string | undefined {
+export function findOptionalFlag({ choices = [], required }: Input = {}): string | undefined {
   return required === false && choices.length === 1 && choices[0]?.startsWith('-') ? choices[0] : undefined;
 }
 
@@ -49,7 +49,7 @@ export function withoutInputs(
   { manifest, omitted: all = [] }: { manifest: Manifest; omitted?: string[] },
 ): Server {
   if (all.length === 0) return written;
-  const blank = all.filter((name) => inputOf(manifest, name)?.default === '');
+  const blank = all.filter((name) => findInput(manifest, name)?.default === '');
   const [server, omitted] = [blank.reduce(withBlank, written), all.filter((name) => !blank.includes(name))];
   const needsOne = (text: string, isTemplate = false): boolean =>
     omitted.some((name) => text.includes(referenceTo(name)) || (isTemplate && secretsNamedIn(text).includes(name)));
@@ -61,13 +61,14 @@ export function withoutInputs(
     ?.split('&')
     .filter((each) => !needsOne(each))
     .join('&');
-  // A container's `-e NAME` goes with its variable, or it would pass on the client's own.
+  // A container's `-e NAME` is dropped along with its variable, or it would pass on the client's value.
   const isUnset = (name: string): boolean =>
     env && Object.hasOwn(env, name) ? needsOne(env[name] as string, true) : omitted.includes(name);
   const isPassing = (all: string[], at: number): boolean =>
     all.includes('run') && /^(?:-e|--env)$/.test(all[at] ?? '') && isUnset(all[at + 1] ?? '');
   const isFlag = (arg: string): boolean =>
-    arg.startsWith('-') || omitted.some((name) => arg === referenceTo(name) && flagOf(inputOf(manifest, name)));
+    arg.startsWith('-') ||
+    omitted.some((name) => arg === referenceTo(name) && findOptionalFlag(findInput(manifest, name)));
   const passed = args?.filter((_, at) => !isPassing(args, at) && !isPassing(args, at - 1));
   return {
     ...server,

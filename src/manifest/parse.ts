@@ -2,7 +2,7 @@ import type { core } from 'zod/mini';
 import { nearest } from '../formats/nearest.ts';
 import { compact, isEmpty, isMap, type Json, type JsonMap, type Key, leaves, valueAt } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
-import { inputOf } from './inputs.ts';
+import { findInput } from './inputs.ts';
 import type { Server } from './schema.ts';
 import { type Manifest, manifestSchema, toolTables, validKeys, whenSchema } from './schema.ts';
 import { conditionsIn, settingsIn } from './when.ts';
@@ -12,11 +12,11 @@ interface Problem {
   message: string;
 }
 
-/** `place` names where a key stands, for errors. */
+/** `place` describes where a key is in the source, for error messages. */
 export function validateManifest(value: JsonMap, place: (path: Key[]) => string): Manifest {
   const servers = isMap(value.mcpServers) ? value.mcpServers : {};
   const lists = Object.entries(servers).flatMap(([name, server]) => {
-    const list = alternativesOf(server);
+    const list = listAlternatives(server);
     return list
       ? [{ name, list, first: isMap(server) ? compact({ ...server, alternatives: undefined }) : (list[0] ?? {}) }]
       : [];
@@ -36,7 +36,7 @@ export function validateManifest(value: JsonMap, place: (path: Key[]) => string)
   });
   const manifest = validateOne({ ...value, mcpServers: firsts }, place);
   const lifted = withEach.map(({ name, alternatives: all }) => {
-    // The off switch of all its alternatives is the server's own.
+    // If all its alternatives are disabled, the flag moves to the server itself.
     const isOff = all.every(({ disabled }) => disabled);
     const alternatives = isOff ? all.map(({ disabled: _, ...each }) => each) : all;
     const disabled = isOff || valueAt(servers, [name, 'disabled']);
@@ -45,8 +45,8 @@ export function validateManifest(value: JsonMap, place: (path: Key[]) => string)
   return { ...manifest, mcpServers: { ...manifest.mcpServers, ...Object.fromEntries(lifted) } };
 }
 
-/** A server that depends on the platform or on an answer is a list of one. */
-function alternativesOf(server: Json): Json[] | undefined {
+/** A server's alternatives. A single server with a platform or input condition counts as a list of one. */
+function listAlternatives(server: Json): Json[] | undefined {
   const list = isMap(server) ? server.alternatives : server;
   if (Array.isArray(list)) return list;
   return (valueAt(server, ['when', 'platform']) ?? valueAt(server, ['when', 'input'])) === undefined
@@ -77,7 +77,7 @@ function settingFault(value: Json): string | undefined {
   if (!isMap(value)) return undefined;
   const { $add, $value, when, ...others } = value;
   if (!isEmpty(others) || ($add === undefined) === ($value === undefined))
-    return 'takes either "$add" or "$value", and beside that only "when"';
+    return 'takes either "$add" or "$value", and no other key except "when"';
   if ($add !== undefined && !Array.isArray($add)) return 'needs a list under "$add"';
   return whenSchema.safeParse(when ?? {}).success ? undefined : 'has a "when" that is not {client, platform, input}';
 }
@@ -137,7 +137,7 @@ function contradictions(manifest: Manifest): Problem[] {
       report([], 'needs either "command" or "url"');
       continue;
     }
-    // One with a reference or a placeholder in it is checked once that is filled in.
+    // A URL that contains a reference or a placeholder is checked after that is filled in.
     if (server.url && !/[$<{[]|^[A-Z_]+$|your|YOUR/.test(server.url) && !isWebAddress(server.url))
       report(['url'], 'has a url that is not valid: it must start with http:// or https://');
     const foreign = isRemote ? (['args', 'env', 'secrets', 'envFileFlag', 'cwd'] as const) : (['headers'] as const);
@@ -153,7 +153,7 @@ function contradictions(manifest: Manifest): Problem[] {
       if (misplaced)
         report(
           ['clients', id, misplaced],
-          `has ${isRemote ? 'a url' : 'a command'}, so no client's part takes "${misplaced}"`,
+          `has ${isRemote ? 'a url' : 'a command'}, so a client override cannot set "${misplaced}"`,
         );
     }
     if (server.envFileFlag && !server.envFile) report(['envFileFlag'], 'has "envFileFlag" but no "envFile"');
@@ -177,7 +177,7 @@ function contradictions(manifest: Manifest): Problem[] {
     });
   }
   for (const [name, wanted] of conditionsIn(manifest).flatMap(({ input = {} }) => Object.entries(input))) {
-    const input = inputOf(manifest, name);
+    const input = findInput(manifest, name);
     const odd = [wanted].flat().find((answer) => answer !== '' && input?.choices?.includes(answer) === false);
     const cause = !input ? 'is not under "inputs"' : input.secret ? 'is a secret' : odd && `has no choice "${odd}"`;
     if (cause)

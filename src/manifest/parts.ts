@@ -30,7 +30,7 @@ export function withServers(manifest: Manifest, isKept: (name: string) => boolea
   return { ...manifest, ...Object.fromEntries(tables) };
 }
 
-/** Whether it asks for anything besides servers. */
+/** Whether a manifest declares anything besides servers. */
 export function hasOtherParts({ hooks, rules, skills, files, settings, downloads }: Manifest): boolean {
   return (hooks ?? rules ?? skills ?? files ?? settings ?? downloads) !== undefined;
 }
@@ -39,7 +39,7 @@ export function includeSource(item: Include): string {
   return typeof item === 'string' ? item : item.source;
 }
 
-/** Manifests of one server each, as one. */
+/** Merges single-server manifests into one manifest. */
 export function joinParts(parts: Manifest[]): Manifest {
   const tables = (['inputs', ...serverTables] as const).map((key) => [
     key,
@@ -48,7 +48,7 @@ export function joinParts(parts: Manifest[]): Manifest {
   return Object.fromEntries(tables.filter(([key, table]) => key === 'mcpServers' || !isEmpty(table)));
 }
 
-/** A server that is added again keeps the tools hidden that it hid, unless it brings filters of its own. */
+/** A server that is added again keeps its earlier tool filters, unless the new manifest has its own. */
 export function withEarlierFilters(manifest: Manifest, earlier: Manifest | undefined, name: string): Manifest {
   const ids = Object.keys(earlier?.mcpServers?.[name]?.clients ?? {}).filter(
     (id) => manifest.mcpServers?.[name]?.clients?.[id] !== false,
@@ -68,7 +68,7 @@ export function readCopied(item: Copied): Exclude<Copied, string> {
   return typeof item === 'string' ? { path: item } : item;
 }
 
-/** A server as a manifest spells it. Only its off switch and the clients that it leaves out hold for all its alternatives. */
+/** Converts a server back to manifest form. Only `disabled` and excluded clients are copied to its alternatives. */
 export function asWritten(server: Server): Server | Server[] {
   const { alternatives, disabled, clients = {} } = server;
   const leftOut = Object.entries(clients).filter(([, part]) => part === false);

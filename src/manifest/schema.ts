@@ -70,7 +70,7 @@ const copied = z.union(
     z.strictObject({
       path: filled,
       when: condition,
-      replaces: optional(z.array(filled), 'Paths beside it that an older installer wrote, and that it takes over.'),
+      replaces: optional(z.array(filled), 'Sibling paths that an older installer wrote, and that this one replaces.'),
     }),
   ],
   'must be a path, or {path, when, replaces}',
@@ -101,13 +101,13 @@ const overrideOrNone = z.union(
 const server = z.strictObject({
   command: optional(command, 'A name, a path relative to the manifest, or a list: the first found wins.'),
   args: optional(z.array(text), 'Arguments. May use ${project}, ${home}, ${manifestDir} and ${dataDir}.'),
-  env: optional(z.record(variableName, text), 'Variables. Any other ${NAME} in a value names a secret.'),
+  env: optional(z.record(variableName, text), 'Variables. Any other ${NAME} in a value refers to a secret.'),
   secrets: optional(z.array(variableName), "Variables that must reach the server and never go into a client's file."),
   envFile: optional(filled, 'A dotenv file, used only if it exists.'),
   envFileFlag: optional(filled, 'The flag by which the server reads the env file itself.'),
   cwd: optional(filled, 'The folder in which the server starts.'),
   url: optional(filled, 'The address of a remote server.'),
-  headers: optional(z.record(headerName, text), 'HTTP headers. ${NAME} names a secret.'),
+  headers: optional(z.record(headerName, text), 'HTTP headers. ${NAME} refers to a secret.'),
   type: optional(transport, 'The transport.'),
   via: optional(z.enum(['native', 'bridge']), 'How clients reach a remote server.'),
   when: condition,
@@ -115,8 +115,8 @@ const server = z.strictObject({
     z.boolean(),
     'False keeps a pinned npx or uvx line as it is. Default: the package is installed, and started directly.',
   ),
-  verbatim: optional(z.boolean(), 'Its values are real, even those that look like placeholders.'),
-  disabled: optional(z.boolean(), 'A disabled server is not set up, or is switched off where it has been.'),
+  verbatim: optional(z.boolean(), 'Use the values as written, even those that look like placeholders.'),
+  disabled: optional(z.boolean(), 'A disabled server is not set up. If it is already set up, it is switched off.'),
   clients: optional(
     z.record(filled, overrideOrNone),
     'What differs in one client, by its id; false leaves that client out.',
@@ -132,7 +132,7 @@ const server = z.strictObject({
     z.boolean(),
     "The server runs only in its client's sandbox. A client that has none is skipped.",
   ),
-  sandbox: optional(z.record(z.string(), z.any()), "That sandbox's rules, as VS Code spells them."),
+  sandbox: optional(z.record(z.string(), z.any()), "The sandbox rules, in VS Code's format."),
   autoApprove: optional(z.array(filled), 'The same as listing these tools under allowTools.'),
   alwaysAllow: optional(z.array(filled), 'Another name for autoApprove.'),
   description: optional(text, 'For readers of the manifest.'),
@@ -156,15 +156,15 @@ const input = z.strictObject({
   description: optional(text, 'Shown with the question.'),
   secret: optional(
     z.boolean(),
-    'Kept in a private file. Default: guessed from its name and its answer; false settles that it is none.',
+    'Kept in a private file. Default: guessed from its name and its answer; false means that it is not a secret.',
   ),
   required: optional(
     z.boolean(),
-    'Default true. Without an answer, the variable, header or flag of an optional one is left out.',
+    'Default true. If an optional input has no answer, the variable, header or flag that uses it is left out.',
   ),
   default: optional(text, 'The value when there is no answer.'),
   choices: optional(z.array(text).check(z.minLength(1, 'must not be empty')), 'The only answers that are allowed.'),
-  fromEnv: optional(z.boolean(), 'The variable of this name answers it, as it always does for a secret one.'),
+  fromEnv: optional(z.boolean(), 'Read the answer from the environment variable of this name, as secrets always do.'),
 });
 
 const hookOverride = z.strictObject({
@@ -182,7 +182,7 @@ const hook = z.strictObject({
   async: optional(z.boolean(), 'Run without blocking, where the client can.'),
   statusMessage: optional(filled, 'Shown while it runs, where the client can.'),
   when: condition,
-  replaces: optional(z.array(filled), "Texts that mark the commands of this hook's older forms."),
+  replaces: optional(z.array(filled), "Strings that identify the commands of this hook's older versions."),
   clients: optional(
     z.record(filled, z.union([z.literal(false), hookOverride], 'must be false or {event, matcher, args}')),
     'Native overrides by client id; false leaves that client out.',
@@ -216,7 +216,7 @@ const rules = z.strictObject({
   ),
   replaces: optional(
     z.array(z.union([filled, z.strictObject({ begin: filled, end: filled })], 'must be a path, or {begin, end}')),
-    "What an older installer wrote, and is taken out: a file, by its path in each client's own folder, or a block's first and last lines.",
+    "What to remove from an older installer: a file, by its path in each client's own folder, or a block's first and last lines.",
   ),
 });
 
@@ -226,7 +226,7 @@ const download = z.strictObject({
   to: z.string().check(z.regex(/^\w[\w.-]*(?:\/\w[\w.-]*)*$/, "must be a folder's name, such as bin")),
   name: optional(
     z.string().check(z.regex(/^\w[\w.-]*$/, "must be a file's name")),
-    'For one file that is no archive. Default: the end of the URL.',
+    'The file name, for a download that is not an archive. Default: the end of the URL.',
   ),
   strip: optional(z.int().check(z.minimum(0)), 'How many leading folders of an archive to drop.'),
   when: condition,
@@ -252,7 +252,7 @@ const approval = z.strictObject({ tools: z.array(filled), when: condition });
 
 export const manifestSchema = z.strictObject({
   $schema: z.optional(text),
-  name: optional(name, 'The name of the set-up and of its rules block.'),
+  name: optional(name, 'The name of the manifest and of its rules block.'),
   version: optional(name, "A pack's version. Each version is built in a folder of its own."),
   scope: optional(z.enum(scopes), 'Where entries go.'),
   clients: optional(z.array(filled), 'Client ids. Default: every client found.'),
@@ -273,7 +273,7 @@ export const manifestSchema = z.strictObject({
     'Other sources to set up: builtin:memory, a URL, a pack, a git address with its commit, or a file.',
   ),
   profiles: optional(z.record(name, z.array(name)), 'Named groups of servers, for `mcprig enable --only`.'),
-  inputs: optional(z.record(name, input), 'Values that each user gives, by name. ${input:NAME} stands for one.'),
+  inputs: optional(z.record(name, input), 'Values that each user gives, by name. Refer to one as ${input:NAME}.'),
   mcpServers: optional(z.record(name, server), 'The servers, by name.'),
   hooks: optional(z.array(hook), 'Commands that clients run on their events.'),
   rules: optional(
@@ -295,7 +295,7 @@ export const manifestSchema = z.strictObject({
       z.string().check(z.regex(/^[a-z\d][a-z\d-]*$/, 'must be lower-case letters, digits and hyphens')),
       customClient,
     ),
-    'Clients that mcprig does not know, each shaped like one that it does.',
+    'Clients that mcprig does not know. Each uses the file format of a known client.',
   ),
   allowTools: optional(
     z.record(name, z.array(z.union([filled, approval], 'must be a tool, or {tools, when}'))),
@@ -329,18 +329,21 @@ export const validKeys: Record<string, string[]> = {
 export const toolTables = ['allowTools', 'denyTools', 'onlyTools'] as const;
 export const serverTables = ['mcpServers', ...toolTables] as const;
 
-/** The same with a server's alternatives as they are written. `validateManifest` takes those apart itself, for exact errors. */
+/**
+ * The manifest schema with a server's alternatives as a list, as users write them. `validateManifest` checks each
+ * alternative separately instead, to give exact errors.
+ */
 export function writtenSchema(): z.ZodMiniType {
   return z.extend(manifestSchema, {
     mcpServers: optional(
       z.record(name, z.union([server, z.array(server).check(z.minLength(1))])),
-      'The servers, by name. Of a list, the first that applies and whose command is found is taken.',
+      'The servers, by name. Given a list, mcprig uses the first that applies and whose command is found.',
     ),
   });
 }
 
 export type Manifest = Omit<z.infer<typeof manifestSchema>, 'mcpServers'> & { mcpServers?: Record<string, Server> };
-/** One that was written as a list is one of its `alternatives` at a time. */
+/** A server that was written as a list has the fields of one of its `alternatives` at a time. */
 export type Server = z.infer<typeof server> & { alternatives?: z.infer<typeof server>[] };
 export type Download = z.infer<typeof download>;
 export type CustomClient = z.infer<typeof customClient>;

@@ -2,11 +2,11 @@ import { slug } from '../formats/ids.ts';
 import { type Json, valueAt } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
-import { type Host, pathsOf } from '../host/host.ts';
+import { type Host, selectPathModule } from '../host/host.ts';
 import { listDownloads } from './downloads.ts';
 import type { Input, Manifest } from './schema.ts';
 
-/** What the path variables stand for. One that is undefined cannot be used. */
+/** The values of the path variables. Using an undefined one is an error. */
 export interface Variables {
   project: string | undefined;
   home: string | undefined;
@@ -19,11 +19,11 @@ const pathVariable = /\$\{(project|workspaceFolder|home|userHome|manifestDir|dat
 const aliases: Record<string, keyof Variables> = { workspaceFolder: 'project', userHome: 'home' };
 
 const unavailable: Record<keyof Variables, [string, string]> = {
-  project: ['there is no project here: the home folder is never one', "Run the command in the project's folder."],
-  home: ['project scope writes no path of one machine', 'Use ${project}, or --scope local.'],
-  dataDir: ["that is a server's folder", 'Name a file beside the manifest.'],
+  project: ['there is no project here: the home folder does not count', "Run the command in the project's folder."],
+  home: ['project scope cannot contain machine-specific paths', 'Use ${project}, or --scope local.'],
+  dataDir: ['that folder is only for server data', 'Name a file beside the manifest.'],
   manifestDir: [
-    'the manifest has no folder that this scope can name',
+    'this scope cannot refer to the folder of the manifest',
     'Keep the manifest in the project, or use --scope local.',
   ],
 };
@@ -45,7 +45,7 @@ export interface Place {
   answers?: Record<string, string>;
 }
 
-/** The same for a manifest on this machine, with its plain inputs filled in too. In one pass, so that an answer stays text. */
+/** Expands path variables and non-secret inputs for this machine, in one pass so that answers are not expanded. */
 export function expandFor(
   host: Pick<Host, 'home' | 'env' | 'platform'>,
   place: Place,
@@ -87,7 +87,7 @@ export function withLiterals(text: string): string {
 
 /** Where a manifest's servers keep their data. It outlasts updates, `remove` and, without `--purge`, the uninstall. */
 export function dataFolder(host: Pick<Host, 'home' | 'env' | 'platform'>, { name, mcpServers = {} }: Manifest): string {
-  return pathsOf(host).join(folders(host).data, 'servers', slug(name ?? Object.keys(mcpServers)[0] ?? ''));
+  return selectPathModule(host).join(folders(host).data, 'servers', slug(name ?? Object.keys(mcpServers)[0] ?? ''));
 }
 
 /** Finds a folder's path in a text, but not as a piece of a longer name. */
@@ -113,19 +113,19 @@ export function fillSecrets(template: string, lookup: (name: string) => string |
   return template.replaceAll(secretReference, (whole, name: string) => lookup(name) ?? whole);
 }
 
-/** The variable that stands for a header's credential when the manifest gave it no name. */
+/** Derives a variable name for a header's credential when the manifest gave it none. */
 export function headerVariable(server: string, header: string): string {
   const suffix = /^authorization$/i.test(header) ? 'TOKEN' : header.replace(/^x-/i, '');
   return `${server}_${suffix}`.toUpperCase().replaceAll(/\W+/g, '_').replace(/^\d/, '_$&');
 }
 
-/** Writes this machine's paths with a manifest's variables. */
-export function portableIn(host: Host, project: string | undefined): (text: string) => string {
+/** Returns a function that replaces this machine's paths with `${project}` and `${home}`. */
+export function createPathReplacer(host: Host, project: string | undefined): (text: string) => string {
   const roots = [...(project ? [[project, '${project}']] : []), [host.home, '${home}']] as [string, string][];
   return (text) => roots.reduce((each, [folder, name]) => each.replaceAll(pathPattern(folder), () => name), text);
 }
 
-/** A host's placeholder may be answered with a whole URL, whose scheme then counts. */
+/** A placeholder for a host name may be answered with a whole URL. This keeps only the answer's scheme. */
 export function withOneScheme(text: string): string {
   return text.replaceAll(/\bhttps?:\/\/(?=https?:\/\/)/g, '');
 }

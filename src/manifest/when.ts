@@ -2,7 +2,7 @@ import type { Json } from '../formats/value.ts';
 import { isMap, unique, valueAt } from '../formats/value.ts';
 import type { Manifest, When } from './schema.ts';
 
-/** What a `when` is compared with. With no client, it holds if it does for any. */
+/** What a `when` is evaluated against. If `client` is undefined, the `client` condition is ignored. */
 interface Circumstances {
   platform: NodeJS.Platform;
   setup: { manifest: Manifest; answers?: Record<string, string> };
@@ -37,7 +37,7 @@ export function decidingInputs(manifest: Manifest): string[] {
   return manifest.inputs ? unique(conditionsIn(manifest).flatMap(({ input = {} }) => Object.keys(input))) : [];
 }
 
-/** A client's settings, each at its keys. One with `$add` or `$value` is a map. */
+/** Flattens a client's settings into paths and values. An object with `$add` or `$value` counts as one value. */
 export function settingsIn(value: Json, path: string[] = []): { path: string[]; value: Json }[] {
   const isOne = !isMap(value) || (path.length > 0 && ('$add' in value || '$value' in value));
   return isOne ? [{ path, value }] : Object.entries(value).flatMap(([key, child]) => settingsIn(child, [...path, key]));

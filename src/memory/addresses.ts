@@ -15,14 +15,14 @@ export interface AddressRules {
   resolve?: Resolver;
 }
 
-// What IANA's registries of special-purpose addresses do not call globally reachable, multicast, and IPv4 tunnels.
+// The ranges that IANA's special-purpose registries list as not globally reachable, plus multicast and IPv4 tunnels.
 const ranges = `0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24
   192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3
   ::/96 ::ffff:0:0:0/96 64:ff9b:1::/48 100::/64 2001::/23 2001:db8::/32 2002::/16 3fff::/20 fc00::/7 fe80::/9 ff00::/8`;
 const privateRanges = new BlockList();
 for (const [address = '', bits] of ranges.split(/\s+/).map((range) => range.split('/'))) {
   privateRanges.addSubnet(address, Number(bits), isIPv6(address) ? 'ipv6' : 'ipv4');
-  // A NAT64 gateway leads to the same place. BlockList itself sees through ::ffff:a.b.c.d.
+  // Block the NAT64 form of each IPv4 range too. BlockList already handles ::ffff:a.b.c.d.
   if (!isIPv6(address)) privateRanges.addSubnet(`64:ff9b::${address}`, 96 + Number(bits), 'ipv6');
 }
 
@@ -56,7 +56,7 @@ export async function guarded<Result>(
   const refused = addresses.find(isRefused);
   if (refused !== undefined) throw refusal(refused);
 
-  // `fetch` looks the name up again, and may be told something else. A socket reports that before it connects.
+  // `fetch` resolves the name again and may get another address, so check each socket's lookup before it connects.
   let late: Failure | undefined;
   const watch = (message: unknown): void => {
     const { socket } = message as { socket: Socket };

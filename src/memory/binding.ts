@@ -24,7 +24,7 @@ import {
   workspaceName,
 } from './workspace.ts';
 
-/** The workspace of one call, or the question that the client must answer first. */
+/** Resolves the workspace of one tool call, or returns a request for the client's roots if those are needed first. */
 export type Binding = (named: string | undefined, context: ServerContext) => Promise<Workspace | InputRequiredResult>;
 
 const ROOTS_WAIT_MS = 5000;
@@ -38,7 +38,7 @@ export function bindWorkspace(
 ): Binding {
   const started = startedIn(host);
   const projectsOf = (roots: { uri: string }[]): Workspace[] => {
-    const projects = roots.flatMap(folderOf).map((folder) => impliedWorkspace(host, folder));
+    const projects = roots.flatMap(resolveRootFolder).map((folder) => impliedWorkspace(host, folder));
     const usable = projects.filter((project) => project.folder);
     const current = usable.filter(({ folder = '' }) => within(folder, realPath(host.cwd)) !== undefined);
     return usable.length > 0 ? [...current, ...usable] : started;
@@ -62,7 +62,7 @@ export function bindWorkspace(
       );
       return asked;
     }
-    // From revision 2026-07-28 a server cannot send requests: it answers with a question, and the client calls again.
+    // Since revision 2026-07-28, a server cannot send requests. It returns an input request and is called again.
     const envelope = mcpReq.envelope as Record<string, ClientCapabilities | undefined> | undefined;
     if (!envelope?.[CLIENT_CAPABILITIES_META_KEY]?.roots) return started;
     if (!mcpReq.inputResponses) return inputRequired({ inputRequests: { roots: inputRequired.listRoots() } });
@@ -76,7 +76,7 @@ export function bindWorkspace(
     const own = await ownProjects(context);
     if (!Array.isArray(own)) return own;
     if (!wanted) return own[0] ?? sharedDefault;
-    if (own.length === 0 || own.some((project) => isPartOf(project, wanted)) || isOpen()) return wanted;
+    if (own.length === 0 || own.some((project) => containsWorkspace(project, wanted)) || isOpen()) return wanted;
     throw new Failure(
       'memory',
       `${named} is outside the project that this server was started for, ${workspaceName(own[0] as Workspace)}.`,
@@ -86,7 +86,7 @@ export function bindWorkspace(
 }
 
 /** Whether a workspace is a project, a folder inside it, or another worktree of its repository. */
-function isPartOf({ project, folder }: Workspace, wanted: Workspace): boolean {
+function containsWorkspace({ project, folder }: Workspace, wanted: Workspace): boolean {
   return wanted.project === project || (folder !== undefined && within(folder, wanted.folder as string) !== undefined);
 }
 
@@ -103,7 +103,7 @@ function isApplicationFolder(folder: string): boolean {
   return system.test(folder) && !exists(path.join(folder, '.git'));
 }
 
-function folderOf(root: { uri: string }): string[] {
+function resolveRootFolder(root: { uri: string }): string[] {
   try {
     return [existingFolder(fileURLToPath(root.uri), 'root')];
   } catch {

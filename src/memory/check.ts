@@ -18,7 +18,7 @@ const name = 'Memory database';
 export async function checkDatabase(host: Host): Promise<MemoryCheck[]> {
   const file = databaseFile(host);
   if (!exists(file)) return [{ name, status: 'skip', detail: 'No memory has been stored yet.' }];
-  // Clients may well start another mcprig than this one, so a Node without SQLite is no fault of the database.
+  // Clients may start a different mcprig than this one, so a Node without SQLite is only a warning.
   const sqlite = await loadSqlite().catch((failure: Failure) => failure);
   if (sqlite instanceof Failure) return [{ name, status: 'warn', detail: sqlite.message, fix: sqlite.fix }];
 
@@ -58,7 +58,7 @@ function describe(host: Host, connection: DatabaseSync, shown: string): string {
     throw new Failure('memory', `${shown} is damaged: ${verdict.split('\n').at(-1)}.`, fixes.damaged);
   const sql = 'SELECT count(*) - count(path) AS memories, count(path) AS files FROM entries WHERE part = 0';
   const { memories, files } = connection.prepare(sql).get() ?? {};
-  return `${shown} is sound. Memories: ${memories}; indexed files: ${files}; schema version ${version}.`;
+  return `${shown} is intact. Memories: ${memories}; indexed files: ${files}; schema version ${version}.`;
 }
 
 async function checkModel(host: Host, connection: DatabaseSync): Promise<MemoryCheck[]> {
@@ -72,13 +72,13 @@ async function checkModel(host: Host, connection: DatabaseSync): Promise<MemoryC
   const error = waiting > 0 && lastJob(database, 'embed')?.error;
   const failure = await tryModel(host).catch(asFailure);
   if (failure) return [{ name, status: 'fail', detail: failure.message, fix: failure.fix }];
-  const detail = `${model} has its pinned hashes, and runs. Texts still to embed: ${waiting}.`;
+  const detail = `${model} matches its pinned hashes and runs. Texts still to embed: ${waiting}.`;
   if (!error) return [{ name, status: 'ok', detail }];
   return [
     {
       name,
       status: 'warn',
-      detail: `${detail} Their job failed: ${error}`,
+      detail: `${detail} The embedding job failed: ${error}`,
       fix: 'To try again now, run: mcprig memory model install',
     },
   ];

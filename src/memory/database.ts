@@ -16,7 +16,7 @@ export interface Database {
   run(sql: string, ...values: SQLInputValue[]): number | bigint;
   /** Runs `change` as one transaction, and returns once that is on disk. */
   write<Result>(change: () => Result): Result;
-  /** Runs `look` on one state of the database, whatever other servers commit meanwhile. */
+  /** Runs `look` on a consistent snapshot, unaffected by what other servers commit meanwhile. */
   read<Result>(look: () => Result): Result;
   /** Connects now rather than at the first statement. */
   open(): DatabaseSync;
@@ -73,7 +73,7 @@ export function memoryDatabase(host: Host, sqlite: Sqlite, { migrates = true } =
   };
 }
 
-/** Lends the database to one command. */
+/** Opens the database for one command, and closes it afterwards. */
 export async function withDatabase<Result>(host: Host, task: (database: Database) => Promise<Result>): Promise<Result> {
   const database = memoryDatabase(host, await loadSqlite());
   try {
@@ -102,7 +102,7 @@ export function schemaVersion(host: Host, connection: DatabaseSync): number {
 
 const checkAccess = 'Check the owner and mode of the file and its folder.';
 export const fixes: Record<SqliteFault, string> = {
-  busy: `Another process has held it for ${LOCK_WAIT_MS / 1000} seconds. Try again.`,
+  busy: `Another process has locked the database for ${LOCK_WAIT_MS / 1000} seconds. Try again.`,
   damaged: 'Save what can be read with `mcprig memory export`, then restore its folder from a backup or move it away.',
   full: 'Free some space, then try again.',
   'read-only': checkAccess,
@@ -110,7 +110,7 @@ export const fixes: Record<SqliteFault, string> = {
   other: 'Check the disk and its free space, then run: mcprig doctor',
 };
 
-/** Any error as a Failure; one from SQLite names the database. */
+/** Converts any error to a Failure. For an SQLite error, the message includes the database's path. */
 export function memoryFailure(host: Host, error: unknown): Failure {
   const fault = sqliteFault(error);
   if (!fault) return asFailure(error);
@@ -143,7 +143,7 @@ function connect(host: Host, sqlite: Sqlite, file: string, migrates: boolean): D
   }
 }
 
-/** When several processes switch a new file at once, SQLite fails the losers without waiting. */
+/** Retries, because when several processes switch a new file to WAL at once, SQLite fails all but one immediately. */
 function useWriteAheadLog(connection: DatabaseSync): void {
   for (const deadline = Date.now() + LOCK_WAIT_MS; ; ) {
     try {

@@ -3,7 +3,7 @@ import type { Database, Entry } from './database.ts';
 import type { Embedder } from './embedder.ts';
 import type { Progress } from './jobs.ts';
 
-// A commit is a sync, and a kill loses at most one batch of work.
+// Each commit costs an fsync, so rows are batched. A killed process loses at most one batch.
 const BATCH_ROWS = 16;
 
 export function countUnembedded(database: Pick<Database, 'all'>): number {

@@ -20,11 +20,11 @@ export interface Note {
   tags?: string[];
   /** The id of the memory that it corrects. */
   replaces?: string;
-  /** Default: as the memory that it replaces, else false. */
+  /** Default: the same as the memory that it replaces, else false. */
   personal?: boolean;
 }
 
-/** Commits a memory together with its vector, and deletes the one that it replaces. A text that is there keeps its id. */
+/** Stores a memory with its vector, and deletes the one that it replaces. A duplicate text keeps its existing id. */
 export function storeMemory(
   database: Database,
   workspace: Workspace,
@@ -35,7 +35,7 @@ export function storeMemory(
   return database.write(() => {
     const old = replaces === undefined ? undefined : lookUpEntry(database, workspace, replaces);
     if (old?.path) throw notAMemory(old);
-    // A call that is repeated finds the old memory gone, and its own there.
+    // On a retried call, the replaced memory is already gone and the new one already exists.
     const earlier = old ?? (replaces === undefined ? undefined : findSameText(database, PERSONAL, content));
     const filed = (personal ?? earlier?.workspace === PERSONAL) ? PERSONAL : workspace.project;
     const same = findSameText(database, filed, content);
@@ -88,7 +88,7 @@ export function setTags(database: Database, { key, content }: Entry, tags: strin
 export function getMemory(database: Database, workspace: Workspace, id: string): Memory {
   const entry = findEntry(database, workspace, id);
   if (entry.path !== null) throw notAMemory(entry);
-  return memoryOf(entry);
+  return toMemory(entry);
 }
 
 function notAMemory({ id, path }: Entry): Failure {
@@ -106,7 +106,7 @@ export function forgetEntry(database: Database, workspace: Workspace, id: string
   database.open().exec('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)');
 }
 
-export function memoryOf({ id, content, tags, created, workspace }: Entry): Memory {
+export function toMemory({ id, content, tags, created, workspace }: Entry): Memory {
   return { id, content, tags: JSON.parse(tags), created, ...(workspace === PERSONAL && { personal: true }) };
 }
 
@@ -140,12 +140,12 @@ export const inScope = `iif(path IS NULL, workspace IN (?, '${PERSONAL}'), works
 export const entryKinds = { notes: 'path IS NULL', files: 'path IS NOT NULL' } as const;
 export type EntryKind = keyof typeof entryKinds;
 
-export function scopeOf(workspace: Workspace): [project: string, folder: string | null, pages: string] {
-  return [workspace.project, workspace.folder ?? null, pagesOf(workspace)];
+export function getScopeValues(workspace: Workspace): [project: string, folder: string | null, pages: string] {
+  return [workspace.project, workspace.folder ?? null, getPagesKey(workspace)];
 }
 
-/** What a project's web pages are filed under. Under its folder, `index` would take them for deleted files. */
-export function pagesOf({ project }: Workspace): string {
+/** The workspace key for a project's web pages. Under the project's own key, `index` would drop them as deleted. */
+export function getPagesKey({ project }: Workspace): string {
   return `pages:${project}`;
 }
 
@@ -158,7 +158,7 @@ function lookUpEntry(database: Database, workspace: Workspace, id: string): Entr
   return database.all<Entry>(
     `SELECT * FROM entries WHERE id = ? AND part = 0 AND ${inScope}`,
     id,
-    ...scopeOf(workspace),
+    ...getScopeValues(workspace),
   )[0];
 }
 

@@ -4,8 +4,8 @@ import { asFailure, errorCode, interruption } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { exists } from '../host/read.ts';
 import { type Database, databaseFile, type Entry, memoryDatabase, memoryFailure } from './database.ts';
-import { memoryOf } from './entries.ts';
-import { workspaceNamed } from './projects.ts';
+import { toMemory } from './entries.ts';
+import { resolveWorkspaceArgument } from './projects.ts';
 import { loadSqlite } from './sqlite.ts';
 
 const BATCH_CHARACTERS = 65_536;
@@ -14,10 +14,10 @@ export async function printMemories(host: Host, workspace?: string): Promise<voi
   if (!exists(databaseFile(host))) return;
   const database = memoryDatabase(host, await loadSqlite(), { migrates: false });
   try {
-    const project = workspace === undefined ? null : workspaceNamed(host, database, workspace).project;
-    for (const text of batchesOf(linesOf(database, project))) {
+    const project = workspace === undefined ? null : resolveWorkspaceArgument(host, database, workspace).project;
+    for (const text of batchLines(readExportLines(database, project))) {
       if (!(await print(text, host.signal))) return;
-      await setImmediate(undefined, { signal: host.signal }); // Lets Ctrl-C in.
+      await setImmediate(undefined, { signal: host.signal }); // Yields, so that Ctrl-C is handled.
     }
   } catch (error) {
     if (host.signal.aborted) throw interruption();
@@ -54,7 +54,7 @@ function writeToStream(text: string, signal: AbortSignal): Promise<void> {
   });
 }
 
-function* batchesOf(lines: Iterable<string>): Generator<string> {
+function* batchLines(lines: Iterable<string>): Generator<string> {
   let batch = '';
   try {
     for (const line of lines) {
@@ -71,10 +71,10 @@ function* batchesOf(lines: Iterable<string>): Generator<string> {
   if (batch) yield batch;
 }
 
-function* linesOf(database: Database, project: string | null): Generator<string> {
+function* readExportLines(database: Database, project: string | null): Generator<string> {
   const sql = 'SELECT * FROM entries WHERE path IS NULL AND workspace = coalesce(?, workspace) ORDER BY key';
   const statement = database.open().prepare(sql);
   for (const entry of statement.iterate(project) as Iterable<unknown> as Iterable<Entry>) {
-    yield `${JSON.stringify({ ...memoryOf(entry), personal: undefined, workspace: entry.workspace })}\n`;
+    yield `${JSON.stringify({ ...toMemory(entry), personal: undefined, workspace: entry.workspace })}\n`;
   }
 }

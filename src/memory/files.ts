@@ -5,7 +5,7 @@ import { Failure } from '../host/failure.ts';
 import { type Host, within } from '../host/host.ts';
 import { exists, realPath, tryStat } from '../host/read.ts';
 import type { Database, Entry } from './database.ts';
-import { deleteEntry, insertEntry, pagesOf } from './entries.ts';
+import { deleteEntry, getPagesKey, insertEntry } from './entries.ts';
 import type { Progress } from './jobs.ts';
 import { limits } from './limits.ts';
 import { listFiles, readText, type SkipReason } from './walk.ts';
@@ -30,7 +30,7 @@ export interface Page {
   next?: string;
 }
 
-/** Where a path really leads: a name below the workspace's folder, with `/` between its parts. */
+/** A resolved path: `name` is relative to the workspace's folder `root`, with `/` separators. */
 export interface Place {
   root: string;
   name: string;
@@ -66,7 +66,7 @@ export async function indexPlace(
   const before = database.all<{ path: string }>(sql, root).map((row) => row.path);
   const stale = new Set(before.filter((name) => isUnder(top, name)));
   if (stale.size === 0 && !exists(path.join(root, top))) {
-    throw new Failure('memory', `${given}: no such file or folder.`, "Give a path from the workspace's folder.");
+    throw new Failure('memory', `${given}: no such file or folder.`, "Give a path inside the workspace's folder.");
   }
 
   await putFiles({ database, signal, progress }, root, names, stale, (name, outcome) =>
@@ -93,7 +93,7 @@ async function putFiles(
   for (let start = 0; start < names.length; start += BATCH_FILES) {
     const batch = names
       .slice(start, start + BATCH_FILES)
-      .map((name) => ({ name, stamp: stampOf(path.join(root, name)), read: readText(path.join(root, name)) }));
+      .map((name) => ({ name, stamp: readFileStamp(path.join(root, name)), read: readText(path.join(root, name)) }));
     database.write(() => {
       for (const { name, stamp, read } of batch) {
         if ('skip' in read) {
@@ -111,7 +111,7 @@ async function putFiles(
       }
       progress?.(Math.min(start + BATCH_FILES, names.length), names.length);
     });
-    await setImmediate(); // Lets other calls and a cancellation in.
+    await setImmediate(); // Yields, so that other calls and a cancellation are handled.
     signal.throwIfAborted();
   }
   database.write(() => {
@@ -119,8 +119,11 @@ async function putFiles(
   });
 }
 
-/** Changes whenever the file does. Undefined for one that is gone, or so new that its next change could have the same time. */
-function stampOf(file: string): string | undefined {
+/**
+ * A stamp that changes whenever the file does. Undefined if the file is gone, or was changed so recently that another
+ * change could get the same timestamp.
+ */
+function readFileStamp(file: string): string | undefined {
   const stats = tryStat(file);
   return stats && Math.abs(Date.now() - stats.ctimeMs) > CLOCK_TICK_MS
     ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`
@@ -134,7 +137,7 @@ export async function refreshIndex(indexer: Indexer, { folder: root }: Workspace
     'SELECT path, stamp FROM entries LEFT JOIN stamps USING (key) WHERE workspace = ? AND path IS NOT NULL AND part = 0';
   const changed = indexer.database
     .all<{ path: string; stamp: string | null }>(sql, root)
-    .flatMap(({ path: name, stamp }) => (stamp === stampOf(path.join(root, name)) ? [] : [name]));
+    .flatMap(({ path: name, stamp }) => (stamp === readFileStamp(path.join(root, name)) ? [] : [name]));
   if (changed.length > 0)
     await putFiles(indexer, root, await listFiles(indexer.host, root, '', () => {}, changed), new Set(changed));
 }
@@ -142,7 +145,7 @@ export async function refreshIndex(indexer: Indexer, { folder: root }: Workspace
 export function readIndexedFile(database: Database, workspace: Workspace, given: string, cursor?: string): Page {
   const isPage = /^https?:\/\//i.test(given);
   const { root, name } = isPage
-    ? { root: pagesOf(workspace), name: URL.parse(given.replace(/#.*/s, ''))?.href ?? given }
+    ? { root: getPagesKey(workspace), name: URL.parse(given.replace(/#.*/s, ''))?.href ?? given }
     : locate(workspace, given);
   const id = idOfFile(database, root, name);
   if (!id && isPage) throw new Failure('memory', `${given} is not a stored page.`, 'Call ingest_url with it first.');
@@ -153,7 +156,7 @@ export function readIndexedFile(database: Database, workspace: Workspace, given:
   if (rows.length === 0) {
     throw new Failure(
       'memory',
-      `That cursor is not from ${name} as it is now indexed.`,
+      `That cursor does not match the indexed version of ${name}.`,
       'Call read_file without a cursor.',
     );
   }

@@ -8,7 +8,7 @@ import type { Hit, Query } from './search.ts';
 import { search } from './search.ts';
 import type { Workspace } from './workspace.ts';
 
-/** A search as the tool and the command make it: on a fresh index, and by meaning too if the model is installed. */
+/** The search behind both the tool and the command. Refreshes the index, and uses the model too if it is installed. */
 export async function findEntries(
   { host, database, embedder, signal }: { host: Host; database: Database; embedder: Embedder; signal: AbortSignal },
   workspace: Workspace,

@@ -29,7 +29,7 @@ const shapes = {
     id: text.min(1).max(limits.id).optional(),
     tags: z.array(text).optional(),
     created: z.iso.datetime({ offset: true }).optional(),
-    // A project of another system keeps its path, until `memory move`.
+    // A path from another operating system is kept as it is, until the user runs `memory move`.
     workspace: text
       .refine(
         (name) => [sharedDefault.project, PERSONAL].includes(name) || path.win32.isAbsolute(name),
@@ -69,15 +69,15 @@ export function importFile(host: Host, given: string, { workspace, dryRun }: Imp
       projects.length === 1 ? tilde(host, projects[0] as string) : `${projects.length} workspaces`,
     ];
     const lines = [
-      `${dryRun ? 'Would import' : 'Imported'} ${countMemories(imported)} into ${into}${skipped > 0 ? `; ${skipped} there already` : ''}.`,
+      `${dryRun ? 'Would import' : 'Imported'} ${countMemories(imported)} into ${into}${skipped > 0 ? `; ${skipped} already stored` : ''}.`,
       ...projects
         .filter((each) => path.win32.isAbsolute(each) && !exists(each))
         .map(
           (each) =>
-            `${each} is not on this machine. To give its memories to a folder here, run: mcprig memory move ${quotePosix(each)} FOLDER`,
+            `${each} is not on this machine. To move its memories to a local folder, run: mcprig memory move ${quotePosix(each)} FOLDER`,
         ),
       ...(!chosen && memories.some((memory) => !memory.workspace)
-        ? ['For every project to find them, import with: --workspace personal']
+        ? ['To make these memories visible in every project, import with: --workspace personal']
         : []),
     ];
     return { lines: lines.map((line) => printable(line)), fields: { imported, skipped, workspaces: projects } };
@@ -132,12 +132,12 @@ function fromGraph(item: z.output<typeof shapes.entity> | z.output<typeof shapes
   );
 }
 
-/** Undefined if the memory is there already. It keeps its own id, unless another memory has that. */
+/** The id to store a memory under: its own, unless another memory has that id. Undefined if it is already stored. */
 function newId(database: Database, { id, content, workspace, isChosen }: Placed): string | undefined {
   if (id === undefined) return findSameText(database, workspace, content) ? undefined : randomBytes(8).toString('hex');
   const ids = [id, sha256(`${id}\0${workspace}\0${content}`).slice(0, 16)];
   const holders = ids.map((each) => database.all<Entry>('SELECT * FROM entries WHERE id = ? AND part = 0', each)[0]);
-  // One that has been moved since it was imported is not brought back.
+  // A memory that was moved to another workspace after an earlier import is not imported again.
   return holders.some((each) => each?.content === content && (each.workspace === workspace || !isChosen))
     ? undefined
     : ids[holders.indexOf(undefined)];

@@ -1,7 +1,7 @@
 import { Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Database } from './database.ts';
-import { pagesOf } from './entries.ts';
+import { getPagesKey } from './entries.ts';
 import { putFile } from './files.ts';
 import { fetchPage, pageUrl } from './page.ts';
 import { preferencesIn } from './preferences.ts';
@@ -31,6 +31,6 @@ export async function ingestUrl(
   }
   const url = pageUrl(given);
   const { source, text } = await fetchPage(host, url, { allowed: preferences['allow-private'], signal });
-  const { id } = database.write(() => putFile(database, pagesOf(workspace), url.href, text));
+  const { id } = database.write(() => putFile(database, getPagesKey(workspace), url.href, text));
   return { id, path: url.href, source, characters: text.length };
 }

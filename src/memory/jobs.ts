@@ -31,7 +31,7 @@ export interface JobStatus extends Pick<Job, 'id' | 'kind' | 'state' | 'done' | 
   error?: string;
 }
 
-/** Records how far a job is, within the transaction that holds that work. */
+/** Records a job's progress, in the same transaction as the work itself. */
 export type Progress = (done: number, total: number) => void;
 
 const KEPT_DAYS = 7;
@@ -81,7 +81,7 @@ export function finishJob(
   );
 }
 
-/** A job of this workspace. One that embeds serves all workspaces, and tells only counts. */
+/** The status of a job in this workspace. Embedding jobs are visible to all workspaces, and reveal only counts. */
 export function jobStatus(database: Database, workspace: Workspace, id: string): JobStatus {
   const sql = 'SELECT * FROM jobs WHERE id = ? AND (folder IS NULL OR folder = ?)';
   const [job] = database.all<Job>(sql, id, workspace.folder ?? null);

@@ -19,12 +19,15 @@ export function startThread(host: Host): Worker {
   const workerData: ThreadData = { ...Object.fromEntries(files), engine: readEngine(host) };
   // By default V8 also optimises the engine's huge loading functions, which run only once. That doubles the peak memory.
   setFlagsFromString('--wasm-tiering-budget=1000000000');
-  // Its output is kept from ours, which belongs to the protocol.
+  // Keep the worker's output off this process's stdout, which carries the MCP protocol.
   return new Worker(threadSource, { eval: true, workerData, execArgv: [], stdout: true, stderr: true });
 }
 
-/** The npm package has no engine. It gets the pinned one from `source`, or else with the user's npm, and keeps it beside the model. */
-export async function keepEngine(host: Host, source: string | undefined): Promise<void> {
+/**
+ * The npm package does not include the ONNX engine. This gets the pinned version from `source`, or else with the user's
+ * npm, and stores it next to the model.
+ */
+export async function installEngine(host: Host, source: string | undefined): Promise<void> {
   if (!host.self.script) return;
   const engine = attempt(() => readEngine(host)) ?? gzipSync(await fetchEngine(host, source));
   await writePrivate(path.join(modelFolder(host), engineName), engine);
@@ -32,7 +35,7 @@ export async function keepEngine(host: Host, source: string | undefined): Promis
 
 async function fetchEngine(host: Host, source: string | undefined): Promise<Buffer> {
   const [name, archive] = [`onnxruntime-web@${engineVersion}`, `onnxruntime-web-${engineVersion}.tgz`];
-  const fix = `Run \`npm pack ${name}\` where there is a network, put its file into the folder with the model's, and name that folder.`;
+  const fix = `Run \`npm pack ${name}\` on a machine with network access, put the archive in a folder with the model's files, then run: mcprig memory model install FOLDER`;
   const scratch = fs.mkdtempSync(path.join(modelFolder(host), 'engine-'));
   try {
     const given = source && readBytes(path.join(source, archive), 256 * MiB);

@@ -45,7 +45,7 @@ export function modelHub(host: Host): string {
   return (variable(host, 'HF_ENDPOINT') ?? 'https://huggingface.co').replace(/\/+$/, '');
 }
 
-/** A file of the model, checked against its hash. It lies where the repository has it, or at the top of the folder. */
+/** Reads a model file and checks its hash. The file may be at its repository path, or at the top of the folder. */
 export function readModelFile(host: Host, folder: string, file: ModelFile, fix: string = reinstall): Buffer {
   const flat = path.join(folder, path.basename(file.name));
   const place = exists(flat) ? flat : path.join(folder, file.name);

@@ -11,7 +11,7 @@ import { type Database, databaseFile, withDatabase } from './database.ts';
 import { tryModel } from './embedder.ts';
 import { countUnembedded } from './embeddings.ts';
 import { finishJob, openJob, submitJob } from './jobs.ts';
-import { keepEngine } from './model-engine.ts';
+import { installEngine } from './model-engine.ts';
 import { downloadModelFile, modelFiles, modelFolder, modelHub, modelName, readModelFile } from './model-files.ts';
 import { putPreference, savedPreferences } from './preferences.ts';
 import type { Dialogue, Outcome } from './types.ts';
@@ -29,8 +29,8 @@ export function install(host: Host, dialogue: Dialogue, given?: string): Promise
   return withDatabase(host, async (database) => {
     const from = source ? `copied from ${tilde(host, source)}` : `downloaded from ${modelHub(host)}`;
     const plan = [
-      `Model: ${modelName} (${Math.round(totalBytes / MiB)} MiB, Apache-2.0), ${isWhole ? 'already there' : from}`,
-      ...(host.self.script ? ['Engine: ONNX Runtime (MIT), fetched with your npm unless it is there'] : []),
+      `Model: ${modelName} (${Math.round(totalBytes / MiB)} MiB, Apache-2.0), ${isWhole ? 'already installed' : from}`,
+      ...(host.self.script ? ['Engine: ONNX Runtime (MIT), fetched with npm unless already installed'] : []),
       `Folder: ${tilde(host, folder)}`,
       'Every client then searches by meaning too. The model runs on this machine, and no memory leaves it.',
     ];
@@ -39,13 +39,13 @@ export function install(host: Host, dialogue: Dialogue, given?: string): Promise
       const contents = copies || (await download(host, dialogue));
       for (const [at, { name }] of files.entries()) await writePrivate(path.join(folder, name), contents[at] as Buffer);
     }
-    await keepEngine(host, source);
-    // Once it is switched on, `store` depends on it.
+    await installEngine(host, source);
+    // Test the model first: once it is switched on, `store` depends on it.
     await tryModel(host);
     if (host.signal.aborted) throw interruption();
 
     const { unembedded, job } = switchOn(database);
-    const backlog = `Job ${job} embeds ${plural(unembedded, 'earlier text')} while a memory server runs. Until then, keywords find them.`;
+    const backlog = `Job ${job} embeds ${plural(unembedded, 'earlier text')} while a memory server runs. Until then, they are found by keyword only.`;
     return {
       lines: ['The model is installed: search finds memories by meaning too.', ...(job ? [backlog] : [])],
       fields: { model: modelName, folder, unembedded, job: job ?? null },
@@ -59,7 +59,7 @@ export function remove(host: Host, dialogue: Dialogue): Promise<Outcome | undefi
     if (!exists(folder) && !savedPreferences(host, database).model) {
       return { lines: ['No model is installed.'], fields: { removed: false } };
     }
-    if (!(await dialogue.agree([`Delete ${tilde(host, folder)} and the vectors. Every memory stays.`])))
+    if (!(await dialogue.agree([`Delete ${tilde(host, folder)} and the vectors. All memories are kept.`])))
       return undefined;
     // The setting goes first, so that no server looks for files that are gone.
     if (exists(databaseFile(host))) switchOff(database);

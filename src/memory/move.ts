@@ -3,14 +3,14 @@ import type { Host } from '../host/host.ts';
 import { tilde } from '../host/host.ts';
 import { withDatabase } from './database.ts';
 import { countMemories } from './entries.ts';
-import { existingWorkspace, moveProject, workspaceNamed } from './projects.ts';
+import { existingWorkspace, moveProject, resolveWorkspaceArgument } from './projects.ts';
 import type { Dialogue, Outcome } from './types.ts';
 
-/** `memory move`: for a project that has gone to another disk or machine, where its new folder cannot be recognised. */
+/** `memory move`: for a project that moved to another disk or machine, so that the move cannot be detected. */
 export function move(host: Host, dialogue: Dialogue, source: string, target: string): Promise<Outcome | undefined> {
   return withDatabase(host, async (database) => {
     const to = existingWorkspace(host, database, target);
-    const from = workspaceNamed(host, database, source).project;
+    const from = resolveWorkspaceArgument(host, database, source).project;
     const sql = 'SELECT count(*) AS count FROM entries WHERE workspace = ? AND path IS NULL';
     const moved = database.all<{ count: number }>(sql, from)[0]?.count ?? 0;
     const [shown, shownTo] = [tilde(host, from), tilde(host, to)];
@@ -21,12 +21,12 @@ export function move(host: Host, dialogue: Dialogue, source: string, target: str
       );
     if (moved === 0)
       throw usageFailure(
-        `No memory is filed under ${shown}.`,
-        'Give the path that the project had, as `mcprig memory export` shows it.',
+        `No memories are stored for ${shown}.`,
+        'Give the old path of the project, as `mcprig memory export` shows it.',
       );
     if (
       !(await dialogue.agree([
-        `Move ${countMemories(moved)} from ${shown} to ${shownTo}, beside those that are there.`,
+        `Move ${countMemories(moved)} from ${shown} to ${shownTo}, keeping any that are already there.`,
       ]))
     )
       return undefined;

@@ -2,7 +2,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import { memoize } from '../host/memo.ts';
 import type { Database } from './database.ts';
 import type { EntryKind } from './entries.ts';
-import { entryKinds, hasTags, inScope, scopeOf } from './entries.ts';
+import { entryKinds, getScopeValues, hasTags, inScope } from './entries.ts';
 import { similarity } from './vector.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -12,11 +12,11 @@ interface Cache {
   vectors: Map<number, Int8Array>;
 }
 
-// Every text is nearest to something. Unrelated sentences score below this with MiniLM.
+// The minimum score for a match. With MiniLM, unrelated sentences score below this.
 const LEAST_SIMILARITY = 0.2;
 
-// Reading the vectors takes several times as long as comparing them. A replaced database has a new connection.
-const cacheOf = memoize((_: DatabaseSync, ..._scope: string[]): Cache => ({ last: 0, vectors: new Map() }));
+// Cached, since reading vectors is much slower than comparing them. Keyed by connection, in case the file is replaced.
+const getVectorCache = memoize((_: DatabaseSync, ..._scope: string[]): Cache => ({ last: 0, vectors: new Map() }));
 
 /** The keys of the workspace's rows that are nearest in meaning, best first. Call it within `database.read`. */
 export function nearestKeys(
@@ -29,8 +29,9 @@ export function nearestKeys(
   const { vectors } = refreshed(database, workspace, kind);
   const sql = `SELECT serial FROM entries CROSS JOIN vectors USING (key) WHERE ${inScope} AND ${hasTags}`;
   const wanted = JSON.stringify(tags);
-  const tagged = tags.length > 0 ? serialsOf(database, sql, [...scopeOf(workspace), wanted, wanted]) : undefined;
-  const best = bestOf(vectors, query, count, tagged);
+  const tagged =
+    tags.length > 0 ? querySerials(database, sql, [...getScopeValues(workspace), wanted, wanted]) : undefined;
+  const best = rankBySimilarity(vectors, query, count, tagged);
   const rows = database.all<{ key: number }>(
     'SELECT vectors.key FROM json_each(?) AS best CROSS JOIN vectors ON serial = best.value ORDER BY best.key',
     JSON.stringify(best),
@@ -38,18 +39,18 @@ export function nearestKeys(
   if (rows.length === best.length) return rows.map(({ key }) => key);
 
   // Some have been deleted since they were read.
-  const live = serialsOf(database, 'SELECT serial FROM vectors', []);
+  const live = querySerials(database, 'SELECT serial FROM vectors', []);
   for (const serial of vectors.keys()) if (!live.has(serial)) vectors.delete(serial);
   return nearestKeys(database, among, query, count);
 }
 
 function refreshed(database: Database, workspace: Workspace, kind: EntryKind): Cache {
-  const cache = cacheOf(database.open(), workspace.project, workspace.folder ?? '', kind);
+  const cache = getVectorCache(database.open(), workspace.project, workspace.folder ?? '', kind);
   const sql = `SELECT serial, vector FROM vectors CROSS JOIN entries USING (key) WHERE serial > ? AND ${entryKinds[kind]} AND ${inScope}`;
   for (const row of database
     .open()
     .prepare(sql)
-    .iterate(cache.last, ...scopeOf(workspace))) {
+    .iterate(cache.last, ...getScopeValues(workspace))) {
     const { buffer, byteOffset, length } = row.vector as Uint8Array;
     cache.vectors.set(row.serial as number, new Int8Array(buffer, byteOffset, length));
   }
@@ -57,7 +58,7 @@ function refreshed(database: Database, workspace: Workspace, kind: EntryKind): C
   return cache;
 }
 
-function bestOf(vectors: Cache['vectors'], query: Int8Array, count: number, only?: Set<number>): number[] {
+function rankBySimilarity(vectors: Cache['vectors'], query: Int8Array, count: number, only?: Set<number>): number[] {
   const best: { serial: number; score: number }[] = [];
   let least = LEAST_SIMILARITY;
   const trim = (): void => {
@@ -74,7 +75,7 @@ function bestOf(vectors: Cache['vectors'], query: Int8Array, count: number, only
 }
 
 /** As one JSON array, since an object for each row would cost more than the query. */
-function serialsOf(database: Database, sql: string, values: (string | null)[]): Set<number> {
+function querySerials(database: Database, sql: string, values: (string | null)[]): Set<number> {
   const [row] = database.all<{ list: string }>(`SELECT json_group_array(serial) AS list FROM (${sql})`, ...values);
   return new Set(JSON.parse(row?.list ?? '[]'));
 }

@@ -1,4 +1,4 @@
-// Fetches a web page, within bounds.
+// Fetches a web page, with limits on its size, time and redirects.
 
 import { addAbortListener } from 'node:events';
 import { version } from '../../package.json';
@@ -28,7 +28,7 @@ export async function fetchPage(host: Host, url: URL, options: Options): Promise
   const ended = new AbortController();
   const timer = setTimeout(() => ended.abort(new Error(`it took over ${seconds} seconds`)), seconds * 1000);
   const signal = AbortSignal.any([options.signal, ended.signal]);
-  // A name's look-up cannot be aborted, only left behind.
+  // A DNS lookup cannot be aborted, so race against the signal instead.
   const aborted = new Promise<never>((_, reject) => addAbortListener(signal, () => reject(signal.reason)));
   try {
     return await Promise.race([follow(host, url, { ...options, signal }), aborted]);

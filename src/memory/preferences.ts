@@ -1,4 +1,4 @@
-// The opt-ins. They are kept in the database, so they hold for every client.
+// The opt-in settings. They are stored in the database, so they apply to every client.
 import { usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { exists } from '../host/read.ts';
@@ -27,12 +27,12 @@ export function preferencesIn(database: Pick<Database, 'all'>): Preferences {
   return Object.fromEntries(rows.map(({ name, value }) => [name, value]));
 }
 
-/** The same, without creating a database where there is none. */
+/** Like `preferencesIn`, but does not create the database if there is none. */
 export function savedPreferences(host: Host, database: Database): Preferences {
   return exists(databaseFile(host)) ? preferencesIn(database) : {};
 }
 
-/** Sets or unsets one, within the caller's transaction. */
+/** Sets or unsets one setting, within the caller's transaction. */
 export function putPreference(database: Database, name: Name, value: string | undefined): void {
   if (value === undefined) database.run('DELETE FROM settings WHERE name = ?', name);
   else database.run('INSERT OR REPLACE INTO settings VALUES (?, ?)', name, value);
@@ -51,7 +51,7 @@ export function editPreferences(
   if (named && change?.value !== undefined && !editable[named].accepts(change.value)) {
     throw usageFailure(
       `${named} must be ${editable[named].expected}.`,
-      'Nothing was changed. Give such a value, or --unset.',
+      'Nothing was changed. Give a valid value, or use --unset.',
     );
   }
   return withDatabase(host, async (database) => {

@@ -5,7 +5,7 @@ import { gitRoot } from '../host/git.ts';
 import { type Host, variable, within } from '../host/host.ts';
 import { exists, realPath } from '../host/read.ts';
 
-/** These names mean keys wherever they stand, as in another user's home or a backup. */
+/** Folders with these names hold keys wherever they are, such as in another user's home or in a backup. */
 const keyFolderName = /(?:^|[\\/])\.(?:ssh|aws|azure|gnupg|kube|password-store)(?:$|[\\/])/i;
 
 /** In the home folder, and private even as part of a git checkout. */
@@ -72,7 +72,7 @@ export function privatePaths(host: Host): (file: string) => boolean {
     const isHidden = within(home, file)?.startsWith('.');
     if (!isHidden && !areas.some((area) => holds(area, file))) return false;
     const checkout = gitRoot(host, file);
-    // A repository that takes in a whole settings folder also takes in each program's login.
+    // A repository that contains a whole settings folder also contains the logins stored there, so it stays private.
     return !checkout || settings.some((folder) => holds(checkout, folder) && holds(folder, file));
   };
 }

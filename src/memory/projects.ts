@@ -5,13 +5,16 @@ import type { Host } from '../host/host.ts';
 import { absolutePath } from '../host/host.ts';
 import { exists, folderId, isLink, namesIn, realPath } from '../host/read.ts';
 import type { Database, Entry } from './database.ts';
-import { addTags, deleteEntry, findSameText, pagesOf } from './entries.ts';
+import { addTags, deleteEntry, findSameText, getPagesKey } from './entries.ts';
 import type { Workspace } from './workspace.ts';
 import { chosenFolder, PERSONAL, sharedDefault, workspaceAround } from './workspace.ts';
 
 // Memories are filed under their project's path, and follow it to a new one.
 
-/** Brings a project's memories along if its folder has been renamed, and sends away those of a folder that had its path before. */
+/**
+ * Moves a project's memories to its new path if its folder was renamed. If another folder used to have this path, that
+ * folder's memories are moved to its own new path.
+ */
 export function followRename(database: Database, { project }: Workspace): void {
   const id = path.isAbsolute(project) ? folderId(project) : undefined;
   const known = (): { path: string; folder_id: string }[] =>
@@ -38,12 +41,12 @@ export function recordProject(database: Database, project: string): void {
   if (id) database.run('INSERT OR REPLACE INTO projects VALUES (?, ?)', project, id);
 }
 
-/** Files one project's memories, indexed files and pages under another, within the caller's transaction. */
+/** Moves one project's memories, indexed files and pages to another, within the caller's transaction. */
 export function moveProject(database: Database, from: string, to: string): void {
   const places = path.isAbsolute(to)
     ? [
         [from, to],
-        [pagesOf({ project: from }), pagesOf({ project: to })],
+        [getPagesKey({ project: from }), getPagesKey({ project: to })],
       ]
     : [];
   for (const [old = '', now = ''] of places) {
@@ -71,7 +74,7 @@ export function moveProject(database: Database, from: string, to: string): void 
   recordProject(database, to);
 }
 
-/** Running servers know each workspace's vectors by their serials, so those of rows that move must change. */
+/** Running servers cache each workspace's vectors by serial, so rows that move need new serials. */
 function renewVectors(database: Database, workspace: string): void {
   database.run(
     'INSERT OR REPLACE INTO vectors (key, vector) SELECT key, vector FROM vectors CROSS JOIN entries USING (key) WHERE workspace = ?',
@@ -79,22 +82,25 @@ function renewVectors(database: Database, workspace: string): void {
   );
 }
 
-/** The workspace that a command names: the folder itself if memories are filed under it, even after its deletion; else the project around it. */
-export function workspaceNamed(host: Host, database: Database, name: string): Workspace {
+/**
+ * Resolves a command's workspace argument: the folder itself if it has memories, even if it has been deleted; otherwise
+ * the project that contains it.
+ */
+export function resolveWorkspaceArgument(host: Host, database: Database, name: string): Workspace {
   if (name === sharedDefault.project || name === PERSONAL) return { project: name };
   const folder = realPath(absolutePath(host, host.cwd, name));
   const filed = database.all('SELECT 1 FROM entries WHERE workspace = ? AND path IS NULL LIMIT 1', folder);
   // A folder that is gone may have been renamed, so its files are neither searched nor dropped from the index.
   if (!exists(folder) && filed.length > 0) return { project: folder };
   const workspace = filed.length > 0 ? { project: folder, folder } : workspaceAround(host, folder);
-  // An export reads a file that it may not migrate.
+  // This can fail during an export, which opens the database without migrating it.
   attempt(() => followRename(database, workspace));
   return workspace;
 }
 
-/** The same as a place to put memories, which a mistyped folder must not be. */
+/** Like `workspaceNamed`, but for a destination: the folder must exist, so that a typo does not create a workspace. */
 export function existingWorkspace(host: Host, database: Database, name: string): string {
   if (name !== sharedDefault.project && name !== PERSONAL)
     chosenFolder(host, absolutePath(host, host.cwd, name), 'workspace');
-  return workspaceNamed(host, database, name).project;
+  return resolveWorkspaceArgument(host, database, name).project;
 }

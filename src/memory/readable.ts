@@ -3,13 +3,14 @@ import { convert, type HtmlToTextOptions } from 'html-to-text';
 import { attempt } from '../host/failure.ts';
 
 const PARSE_MS = 10_000;
-const furniture = 'nav footer aside script style noscript template svg img button select [hidden] [aria-hidden=true]';
+const skippedSelectors =
+  'nav footer aside script style noscript template svg img button select [hidden] [aria-hidden=true]';
 
 const layout: HtmlToTextOptions = {
   wordwrap: false,
   limits: { maxDepth: 256 },
   selectors: [
-    ...furniture.split(' ').map((selector) => ({ selector, format: 'skip' })),
+    ...skippedSelectors.split(' ').map((selector) => ({ selector, format: 'skip' })),
     ...[1, 2, 3, 4, 5, 6].map((level) => ({ selector: `h${level}`, options: { uppercase: false } })),
     ...['title', 'dt', 'dd'].map((selector) => ({ selector, format: 'block' })),
     // By default a table's cells run into one word.

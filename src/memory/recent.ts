@@ -2,7 +2,7 @@ import { unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import type { Database, Entry } from './database.ts';
 import type { Memory } from './entries.ts';
-import { hasTags, memoryOf } from './entries.ts';
+import { hasTags, toMemory } from './entries.ts';
 import { limits } from './limits.ts';
 import { interleave } from './search.ts';
 import type { Workspace } from './workspace.ts';
@@ -27,7 +27,7 @@ function newestIn(
   return database.all<Entry>(sql, filed, created, key, JSON.stringify(tags), JSON.stringify(tags), count);
 }
 
-/** Sorts after every time. */
+/** A position that sorts after every timestamp. */
 const START: [string, number] = ['~', 0];
 
 /** A page of the workspace's memories and the personal ones. The cursor is a position, so it outlasts changes. */
@@ -53,8 +53,8 @@ export function listMemories(
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   const memories = rows
     .slice(0, limit)
-    .map(memoryOf)
-    .map(({ content, ...memory }) => ({ ...memory, excerpt: startOf(content, limits.excerpt) }));
+    .map(toMemory)
+    .map(({ content, ...memory }) => ({ ...memory, excerpt: truncateText(content, limits.excerpt) }));
   return { memories, ...(last && { cursor: `${last.created}/${last.key}` }) };
 }
 
@@ -71,14 +71,18 @@ export function makeDigest(database: Database, { project }: Workspace): DigestLi
   );
   const digest: DigestLine[] = [];
   for (const entry of interleave(own, personal, 1)) {
-    const { id, content, personal: isPersonal } = memoryOf(entry);
-    const line = { id, excerpt: startOf(content, limits.digestExcerpt), ...(isPersonal && { personal: isPersonal }) };
+    const { id, content, personal: isPersonal } = toMemory(entry);
+    const line = {
+      id,
+      excerpt: truncateText(content, limits.digestExcerpt),
+      ...(isPersonal && { personal: isPersonal }),
+    };
     if (JSON.stringify([...digest, line]).length > limits.digest) break;
     digest.push(line);
   }
   return digest.toSorted((a, b) => Number(a.personal ?? false) - Number(b.personal ?? false));
 }
 
-function startOf(content: string, length: number): string {
+function truncateText(content: string, length: number): string {
   return content.length > length ? `${content.slice(0, length - 1).replace(/\p{Surrogate}$/u, '')}…` : content;
 }

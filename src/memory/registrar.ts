@@ -26,7 +26,10 @@ const namedWorkspace = z
   .optional()
   .describe("The absolute path of the project's root folder. Always pass it: the server may have started elsewhere");
 
-/** Gives each tool what all share: a workspace that is fixed before it runs and named after, and errors with a fix. */
+/**
+ * Returns a function that registers a tool with the shared behaviour: the workspace is resolved before the call and
+ * named in the result, and errors include a fix.
+ */
 export function registrar(server: McpServer, { host, database }: { host: Host; database: Database }, bind: Binding) {
   return <Input extends z.ZodRawShape, Output extends z.ZodRawShape>(name: string, tool: Tool<Input, Output>): void => {
     const { description, annotations } = tool;

@@ -3,8 +3,8 @@ import type { Entry } from './database.ts';
 import { type Database, withDatabase } from './database.ts';
 import { countMemories, setTags } from './entries.ts';
 import { savedPreferences } from './preferences.ts';
-import { workspaceNamed } from './projects.ts';
-import { askForTags, providerOf } from './tagger.ts';
+import { resolveWorkspaceArgument } from './projects.ts';
+import { askForTags, resolveProvider } from './tagger.ts';
 import type { Dialogue, Outcome, RetagOptions } from './types.ts';
 
 /** Adds a provider's tags to memories. All answers are committed together, so a failure changes nothing. */
@@ -14,12 +14,12 @@ export function retag(
   { workspace, again, limit }: RetagOptions,
 ): Promise<Outcome | undefined> {
   return withDatabase(host, async (database) => {
-    const provider = providerOf(host, savedPreferences(host, database));
+    const provider = resolveProvider(host, savedPreferences(host, database));
     const memories = database.all<Entry>(
       `SELECT id, content FROM entries WHERE path IS NULL AND workspace = coalesce(?, workspace)
         AND (? OR key NOT IN (SELECT key FROM retagged)) ORDER BY key LIMIT ?`,
       ...[
-        workspace === undefined ? null : workspaceNamed(host, database, workspace).project,
+        workspace === undefined ? null : resolveWorkspaceArgument(host, database, workspace).project,
         Number(again ?? false),
         limit ?? -1,
       ],

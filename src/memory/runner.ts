@@ -30,7 +30,7 @@ interface Services {
 const POLL_MS = 1000;
 const EMBED_RETRY_MS = 300_000;
 
-/** Runs the queue's jobs, whichever server submitted them. Each kind runs in order, beside the other. */
+/** Runs queued jobs, whichever server submitted them. Jobs of one kind run in order; the two kinds run in parallel. */
 export function startRunner(services: Services): Runner {
   const { host, database, embedder } = services;
   const stopping = new AbortController();
@@ -69,7 +69,7 @@ export function startRunner(services: Services): Runner {
   };
 }
 
-/** Indexed text, and what an older server stores, arrives without a vector. */
+/** Indexed files, and memories stored by an older server, have no vector at first. */
 function isEmbeddingDue(database: Database): boolean {
   if (countUnembedded(database) === 0) return false;
   const last = lastJob(database, 'embed');
@@ -78,8 +78,8 @@ function isEmbeddingDue(database: Database): boolean {
 }
 
 /**
- * Runs a kind's jobs, or throws if another server does. The lock is SQLite's on an empty file: the system frees it the
- * moment its holder dies, where a lease would need a guess at how long a live server may be silent.
+ * Runs the jobs of one kind, or throws if another server is running them. It uses an SQLite lock on an empty file,
+ * which the system frees as soon as its holder dies. A lease would need a guessed timeout.
  */
 async function drain(services: Services, kind: Job['kind'], signal: AbortSignal): Promise<void> {
   const { host, sqlite, database } = services;
@@ -94,7 +94,7 @@ async function drain(services: Services, kind: Job['kind'], signal: AbortSignal)
       const outcome = await run(services, job, signal).then(
         (result) => ({ result }),
         (error) => {
-          // Neither is the job's fault, so it stays open.
+          // A shutdown or a busy database is not the job's failure, so the job stays open.
           if (signal.aborted || sqliteFault(error) === 'busy') throw error;
           const { message, fix } = memoryFailure(host, error);
           return { error: [message, fix].filter(Boolean).join(' ') };

@@ -51,7 +51,7 @@ const features = `
   END;
 `;
 
-// `projects` tells a renamed folder from a new one, and `stamps` an indexed file that has changed.
+// `projects` is used to detect renamed folders, and `stamps` to detect indexed files that have changed.
 const upkeep = `
   CREATE INDEX recent ON entries (workspace, created) WHERE path IS NULL;
   CREATE INDEX same_text ON entries (workspace, substr(content, 1, 32), substr(content, -32)) WHERE path IS NULL;

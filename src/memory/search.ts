@@ -1,6 +1,6 @@
 import type { Database, Entry } from './database.ts';
 import type { EntryKind } from './entries.ts';
-import { entryKinds, hasTags, inScope, pagesOf, scopeOf } from './entries.ts';
+import { entryKinds, getPagesKey, getScopeValues, hasTags, inScope } from './entries.ts';
 import { cursorAt } from './files.ts';
 import { limits } from './limits.ts';
 import { nearestKeys } from './nearest.ts';
@@ -55,7 +55,9 @@ export function search(
   const wanted = JSON.stringify(tags);
   const best = (own: EntryKind): number[] => {
     const find: Matcher = (match, count) =>
-      database.all<Entry>(ranked(own), match, ...scopeOf(workspace), wanted, wanted, count).map(({ key }) => key);
+      database
+        .all<Entry>(ranked(own), match, ...getScopeValues(workspace), wanted, wanted, count)
+        .map(({ key }) => key);
     if (!vector) return byKeyword(find, phrases, limit);
     return fuse(
       find(phrases.join(' OR '), FUSED_RANKS),
@@ -81,16 +83,16 @@ export function search(
 
 function hasFiles(database: Database, workspace: Workspace): boolean {
   const sql = 'SELECT 1 FROM entries WHERE workspace IN (?, ?) AND path IS NOT NULL LIMIT 1';
-  return database.all(sql, workspace.folder ?? null, pagesOf(workspace)).length > 0;
+  return database.all(sql, workspace.folder ?? null, getPagesKey(workspace)).length > 0;
 }
 
-/** What holds every keyword, best first; if nothing does, what holds some of them. */
+/** The rows that contain every keyword, best first. If there are none, the rows that contain any keyword. */
 function byKeyword(find: Matcher, phrases: string[], limit: number): number[] {
   const keys = find(phrases.join(' AND '), limit);
   return keys.length === 0 && phrases.length > 1 ? find(phrases.join(' OR '), limit) : keys;
 }
 
-/** `share` of the first list for each one of the second. */
+/** Merges two lists, taking `share` items from the first for each item from the second. */
 export function interleave<Item>(first: Item[], second: Item[], share: number): Item[] {
   return [
     ...second.flatMap((item, at) => [...first.slice(at * share, (at + 1) * share), item]),

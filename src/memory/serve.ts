@@ -66,7 +66,7 @@ function untilClosed(signal: AbortSignal, create: (era: 'legacy' | 'modern') => 
     };
     const connection = serveStdio(({ era }) => create(era), { transport, onerror });
     const stop = (): void => void connection.close();
-    // serveStdio reports no end of its own, and has taken the transport's callback.
+    // serveStdio does not report when it ends, and has already set the transport's `onclose`, so wrap that.
     const { onclose } = transport;
     transport.onclose = (): void => {
       onclose?.();

@@ -18,7 +18,7 @@ export interface Settings {
 export function readSettings(started: Host, { config, envFile }: ServeOptions): Settings {
   const fromFile = envFile === undefined ? {} : parseFile(path.resolve(started.cwd, envFile), parseDotenv);
   const env = { ...started.env };
-  // Only ours: a project's XDG_DATA_HOME is meant for its own programs, and would split the memory in two.
+  // Read only mcprig's variables: a project's XDG_DATA_HOME is for its own programs, and would split the database.
   for (const name of ['MCPRIG_WORKSPACE', 'MCPRIG_DATA_DIR']) env[name] = variable(started, name) ?? fromFile[name];
   const host = { ...started, env };
 

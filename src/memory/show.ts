@@ -9,7 +9,7 @@ import { lazyEmbedder } from './embedder.ts';
 import { countMemories } from './entries.ts';
 import { findEntries } from './find.ts';
 import { limits } from './limits.ts';
-import { workspaceNamed } from './projects.ts';
+import { resolveWorkspaceArgument } from './projects.ts';
 import type { Listing } from './recent.ts';
 import { listMemories } from './recent.ts';
 import type { Hit } from './search.ts';
@@ -31,7 +31,7 @@ export async function show(
   const key = query === undefined ? 'memories' : 'results';
   if (!exists(databaseFile(host))) return { lines: ['No memory has been stored yet.'], fields: { [key]: [] } };
   return withDatabase(host, async (database) => {
-    const workspace = workspaceNamed(host, database, named);
+    const workspace = resolveWorkspaceArgument(host, database, named);
     if (workspace.folder) existingFolder(workspace.folder, '--workspace');
     const embedder = lazyEmbedder(host);
     const found: Partial<Listing> & { results?: Hit[]; warning?: string } =

@@ -44,11 +44,11 @@ const found = { id: z.string(), tags: z.array(z.string()), created: z.string(), 
 const tagFilter = tags.describe('Only memories that have all of these');
 const limit = z.int().min(1).max(limits.results).default(limits.defaultResults);
 
-/** `offered` is the settings as the server started, which decide only what it lists. Each call reads them afresh. */
+/** `offered` holds the settings at start-up, which only decide what is listed. Each call reads the current settings. */
 export function registerTools(server: McpServer, services: Services, offered: Preferences): void {
   const { host, database, embedder, runner, bind } = services;
   const add = registrar(server, { host, database }, bind);
-  /** The projects whose digest this connection has had. */
+  /** The projects whose digest has already been sent on this connection. */
   const digested = new Set<string>();
 
   add('store', {

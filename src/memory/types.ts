@@ -16,13 +16,13 @@ export interface RetagOptions {
   limit?: number;
 }
 
-/** How a command asks for consent, and shows how far it is. */
+/** How a command asks for consent and reports progress. */
 export interface Dialogue {
   agree(plan: string[]): Promise<boolean>;
   progress(done: number, total: number): void;
 }
 
-/** What a command did, for people and for `--json`. A command that was not agreed to has none. */
+/** A command's result, as text lines and as `--json` fields. A command that the user declined has none. */
 export interface Outcome {
   lines: string[];
   fields: object;

@@ -37,7 +37,7 @@ export async function listFiles(
   const wanted =
     only && new Set(only.flatMap((name) => name.split('/').map((_, at, parts) => parts.slice(0, at + 1).join('/'))));
   const route = top === '' ? [] : top.split('/');
-  // A project can hold a private folder: the target of a link such as ~/.aws, or one of our own that was moved.
+  // A project can contain a private folder: the target of a link such as ~/.aws, or a relocated mcprig folder.
   const isPrivate = privatePaths(host);
   const names: string[] = [];
 
@@ -63,7 +63,7 @@ export async function listFiles(
         throw new Failure(
           'memory',
           `${top || root} holds over ${limits.files} files; none was indexed.`,
-          'Index a part of it.',
+          'Index a smaller folder.',
         );
       }
     }
@@ -109,7 +109,7 @@ async function rulesAbove(host: Host, root: string): Promise<Rules[]> {
     folder = path.dirname(folder);
     above.unshift(rulesIn(folder));
   }
-  // Not started in the repository: Windows, and a relative folder on PATH, would look for git there.
+  // Do not start git in the repository: Windows, or a relative PATH entry, could run a `git` file from there.
   const git = ['git', '-C', repository, 'config', '--path', '--get', 'core.excludesFile'];
   const named = (await runProgram(host, git, { cwd: host.home, timeoutMs: 10_000 })).stdout.trim();
   const exclusions = [

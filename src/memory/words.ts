@@ -22,7 +22,7 @@ export function extractTerms(text: string): string {
   return fold(text).match(term)?.join(' ') ?? '';
 }
 
-/** The distinct words of a query, folded. Words such as "the" count only when there is no other. */
+/** The distinct words of a query, folded. Stop words such as "the" are kept only if there are no other words. */
 export function extractKeywords(query: string): string[] {
   const words = [...new Set([...fold(query).matchAll(word)].flatMap(([whole, run]) => (run ? split(run) : whole)))];
   const telling = words.filter((word) => !stopWords.has(word));

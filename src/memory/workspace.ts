@@ -6,7 +6,7 @@ import { realPath, tryStat } from '../host/read.ts';
 import { privatePaths } from './private-folders.ts';
 
 export interface Workspace {
-  /** What memories are filed under. The worktrees of one repository have the same. */
+  /** The key that memories are stored under. All worktrees of one repository share it. */
   readonly project: string;
   /** The real path that indexing stays within. The shared default has none. */
   readonly folder?: string;
@@ -14,7 +14,7 @@ export interface Workspace {
 
 export const sharedDefault: Workspace = { project: 'default' };
 
-/** What memories are filed under that every workspace sees. */
+/** The workspace key for memories that are visible in every workspace. */
 export const PERSONAL = 'personal';
 
 /** The workspace that a call names. A place inside the connection's pinned folder means that folder. */
@@ -24,7 +24,7 @@ export function namedWorkspace(host: Host, name: string, pinned?: Workspace): Wo
   return pinned?.folder && within(pinned.folder, folder) !== undefined ? pinned : workspaceAround(host, folder);
 }
 
-/** The project around a folder that the client happens to be in. A private folder is none, like the home folder. */
+/** The project that contains the client's current folder. A private folder gets the shared default, as home does. */
 export function impliedWorkspace(host: Host, folder: string): Workspace {
   return privatePaths(host)(folder) ? sharedDefault : workspaceAround(host, folder);
 }
@@ -34,7 +34,7 @@ export function workspaceAround(host: Host, folder: string): Workspace {
   return workspaceAt(host, gitRoot(host, folder) ?? realPath(folder));
 }
 
-/** Exactly this real path. The home folder and those above it are no project: they hold all the others. */
+/** The workspace at exactly this real path. The home folder and its parents are not projects: they hold all others. */
 export function workspaceAt(host: Host, folder: string): Workspace {
   if (folder === path.dirname(folder) || within(folder, realPath(host.home)) !== undefined) return sharedDefault;
   return { project: mainCheckout(folder), folder };

@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { scriptName } from '../distribute/pack-file.ts';
-import { fileOfContent } from '../formats/content.ts';
+import { decodeContent } from '../formats/content.ts';
 import { unique } from '../formats/value.ts';
 import { exists, namesIn } from '../host/read.ts';
-import { discard, removeEmptyFolders, whileBusy } from '../host/write.ts';
+import { discard, removeEmptyFolders, retryWhileBusy } from '../host/write.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Pack } from '../store/pack-record.ts';
 import { BUILDS } from '../store/pack-record.ts';
@@ -13,8 +13,8 @@ import { findPackFolder, packFolder } from '../store/setups.ts';
 // A pack's pre-install script must not break the version that works.
 
 /**
- * Gives a pack's script the folder to build in. A new version gets a new one. One that is in use is copied first, and
- * comes back if the run fails. Returns what to call when the run has ended.
+ * Prepares the folder that a pack's script builds in. A new version gets a new folder. A folder in use is backed up
+ * first, and restored if the run fails. Returns a function to call when the run has ended.
  */
 export function prepareBuild({ host, state }: Context, pack: Pack, folder: string): (hasFailed: boolean) => void {
   const stored = packFolder(host, pack.name);
@@ -40,15 +40,15 @@ export function prepareBuild({ host, state }: Context, pack: Pack, folder: strin
     });
   if (isNew) discard(folder);
   for (const [name, content] of Object.entries(folder === stored ? {} : pack.files)) {
-    const { bytes, executable } = fileOfContent(content);
+    const { bytes, executable } = decodeContent(content);
     fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true, mode: 0o700 });
     fs.writeFileSync(path.join(folder, name), bytes, { mode: executable ? 0o755 : 0o644 });
   }
   return (hasFailed) => {
     if (hasFailed && isAtRisk) {
-      // What the failed run left stays until the next one, in case a server has written there meanwhile.
-      whileBusy(() => fs.renameSync(folder, path.join(spare, 'failed')));
-      whileBusy(() => fs.renameSync(path.join(spare, 'earlier'), folder));
+      // Keep the failed build until the next run, in case a server has written there meanwhile.
+      retryWhileBusy(() => fs.renameSync(folder, path.join(spare, 'failed')));
+      retryWhileBusy(() => fs.renameSync(path.join(spare, 'earlier'), folder));
     } else discard(spare);
     if (hasFailed && isNew) discard(folder);
     // The build that was in use stays, for `undo` and for servers that still run.

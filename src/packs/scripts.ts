@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { type ScriptStep, scriptName } from '../distribute/pack-file.ts';
-import { type FileTree, fileOfContent } from '../formats/content.ts';
+import { decodeContent, type FileTree } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
 import { type Diagnostic, type Staged, toDiagnostic } from '../host/diagnostic.ts';
 import { Failure, interruption } from '../host/failure.ts';
@@ -14,10 +14,10 @@ import { referenceTo } from '../manifest/inputs.ts';
 import { dataFolder, expandFor } from '../manifest/variables.ts';
 import type { Setup } from '../store/state.ts';
 
-/** Whom a pack's script runs for. A pack that is only stored has no set-up yet. */
+/** The context in which a pack's script runs. It is not a full `Setup`, because a pack may be stored without one. */
 export type ScriptPlace = Pick<Setup, 'folder' | 'manifest' | 'project' | 'answers'>;
 
-/** A script in full, for the preview. `files` are the pack's, while they are not stored yet. */
+/** A script's full text, for the preview. Pass the pack's `files` if they are not stored yet. */
 export function scriptLines(
   host: Host,
   step: ScriptStep,
@@ -25,7 +25,7 @@ export function scriptLines(
   files?: FileTree,
 ): string[] {
   const name = scriptName(step, host.platform === 'win32');
-  const bytes = files ? files[name] && fileOfContent(files[name]).bytes : readBytes(path.join(folder, name), MiB);
+  const bytes = files ? files[name] && decodeContent(files[name]).bytes : readBytes(path.join(folder, name), MiB);
   if (!bytes) return [];
   const when = {
     'pre-install': 'Before the install',
@@ -89,7 +89,7 @@ export async function runScript(host: Host, step: ScriptStep, place: ScriptPlace
   );
 }
 
-/** Runs the script for each of these set-ups. One that fails does not stop the others. */
+/** Runs the script for each of these setups. One that fails does not stop the others. */
 export async function runScripts(host: Host, step: ScriptStep, setups: Setup[]): Promise<Staged<undefined>> {
   const diagnostics: Diagnostic[] = [];
   for (const setup of setups)

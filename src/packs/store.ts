@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { parsePack, storedFiles } from '../distribute/pack-file.ts';
 import { openPublished } from '../distribute/published.ts';
-import { asStoredOn, digestContent, encodeContent, fileOfContent } from '../formats/content.ts';
+import { asStoredOn, decodeContent, digestContent, encodeContent } from '../formats/content.ts';
 import { equal, mapValues } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
@@ -24,7 +24,7 @@ import {
 import { findPackFolder, packFolder } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 
-/** A pack on this machine, with the set-ups that were made from it. */
+/** A pack on this machine, with the setups that were made from it. */
 export interface StoredPack {
   name: string;
   folder: string;
@@ -48,7 +48,7 @@ export function storedPacks({ host, state, exists }: Context): StoredPack[] {
     });
 }
 
-/** The pack that an installer has brought. It is remembered with the address that the installer used. */
+/** Reads the pack that an installer downloaded, and records the address that the installer used. */
 export function readPackFile(host: Host, file: string): Pack {
   const bytes = readBytes(path.resolve(host.cwd, file), PACK_LIMIT);
   if (!bytes) throw usageFailure(`There is no pack at ${file}.`, 'Check the path.');
@@ -68,7 +68,7 @@ export function readStoredPack(host: Host, folder: string): Pack | undefined {
   return { name: record.name, url: record.url, files: Object.fromEntries(files) };
 }
 
-/** What a pack's address has now, if that is not what is stored. */
+/** Downloads the pack again, and returns it if it differs from the stored one. */
 export async function newerPack(
   context: Context,
   { name, record, setups }: StoredPack,
@@ -78,7 +78,7 @@ export async function newerPack(
       note(
         'warn',
         'not-pinned',
-        `It is not known where ${name} came from. Run its installer once more, and it will be.`,
+        `It is not known where ${name} came from. Run its installer again to record its address.`,
       ),
     ];
   const pack = await downloadPack(context, record.url);
@@ -88,7 +88,7 @@ export async function newerPack(
       `${redact(record.url)} now has another pack, "${pack.name}".`,
       'If you want that, run its installer.',
     );
-  // An update that was killed has stored the pack, and not switched to it.
+  // A killed update may have stored the pack without switching its setups to it.
   const { folder } = await loadPack(context.host, pack);
   return equal(mapValues(pack.files, digestContent), record.files) && setups.every((setup) => setup.folder === folder)
     ? []
@@ -115,7 +115,7 @@ export function isManifestEdited(host: Host, { name, files }: Pack): boolean {
 export async function loadPack(host: Host, { name, files }: Pack): Promise<Loaded> {
   const folder = packFolder(host, name);
   const written = await readPaste(
-    fileOfContent(files['mcprig.json'] as string).bytes.toString(),
+    decodeContent(files['mcprig.json'] as string).bytes.toString(),
     `The manifest of ${name}`,
   );
   return {
@@ -124,7 +124,7 @@ export async function loadPack(host: Host, { name, files }: Pack): Promise<Loade
   };
 }
 
-/** Stores a pack's files, and takes out those that it no longer has. All else in its folder is the server's. */
+/** Stores a pack's files and removes those that it no longer has. Other files in the folder belong to the server. */
 export function packClaims({ host }: Context, pack: Pack): DirectClaim[] {
   const folder = packFolder(host, pack.name);
   const record: PackRecord = { version: 1, ...pack, files: mapValues(pack.files, digestContent) };

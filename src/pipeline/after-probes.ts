@@ -4,11 +4,11 @@ import { difference, note } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
 import type { ProbeResult } from '../probe/target.ts';
 import type { Prepared } from './prepare.ts';
-import { withClaimsAgain } from './prepare.ts';
+import { recollectClaims } from './prepare.ts';
 
 /**
- * A set-up with the parts of its entries that only its probe can tell: a longer wait for a slow server, and the names
- * of the tools for a client that has no `*`. It is the same object if there are none.
+ * Adds what the probe found to a setup: a longer start-up limit for a slow server, and the tool names for a client that
+ * does not support `*`. Returns the same object if nothing changed.
  */
 export async function withProbeFindings(
   context: Context,
@@ -39,12 +39,12 @@ export async function withProbeFindings(
       diagnostics.push(
         difference(
           'unsupported',
-          `${name}: it has no * for allowTools, and only a probe can list the tools. Run: mcprig setup`,
+          `${name}: this client has no * for allowTools, and only a probe can list the tools. Run: mcprig setup`,
           id,
         ),
       );
     if (!isEmpty(known)) probed[name] = known;
   }
   if (equal(probed, setup.probed ?? {})) return { value: prepared, diagnostics };
-  return { value: await withClaimsAgain(context, { ...prepared, setup: { ...setup, probed } }), diagnostics };
+  return { value: await recollectClaims(context, { ...prepared, setup: { ...setup, probed } }), diagnostics };
 }

@@ -12,7 +12,7 @@ import { isAgreed } from '../resolve/trust.ts';
 import { eachSetup } from './each-setup.ts';
 import type { RunState } from './operation.ts';
 
-/** Makes what the servers need in order to start, and runs the manifests' checks that had to wait for consent. */
+/** Creates the files and folders that the servers need, and runs the manifest checks that waited for consent. */
 export async function prepareLaunches(context: Context, run: RunState): Promise<Diagnostic[]> {
   const { host, options } = context;
   if (options.mode !== 'apply') return [];
@@ -27,7 +27,7 @@ export async function prepareLaunches(context: Context, run: RunState): Promise<
   return diagnostics;
 }
 
-/** Makes the lasting copy of mcprig, if an entry of this plan names it. */
+/** Creates the stable copy of mcprig, if an entry in this plan refers to it. */
 async function keepSelfFor(context: Context, { steps }: Plan): Promise<void> {
   const self = findSelf(context);
   const own = JSON.stringify(self.args.at(-1) ?? self.command).slice(1, -1);

@@ -21,8 +21,8 @@ import type { SecretFile } from '../secrets/file.ts';
 import { MOVED_PREFIX, readSecretFile, secretFiles, secretFileText, secretPath } from '../secrets/file.ts';
 import { secretNames } from '../secrets/literals.ts';
 import type { StoredLogin } from '../secrets/login.ts';
-import { isUnbound, loginKeyOf, loginsTo, saveLogin, setServers, underLoginLock } from '../secrets/login.ts';
-import { survivingJournal } from '../store/journal.ts';
+import { isUnbound, loginsTo, makeLoginKey, saveLogin, setServers, underLoginLock } from '../secrets/login.ts';
+import { tryReadJournal } from '../store/journal.ts';
 import { secretsId } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 
@@ -35,8 +35,8 @@ interface Binding {
 }
 
 /**
- * Records in each such file where its secrets go today: by its set-up's manifest and the user's entries that load it, or
- * else by the journal, so that `undo` still works. A file that nothing accounts for stays as it is, and no bridge uses it.
+ * Records in each old secret file where its secrets go now, using its setup's manifest and the user's entries that load
+ * it, or else the journal, so that `undo` still works. A file found in none is left alone, and no bridge uses it.
  */
 export async function bindStoredSecrets(host: Host): Promise<void> {
   const unbound = [...secretFiles(host)].filter(([file, stored]) => isUnbound(stored) && !isNetworkFile(file));
@@ -72,11 +72,11 @@ export async function bindStoredSecrets(host: Host): Promise<void> {
   }
 }
 
-/** A login goes to the servers that use it now. Until one does, it stays open to the first. */
+/** Binds a login to the servers that use it now. If none does, the first server to use it can still claim it. */
 function bindLogin(host: Host, file: string, url: string, entries: Entry[]): Promise<void> {
   const users = entries.flatMap(({ spec, name }) => {
     const delivery = readDelivery(spec);
-    return delivery?.via === 'bridge' && loginKeyOf(delivery).url === url ? [delivery.name ?? name] : [];
+    return delivery?.via === 'bridge' && makeLoginKey(delivery).url === url ? [delivery.name ?? name] : [];
   });
   return underLoginLock(host, url, async () => {
     const found = loginsTo(host, url).find((each) => each.file === file);
@@ -106,12 +106,12 @@ function fromSetups(context: Context, setups: Setup[]): Binding[] {
   );
 }
 
-/** A repository's entry is no evidence, unless the file was made from that very entry or is that project's own. */
+/** An entry in a repository counts only if the secret file was made from that entry or belongs to that project. */
 function fromEntry({ host }: Context, entry: Entry): Binding[] {
   const { spec, project, name, setup } = entry;
   if (!spec) return [];
   const { secrets, env } = readSecretIds(spec);
-  // A team's manifest says where its secrets go, and a pulled change to the entry does not.
+  // A team's manifest decides where its secrets go. A change to the entry that arrives by `git pull` must not.
   const isOwn = (id: string): boolean =>
     (setup?.scope !== 'project' && mayLoad(entry, id)) || id.endsWith(shortId(entry.key));
   const files = secrets.filter(isOwn).flatMap((id) => attempt(() => secretPath(host, id, project, env)) ?? []);
@@ -122,7 +122,7 @@ function fromEntry({ host }: Context, entry: Entry): Binding[] {
 function fromJournals(context: Context): Binding[] {
   const { host, state } = context;
   return state.history.flatMap(({ id }) => {
-    const { setups = [], steps = [] } = survivingJournal(host, state, id) ?? {};
+    const { setups = [], steps = [] } = tryReadJournal(host, state, id) ?? {};
     const written = steps.flatMap(
       ({
         step: {

@@ -5,14 +5,14 @@ import { kinds } from '../kinds/registry.ts';
 import type { KindName } from '../store/state.ts';
 import type { Action, Step } from '../store/step.ts';
 
-// Changes by server, and not by client and file.
+// Groups changes by server, rather than by client and file.
 
-/** One step or change in one client; `client` is its name, and undefined for what serves the whole run. */
+/** One step or change in one client. `client` is the client's name, or undefined if the change has no client. */
 export interface PlacedChange extends Pick<Step, 'action' | 'kind' | 'name' | 'turns'> {
   client?: string;
 }
 
-/** Things to which the same is done in the same clients. */
+/** Items that get the same change in the same clients. */
 export interface ChangeGroup {
   verb: Action | 'off' | 'on';
   what: string;

@@ -16,7 +16,7 @@ export function readingContext(host: Host, options: Options): Staged<Context> {
   };
 }
 
-/** The context of a run that looks at the clients' files, which it can do without receipts if those cannot be read. */
+/** The context of a run that inspects the clients' files. It continues without receipts if those are unreadable. */
 export function inspectingContext(host: Host, options: Options): Staged<Context> {
   try {
     return readingContext(host, options);
@@ -25,12 +25,12 @@ export function inspectingContext(host: Host, options: Options): Staged<Context>
   }
 }
 
-/** The context of a run that may write. It first cleans up after an interrupted one, and `recovered` names that. */
+/** The context of a run that may write. It first rolls back an interrupted run, whose command is `recovered`. */
 export async function writingContext(host: Host, options: Options): Promise<Staged<Context> & { recovered?: string }> {
   if (options.mode !== 'apply') return readingContext(host, options);
   const recovered = await recover(host);
   if (hasUnboundSecrets(host)) await (await import('./bind-secrets.ts')).bindStoredSecrets(host);
-  const message = `\`mcprig ${recovered}\` was interrupted; its changes have been taken back.`;
+  const message = `\`mcprig ${recovered}\` was interrupted; its changes have been rolled back.`;
   return {
     value: createContext(host, options),
     diagnostics: recovered ? [note('info', 'recovered', message)] : [],

@@ -21,14 +21,14 @@ import {
   clientsServed,
   hasMoreThanServers,
   isExcluded,
-  receiptsOf,
+  listSetupReceipts,
   serverIn,
   serverNames,
   withSkippedExcluded,
 } from '../store/setups.ts';
-import { clientsOf, type Setup } from '../store/state.ts';
+import { listOwnerClients, type Setup } from '../store/state.ts';
 
-/** Which clients a set-up is for in this run. */
+/** Decides which clients a setup targets in this run. */
 export async function detectClients(context: Context, request: SetupRequest, ask?: Ask): Promise<Staged<Detected>> {
   const { options, state } = context;
   const { before } = request;
@@ -58,9 +58,11 @@ export async function detectClients(context: Context, request: SetupRequest, ask
     (serverNames(flagged).length > 0 || hasMoreThanServers(flagged))
       ? await pick(context, flagged, ask)
       : flagged;
-  // The clients of a server that is taken over go on having it.
+  // When a server is taken over from another setup, the clients that had it keep it.
   const inherited = takenFrom.flatMap(({ id }) =>
-    receiptsOf(state, id).flatMap(({ name, owners }) => (serverIn(picked.manifest, name) ? clientsOf(owners) : [])),
+    listSetupReceipts(state, id).flatMap(({ name, owners }) =>
+      serverIn(picked.manifest, name) ? listOwnerClients(owners) : [],
+    ),
   );
   const chosen = { ...picked, named: unique([...picked.named, ...inherited]) };
   const setup = request.isGiven && isMachineServer(chosen) ? withSkippedExcluded(state, chosen) : chosen;
@@ -82,8 +84,8 @@ export async function detectClients(context: Context, request: SetupRequest, ask
   const isForeign = (id: string): boolean => clientById(id).isCustom === true && !setup.manifest.customClients?.[id];
   const isWanted = (id: string): boolean => (isMember(id) || invited.includes(id)) && !isLeftOut(id) && !isForeign(id);
   const isInRun = (id: string): boolean => isSelected(options, id) && !setup.skipped.includes(id);
-  const served = clientsOf(
-    receiptsOf(state, setup.id).flatMap(({ place, owners }) => (context.exists(place.file) ? owners : [])),
+  const served = listOwnerClients(
+    listSetupReceipts(state, setup.id).flatMap(({ place, owners }) => (context.exists(place.file) ? owners : [])),
   );
   const wanted = clients.filter(({ id }) => isWanted(id) && isInRun(id));
   const present = wanted.filter(
@@ -116,9 +118,12 @@ export async function detectClients(context: Context, request: SetupRequest, ask
 
   // A fresh clone knows of a client that the manifest has dropped only from the lock file.
   const locked = listed && setup.follows ? lockedReceipts(context, setup) : [];
-  const owners = unique([...clientsServed(state, setup.id), ...clientsOf(locked.flatMap((each) => each.owners))]);
+  const owners = unique([
+    ...clientsServed(state, setup.id),
+    ...listOwnerClients(locked.flatMap((each) => each.owners)),
+  ]);
   const dropped = owners.filter((id) => !isWanted(id) && isInRun(id));
-  // A remembered set-up that `--client` leaves with nothing to do is no failure.
+  // It is not a failure when `--client` leaves a remembered setup with nothing to do.
   const isIdle =
     isBare ||
     isPersonal(setup) ||
@@ -127,7 +132,7 @@ export async function detectClients(context: Context, request: SetupRequest, ask
   if (usable.length + dropped.length === 0 && options.clients.length === 0 && !isIdle) {
     const failure =
       present.length > 0
-        ? new Failure('no-client', `None of the clients has a place at ${setup.scope} scope.`, 'Try --scope user.')
+        ? new Failure('no-client', `None of the clients supports ${setup.scope} scope.`, 'Try --scope user.')
         : new Failure(
             'no-client',
             'No client was found on this machine.',
@@ -188,7 +193,7 @@ function unusable(context: Context, setup: Setup, client: Client, tracked: Set<s
   if (isPersonal(setup) && !client.files.local)
     return new Failure('shared-file', `${LOCAL_FILE}: it reads only the team's file here, so it gets no override.`);
   if (tracked.has(file) && serverNames(setup).length > 0) {
-    const message = `git tracks ${tilde(host, file)}, so paths of this machine stay out of it.`;
+    const message = `git tracks ${tilde(host, file)}, so mcprig does not write this machine's paths into it.`;
     return new Failure('tracked-file', message, 'Use --scope project to change the shared file.');
   }
   const isWindowsApp =

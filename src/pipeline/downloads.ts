@@ -11,7 +11,7 @@ import { fetchDownload, findMissingDownloads } from '../sources/downloads.ts';
 import { handledFolders, keepNamedFolders } from '../store/kept.ts';
 import type { Run } from './operation.ts';
 import type { Prepared } from './prepare.ts';
-import { withClaimsAgain } from './prepare.ts';
+import { recollectClaims } from './prepare.ts';
 
 // The manifests' downloads that a run needs.
 
@@ -28,17 +28,17 @@ export function downloadPreview(context: Context, run: Run): string[] {
   );
 }
 
-/** The set-up with its downloads fetched, and with the programs in them found. */
+/** Fetches a setup's downloads, then resolves it again to find the programs in them. */
 export async function withDownloads(context: Context, prepared: Prepared): Promise<Staged<Prepared>> {
   if (!prepared.setup.manifest.downloads) return { value: prepared, diagnostics: [] };
   for (const each of findMissingDownloads(context.host, prepared.setup)) await fetchDownload(context.host, each);
   return {
-    value: await withClaimsAgain(context, { ...prepared, ...resolveSetup(context, prepared).value }),
+    value: await recollectClaims(context, { ...prepared, ...resolveSetup(context, prepared).value }),
     diagnostics: [],
   };
 }
 
-/** Tells which commits and downloads a run has given up, and which of them an ejected entry still needs. */
+/** Marks the checkouts and downloads that this run stopped using, and keeps those that an ejected entry needs. */
 export function noteKeptFolders(host: Host, { setups, steps }: Plan): void {
   const given = setups.flatMap(({ before, after }) =>
     before && (before.git ?? before.manifest.downloads) && !equal(before, after) ? [before] : [],

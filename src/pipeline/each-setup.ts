@@ -1,7 +1,7 @@
 import { failedIn, type Staged, toDiagnostic } from '../host/diagnostic.ts';
 import type { SetupRequest } from '../resolve/setup-request.ts';
 
-/** Runs a stage for each set-up in turn. One that fails is left out, and the others go on. */
+/** Runs a stage for each setup in turn. A setup that fails is left out, and the others continue. */
 export async function eachSetup<From extends SetupRequest, To>(
   items: From[],
   stage: (item: From) => Promise<Staged<To>>,

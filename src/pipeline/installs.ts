@@ -15,7 +15,7 @@ import type { Plan } from '../plan/plan.ts';
 import type { Step } from '../store/step.ts';
 import { writes } from '../store/step.ts';
 import type { Prepared } from './prepare.ts';
-import { withClaimsAgain } from './prepare.ts';
+import { recollectClaims } from './prepare.ts';
 
 // The installs that a plan's entries need.
 
@@ -49,7 +49,7 @@ export function installPreview(context: Context, plan: Plan): string[] {
   );
 }
 
-/** What became of one install. */
+/** The outcome of one install. */
 export interface InstallResult {
   folder: string;
   failure?: Diagnostic;
@@ -70,19 +70,22 @@ export function installJobs(context: Context, plan: Plan): Job<InstallResult[]>[
   }));
 }
 
-/** A set-up's new entries fall back on the runner's line. One that starts an older install is left to `installErrors`. */
+/**
+ * After a failed install, a setup's new entries fall back to npx or uvx. An entry that starts an older install is
+ * handled by `installErrors`.
+ */
 export async function withoutFailedInstalls(
   context: Context,
   prepared: Prepared,
   results: InstallResult[],
 ): Promise<Prepared> {
-  return withClaimsAgain(context, {
+  return recollectClaims(context, {
     ...prepared,
     failedInstalls: results.flatMap(({ folder, failure }) => (failure ? [folder] : [])),
   });
 }
 
-/** An error for each entry that still needs an install that has failed, and a warning for an install that none needs any more. */
+/** An error for each entry that still needs a failed install, and a warning for one that no entry needs any more. */
 export function installErrors(context: Context, plan: Plan, results: InstallResult[]): Diagnostic[] {
   const needed = neededInstalls(context, plan);
   return results.flatMap(({ folder, failure }): Diagnostic[] => {
@@ -93,7 +96,7 @@ export function installErrors(context: Context, plan: Plan, results: InstallResu
         note(
           'warn',
           failure.code,
-          `${failure.message.split('\n')[0]} It starts through its runner instead. To try again, run: mcprig update --pin`,
+          `${failure.message.split('\n')[0]} It uses npx or uvx instead. To try again, run: mcprig update --pin`,
         ),
       ];
     return steps.flatMap(({ probe, receipt, clients }) =>
@@ -105,7 +108,7 @@ export function installErrors(context: Context, plan: Plan, results: InstallResu
   });
 }
 
-/** After a run that made an install, or changed an entry that started one. */
+/** Prunes unused installs after a run that made an install, or changed an entry that used one. */
 export async function tidyInstalls(context: Context, { steps }: Plan, results: InstallResult[]): Promise<Diagnostic[]> {
   const left = steps.filter(writes).flatMap((step) => installInStep(step, step.before) ?? []);
   const handled = [...results, ...left].map(({ folder }) => folder);

@@ -1,6 +1,6 @@
 import { readEntry } from '../clients/read-entry.ts';
 import { clientById } from '../clients/registry.ts';
-import { type Launch, textsOf } from '../clients/spec.ts';
+import { type Launch, listLaunchTexts } from '../clients/spec.ts';
 import { type Json, uniqueBy } from '../formats/value.ts';
 import type { HasFailed } from '../host/diagnostic.ts';
 import { type Diagnostic, failedIn } from '../host/diagnostic.ts';
@@ -14,11 +14,11 @@ import { startLimitKey } from '../probe/verdict.ts';
 import { withDisableHint } from '../resolve/servers.ts';
 import { isAgreed } from '../resolve/trust.ts';
 import { serverIn } from '../store/setups.ts';
-import { keyOf } from '../store/state.ts';
+import { makeReceiptKey } from '../store/state.ts';
 import type { Step } from '../store/step.ts';
 import { writes } from '../store/step.ts';
 import type { Run } from './operation.ts';
-import { liveSetups, standingChanges } from './plan.ts';
+import { liveSetups, survivingChanges } from './plan.ts';
 import type { Prepared } from './prepare.ts';
 
 /** The servers that a run's plan would have the clients start. */
@@ -26,7 +26,7 @@ export function plannedLaunches(context: Context, run: Run, plan: Plan, diagnost
   const ofSetups = setupLaunches(context, liveSetups(run, diagnostics), plan, failedIn(diagnostics));
   const targets = plan.steps.flatMap(stepTargets);
   if (targets.length === 0) return ofSetups;
-  const updates = standingChanges(run.operation.desired, diagnostics).flatMap(({ secrets = [] }) => secrets);
+  const updates = survivingChanges(run.operation.desired, diagnostics).flatMap(({ secrets = [] }) => secrets);
   const secrets = new Map(updates.map((each) => [each.id, each]));
   const blocks = (): string[][] =>
     targets.map(({ name, entry: { spec }, was }) =>
@@ -40,7 +40,7 @@ export function plannedLaunches(context: Context, run: Run, plan: Plan, diagnost
   };
 }
 
-/** For an entry that no manifest asks for. `was` is its launch before a step that changes it. */
+/** Probe targets for an entry that no manifest declares. `was` is its launch before the step changes it. */
 function stepTargets({ probe, name, clients, before, after, action }: Step): (ProbeTarget & { was?: Launch })[] {
   const spec = probe && readEntry(probe.dialect, after);
   if (!probe || !spec) return [];
@@ -60,7 +60,7 @@ function stepTargets({ probe, name, clients, before, after, action }: Step): (Pr
 
 function setupLaunches(context: Context, live: Prepared[], plan: Plan, hasFailed: HasFailed): Launches {
   const steps = new Map(
-    plan.steps.flatMap((step) => (step.receipt?.after ? [[keyOf(context, step.receipt.after), step]] : [])),
+    plan.steps.flatMap((step) => (step.receipt?.after ? [[makeReceiptKey(context, step.receipt.after), step]] : [])),
   );
   const planned = live.flatMap((prepared) => {
     const { setup, claims, secrets } = prepared;
@@ -68,10 +68,10 @@ function setupLaunches(context: Context, live: Prepared[], plan: Plan, hasFailed
     const byServer = new Map(secrets.map((each) => [each.server, each]));
     return claims.flatMap((claim) => {
       const { name, owner, dialect } = claim;
-      const step = dialect && !hasFailed(owner) ? steps.get(keyOf(context, claim)) : undefined;
+      const step = dialect && !hasFailed(owner) ? steps.get(makeReceiptKey(context, claim)) : undefined;
       const spec = dialect && step?.action !== 'edited' ? readEntry(dialect, step?.after) : undefined;
       if (!dialect || !step || !spec || setup.idle?.includes(name)) return [];
-      // An entry of the user's own that is taken over is tried once, even if it is off.
+      // A hand-made entry that is taken over is probed once, even if it is disabled.
       const isOff = claim.isOff || spec.disabled;
       const switched = { ...spec, disabled: isOff ? (true as const) : undefined };
       const entry = {
@@ -95,7 +95,7 @@ function setupLaunches(context: Context, live: Prepared[], plan: Plan, hasFailed
         variables,
         blame: (failure) => withDisableHint(setup, [name], failure),
       };
-      // What else stands in an entry in a project's own files may be someone else's doing.
+      // In a project's files, any extra keys in an entry may have been added by someone other than the user.
       const isInUserFile = setup.scope === 'user' || claim.place.locked === true;
       const isUsersOwn = isInUserFile || addedKeys(entry.value, claim.value, clientKeys).length === 0;
       const changesSecrets = byServer.get(name)?.needsStoring ?? false;
@@ -142,7 +142,7 @@ function setupLaunches(context: Context, live: Prepared[], plan: Plan, hasFailed
 
 /** A launch with only the variables or headers whose values are new. */
 export function changedPart(launch: Launch, was: Launch | undefined): Launch {
-  const old = was ? textsOf(was) : [];
+  const old = was ? listLaunchTexts(was) : [];
   const fresh = (map: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(map).filter(([, text]) => !old.includes(text)));
   return launch.transport === 'stdio'

@@ -36,7 +36,7 @@ export async function nextSteps(context: Context, run: RunState): Promise<Diagno
       if (winner && !plan.steps.some(isLeaving))
         diagnostics.push(note('warn', 'shadowed', shadowing(client, name, winner), client.id));
       const obstacle = await obstacleTo(context, client, { name, scope, project }, place.file);
-      // The set-up has just written every spelling, which the files as they were read do not show.
+      // This run has just written every spelling of the project's path, but the files were read before that.
       if (obstacle && obstacle.code !== 'other-spelling')
         diagnostics.push(
           note(

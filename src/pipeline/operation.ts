@@ -11,19 +11,19 @@ import type { Prepared } from './prepare.ts';
 
 /** What a command asks of the pipeline. Detection, the plan, consent, the probe and writing are the same for all. */
 export interface Operation {
-  /** The command, for `undo` to name. */
+  /** The command, as `undo` shows it. */
   label: string;
   desired: Desired;
   effects?: Effect[];
-  /** What selecting its servers had to say. An error here rules its subject out. */
+  /** Diagnostics from selecting the servers. An error here excludes its subject from the run. */
   notes?: Diagnostic[];
-  /** Told only if the run has no error. */
+  /** Shown only if the run has no error. */
   closingNotes?: Diagnostic[];
   /** What the preview says before the diff. */
   preface?: string[];
-  /** By the id of a set-up or change: its server's name. If one of these fails, it is reported and left as it is, and the run has not failed. */
+  /** Server names by setup or change id. If one of these fails, it is reported and skipped; the run does not fail. */
   optional?: Record<string, string>;
-  /** The command itself is the consent. */
+  /** Running the command counts as consent, so no question is asked. */
   isConsented?: boolean;
   /** Secret values that output must hide, besides those that are stored or desired. */
   secrets?: string[];
@@ -48,7 +48,7 @@ interface Restart extends Pick<SideEffect, 'preview' | 'isScript'> {
   perform: (run: RunState) => Promise<Continuation>;
 }
 
-/** An operation with its set-ups resolved. */
+/** An operation with its setups resolved. */
 export interface Run {
   operation: Operation;
   prepared: Prepared[];
@@ -63,7 +63,7 @@ export interface RunState extends Run {
   consented: boolean;
 }
 
-/** A run that needs no second question. `settle` is called when it has ended. */
+/** A follow-up run that the user has already agreed to. `settle` is called when it has ended. */
 export interface Continuation {
   context: Context;
   operation: Operation;
@@ -82,7 +82,7 @@ export function scriptPreview({ effects = [] }: Operation): string[] {
   return effects.flatMap(({ isScript, preview = [] }) => (isScript ? preview : []));
 }
 
-/** The secret values that a run has at hand. */
+/** The secret values known to a run. */
 export function secretValues({ operation, prepared }: Run): string[] {
   const files = (operation.desired.changes ?? []).flatMap(({ secrets = [] }) => secrets);
   const gathered = prepared.flatMap(({ secrets }) => secrets);
@@ -93,17 +93,17 @@ export function secretValues({ operation, prepared }: Run): string[] {
   ];
 }
 
-/** The diagnostics as the user is told them: an optional server's error is only a difference. */
-export function withOptionalsLeft({ optional = {} }: Operation, diagnostics: Diagnostic[]): Diagnostic[] {
+/** Downgrades the errors of optional servers to differences, for display. */
+export function downgradeOptionalErrors({ optional = {} }: Operation, diagnostics: Diagnostic[]): Diagnostic[] {
   return diagnostics.map((each) => {
     const name = isError(each) && valueAt(optional, [each.subject.setup ?? '']);
     return typeof name === 'string'
-      ? leftAsItIs(name, each.message.split('\n')[0] as string, each.subject.client)
+      ? notAdoptedWarning(name, each.message.split('\n')[0] as string, each.subject.client)
       : each;
   });
 }
 
-export function leftAsItIs(name: string, cause: string, client?: string): Diagnostic {
+export function notAdoptedWarning(name: string, cause: string, client?: string): Diagnostic {
   return difference(
     'not-adopted',
     `${name} is left as it is: ${cause} See: mcprig doctor ${quotePosix(name)} --probe-mcp`,

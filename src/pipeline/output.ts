@@ -6,7 +6,7 @@ import { storedSecrets } from '../secrets/file.ts';
 import { looksSecret } from '../secrets/recognise.ts';
 import { createFinder, type Finder, hide } from '../secrets/redact.ts';
 
-/** Hides every secret that this machine is known to have: stored, in this shell, or among `more`. All messages pass through it. */
+/** Redacts every known secret: stored, set in this shell, or returned by `more`. All messages pass through it. */
 export function createRedactor(host: Host, more: () => string[] = () => []): (text: string) => string {
   let find: Finder | undefined;
   return (text) => {
@@ -19,7 +19,7 @@ export function createRedactor(host: Host, more: () => string[] = () => []): (te
   };
 }
 
-/** The diagnostics to show: each once, with no secret in it. */
+/** Removes duplicate diagnostics, and redacts secrets in the rest. */
 export function forOutput(diagnostics: Diagnostic[], hideIn: (text: string) => string): Diagnostic[] {
   const hidden = cached(hideIn);
   return uniqueBy(diagnostics, ({ level, subject, message }) => `${level} ${subject.client} ${message}`).map(

@@ -21,7 +21,7 @@ import { installErrors, installJobs, neededInstalls, tidyInstalls, withoutFailed
 import { plannedLaunches } from './launches.ts';
 import { nextSteps } from './next-steps.ts';
 import type { Continuation, Effect, Operation, Run, RunState } from './operation.ts';
-import { effectsAt, withOptionalsLeft } from './operation.ts';
+import { downgradeOptionalErrors, effectsAt } from './operation.ts';
 import { planRun } from './plan.ts';
 import { prepare } from './prepare.ts';
 import { moveLogins, renamedLogins } from './renamed-logins.ts';
@@ -42,14 +42,14 @@ export interface Progress extends Outcome, Run {
   writing: Promise<Staged<FileWrite[]>>[];
 }
 
-/** Who a run is for: a terminal, or a program that uses the library. */
+/** The front end of a run: the terminal, or a program that uses the library. */
 export interface Driver {
   /** Whether Listr draws the tasks. */
   isDrawn: boolean;
   /** How a task may ask its questions, if it may. */
   askIn?: (task: Wrapper<Progress>) => Ask | undefined;
   onStage?: (title: string) => Promise<void>;
-  /** Shows what would be done, and asks. Returns false if the user declines. `isPreviewed` if they have agreed to this run already. */
+  /** Shows the plan and asks; false if the user declines. `isPreviewed` means that they have already agreed. */
   consent: (context: Context, progress: Progress, isPreviewed: boolean) => Promise<boolean>;
 }
 
@@ -68,7 +68,7 @@ export async function runOperation(
 ): Promise<Result | undefined> {
   const context = start.value;
   const { mode, probe, yes, clients, skipClients } = context.options;
-  // Only now are the manifests' own clients known.
+  // Validate the client ids here, since the manifests' custom clients are not known earlier.
   [...clients, ...skipClients].forEach(clientById);
   const progress: Progress = {
     operation,
@@ -101,7 +101,7 @@ export async function runOperation(
 
   const [restart] = effectsAt(operation, 'restart');
   if (restart && mode === 'apply' && hasWork(progress.plan))
-    return runOn(driver, await restart.perform(currentState(progress)), start.diagnostics);
+    return runContinuation(driver, await restart.perform(currentState(progress)), start.diagnostics);
   await performEffects(context, progress, 'after-consent');
   const isProbing = mode === 'apply' || (mode === 'check' && probe);
   try {
@@ -134,7 +134,7 @@ export function currentState(progress: Progress): Progress & RunState {
   return { ...progress, diagnostics: allDiagnostics(progress) };
 }
 
-async function runOn(
+async function runContinuation(
   driver: Driver,
   { context, operation, settle }: Continuation,
   diagnostics: Diagnostic[],
@@ -195,7 +195,7 @@ function preparing(context: Context, { askIn }: Driver): Task<Progress>[] {
   ];
 }
 
-/** Errors of an earlier plan stand, so that a client that failed then is not tried again. */
+/** Errors from an earlier plan are kept, so that a client that failed then is not tried again. */
 async function plan(context: Context, progress: Progress): Promise<void> {
   progress.earlier = [...progress.earlier, ...progress.plan.diagnostics.filter(isError)];
   progress.plan = await planRun(context, progress, progress.earlier);
@@ -224,7 +224,7 @@ function installing(context: Context): Task<Progress>[] {
         progress.installs = results;
         const failure = results.find((each) => each.failure)?.failure;
         if (!failure) return;
-        // A run is taken back whole, or not at all.
+        // `undo` reverts a run completely or not at all.
         if (progress.operation.desired.reversal)
           throw new Failure(
             failure.code,
@@ -302,7 +302,7 @@ function changing(context: Context): Task<Progress>[] {
         progress.commit = undefined;
         if (progress.written.length > 0) await moveLogins(context, progress.plan);
         progress.earlier = [...progress.earlier, ...(await verify(context.host, progress.written))];
-        const closing = withOptionalsLeft(progress.operation, allDiagnostics(progress)).some(isError)
+        const closing = downgradeOptionalErrors(progress.operation, allDiagnostics(progress)).some(isError)
           ? []
           : (progress.operation.closingNotes ?? []);
         progress.earlier = [...progress.earlier, ...(await nextSteps(context, currentState(progress))), ...closing];

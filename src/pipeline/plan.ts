@@ -37,7 +37,7 @@ export async function planRun(context: Context, run: Run, earlier: Diagnostic[])
   return { ...plan, diagnostics: [...blocked, ...plan.diagnostics] };
 }
 
-/** The errors for entries that no manifest asks for, and that a policy forbids. */
+/** Errors for direct changes (entries that no manifest declares) that a policy forbids. */
 function blockedChanges(context: Context, { changes = [] }: Desired): Diagnostic[] {
   return changes
     .flatMap(({ claims }) => claims)
@@ -53,7 +53,7 @@ function blockedChanges(context: Context, { changes = [] }: Desired): Diagnostic
 }
 
 /** `undo` puts an entry back as it was, and says so if a policy forbids that entry. */
-function blockedAgain(context: Context, { steps }: Plan): Diagnostic[] {
+function warnOfBlockedRestores(context: Context, { steps }: Plan): Diagnostic[] {
   return steps
     .filter((step) => step.kind === 'server' && writes(step))
     .flatMap(({ name, clients, after }) =>
@@ -69,9 +69,9 @@ async function planAllowed(context: Context, run: Run, earlier: Diagnostic[]): P
   const { label, desired } = run.operation;
   if (desired.reversal) {
     const plan = await planReversal(context, desired.reversal, earlier);
-    return { ...plan, diagnostics: [...plan.diagnostics, ...blockedAgain(context, plan)] };
+    return { ...plan, diagnostics: [...plan.diagnostics, ...warnOfBlockedRestores(context, plan)] };
   }
-  // A lock file that is missing, and the machine's file, are made only by a run that has consent, or needs it anyway.
+  // A missing lock file or machine's file is created only by a run that has consent, or must ask for it anyway.
   const hasConsent = options.mode !== 'check' && (options.yes || run.canAsk === true || options.mode === 'dry-run');
   if (desired.removal) {
     const { unrecorded, keepsMachineFile, isNamed } = desired.removal;
@@ -96,10 +96,10 @@ async function planAllowed(context: Context, run: Run, earlier: Diagnostic[]): P
   const needsLock = !hasConsent && options.mode === 'apply' && own.some(lockPath) && first.steps.some(writes);
   const plan = needsLock ? await planWith(true) : first;
 
-  const released = releasedSetups(context, standingChanges(desired, [...earlier, ...plan.diagnostics]));
+  const released = releasedSetups(context, survivingChanges(desired, [...earlier, ...plan.diagnostics]));
   const committed = options.mode === 'check' ? await committedSecrets(context, own) : [];
   const hasFailed = failedIn([...earlier, ...plan.diagnostics]);
-  // Nothing is remembered of a server of the machine's file that every one of its clients has refused.
+  // A server from the machine's file is not recorded if it failed in every one of its clients.
   const recorded = live.filter(
     ({ setup, claims }) =>
       !isMachineServer(setup) ||
@@ -117,11 +117,11 @@ async function planAllowed(context: Context, run: Run, earlier: Diagnostic[]): P
   return withMachineFile(context, whole, { requests, migrates: hasConsent || plan.steps.some(writes) });
 }
 
-/** The run's set-ups that no error has ruled out. */
+/** The run's setups that no error has excluded. */
 export function liveSetups({ operation, prepared }: Run, diagnostics: Diagnostic[]): Prepared[] {
-  const hasFailed = failedIn(forGroups(operation.desired, diagnostics));
+  const hasFailed = failedIn(spreadErrorsToGroups(operation.desired, diagnostics));
   const failing = new Set(diagnostics.filter(isError).map(({ subject }) => subject.setup));
-  // A server that was renamed by hand in the machine's file goes only once it works under its new name.
+  // If a server was renamed by hand in the machine's file, the old name is removed only once the new one works.
   const unborn = (operation.desired.setups ?? []).flatMap(({ declaration, before, setup }) =>
     declaration && !before && failing.has(setup.id) ? [launchText(setup)] : [],
   );
@@ -136,12 +136,12 @@ function launchText({ manifest, name = '' }: Setup): string {
   return JSON.stringify([command, url]);
 }
 
-export function standingChanges(desired: Desired, diagnostics: Diagnostic[]): ServerChange[] {
-  return liveChanges(desired.changes ?? [], forGroups(desired, diagnostics));
+export function survivingChanges(desired: Desired, diagnostics: Diagnostic[]): ServerChange[] {
+  return liveChanges(desired.changes ?? [], spreadErrorsToGroups(desired, diagnostics));
 }
 
-/** The same errors, each for all that stands or falls with its subject. */
-function forGroups({ together = [] }: Desired, diagnostics: Diagnostic[]): Diagnostic[] {
+/** Copies each error to all the setups that must succeed or fail together with its subject. */
+function spreadErrorsToGroups({ together = [] }: Desired, diagnostics: Diagnostic[]): Diagnostic[] {
   return diagnostics.filter(isError).flatMap((error) => {
     const group = together.find((ids) => ids.includes(error.subject.setup ?? ''));
     return group?.map((setup) => ({ ...error, subject: { setup } })) ?? [error];
@@ -150,7 +150,7 @@ function forGroups({ together = [] }: Desired, diagnostics: Diagnostic[]): Diagn
 
 function desiredState(context: Context, desired: Desired, live: Prepared[], errors: Diagnostic[]): DesiredState {
   const hasFailed = failedIn(errors);
-  const changes = standingChanges(desired, errors);
+  const changes = survivingChanges(desired, errors);
   const claims = [...live.flatMap((each) => each.claims), ...changes.flatMap(({ owned = [] }) => owned)];
   const direct = changeClaims(changes);
   const bridged = [
@@ -159,7 +159,7 @@ function desiredState(context: Context, desired: Desired, live: Prepared[], erro
       probe && !keeps ? bridgedRemote(readEntry(probe.dialect, value)) : [],
     ),
   ];
-  // A teammate's run takes a dropped server out, so the machine that first adopted it must not put it back.
+  // A teammate's run removes a dropped server, so the machine that first adopted it must not restore the original.
   const locked = live.flatMap(({ setup }) => (lockPath(setup) ? [setup.id] : []));
   const discarded = live.flatMap(({ setup, isAdopting }) => (setup.adoption && !isAdopting ? [setup.id] : []));
   return {
@@ -172,7 +172,7 @@ function desiredState(context: Context, desired: Desired, live: Prepared[], erro
   };
 }
 
-/** Secrets are stored for a client that gets the entry, or whose user is given it to paste. */
+/** Secrets are stored only if some client gets the entry, or the user is given a snippet to paste by hand. */
 export function secretClaims(live: Prepared[], errors: Diagnostic[]): DirectClaim[] {
   const [hasFailed, isPasted] = [failedIn(errors), errors.some(({ snippet }) => snippet)];
   return live

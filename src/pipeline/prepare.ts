@@ -4,17 +4,17 @@ import { isInCi } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Claim } from '../kinds/kind.ts';
 import { loadSkills } from '../kinds/skill.ts';
-import { inputOf, inputsIn } from '../manifest/inputs.ts';
+import { findInput, inputsIn } from '../manifest/inputs.ts';
 import type { Check } from '../manifest/schema.ts';
 import { decidingInputs } from '../manifest/when.ts';
 import { collectClaims } from '../plan/claims.ts';
 import { withAlternativesChosen } from '../resolve/alternatives.ts';
-import { reachesOut, runChecks, usesNetwork } from '../resolve/checks.ts';
+import { accessesOutsideProject, runChecks, usesNetwork } from '../resolve/checks.ts';
 import { formsInUse, withEntryForms } from '../resolve/entry-references.ts';
 import { answerInputs, type MissingInput, missingInputs } from '../resolve/inputs.ts';
 import { withKeys } from '../resolve/keys.ts';
 import { forgivingLauncher, launcherFor } from '../resolve/paths.ts';
-import { ofServer, type Resolved, resolveSetup } from '../resolve/resolve.ts';
+import { type Resolved, resolveSetup, runWithDisableHint } from '../resolve/resolve.ts';
 import { withSecretIds } from '../resolve/secret-ids.ts';
 import { gatherSecrets, type ServerSecrets } from '../resolve/secrets.ts';
 import { activeServers, type NamedServer, serversWithSecrets, withDisableHint } from '../resolve/servers.ts';
@@ -25,15 +25,15 @@ import { secretNames } from '../secrets/literals.ts';
 import { redact } from '../secrets/redact.ts';
 import { findMissingDownloads } from '../sources/downloads.ts';
 
-/** One set-up with all that it needs for the plan. */
+/** A setup with everything that the planner needs. */
 export interface Prepared extends Resolved {
   claims: Claim[];
   secrets: ServerSecrets[];
-  /** The checks that are run only with consent, or that connect and so wait for the probe. */
+  /** Checks that wait for the probe stage, because they need consent or use the network. */
   laterChecks: Check[];
 }
 
-/** Runs a set-up's checks, gathers its inputs and secrets, and makes its claims. */
+/** Runs a setup's checks, gathers its inputs and secrets, and collects its claims. */
 export async function prepare(context: Context, request: Detected, ask?: Ask): Promise<Staged<Prepared | undefined>> {
   const { options } = context;
   const asked = await withEntryForms(context, await withDecidingAnswers(context, request, ask));
@@ -41,19 +41,19 @@ export async function prepare(context: Context, request: Detected, ask?: Ask): P
   // A server of the machine's file may be for clients that this machine lacks.
   if (asked.hasFixedClients && asked.clients.length + asked.dropped.length === 0 && !asked.before)
     return { value: undefined, diagnostics: [] };
-  // A program that is missing is better told before any question is asked.
+  // Report a missing program before asking any questions.
   for (const { name, server } of ask && !isIncomplete ? activeServers(asked.setup) : []) {
     if (server.command && !asked.forms?.has(name) && inputsIn(asked.setup.manifest, server.command).length === 0)
-      ofServer(asked.setup, name, () => launcherFor(context, asked.setup, server.command as string));
+      runWithDisableHint(asked.setup, name, () => launcherFor(context, asked.setup, server.command as string));
   }
   const inputs = await answerInputs(context, asked, ask);
   const answered = { ...asked, ...inputs.request, setup: withSecretIds(context, inputs.request) };
   const detected = { ...answered, setup: await withKeys(context, answered, ask) };
-  // A team's files are checked with no launcher and no secret at hand. Outside CI, a secret that is lacking is told.
+  // Checking a team's files needs no launcher or secret. Outside CI, a missing secret is still reported.
   const isFilesOnly = detected.setup.scope === 'project' && options.mode === 'check' && !options.probe;
   const trusted = isTrusted(context, detected);
   const laterChecks = detected.checks.filter(
-    (check) => usesNetwork(check) || (!trusted && reachesOut(context, detected.setup, check)),
+    (check) => usesNetwork(check) || (!trusted && accessesOutsideProject(context, detected.setup, check)),
   );
   const checked = await runChecks(
     context,
@@ -68,12 +68,12 @@ export async function prepare(context: Context, request: Detected, ask?: Ask): P
       formsInUse(detected, named).some((form) => secretNames(form).length > 0),
   );
   const gathered = await gatherAllSecrets(context, detected, isFilesOnly && isInCi(context.host) ? [] : needing, ask);
-  const lacking = whatIsLacking(context, detected, inputs.missing, gathered.value);
+  const lacking = reportMissingInputs(context, detected, inputs.missing, gathered.value);
   const secrets = isFilesOnly ? { value: [], diagnostics: [] } : gathered;
   if (lacking && isError(lacking))
     return { value: undefined, diagnostics: [...checked, ...inputs.diagnostics, ...secrets.diagnostics, lacking] };
 
-  // A team's entry is the same whoever has an optional secret, so there `mcprig run` leaves its argument out.
+  // A team's entry must be the same for everyone, so `mcprig run` drops an unset optional secret's argument instead.
   const unanswered = secrets.value
     .flatMap((each) => each.omitted)
     .filter((name) => detected.setup.scope !== 'project' || needsSecretFlag(context, detected, name));
@@ -83,7 +83,7 @@ export async function prepare(context: Context, request: Detected, ask?: Ask): P
     { ...detected, setup: { ...detected.setup, omitted } },
     isIncomplete ? forgivingLauncher() : undefined,
   );
-  // A bad skill is the manifest's fault, and not one client's.
+  // Load skills here, so that an invalid one is reported against the manifest rather than a client.
   if (detected.setup.manifest.skills) await loadSkills(resolved.value, context.host);
   const secretValues = new Map(secrets.value.map(({ server, file }) => [server, file.values]));
   const claims = await collectClaims(context, { ...resolved.value, secretValues });
@@ -104,7 +104,7 @@ export async function prepare(context: Context, request: Detected, ask?: Ask): P
     );
   if (changesSource(detected) && options.mode === 'check')
     diagnostics.push(
-      difference('source-changed', `The set-up "${setup.name}" was made from another source than this manifest.`),
+      difference('source-changed', `The manifest "${setup.name}" was last applied from a different source.`),
     );
   return {
     value: { ...resolved.value, setup, claims: claims.value, secrets: secrets.value, laterChecks },
@@ -112,7 +112,7 @@ export async function prepare(context: Context, request: Detected, ask?: Ask): P
   };
 }
 
-/** The answers that a `when` names come first, since they decide what else is asked. */
+/** Inputs used in a `when` are answered first, since they decide what else is asked. */
 async function withDecidingAnswers(context: Context, request: Detected, ask?: Ask): Promise<Detected> {
   const deciding = decidingInputs(request.setup.manifest);
   if (deciding.length === 0) return { ...request, setup: withAlternativesChosen(context, request.setup) };
@@ -127,20 +127,20 @@ async function withDecidingAnswers(context: Context, request: Detected, ask?: As
   };
 }
 
-/** The set-up with its claims made anew, after the run has learnt more about it. */
-export async function withClaimsAgain(context: Context, prepared: Prepared): Promise<Prepared> {
+/** Collects a setup's claims again, after a download, an install or a probe has changed what is known. */
+export async function recollectClaims(context: Context, prepared: Prepared): Promise<Prepared> {
   const secretValues = new Map(prepared.secrets.map(({ server, file }) => [server, file.values]));
   return { ...prepared, claims: (await collectClaims(context, { ...prepared, secretValues })).value };
 }
 
-/** Says once which optional inputs have no answer. */
+/** Reports the optional inputs that have no answer, unless an earlier run already did. */
 function leftOut(context: Context, request: SetupRequest, omitted: string[]): Diagnostic[] {
   const { setup, before } = request;
   return unique(omitted)
-    .filter((name) => !before?.omitted?.includes(name) && inputOf(setup.manifest, name)?.default === undefined)
+    .filter((name) => !before?.omitted?.includes(name) && findInput(setup.manifest, name)?.default === undefined)
     .map((name) => {
       const flag = needsSecretFlag(context, request, name) ? ` and add --secret ${name}` : '';
-      const how = inputOf(setup.manifest, name)?.secret ? `export ${name}${flag}` : `add --input ${name}=VALUE`;
+      const how = findInput(setup.manifest, name)?.secret ? `export ${name}${flag}` : `add --input ${name}=VALUE`;
       return note(
         'info',
         'setting-dropped',
@@ -166,8 +166,11 @@ async function gatherAllSecrets(
   return staged(made);
 }
 
-/** All the inputs and secrets that have no value. A check only warns of secrets, and so does writing a team's files with no probe. */
-function whatIsLacking(
+/**
+ * Reports the inputs and secrets that have no value. Missing secrets are only a warning in a check, or when writing a
+ * team's files without a probe.
+ */
+function reportMissingInputs(
   context: Context,
   request: SetupRequest,
   inputs: MissingInput[],

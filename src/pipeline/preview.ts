@@ -1,5 +1,5 @@
 import { clientById } from '../clients/registry.ts';
-import { fileOfContent } from '../formats/content.ts';
+import { decodeContent } from '../formats/content.ts';
 import { unique, uniqueBy } from '../formats/value.ts';
 import { plural, printable } from '../formats/words.ts';
 import type { Context } from '../inventory/context.ts';
@@ -20,7 +20,7 @@ import type { Run, RunState } from './operation.ts';
 import { effectsAt, secretValues } from './operation.ts';
 import { unagreedSetups } from './trust.ts';
 
-/** From this many clients or entries on, the diff is too long to read at a prompt. */
+/** With this many clients or entries or more, the diff is too long to read at a prompt. */
 const MANY = 5;
 
 const verbs: Partial<Record<ChangeGroup['verb'], string>> = {
@@ -33,7 +33,7 @@ const verbs: Partial<Record<ChangeGroup['verb'], string>> = {
   restore: '~ put back',
 };
 
-/** All that a run would write and start. */
+/** Renders everything that a run would write and start. */
 export function renderPreview(context: Context, run: RunState): string[] {
   return [
     ...prefaceLines(context, run),
@@ -65,7 +65,7 @@ function scriptLines({ plan }: RunState): string[] {
     typeof edit?.after === 'string' &&
     (/\.(?:sh|bash|zsh|py|rb|pl|[cm]?[jt]s|ps1|bat|cmd)$/.test(name) ||
       edit.after.startsWith('x') ||
-      fileOfContent(edit.after.slice(0, 5)).bytes.includes('#!'));
+      decodeContent(edit.after.slice(0, 5)).bytes.includes('#!'));
   const names = plan.steps
     .filter((step) => isCopied(step.kind) && step.after !== undefined && isScript(step))
     .map(({ name }) => name);
@@ -76,7 +76,7 @@ function closingLines({ operation }: Run): string[] {
   return effectsAt(operation, 'after-commit').flatMap(({ preview = [] }) => preview);
 }
 
-/** The same by server, hook and rule, with all that would run; undefined where the diff is short enough. */
+/** A shorter preview by server, hook and rule, with everything that would run. Undefined if the diff is short. */
 export function renderSummary(context: Context, run: RunState): string[] | undefined {
   const { plan } = run;
   const { host } = context;
@@ -103,7 +103,7 @@ export function renderSummary(context: Context, run: RunState): string[] | undef
     plan.steps.filter((step) => step.kind === 'declaration' && writes(step)).map(({ name }) => name),
   );
   if (declared.length > 0) changes.push(`~ update the machine's file: ${declared.join(', ')}`);
-  // Values that the lines above only name. Each is shown once, however many clients get it.
+  // The values of the items listed above. Each is shown once, however many clients get it.
   const values = unique(steps.flatMap((step) => (step.after !== undefined && kinds[step.kind].describe?.(step)) || []));
   const isForeign = unagreedSetups(context, run).length > 0 || run.operation.effects?.some(({ isScript }) => isScript);
   const texts = uniqueBy(

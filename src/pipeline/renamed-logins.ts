@@ -9,11 +9,11 @@ import { readDelivery } from '../launch/remote.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { Launches } from '../probe/target.ts';
 import type { LoginKey } from '../secrets/login.ts';
-import { loginKeyOf, loginsTo, readLogin, setServers, underLoginLock } from '../secrets/login.ts';
+import { loginsTo, makeLoginKey, readLogin, setServers, underLoginLock } from '../secrets/login.ts';
 import type { Step } from '../store/step.ts';
 import { writes } from '../store/step.ts';
 
-/** A login belongs to its server's name, so it follows a plan that gives the server another: a rename, or the `undo` of one. */
+/** Logins are stored by server name, so they must move when a plan renames a server or undoes a rename. */
 export function renamedLogins(host: Host, { steps }: Plan): NonNullable<Launches['renamedLogins']> {
   const byEntry = groupBy(
     steps.filter((step) => step.kind === 'server' && writes(step)),
@@ -28,12 +28,12 @@ export function renamedLogins(host: Host, { steps }: Plan): NonNullable<Launches
           id && JSON.stringify(value ?? '').includes('"bridge"')
             ? readDelivery(readEntry(clientById(id).dialect, value))
             : undefined;
-        return delivery?.via === 'bridge' ? [loginKeyOf(delivery)] : [];
+        return delivery?.via === 'bridge' ? [makeLoginKey(delivery)] : [];
       }),
       (key) => JSON.stringify(key),
     );
   const [before, after] = [keysIn('before'), keysIn('after')];
-  // An entry that stays and only gets its own name into its arguments is not renamed.
+  // It is not a rename if the entry stays and only gains its own name as an argument.
   const left = new Set(written.filter((step) => step.after === undefined).map(({ name }) => name));
   const onlyIn = (keys: LoginKey[], others: LoginKey[], url: string): LoginKey | undefined => {
     const own = keys.filter((key) => key.url === url && !others.some((other) => equal(key, other)));
@@ -53,12 +53,12 @@ export async function moveLogins(context: Context, plan: Plan): Promise<void> {
       const isWritten = plan.steps.some(
         (step) => writes(step) && step.place.file === at.place.file && step.name === name,
       );
-      return !isWritten && delivery?.via === 'bridge' && equal(loginKeyOf(delivery), from);
+      return !isWritten && delivery?.via === 'bridge' && equal(makeLoginKey(delivery), from);
     });
     const heirs = (isKept ? [from.name, to.name] : [to.name]) as string[];
     await underLoginLock(host, from.url, async () => {
       const all = loginsTo(host, from.url);
-      // A login that a removed server of the new name has left behind is given up.
+      // If a removed server with the new name left a login behind, detach the name from that login.
       for (const each of all.filter(({ stored }) => stored.login.servers)) {
         const servers = (each.stored.login.servers as string[]).filter((name) => name !== to.name);
         await setServers(

@@ -13,7 +13,7 @@ import { LOCAL_FILE } from '../sources/overrides.ts';
 import type { KindName } from '../store/state.ts';
 import { type Action, type HandEdits, type Step, writes } from '../store/step.ts';
 import type { Run } from './operation.ts';
-import { secretValues, withOptionalsLeft } from './operation.ts';
+import { downgradeOptionalErrors, secretValues } from './operation.ts';
 import { createRedactor, forOutput } from './output.ts';
 
 /** What the stages of a run returned. */
@@ -23,7 +23,7 @@ export interface Outcome {
   probes: ProbeResult[];
   written: FileWrite[];
   diagnostics: Diagnostic[];
-  /** The closing line of what was done besides editing files. */
+  /** The report's closing line, from an effect that did something other than edit files. */
   closing?: string;
 }
 
@@ -47,13 +47,13 @@ export interface ClientResult {
   notes: Diagnostic[];
 }
 
-/** What a run came to. It holds no secret. */
+/** The result of a run. It contains no secrets. */
 export interface Result extends Pick<Outcome, 'preview' | 'probes' | 'closing'> {
   mode: Options['mode'];
   exitCode: ExitCode;
   filesWritten: number;
   clients: ClientResult[];
-  /** The changes and notes of no one client. */
+  /** The changes and notes that do not belong to a particular client. */
   changes: Change[];
   notes: Diagnostic[];
   errors: Diagnostic[];
@@ -64,10 +64,10 @@ export interface Result extends Pick<Outcome, 'preview' | 'probes' | 'closing'> 
 export function buildResult({ host, options: { mode } }: Context, outcome: Outcome & Run): Result {
   const { plan, preview, closing, written } = outcome;
   const hideIn = createRedactor(host, () => secretValues(outcome));
-  // That a client relies on another's hooks is not worth saying once that has turned out not to hold.
+  // Drop the note that a client uses another client's hooks if a `hook-gap` warning contradicts it.
   const gaps = outcome.diagnostics.flatMap(({ code, subject }) => (code === 'hook-gap' ? [subject.client] : []));
   const diagnostics = forOutput(
-    withOptionalsLeft(outcome.operation, outcome.diagnostics).filter(
+    downgradeOptionalErrors(outcome.operation, outcome.diagnostics).filter(
       ({ code, subject }) => code !== 'hooks-shared' || !gaps.includes(subject.client),
     ),
     hideIn,
@@ -80,7 +80,7 @@ export function buildResult({ host, options: { mode } }: Context, outcome: Outco
 
   const files = new Map(written.flatMap((file) => file.steps.map((step) => [step, file] as const)));
   const steps = groupBy(
-    plan.steps.flatMap((step) => (isOfClients(step) ? step.clients : ['']).map((id) => ({ id, step }))),
+    plan.steps.flatMap((step) => (belongsToClients(step) ? step.clients : ['']).map((id) => ({ id, step }))),
     ({ id }) => id,
   );
   const changesOf = (id: string): Change[] =>
@@ -128,12 +128,12 @@ export function buildResult({ host, options: { mode } }: Context, outcome: Outco
   };
 }
 
-/** Keeping mcprig.local.json out of git is nothing that a client would notice. */
-function isOfClients({ clients, kind, name }: Step): boolean {
+/** Whether a step is reported under its clients. Excluding mcprig.local.json from git does not affect any client. */
+function belongsToClients({ clients, kind, name }: Step): boolean {
   return clients.length > 0 && !(kind === 'exclude' && name.endsWith(`/${LOCAL_FILE}`));
 }
 
-/** All that the run's set-ups lack, in one error. */
+/** Merges the missing-input errors of all the run's setups into one. */
 function withOneMissingInput(errors: Diagnostic[]): Diagnostic[] {
   const lacking = errors.filter(({ code, details }) => code === 'missing-input' && details);
   if (lacking.length < 2) return errors;

@@ -7,7 +7,7 @@ import { isError, type Staged } from '../host/diagnostic.ts';
 export type Wrapper<State> = ListrTaskWrapper<State, any, any>;
 export type Task<State> = ListrTask<State>;
 
-/** Runs a Listr task list. Its renderer draws the tasks, and clears them at the end; or else it is silent. */
+/** Runs a Listr task list. With `isDrawn`, the tasks are drawn and then cleared; otherwise nothing is printed. */
 export async function runTasks<State extends object>(
   isDrawn: boolean,
   state: State,

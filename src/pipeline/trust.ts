@@ -7,12 +7,12 @@ import type { Setup } from '../store/state.ts';
 import type { Run } from './operation.ts';
 import type { Prepared } from './prepare.ts';
 
-/** The run's set-ups whose manifests the user has yet to agree to. */
+/** The run's setups whose manifests the user has not agreed to yet. */
 export function unagreedSetups(context: Context, { prepared }: Run): Prepared[] {
   return prepared.filter((each) => !isAgreed(context, each));
 }
 
-/** A plan that writes no file, less what it would remember of set-ups that the user has not agreed to. */
+/** For a plan that writes no file: drops the records and receipts of setups that the user has not agreed to. */
 export function withoutSetups(host: Host, plan: Plan, setups: Setup[]): Staged<Plan> {
   const ids = new Set(setups.map(({ id }) => id));
   const steps = plan.steps.filter(

@@ -7,20 +7,20 @@ import type { Claim, DirectClaim } from '../kinds/kind.ts';
 import { secretClaim } from '../kinds/secret.ts';
 import type { SecretUpdate } from '../resolve/secrets.ts';
 import type { SetupChange } from '../store/journal.ts';
-import { hasMoreThanServers, receiptsOf, serverNames, setupsById } from '../store/setups.ts';
-import { keyOf } from '../store/state.ts';
+import { hasMoreThanServers, listSetupReceipts, serverNames, setupsById } from '../store/setups.ts';
+import { makeReceiptKey } from '../store/state.ts';
 
-/** What a command does to one server with no manifest to ask for it. It stands or falls as a whole, in each client. */
+/** A change to one server that no manifest asks for. In each client it is applied completely or not at all. */
 export interface ServerChange {
-  /** What its failure rules out: a set-up's id, or any other name. */
+  /** The id that its errors are reported under: a setup's id, or any other name. */
   id: string;
   claims: DirectClaim[];
-  /** Values that a set-up owns, and that are written as its manifest wants them. */
+  /** Values that a setup owns, and that are written as its manifest wants them. */
   owned?: Claim[];
   secrets?: SecretUpdate[];
 }
 
-/** The changes that still stand, without the clients that have failed. */
+/** Drops the changes that have failed, and the claims for clients that have failed. */
 export function liveChanges(changes: ServerChange[], diagnostics: Diagnostic[]): ServerChange[] {
   const hasFailed = failedIn(diagnostics);
   return changes.flatMap((change) => {
@@ -31,22 +31,22 @@ export function liveChanges(changes: ServerChange[], diagnostics: Diagnostic[]):
   });
 }
 
-/** Their secret files first, since entries need them. */
+/** The claims of these changes. Secret files come first, since the entries need them. */
 export function changeClaims(changes: ServerChange[]): DirectClaim[] {
   const secrets = changes.flatMap((change) => change.secrets ?? []).filter(({ needsStoring }) => needsStoring);
   return [...uniqueBy(secrets, ({ target }) => target).map(secretClaim), ...changes.flatMap(({ claims }) => claims)];
 }
 
-/** A set-up that gives an entry up leaves that server out of that client from then on. One that is left with nothing ends. */
+/** When a setup releases an entry, that server is excluded from that client. A setup left empty is removed. */
 export function releasedSetups(context: Context, changes: ServerChange[]): SetupChange[] {
   const receipts = changes
     .flatMap(({ claims }) => claims.filter(({ releases, kind }) => releases && kind === 'server'))
-    .flatMap((claim) => receiptsByKey(context).get(keyOf(context, claim)) ?? []);
+    .flatMap((claim) => receiptsByKey(context).get(makeReceiptKey(context, claim)) ?? []);
   const released = receipts.flatMap(({ name, owners }) => owners.map((owner) => ({ ...owner, server: name })));
   return [...groupBy(released, ({ setup }) => setup)].flatMap(([id, own]) => {
     const before = setupsById(context.state).get(id);
     if (!before) return [];
-    const staying = receiptsOf(context.state, id).filter(
+    const staying = listSetupReceipts(context.state, id).filter(
       (receipt) => receipt.kind === 'server' && !receipts.includes(receipt),
     );
     const excluded = own.map(({ server, client }) =>

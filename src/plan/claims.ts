@@ -4,12 +4,12 @@ import { Failure } from '../host/failure.ts';
 import { tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Claim, Claimant } from '../kinds/kind.ts';
-import { kinds, serverOf } from '../kinds/registry.ts';
+import { findOwningServer, kinds } from '../kinds/registry.ts';
 import type { Resolved } from '../resolve/resolve.ts';
 import { serverIn } from '../store/setups.ts';
 import { receiptsFor } from './lock-file.ts';
 
-/** All that a set-up asks of its clients. A client whose claims cannot be made gets an error, and the others go on. */
+/** Collects a setup's claims for all its clients. If one client fails, it gets an error and the others continue. */
 export async function collectClaims(context: Context, resolved: Resolved): Promise<Staged<Claim[]>> {
   const { setup, servers, clients } = resolved;
   const claimant = { ...resolved, receipts: receiptsFor(context, setup) };
@@ -35,7 +35,7 @@ export async function collectClaims(context: Context, resolved: Resolved): Promi
     const failure = new Failure(
       'no-client',
       `None of these clients can take the server "${servers[0].name}".`,
-      'Name a client that can with --client.',
+      'Use --client to choose a client that supports it.',
     );
     diagnostics.push(toDiagnostic(failure, { setup: setup.id }));
   }
@@ -55,6 +55,6 @@ async function clientClaims(context: Context, resolved: Claimant, client: Client
   }
   if (!resolved.guests?.includes(client.id)) return all;
   const isInvited = (claim: Claim): boolean | undefined =>
-    serverIn(resolved.setup.manifest, serverOf(claim) ?? '')?.when?.client?.includes(client.id);
+    serverIn(resolved.setup.manifest, findOwningServer(claim) ?? '')?.when?.client?.includes(client.id);
   return all.filter((item) => isDiagnostic(item) || isInvited(item));
 }

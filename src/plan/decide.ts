@@ -7,7 +7,7 @@ import { positionAmong } from '../inventory/parked.ts';
 import type { Claim, DirectClaim, Found, Target } from '../kinds/kind.ts';
 import { addedKeys, changedKeys, editsBetween, merged, restored, usuallyImplied, without } from '../kinds/merge.ts';
 import { isSame, kinds } from '../kinds/registry.ts';
-import { neutralPart } from '../kinds/server-replacement.ts';
+import { keepHarmlessSettings } from '../kinds/server-replacement.ts';
 import { hasErasedSecret } from '../secrets/eraser.ts';
 import type { JournalStep } from '../store/journal.ts';
 import type { Owner, Receipt } from '../store/state.ts';
@@ -26,7 +26,7 @@ export interface DecideContext {
   firstStep: (receipt: Receipt) => JournalStep | undefined;
 }
 
-/** For a claim that is wanted. `owners` are all who have it afterwards. */
+/** Decides the step for a wanted claim. `owners` are the value's owners after the step. */
 export function decideWanted(
   claim: Claim,
   receipt: Receipt | undefined,
@@ -37,10 +37,10 @@ export function decideWanted(
   const found = find(claim, receipt, context);
   const current = found.isMisplaced ? undefined : found.value;
   const fields = claim.fields ?? (isMap(value) ? { value, seed: {}, implied: [], absent: [] } : undefined);
-  // The machine's file has all of an adopted server, so what it no longer says does not come back.
+  // The machine's file fully describes an adopted server, so a field removed there is not restored.
   const original = receipt?.adopted && !claim.setup.adoption ? context.firstStep(receipt)?.step.before : undefined;
   // Another server's headers, variables and approvals never carry over, neither from the entry nor from its past.
-  const kept = claim.isOtherServer?.(current) ? neutralPart(claim.dialect as Dialect, current) : current;
+  const kept = claim.isOtherServer?.(current) ? keepHarmlessSettings(claim.dialect as Dialect, current) : current;
   const earlier =
     receipt?.replaced || claim.isOtherServer?.(original) || hasErasedSecret(original) ? undefined : original;
   // An entry that replaces another server's states its type, as a new entry does.
@@ -81,7 +81,7 @@ export function decideWanted(
     };
 
   const change = found.set(after);
-  // A teammate's run wrote what a project's file already holds.
+  // If a project's file already holds the value, assume that a teammate's run wrote it.
   const isOurs = kinds[kind].marked || (isProjectScope && change.edits.length === 0);
   const next: Receipt = {
     kind,
@@ -112,7 +112,7 @@ export function decideWanted(
   };
 }
 
-/** For a server that is switched off and left as it is. Only its receipt changes; one that is adopted gets its first. */
+/** Leaves the entry of a disabled server untouched. Only its receipt is updated, or created on adoption. */
 export function decideHeld(claim: Claim, receipt: Receipt | undefined, owners: Owner[]): Step {
   const { kind, name, place, path, value, off } = claim;
   const after: Receipt = { ...(receipt ?? { kind, name, place, path, adopted: true }), value, owners, off };
@@ -175,7 +175,7 @@ export function keepStep(before: Receipt, after?: Receipt): Step {
   };
 }
 
-/** For a value that no set-up asks for. What is there now counts as last written. `receipt` is the one that its place has. */
+/** Decides the step for a direct claim, with no check for hand edits. `receipt` is the existing one for that path. */
 export function decideDirect(claim: DirectClaim, tree: Tree, receipt?: Receipt): Step {
   const { kind, name, clients, place, path, scaffold, reverses, renames, probe, spelling, turns } = claim;
   const found = read(tree, path);
@@ -204,7 +204,7 @@ export function decideDirect(claim: DirectClaim, tree: Tree, receipt?: Receipt):
   return place.secret ? step : { ...step, before: found, after: value };
 }
 
-/** In a list, a renamed entry takes the old one's position, and one that comes back follows those that it followed before. */
+/** In a list, a renamed entry keeps its position, and a restored entry returns to its former position. */
 function placeInList({ path, renames, order }: DirectClaim, tree: Tree): Path {
   const item = path.at(-1);
   if (typeof item !== 'object' || !(renames ?? order)) return path;
@@ -263,7 +263,7 @@ export function decideReversal(
   return { ...back, edits: [...edits, ...emptiedMaps(back, edits, tree)] };
 }
 
-/** Edits that take out the maps, such as `env`, which the reversed step made and which these edits leave empty. Innermost first. */
+/** Removes the maps, such as `env`, that the reversed step created and these edits leave empty. Innermost first. */
 function emptiedMaps({ path, after }: Step, edits: Edit[], tree: Tree): Edit[] {
   const removed = edits.filter((edit) => edit.after === undefined).map((edit) => edit.path);
   const above = removed.flatMap((each) =>

@@ -5,18 +5,18 @@ import type { Reversal } from './reversal.ts';
 
 /** What a command wants of the machine, as data. Whatever it does not mention stays as it is. */
 export interface Desired {
-  /** The set-ups to apply. Clients are detected for each that does not bring its own. */
+  /** The setups to apply. Clients are detected for each that does not bring its own. */
   setups?: (SetupRequest | Detected)[];
   changes?: ServerChange[];
-  /** Groups of ids, of set-ups and changes. If a server of one fails in one client, the whole group is held back. */
+  /** Groups of setup and change ids. If any server in a group fails in any client, the whole group is skipped. */
   together?: string[][];
   /** Hand edits are overwritten, whatever the run's permissions. */
   overwrites?: boolean;
   /** Runs whose journals are lost, and that are to be forgotten. */
   lostRuns?: string[];
-  /** The run just before, which `undo` takes back together with this one. */
+  /** The id of the previous run, if `undo` should reverse it together with this one. */
   joins?: string;
-  /** In place of all the above. */
+  /** A removal or a reversal is used instead of all the fields above. */
   removal?: Removals;
   reversal?: Reversal;
 }

@@ -22,7 +22,7 @@ import type { Edit, Step } from '../store/step.ts';
 export interface Draft {
   snapshot: Snapshot;
   editor: Editor<Step>;
-  /** What mcprig had created in the file before these steps, and what it has with them. */
+  /** What mcprig had created in the file before these steps, and after them. */
   createdBefore: Created | undefined;
   created: Created;
   /** The steps that changed something, each with its edits as they were placed. */
@@ -32,7 +32,7 @@ export interface Draft {
 /** A file as a run's steps leave it. */
 export interface Rendered extends Edited<Step>, Pick<Draft, 'snapshot' | 'created' | 'performed'> {
   encoding: Encoding;
-  /** The file goes, since mcprig created it and it is empty again. */
+  /** The file is deleted, since mcprig created it and it is empty again. */
   deleted: boolean;
 }
 
@@ -82,7 +82,7 @@ export const render: (draft: Draft) => Rendered = memoize((draft: Draft) => {
   const { snapshot, created, performed } = draft;
   const steps = [...performed.keys()];
   const removal = prune(draft);
-  const edited = withSpellings(draft, keepingText(draft) ?? writeEdits(snapshot.parse, draft.editor));
+  const edited = withSpellings(draft, editPreservingLayout(draft) ?? writeEdits(snapshot.parse, draft.editor));
   const result = removal ? withOriginalEmpties(draft, edited, removal) : edited;
   const encoding = steps.reduce((now, { reencode }) => (reencode?.from === now ? reencode.to : now), snapshot.encoding);
   const isOurs = created.file === true || ['whole', 'bytes'].includes(snapshot.place.format);
@@ -96,7 +96,7 @@ export const render: (draft: Draft) => Rendered = memoize((draft: Draft) => {
   return { ...result, snapshot, created, performed, encoding, deleted };
 });
 
-/** By step: the patches that take its part of the text back. */
+/** For each step, the patches that undo its changes to the text. */
 export function collectPatches(rendered: Rendered): Map<Step, Patch[]> {
   const patches = new Map<Step, Patch[]>([...rendered.performed.keys()].map((step) => [step, []]));
   for (const hunk of rendered.hunks) patches.get(hunk.by)?.push(toPatch(rendered, hunk));
@@ -139,7 +139,7 @@ function noteEmptyContainer({ editor, created, snapshot: { document } }: Draft, 
     created.empties = [...(created.empties ?? []), { path: container, text }];
 }
 
-/** Notes what has to be created for a first value, and lays the scaffold that the client needs. */
+/** Records the file and folders that a first value needs, and adds the top-level keys that the client requires. */
 function prepare({ snapshot, created, editor, performed }: Draft, step: Step, { set }: Writer): void {
   if (performed.size === 0 && !snapshot.bytes)
     Object.assign(created, {
@@ -153,7 +153,10 @@ function prepare({ snapshot, created, editor, performed }: Draft, step: Step, { 
   for (const [key, value] of Object.entries(step.scaffold)) set([key], value);
 }
 
-/** The folders of a file tree go with its last file, whichever of its files made them. Its steps are named by their paths in it. */
+/**
+ * A file tree's folders that contain this step's file; the step's name is its path in the tree. They are deleted with
+ * the tree's last file, whichever file created them.
+ */
 function ownFolders({ real, place }: Snapshot, { name }: Step): string[] {
   return place.format === 'bytes'
     ? name
@@ -163,7 +166,7 @@ function ownFolders({ real, place }: Snapshot, { name }: Step): string[] {
     : [];
 }
 
-/** Records where in its list each item stands, so that undoing a removal puts it back there. */
+/** Records each list item's index, so that undoing a removal puts it back in the same position. */
 function withPositions(tree: Tree, path: Path): Path {
   if (path.every((segment) => typeof segment === 'string')) return path;
   const keys = locate(tree, path);
@@ -178,7 +181,7 @@ function prune({ editor, created, performed }: Draft): Step | undefined {
   if (!removal) return undefined;
   const kept = new Set<Made>();
   for (const made of created.containers.toSorted((a, b) => b.path.length - a.path.length)) {
-    // One that cannot be located is something else now, and the user's.
+    // If a container cannot be located, the user has replaced it, so it is left alone.
     const keys = attempt(() => locate(editor, made.path));
     if (keys?.length !== made.path.length) continue;
     if (isEmpty(editor.peek(keys))) editor.set(made.path, made.wasNull ? null : undefined, removal);
@@ -193,7 +196,7 @@ function prune({ editor, created, performed }: Draft): Step | undefined {
   return removal;
 }
 
-/** Gives a file or a container that is empty again the text that it had. */
+/** Restores the original text of a file or container that is empty again. */
 function withOriginalEmpties({ snapshot, created }: Draft, edited: Edited<Step>, by: Step): Edited<Step> {
   const { text, document } = edited;
   const { empties = [] } = created;
@@ -217,10 +220,10 @@ function withOriginalEmpties({ snapshot, created }: Draft, edited: Edited<Step>,
 }
 
 /**
- * The text with entries renamed in place and the reversed steps' own patches taken back, which keeps comments and layout.
- * What is left is then done by value. Undefined unless the result means the same as doing all the steps by value.
+ * Keeps comments and layout by renaming entries in place and undoing the reversed steps' patches. The remaining edits
+ * are made by value. Returns undefined if the result differs in meaning from doing all steps by value.
  */
-function keepingText(draft: Draft): Edited<Step> | undefined {
+function editPreservingLayout(draft: Draft): Edited<Step> | undefined {
   const { snapshot } = draft;
   const steps = [...draft.performed.keys()];
   const runs = groupBy(
@@ -239,13 +242,13 @@ function keepingText(draft: Draft): Edited<Step> | undefined {
         ),
       rewrite(
         unchanged<Step>(snapshot.document.text),
-        steps.flatMap((by) => renaming(snapshot.document, by).map((each) => ({ ...each, by }))),
+        steps.flatMap((by) => renameSplices(snapshot.document, by).map((each) => ({ ...each, by }))),
       ),
     );
   if (base.hunks.length === 0) return undefined;
   return attempt(() => {
     const [document, wanted] = [snapshot.parse(base.text), draft.editor.get([])];
-    // An entry that goes back beside a neighbour that has gone brings a comma that the file must not have.
+    // Restoring an entry next to one that has since been deleted could leave an invalid trailing comma.
     const hasMoved = ({ lead, to, tail }: Patch): boolean => !snapshot.document.text.includes(lead + to + tail);
     const gainsComma =
       document.extras?.trailingComma !== undefined && snapshot.document.extras?.trailingComma === undefined;
@@ -262,7 +265,7 @@ function keepingText(draft: Draft): Edited<Step> | undefined {
   });
 }
 
-/** Gives each item that comes back into a list the text that it had, if that still means the same. */
+/** Gives each restored list item its original text, if that still parses to the same value. */
 function withSpellings({ snapshot, performed }: Draft, edited: Edited<Step>): Edited<Step> {
   const { text, document } = edited;
   const splices = [...performed.keys()].flatMap((by) => {
@@ -276,8 +279,8 @@ function withSpellings({ snapshot, performed }: Draft, edited: Edited<Step>): Ed
   return parsed && equal(parsed.get([]), document.get([])) ? { ...next, document: parsed } : edited;
 }
 
-/** In a list, an entry has its name as a value. */
-function renaming(document: Document, { renames, path, after }: Step): Splice[] {
+/** The splices that rename an entry: its key in a map, or its `name` field in a list. */
+function renameSplices(document: Document, { renames, path, after }: Step): Splice[] {
   if (!renames || !has(document, renames)) return [];
   const [keys, name] = [locate(document, renames), path.at(-1)];
   return (

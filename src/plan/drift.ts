@@ -10,13 +10,13 @@ import { usuallyImplied } from '../kinds/merge.ts';
 import { withEntryForms } from '../resolve/entry-references.ts';
 import { requestAgain } from '../resolve/remembered.ts';
 import { forClients, resolveSetup } from '../resolve/resolve.ts';
-import { clientsServed, receiptsOf } from '../store/setups.ts';
-import { clientsOf, keyOf, type Owner, type Receipt, type Setup } from '../store/state.ts';
+import { clientsServed, listSetupReceipts } from '../store/setups.ts';
+import { listOwnerClients, makeReceiptKey, type Owner, type Receipt, type Setup } from '../store/state.ts';
 import type { Step } from '../store/step.ts';
 import { collectClaims } from './claims.ts';
 import { decideWanted } from './decide.ts';
 
-/** The planner's answer for something that mcprig wrote. */
+/** How a value that mcprig wrote compares with what its manifest wants now. */
 export interface Drift {
   receipt: Receipt;
   setup: Setup;
@@ -26,8 +26,8 @@ export interface Drift {
 }
 
 /**
- * Compares all that mcprig wrote with the set-ups' manifests as they are now, as `setup --check` does. Where a manifest
- * cannot be resolved, its receipts stand in for it. By receipt key. Files that cannot be read are reported elsewhere.
+ * Compares everything mcprig wrote with the current manifests, as `setup --check` does, keyed by receipt. If a manifest
+ * cannot be resolved, its receipts are used instead. Unreadable files are reported elsewhere.
  */
 export const findDrift: (context: Context) => Promise<Map<string, Drift>> = memoize(async (context: Context) => {
   const { host, state, options } = context;
@@ -37,9 +37,9 @@ export const findDrift: (context: Context) => Promise<Map<string, Drift>> = memo
   const drifts = new Map<string, Drift>();
   const peers = groupBy<Target>(state.receipts, ({ kind }) => kind);
   for (const setup of inReach) {
-    const wanted = new Map((await wantedBy(context, setup)).map((claim) => [keyOf(context, claim), claim]));
-    for (const receipt of receiptsOf(state, setup.id)) {
-      const key = keyOf(context, receipt);
+    const wanted = new Map((await wantedBy(context, setup)).map((claim) => [makeReceiptKey(context, claim), claim]));
+    for (const receipt of listSetupReceipts(state, setup.id)) {
+      const key = makeReceiptKey(context, receipt);
       const [owner] = receipt.owners as [Owner];
       if (owner.setup !== setup.id || !receipt.owners.some(({ client }) => isSelected(options, client))) continue;
       const claim = wanted.get(key) ?? claimOfReceipt(receipt, setup);
@@ -53,7 +53,7 @@ export const findDrift: (context: Context) => Promise<Map<string, Drift>> = memo
           firstStep: () => undefined,
         };
         const step = decideWanted(claim, receipt, receipt.owners, against);
-        drifts.set(key, { receipt, setup, claim, step: { ...step, clients: clientsOf(receipt.owners) } });
+        drifts.set(key, { receipt, setup, claim, step: { ...step, clients: listOwnerClients(receipt.owners) } });
       } catch (error) {
         if (!(error instanceof Failure || error instanceof TextError)) throw error;
       }

@@ -4,7 +4,7 @@ import type { Found, Target } from '../kinds/kind.ts';
 import { addedKeys, changedKeys, usuallyImplied } from '../kinds/merge.ts';
 import { kinds } from '../kinds/registry.ts';
 import { looksSecret, secretsIn, variableMaps } from '../secrets/recognise.ts';
-import { clientsOf, type Receipt } from '../store/state.ts';
+import { listOwnerClients, type Receipt } from '../store/state.ts';
 import type { HandEdits } from '../store/step.ts';
 
 /** How the user has changed what mcprig wrote, to something other than `wanted`. */
@@ -25,7 +25,7 @@ export function additionsTo(
   receipt: Receipt,
   counts: (path: string[]) => boolean = () => true,
 ): HandEdits | undefined {
-  const added = addedKeys(found, receipt.value, listClientKeys(receipt, clientsOf(receipt.owners)));
+  const added = addedKeys(found, receipt.value, listClientKeys(receipt, listOwnerClients(receipt.owners)));
   return handEditsAt(
     'added',
     added.filter((path) => (!receipt.place.shared || isCredential(found, path)) && counts(path)),
@@ -44,7 +44,7 @@ export function additionsLost(
     const [was, now] = [valueAt(found, path), valueAt(after, path)];
     const isLost =
       variableMaps.test(path.at(-2) ?? '') && (now === undefined || (now !== was && isCredential(found, path)));
-    // What stood there before an adoption comes back on removal.
+    // A value from before the adoption is restored on removal, so it is not lost.
     return isLost && valueAt(original, path) !== was;
   });
 }

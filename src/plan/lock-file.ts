@@ -15,9 +15,9 @@ import type { Context } from '../inventory/context.ts';
 import { withInherited } from '../inventory/context.ts';
 import { kinds } from '../kinds/registry.ts';
 import { lockShape } from '../store/shapes.ts';
-import { type ConfigFile, clientsOf, type KindName, type Receipt, type Setup } from '../store/state.ts';
+import { type ConfigFile, type KindName, listOwnerClients, type Receipt, type Setup } from '../store/state.ts';
 
-/** One thing that a team's set-up owns in one of its shared files. */
+/** One thing that a team's setup owns in one of its shared files. */
 interface Owned extends Pick<Receipt, 'path' | 'tag' | 'value' | 'group' | 'off'> {
   /** From the project's root, with forward slashes. */
   file: string;
@@ -30,7 +30,7 @@ interface Lock {
   owned: Record<string, Owned[]>;
 }
 
-/** The lock file of a team's `mcprig.json`. Other set-ups have none. */
+/** The lock file of a team's `mcprig.json`. Other setups have none. */
 export function lockPath({ scope, source, project }: Setup): string | undefined {
   const isProjectScope = scope === 'project' && source && path.basename(source) === 'mcprig.json';
   return isProjectScope && within(project as string, source)
@@ -39,8 +39,8 @@ export function lockPath({ scope, source, project }: Setup): string | undefined 
 }
 
 /**
- * The receipts that a set-up's lock file holds. The file comes with the repository, so it counts only for the shared
- * files of the clients that it names.
+ * The receipts in a setup's lock file. The file comes with the repository and is untrusted, so only receipts for the
+ * listed clients' shared files are accepted.
  */
 export const lockedReceipts: (context: Context, setup: Setup) => Receipt[] = memoize(
   (context: Context, setup: Setup) => {
@@ -81,7 +81,7 @@ export function lockText({ id, project }: Setup, receipts: Receipt[]): string {
         .relative(project as string, place.file)
         .split(path.sep)
         .join('/');
-      const ids = clientsOf(owners.filter(({ setup }) => setup === id)).sort();
+      const ids = listOwnerClients(owners.filter(({ setup }) => setup === id)).sort();
       const owned: Owned = { file, clients: ids, path: keys, tag, group, off, value };
       return `      ${JSON.stringify(owned)}`;
     });
@@ -121,7 +121,7 @@ function sharedFormat(
   })?.format;
 }
 
-/** The receipts that count for a set-up: this machine's, and its lock file's. */
+/** The receipts that count for a setup: this machine's, and its lock file's. */
 export const receiptsFor: (context: Context, setup: Setup) => Map<string, Receipt> = memoize(
   (context: Context, setup: Setup) => withInherited(context, lockedReceipts(context, setup)),
   (setup) => (setup.scope === 'project' ? setup.id : ''),

@@ -3,14 +3,14 @@ import { type Diagnostic, failedIn } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { kinds } from '../kinds/registry.ts';
-import { receiptsOf } from '../store/setups.ts';
-import { type ConfigFile, keyOf, type Receipt, type Setup } from '../store/state.ts';
+import { listSetupReceipts } from '../store/setups.ts';
+import { type ConfigFile, makeReceiptKey, type Receipt, type Setup } from '../store/state.ts';
 import { lockedReceipts, lockPath, lockText } from './lock-file.ts';
 import type { DesiredState } from './reconcile.ts';
 
 /**
- * The desired state with the lock files of these set-ups: what each holds counts as written by mcprig, and each is
- * brought up to date. Without `create`, one that is missing, or behind only in its values, is left so: that is no difference.
+ * Adds these setups' lock files to the desired state: their contents count as written by mcprig, and they are updated.
+ * Without `create`, a lock that is missing or differs only in values is left alone.
  */
 export function withLocks(
   context: Context,
@@ -26,8 +26,8 @@ export function withLocks(
   const updates = locked.flatMap((setup): DirectClaim[] => {
     const file = lockPath(setup) as string;
     if (!create && !context.exists(file)) return [];
-    // This machine's receipts may be of another branch, so they count only while there is no lock.
-    const earlier = context.exists(file) ? lockedReceipts(context, setup) : receiptsOf(context.state, setup.id);
+    // This machine's receipts may come from another branch, so they are used only if there is no lock file.
+    const earlier = context.exists(file) ? lockedReceipts(context, setup) : listSetupReceipts(context.state, setup.id);
     const staying = earlier.map((receipt) => ({
       ...receipt,
       owners: receipt.owners.filter((owner) => hasFailed(owner) || ownerAfter(owner, receipt)?.setup === setup.id),
@@ -35,7 +35,7 @@ export function withLocks(
     const claimed = claims
       .filter(({ owner }) => owner.setup === setup.id && !hasFailed(owner))
       .map((claim): Receipt => ({ ...claim, owners: [claim.owner] }));
-    const owned = [...groupBy([...claimed, ...staying], (each) => keyOf(context, each)).values()]
+    const owned = [...groupBy([...claimed, ...staying], (each) => makeReceiptKey(context, each)).values()]
       .map((same) => ({ ...(same[0] as Receipt), owners: same.flatMap(({ owners }) => owners) }))
       .filter(({ kind, owners }) => owners.length > 0 && !kinds[kind].auxiliary)
       // A marked block is found by its name.

@@ -6,7 +6,7 @@ import type { Host } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { editsBetween, itemEdits, without } from '../kinds/merge.ts';
-import { inputOf } from '../manifest/inputs.ts';
+import { findInput } from '../manifest/inputs.ts';
 import { asWritten, includeSource, namesInput, serverPart, withServers } from '../manifest/parts.ts';
 import type { Manifest } from '../manifest/schema.ts';
 import { serverTables } from '../manifest/schema.ts';
@@ -17,22 +17,24 @@ import { isMachineFile, machineFilePath } from '../sources/machine-file.ts';
 import type { SetupChange } from '../store/journal.ts';
 import { serverIn, serverNames, setupLabel, withSkippedExcluded } from '../store/setups.ts';
 import type { ConfigFile, Setup } from '../store/state.ts';
-import { includeItem, includePath, pinsCommit, withFirst, withTeamIncludes } from './includes.ts';
+import { includeItem, includePath, pinsCommit, prependManifestEdits, withTeamIncludes } from './includes.ts';
 import type { Plan } from './plan.ts';
 
-// Keeps the machine's file true: whatever a run changes about a set-up at user scope is changed in that file too.
+// Keeps the machine's file in sync: any change to a user-scope setup is also written to that file.
 
-/** What a run knows of a set-up besides its record. */
+/** What a run knows of a setup besides its record. */
 type Requested = Pick<SetupRequest, 'isGiven' | 'declaration'>;
 
 interface Recording {
-  /** By set-up id. */
+  /** By setup id. */
   requests: Map<string, Requested>;
-  /** Whether set-ups that the file lacks move into it now. That is a write, so the run must have consent, or need it anyway. */
+  /**
+   * Whether to add setups that the file lacks. This writes, so the run must have consent or be asking for it anyway.
+   */
   migrates: boolean;
   /** Servers to take out of the file that have no record on this machine. */
   unrecorded?: string[];
-  /** The user has named the set-ups that end, so a project's manifest loses them too. */
+  /** The user named the setups to remove, so they are also removed from the project's manifest. */
   isNamed?: boolean;
 }
 
@@ -109,7 +111,7 @@ async function withEdits(context: Context, plan: Plan, recording: Recording): Pr
     ...inputClaims(host, file, parts),
     ...includes,
   ];
-  return withFirst(context, { ...plan, setups }, claims);
+  return prependManifestEdits(context, { ...plan, setups }, claims);
 }
 
 /** Undefined if the file has another server of that name, which is the user's and wins at the next `setup`. */
@@ -125,7 +127,7 @@ function changePart(
   const wanted = declareServer(host, after, name);
   if (isGiven || (!was && !(file && before?.declared))) return { name, oldName, was, now: wanted };
   if (!was || !(declaration ?? before?.declared)) return undefined;
-  // Only what the run changed is written, so the rest keeps the user's spelling, and any edit that `setup` has yet to apply.
+  // Write only what the run changed, to keep the user's formatting and any edits that `setup` has not applied yet.
   const { answers, omitted } = declaration?.isReread ? after : ((declaration?.setup ?? before) as Setup);
   const start = declareServer(host, { ...((declaration?.setup ?? before) as Setup), answers, omitted }, name);
   const now = editsBetween([], start as Json, wanted as Json).reduce(
@@ -163,7 +165,7 @@ function partClaims(host: Host, file: Manifest | undefined, { name, oldName, was
   return [...tables, ...profiles];
 }
 
-/** Inputs are shared by name. One is added if the file lacks it, and goes with the last server that names it. */
+/** Inputs are shared by name. An input is added if missing, and removed with the last server that uses it. */
 function inputClaims(host: Host, file: Manifest | undefined, parts: PartChange[]): DirectClaim[] {
   const changed = parts.filter(({ was, now }) => !equal(was, now));
   if (!changed.some(({ was, now }) => was?.inputs ?? now?.inputs)) return [];
@@ -175,16 +177,16 @@ function inputClaims(host: Host, file: Manifest | undefined, parts: PartChange[]
   );
   return changed.flatMap(({ name, was, now }) =>
     Object.keys({ ...was?.inputs, ...now?.inputs }).flatMap((key) => {
-      const kept = namesInput(elsewhere, key) ? inputOf({ inputs }, key) : undefined;
+      const kept = namesInput(elsewhere, key) ? findInput({ inputs }, key) : undefined;
       const versions = [kept ?? [], (wanted.get(key) ?? []).map(([, input]) => input)].flat();
-      // If one server has it as a secret, it is one for all.
+      // If any server treats the input as a secret, it is a secret for all of them.
       const value = versions.find(({ secret }) => secret) ?? versions[0];
-      return equal(value, inputOf({ inputs }, key)) ? [] : [claimAt(host, name, ['inputs', key], value as Json)];
+      return equal(value, findInput({ inputs }, key)) ? [] : [claimAt(host, name, ['inputs', key], value as Json)];
     }),
   );
 }
 
-/** The text that the file has for this source already. */
+/** The existing `include` text for this source, if it is still correct. */
 function includedAs(before: Setup | undefined, after: Setup): string | undefined {
   if (after.git) return pinsCommit(after.included, after) ? after.included : undefined;
   return !before || before.source === after.source ? after.included : undefined;

@@ -9,7 +9,7 @@ import { assertWritable } from '../host/write.ts';
 import { rejection } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import { fileFailure, type Snapshot } from '../inventory/files.ts';
-import { serverOf } from '../kinds/registry.ts';
+import { findOwningServer } from '../kinds/registry.ts';
 import { renderPieces } from '../kinds/snippet.ts';
 import type { SetupChange } from '../store/journal.ts';
 import type { ConfigFile } from '../store/state.ts';
@@ -27,7 +27,7 @@ export interface Plan {
   setups: SetupChange[];
   /** The run that this one takes off the undo stack. */
   undoes?: string;
-  /** The run just before, which `undo` takes back together with this one. For an `undo`: that other run. */
+  /** The previous run, if `undo` should reverse it together with this one. In an `undo` plan: the joined run. */
   joins?: string;
   /** Migration steps to silence, each with the hash of its entry. */
   ignores?: Record<string, string>;
@@ -80,13 +80,13 @@ async function decideAll(context: Context, label: string, pending: Pending[]): P
     const failure = fileFailure(context.host, place, error);
     if (clients.length === 0) throw failure;
     const entries = unwritten.flatMap(({ receipt }) =>
-      receipt?.after && serverOf(receipt.after) === receipt.after.name ? [receipt.after] : [],
+      receipt?.after && findOwningServer(receipt.after) === receipt.after.name ? [receipt.after] : [],
     );
     const snippet = entries.length > 0 ? await renderPieces(place.format, entries) : undefined;
     plan.diagnostics.push(...unique(clients).map((client) => ({ ...toDiagnostic(failure, { client }), snippet })));
   };
 
-  // A file has one draft, which must know the old blocks of all who edit it.
+  // Each file has one draft, so it needs the `oldBlocks` of every step that edits the file.
   const withOldBlocks = groupBy(
     pending.filter(({ place }) => place.oldBlocks),
     ({ place }) => context.real(place.file),
@@ -112,7 +112,7 @@ async function decideAll(context: Context, label: string, pending: Pending[]): P
     const clients = steps.flatMap((step) => step.clients);
     let unwritten: Step[] = [];
     try {
-      plan.diagnostics.push(...readability(context.host, draft, steps));
+      plan.diagnostics.push(...checkClientsCanRead(context.host, draft, steps));
       unwritten = steps.filter(writes);
       if (unwritten.length === 0 || context.options.mode === 'check') continue;
       assertWritable(real, tilde(context.host, place.file));
@@ -132,7 +132,7 @@ function listReaders({ place, receipt, clients, after }: Step): Client[] {
     : [];
 }
 
-/** A BOM is ours to drop for a client that refuses one. */
+/** Re-encodes the file as plain UTF-8 if a client that reads it rejects a BOM. */
 function withEncoding(step: Step, { encoding }: Snapshot): Step {
   const isRefused =
     encoding !== 'utf8' && !step.reverses && listReaders(step).some(({ rejects }) => rejects?.includes('bom'));
@@ -140,7 +140,7 @@ function withEncoding(step: Step, { encoding }: Snapshot): Step {
 }
 
 /** Throws for a file that its client would refuse, since an entry in it would do nothing. */
-function readability(host: Host, { snapshot, editor }: Draft, steps: Step[]): Diagnostic[] {
+function checkClientsCanRead(host: Host, { snapshot, editor }: Draft, steps: Step[]): Diagnostic[] {
   const { encoding, place } = snapshot;
   const readers = unique(steps.filter(({ reverses }) => !reverses).flatMap(listReaders));
   const refusal = readers.map((client) => rejection(host, client, snapshot, editor)).find(Boolean);

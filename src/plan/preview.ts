@@ -3,7 +3,7 @@ import path from 'node:path';
 import { structuredPatch } from 'diff';
 import { showText } from '../clients/references.ts';
 import type { Launch, ServerSpec } from '../clients/spec.ts';
-import { fileOfContent, type WholeFile } from '../formats/content.ts';
+import { decodeContent, type WholeFile } from '../formats/content.ts';
 import { diffLines, hunkLines, shownParts } from '../formats/diff.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { unique } from '../formats/value.ts';
@@ -11,7 +11,7 @@ import { plural } from '../formats/words.ts';
 import { attempt } from '../host/failure.ts';
 import { tilde, within } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
-import { installOf } from '../inventory/installs.ts';
+import { findProcessInstall } from '../inventory/installs.ts';
 import { kinds } from '../kinds/registry.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { readDelivery } from '../launch/remote.ts';
@@ -39,7 +39,7 @@ export function renderDiff(context: Context, { drafts }: Pick<Plan, 'drafts'>, s
     const { snapshot, deleted, performed } = rendered;
     const { file, secret, format } = snapshot.place;
     const [{ kind, name }] = [...performed.keys()] as [Step];
-    // A pack's manifest, skills and scripts are shown by what they do.
+    // A pack's manifest, skills and scripts are not diffed; the preview shows their effects instead.
     if (kind === 'pack')
       return name.endsWith('/.pack.json') ? [] : [`# ${deleted ? 'deletes' : 'stores'} ${tilde(host, file)}`];
     const shown = tilde(host, file);
@@ -63,7 +63,7 @@ function contentDiff({ original, text }: Rendered, known: Finder, seen: Set<stri
   if (text === '') return [];
   if (seen.has(`${original} ${text}`)) return ['# the same as above'];
   seen.add(`${original} ${text}`);
-  const [was, now] = [original, text].map(fileOfContent) as [WholeFile, WholeFile];
+  const [was, now] = [original, text].map(decodeContent) as [WholeFile, WholeFile];
   const mode = now.executable === was.executable ? [] : [`# ${now.executable ? 'executable' : 'no longer executable'}`];
   if (![was, now].every(({ bytes }) => isUtf8(bytes) && !bytes.includes(0)))
     return [...mode, `# binary, ${plural(now.bytes.length, 'byte')}`];
@@ -86,7 +86,7 @@ function maskedDiff(rendered: Rendered, known: Finder): string[] {
       each ? [{ [each.path.findLast((key) => typeof key === 'string') ?? '']: each.value }] : [],
     ),
   );
-  // A secret may stand a second time where nothing marks it as one: in a comment, or at a YAML anchor.
+  // A secret may appear again where nothing marks it as one: in a comment, or at a YAML anchor.
   const whole = snapshot.document.text.length <= SMALL_FILE ? attempt(() => snapshot.document.get([])) : undefined;
   const nearby = createFinder(secretsIn(whole, false));
   const find: Finder = (text) => [...known(text), ...nearby(text)];
@@ -97,18 +97,18 @@ function maskedDiff(rendered: Rendered, known: Finder): string[] {
   });
 }
 
-/** A server as it will run, for where its diff does not tell all of that. */
+/** How a server will be launched, for cases where the diff does not show all of it. */
 export interface LaunchPreview {
   name: string;
   spec: ServerSpec;
   /** The launch that mcprig itself wants. All else was in the entry before, and may be secret. */
   own: Launch | undefined;
-  /** Its manifest has not been agreed to. */
+  /** The user has not approved its manifest yet. */
   isNew?: boolean;
   secrets: Map<string, Pick<ServerSecrets, 'file' | 'sources'>>;
 }
 
-/** The program, its arguments, and each variable's name with its text if that is no secret. */
+/** Lists the program, its arguments and its variables. Secret values are hidden. */
 export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview): string[] {
   const delivery = readDelivery(spec);
   const launch = delivery?.remote ?? spec.launch;
@@ -123,7 +123,7 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
         Object.entries(secrets.get(id)?.sources ?? {}).map(([key, from]) => secretFrom(key, from)),
       ),
       ...(spec.headersCommand && delivery?.via === 'native'
-        ? [`the headers that this prints: ${redact(spec.headersCommand)}`]
+        ? [`the headers printed by: ${redact(spec.headersCommand)}`]
         : []),
     ];
     const url = showText(launch.url);
@@ -146,7 +146,7 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
     ];
   });
   const ownEnv = own?.transport === 'stdio' ? decodeLaunch(own).env : undefined;
-  const install = installOf(process);
+  const install = findProcessInstall(process);
   const envFiles = [spec.envFile, process.envFile].filter((file) => file !== undefined);
   return asComment(`${name} runs: ${process.argv.map((each) => word(hide(each, findSpans(each, hidden)))).join(' ')}`, [
     ...(install
@@ -161,7 +161,7 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
   ]);
 }
 
-/** The user of `add` knows of no manifest. */
+/** Avoids the word "manifest", since someone who ran `add` never wrote one. */
 function secretFrom(key: string, source: SecretOrigin | undefined): string {
   return `${key}, a secret${source === 'manifest' ? ' as it was given' : source ? ` from ${describeOrigin(source)}` : ''}`;
 }

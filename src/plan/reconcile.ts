@@ -8,11 +8,11 @@ import { type Context, receiptsByKey, withInherited } from '../inventory/context
 import { parkedEntries } from '../inventory/parked.ts';
 import { may } from '../inventory/permissions.ts';
 import type { Claim, DirectClaim, Target } from '../kinds/kind.ts';
-import { kinds, serverOf } from '../kinds/registry.ts';
+import { findOwningServer, kinds } from '../kinds/registry.ts';
 import { copyClaim } from '../kinds/switch.ts';
-import { type JournalStep, survivingJournal } from '../store/journal.ts';
-import { areSiblings, ownedBy, setupsById } from '../store/setups.ts';
-import { clientsOf, keyOf, type Owner, type Receipt, sameOwner } from '../store/state.ts';
+import { type JournalStep, tryReadJournal } from '../store/journal.ts';
+import { areSiblings, ownershipFailure, setupsById } from '../store/setups.ts';
+import { listOwnerClients, makeReceiptKey, type Owner, type Receipt, sameOwner } from '../store/state.ts';
 import type { Step } from '../store/step.ts';
 import { type DecideContext, decideDirect, decideHeld, decideUnwanted, decideWanted, keepStep } from './decide.ts';
 import { buildPlan, type Pending, type Plan } from './plan.ts';
@@ -20,16 +20,16 @@ import { buildPlan, type Pending, type Plan } from './plan.ts';
 /** What a command wants of the machine. Whatever it does not mention stays as it is. */
 export interface DesiredState {
   claims?: Claim[];
-  /** Decided before the claims, and after them. */
+  /** `first` is decided before the claims, and `last` after them. */
   first?: DirectClaim[];
   last?: DirectClaim[];
-  /** What becomes of a receipt's owner that has no claim on it in this run: itself (the default), another, or none. */
+  /** Maps a receipt's owner that has no claim in this run to itself (the default), another owner, or none. */
   ownerAfter?: (owner: Owner, receipt: Receipt) => Owner | undefined;
   /** Receipts from elsewhere, such as a team's lock file. They win over this machine's. */
   inherited?: Receipt[];
   /** Take a server's entry out even if it was there before mcprig. */
   dropsAdopted?: (receipt: Receipt) => boolean;
-  /** Take it out whole, as a hand-made entry is, with all that the user has in it. */
+  /** Remove the whole entry, including the user's changes to it, as if it were hand-made. */
   discards?: (receipt: Receipt) => boolean;
   /** Overwrite hand edits, whatever the run's permissions. */
   overwrites?: boolean;
@@ -65,12 +65,12 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
         decideDirect(
           claim,
           tree,
-          claim.releases || claim.written !== undefined ? stored.get(keyOf(context, claim)) : undefined,
+          claim.releases || claim.written !== undefined ? stored.get(makeReceiptKey(context, claim)) : undefined,
         ),
     }));
   const claims = groupBy(
     all.filter(({ owner }) => !hasFailed(owner)),
-    (claim) => keyOf(context, claim),
+    (claim) => makeReceiptKey(context, claim),
   );
   const peers = groupBy<Target>([...all, ...receipts.values()], ({ kind }) => kind);
   const against = (tree: Tree, { kind }: Target): DecideContext => ({
@@ -88,15 +88,15 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
     if (gone.length === 0) return [];
     const { name, place } = receipt;
     const isDiscarded =
-      (serverOf(receipt) !== undefined || receipt.kind === 'skill') && desired.discards?.(receipt) === true;
-    const putBack = !isDiscarded && (!desired.dropsAdopted?.(receipt) || serverOf(receipt) !== name);
+      (findOwningServer(receipt) !== undefined || receipt.kind === 'skill') && desired.discards?.(receipt) === true;
+    const putBack = !isDiscarded && (!desired.dropsAdopted?.(receipt) || findOwningServer(receipt) !== name);
     const decide = (tree: Tree): Step =>
       owners.length > 0
         ? keepStep(receipt, { ...receipt, owners })
         : decideUnwanted(receipt, putBack, { ...against(tree, receipt), ...(isDiscarded && { overwrites: true }) });
     const parked = owners.length === 0 && (!receipt.adopted || !putBack) && parkedEntries(context).get(key);
     return [
-      { place, clients: clientsOf(gone), decide: (tree) => asStored(key, decide(tree)) },
+      { place, clients: listOwnerClients(gone), decide: (tree) => asStored(key, decide(tree)) },
       ...direct(parked ? [copyClaim(parked, undefined)] : []),
     ];
   });
@@ -118,13 +118,13 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
     const decide = (tree: Tree): Step => {
       const rival = setupsById(context.state).get(rivals[0]?.setup ?? '');
       if (rival && !may(context, 'take-over') && (!rival.project || context.exists(rival.project)))
-        throw ownedBy(context.host, rival, `"${claim.name}" in ${tilde(context.host, claim.place.file)}`);
+        throw ownershipFailure(context.host, rival, `"${claim.name}" in ${tilde(context.host, claim.place.file)}`);
       if (claim.isHeld) return decideHeld(claim, receipt, owners);
       return decideWanted(claim, receipt, owners, against(tree, claim));
     };
     return [
       ...direct(sharers.flatMap(({ switching }) => switching ?? [])),
-      { place: claim.place, clients: clientsOf(own), decide: (tree) => asStored(key, decide(tree)) },
+      { place: claim.place, clients: listOwnerClients(own), decide: (tree) => asStored(key, decide(tree)) },
     ];
   });
 
@@ -134,7 +134,7 @@ function reconcile(context: Context, desired: DesiredState, hasFailed: HasFailed
 /** A renamed entry's receipt moves with it. What was there before mcprig had the old name, so the new one counts as mcprig's own. */
 function renamedReceipts(context: Context, claims: DirectClaim[], receipts: Map<string, Receipt>): Receipt[] {
   return claims.flatMap(({ kind, name, place, path, value, renames }) => {
-    const receipt = kind === 'server' && renames && receipts.get(keyOf(context, { place, path: renames }));
+    const receipt = kind === 'server' && renames && receipts.get(makeReceiptKey(context, { place, path: renames }));
     if (!receipt) return [];
     const isNamed = valueAt(receipt.value, ['name']) !== undefined;
     const written = isNamed ? (withValue(receipt.value, ['name'], valueAt(value, ['name'])) as Json) : receipt.value;
@@ -147,15 +147,17 @@ export function ownersNotIn(owners: Owner[], others: Owner[]): Owner[] {
 }
 
 function findFirstStep(context: Context, receipt: Receipt): JournalStep | undefined {
-  return receipt.run ? stepsOfRun(context, receipt.run).get(keyOf(context, receipt)) : undefined;
+  return receipt.run ? stepsOfRun(context, receipt.run).get(makeReceiptKey(context, receipt)) : undefined;
 }
 
 /** A journal's steps, by the key of the receipt that each made. */
 const stepsOfRun = memoize((context: Context, run: string) => {
-  const steps = survivingJournal(context.host, context.state, run)?.steps ?? [];
+  const steps = tryReadJournal(context.host, context.state, run)?.steps ?? [];
   return new Map(
     steps
       .toReversed()
-      .flatMap((each) => (each.step.receipt?.after ? [[keyOf(context, each.step.receipt.after), each] as const] : [])),
+      .flatMap((each) =>
+        each.step.receipt?.after ? [[makeReceiptKey(context, each.step.receipt.after), each] as const] : [],
+      ),
   );
 });

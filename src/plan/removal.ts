@@ -6,7 +6,7 @@ import { tilde, within } from '../host/host.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { may } from '../inventory/permissions.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
-import { kinds, serverOf } from '../kinds/registry.ts';
+import { findOwningServer, kinds } from '../kinds/registry.ts';
 import type { Manifest } from '../manifest/schema.ts';
 import { isMachineServer } from '../resolve/declaration.ts';
 import { isForeignLayout } from '../sources/provenance.ts';
@@ -14,33 +14,33 @@ import type { SetupChange } from '../store/journal.ts';
 import {
   clientsServed,
   hasMoreThanServers,
-  receiptsOf,
+  listSetupReceipts,
   setupLabel,
   setupsById,
   withoutClients,
 } from '../store/setups.ts';
-import { clientsOf, type Owner, type Receipt, type Setup } from '../store/state.ts';
+import { listOwnerClients, type Owner, type Receipt, type Setup } from '../store/state.ts';
 import type { Step } from '../store/step.ts';
 import { withLocks } from './lock.ts';
 import type { Plan } from './plan.ts';
 import { type DesiredState, planFor } from './reconcile.ts';
 
-/** A whole set-up, or some of its servers. */
+/** A whole setup, or some of its servers. */
 export interface Removal {
   setup: Setup;
   servers?: Set<string>;
-  /** Its manifest once the run has taken those servers out of that file too. */
+  /** Its manifest without those servers, if the run also removes them from the manifest file. */
   manifest?: Manifest;
 }
 
 /** What `remove` takes out. */
 export interface Removals {
   setups: Removal[];
-  /** Entries that no set-up owns. */
+  /** Entries that no setup owns. */
   entries: DirectClaim[];
-  /** An entry that was there before mcprig goes too. */
+  /** Also remove entries that existed before mcprig. */
   dropsAdopted: boolean;
-  /** The user has named what goes, so a server that `setup --adopt` took over is not put back as it was. */
+  /** The user named what to remove, so a server taken over by `setup --adopt` is deleted, not restored. */
   isNamed?: boolean;
   /** Servers of the machine's file that are not set up here. */
   unrecorded?: string[];
@@ -58,7 +58,7 @@ export async function planRemoval(
   earlier: Diagnostic[],
 ): Promise<Plan> {
   const { value: removals, diagnostics: unreachable } = staged<Removal>(
-    wanted.setups.map((removal) => outOfReach(context, removal.setup) ?? removal),
+    wanted.setups.map((removal) => reportMissingProject(context, removal.setup) ?? removal),
   );
   const byId = new Map(removals.map((removal) => [removal.setup.id, removal]));
   const isReleased = (owner: Owner, receipt: Receipt): boolean => {
@@ -66,7 +66,7 @@ export async function planRemoval(
     return (
       removal !== undefined &&
       isSelected(context.options, owner.client) &&
-      (removal.servers?.has(serverOf(receipt) ?? '') ?? true)
+      (removal.servers?.has(findOwningServer(receipt) ?? '') ?? true)
     );
   };
   const desired: DesiredState = {
@@ -80,7 +80,7 @@ export async function planRemoval(
   const plan = await planFor(context, label, earlier, (errors) =>
     withLocks(context, setups, desired, { errors, create: false }),
   );
-  const diagnostics = [...unreachable, ...plan.diagnostics, ...plan.steps.flatMap(whatStays)];
+  const diagnostics = [...unreachable, ...plan.diagnostics, ...plan.steps.flatMap(reportKeptEntries)];
   if (wanted.whenWhole && !isWhole(plan, [...earlier, ...diagnostics]))
     return planRemoval(context, label, { ...wanted, whenWhole: undefined }, earlier);
 
@@ -90,7 +90,7 @@ export async function planRemoval(
     ({ setup }) => setup,
   );
   const changes = removals.map((removal) =>
-    afterRemoval(context, removal, [...failed, ...clientsOf(left.get(removal.setup.id) ?? [])]),
+    afterRemoval(context, removal, [...failed, ...listOwnerClients(left.get(removal.setup.id) ?? [])]),
   );
   return {
     ...plan,
@@ -108,8 +108,8 @@ export function isWhole(plan: Plan, diagnostics: Diagnostic[]): boolean {
   );
 }
 
-/** A project that is gone may have moved with its files, and then its entries cannot be called removed. */
-export function outOfReach(context: Context, setup: Setup): Diagnostic | undefined {
+/** Reports a missing project folder. It may only have moved, in which case its entries still exist. */
+export function reportMissingProject(context: Context, setup: Setup): Diagnostic | undefined {
   const { host, state, exists } = context;
   const { project } = setup;
   // A worktree's files are deleted with it.
@@ -117,18 +117,18 @@ export function outOfReach(context: Context, setup: Setup): Diagnostic | undefin
     project !== undefined &&
     !(setup.repository && exists(setup.repository)) &&
     !exists(project) &&
-    receiptsOf(state, setup.id).some(({ place }) => within(project, place.file));
+    listSetupReceipts(state, setup.id).some(({ place }) => within(project, place.file));
   if (!isGone || may(context, 'abandon')) return undefined;
-  const message = `The project of "${setupLabel(host, setup)}", ${tilde(host, project)}, is gone, and its files with it.`;
+  const message = `The project of "${setupLabel(host, setup)}", ${tilde(host, project)}, no longer exists.`;
   return difference(
     'project-gone',
     `${message} If it has moved, run this command there. If it was deleted, add --force.`,
   );
 }
 
-export function whatStays({ kind, name, clients, receipt, after, action }: Step): Diagnostic[] {
+export function reportKeptEntries({ kind, name, clients, receipt, after, action }: Step): Diagnostic[] {
   if (action === 'keep' && receipt?.after && !kinds[kind].auxiliary) {
-    const sharers = clientsOf(receipt.after.owners).map((id) => clientById(id).name);
+    const sharers = listOwnerClients(receipt.after.owners).map((id) => clientById(id).name);
     return [
       note(
         'info',
@@ -138,12 +138,13 @@ export function whatStays({ kind, name, clients, receipt, after, action }: Step)
       ),
     ];
   }
-  if (serverOf({ kind, name }) !== name || !receipt?.before?.adopted || receipt.after || after === undefined) return [];
-  const message = `"${name}" was there before mcprig, so it stays as it was then. To take that out too, run: mcprig remove ${quotePosix(name)}`;
+  if (findOwningServer({ kind, name }) !== name || !receipt?.before?.adopted || receipt.after || after === undefined)
+    return [];
+  const message = `"${name}" was there before mcprig, so its original entry is kept. To remove that too, run: mcprig remove ${quotePosix(name)}`;
   return [note('info', 'was-adopted', message, clients[0])];
 }
 
-/** What a set-up remembers of a removal. `stuck` are the clients in which something had to stay. */
+/** How a removal changes a setup's record. `stuck` lists the clients where something could not be removed. */
 export function afterRemoval(
   { options, host, state }: Context,
   { setup, servers, manifest }: Removal,
@@ -164,7 +165,7 @@ export function afterRemoval(
   }
   const isEverywhere = options.clients.length + options.skipClients.length === 0;
   if (isEverywhere && setup.source && !isForeignLayout(setup)) {
-    const message = `Take ${[...servers].join(', ')} out of the manifest of "${setupLabel(host, setup)}" too, or its next setup brings that back.`;
+    const message = `Also remove ${[...servers].join(', ')} from the manifest "${setupLabel(host, setup)}", or the next mcprig setup will undo this removal.`;
     return change({}, note('todo', 'still-in-manifest', message));
   }
   const excluded = [...servers].flatMap((server) =>

@@ -48,7 +48,7 @@ export async function planReversal(
   };
 }
 
-/** A run whose secret has been deleted since cannot be taken back whole, unless all that it did was to add. */
+/** A run whose secret has since been deleted cannot be fully undone, unless the run only added things. */
 export function erasedNotes({ erased = [], steps }: Journal, plan: Plan): Diagnostic[] {
   const putsEntryBack = plan.steps.some(
     (step) =>
@@ -67,7 +67,7 @@ export function erasedNotes({ erased = [], steps }: Journal, plan: Plan): Diagno
   return erased.map((label) =>
     difference(
       'secret-erased',
-      `The earlier value of ${label} has been deleted, so it does not come back. To store one, see: mcprig secret set --help`,
+      `The earlier value of ${label} has been deleted, so it cannot be restored. To store a new value, see: mcprig secret set --help`,
     ),
   );
 }

@@ -19,7 +19,7 @@ const MAX_TOOLS = 10_000;
 const MAX_PAGES = 1000;
 const MAX_SIZE = 16 * MiB;
 
-/** A list of tools that is not one, or that is past a limit. Its message follows the server's name. */
+/** A tool list that is invalid or exceeds a limit. The message is printed after the server's name. */
 export class ListingError extends Error {}
 
 export async function listTools(send: Send): Promise<Tool[]> {
@@ -37,7 +37,7 @@ export async function listTools(send: Send): Promise<Tool[]> {
     tools.push(...(listed as JsonMap[]).map(readTool));
     cursor = typeof page.nextCursor === 'string' && page.nextCursor !== '' ? page.nextCursor : undefined;
     if (cursor !== undefined && (cursors.has(cursor) || cursors.add(cursor).size >= MAX_PAGES))
-      throw new ListingError(`lists its tools on pages that repeat, or on more than the limit of ${MAX_PAGES}`);
+      throw new ListingError(`lists its tools on pages that repeat, or on more than the limit of ${MAX_PAGES} pages`);
   } while (cursor !== undefined);
   return tools;
 }

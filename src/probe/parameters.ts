@@ -2,7 +2,7 @@ import type { Json, JsonMap } from '../formats/value.ts';
 import { isMap, unique, uniqueBy, valueAt } from '../formats/value.ts';
 import { printable } from '../formats/words.ts';
 import type { Tool } from './listing.ts';
-import { propertiesOf } from './schema-faults.ts';
+import { listProperties } from './schema-faults.ts';
 
 // A tool's arguments, as far as its input schema declares them.
 
@@ -14,10 +14,10 @@ export interface Parameter {
 
 const MAX_DEPTH = 4;
 
-/** Those at the root, and those of the root's alternatives. */
+/** The properties of the root schema, and of the schemas that it references or combines. */
 export function listParameters(root: Json | undefined): Parameter[] {
   const required = [valueAt(root, ['required'])].flat();
-  const all = alternativesOf(root, root).flatMap(propertiesOf);
+  const all = expandSchema(root, root).flatMap(listProperties);
   return uniqueBy(all, ([name]) => name).map(([name, schema]) => ({
     name,
     schema,
@@ -26,34 +26,34 @@ export function listParameters(root: Json | undefined): Parameter[] {
 }
 
 /** A schema with all that it refers to or combines. */
-export function alternativesOf(schema: Json | undefined, root: Json | undefined, depth = 0): JsonMap[] {
+export function expandSchema(schema: Json | undefined, root: Json | undefined, depth = 0): JsonMap[] {
   if (!isMap(schema) || depth > MAX_DEPTH) return [];
   const pointer =
     typeof schema.$ref === 'string' && schema.$ref.startsWith('#/') ? schema.$ref.slice(2).split('/') : undefined;
   const inner = [pointer && valueAt(root, pointer), ...['anyOf', 'oneOf', 'allOf'].flatMap((key) => schema[key] ?? [])];
-  return [schema, ...inner.slice(0, 16).flatMap((each) => alternativesOf(each, root, depth + 1))];
+  return [schema, ...inner.slice(0, 16).flatMap((each) => expandSchema(each, root, depth + 1))];
 }
 
-/** Empty if it takes any. */
-export function typesOf(schema: Json | undefined, root: Json | undefined): string[] {
+/** The types that a schema accepts. Empty if it accepts any type. */
+export function listTypes(schema: Json | undefined, root: Json | undefined): string[] {
   const typeOf = (value: Json): string => (value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value);
   return unique(
-    alternativesOf(schema, root).flatMap((each) =>
+    expandSchema(schema, root).flatMap((each) =>
       each.type === undefined ? valuesIn(each).map(typeOf) : [each.type].flat().map(String),
     ),
   );
 }
 
-/** The only values that it takes, if it lists them. */
-export function choicesOf(schema: Json | undefined, root: Json | undefined): Json[] | undefined {
-  const typed = alternativesOf(schema, root).filter(
+/** The values that a schema allows, if it restricts them with `enum` or `const`. */
+export function listChoices(schema: Json | undefined, root: Json | undefined): Json[] | undefined {
+  const typed = expandSchema(schema, root).filter(
     (each) => each.type !== 'null' && (each.type !== undefined || valuesIn(each).length > 0),
   );
   return typed.length > 0 && typed.every((each) => valuesIn(each).length > 0) ? typed.flatMap(valuesIn) : undefined;
 }
 
-export function itemsOf(schema: Json | undefined, root: Json | undefined): Json | undefined {
-  return alternativesOf(schema, root).find(({ items }) => items !== undefined)?.items;
+export function findItemSchema(schema: Json | undefined, root: Json | undefined): Json | undefined {
+  return expandSchema(schema, root).find(({ items }) => items !== undefined)?.items;
 }
 
 function valuesIn(schema: JsonMap): Json[] {
@@ -61,15 +61,15 @@ function valuesIn(schema: JsonMap): Json[] {
 }
 
 /** As in `search(query: string, limit?: integer)`. */
-export function signatureOf({ name, inputSchema: root }: Tool): string {
+export function formatSignature({ name, inputSchema: root }: Tool): string {
   const typeText = (schema: Json | undefined, isItem = false): string => {
-    const choices = choicesOf(schema, root);
+    const choices = listChoices(schema, root);
     if (choices && choices.length <= 6) return choices.map((each) => JSON.stringify(each)).join('|');
     const spell = (type: string): string => {
-      const item = type === 'array' && !isItem ? typeText(itemsOf(schema, root), true) : undefined;
+      const item = type === 'array' && !isItem ? typeText(findItemSchema(schema, root), true) : undefined;
       return item === undefined ? type : item.includes('|') ? `(${item})[]` : `${item}[]`;
     };
-    return typesOf(schema, root).map(spell).join('|') || 'any';
+    return listTypes(schema, root).map(spell).join('|') || 'any';
   };
   const parameters = listParameters(root).map(
     (each) => `${each.name}${each.isRequired ? '' : '?'}: ${typeText(each.schema)}`,

@@ -34,7 +34,7 @@ export interface ProbeOptions {
   triesSse?: boolean;
   /** More to do once the tools are listed, with its own time limit. It runs at most once, and its errors fail the probe. */
   use?: { seconds: number; run: (send: Send, tools: Tool[]) => Promise<void> };
-  /** Values to keep out of what is quoted. */
+  /** Values to redact from the server's output. */
   secrets: string[];
 }
 
@@ -164,7 +164,7 @@ async function attempt(
   return { ...result, ...outcome, stray: observed.stray, stderr: observed.stderr, mayBeNewer };
 }
 
-/** A server need not say in its refusal that it has a login; its well-known metadata does. */
+/** A 401 or 403 need not mention OAuth, so this checks the server's well-known metadata. */
 async function hasLoginServer(host: Host, { url }: RemoteEndpoint, signal: AbortSignal): Promise<boolean> {
   const fetchFn: Fetch = (address, init) => fetchFor(host)(address, { ...init, signal });
   const found = await Promise.any([

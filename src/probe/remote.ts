@@ -5,7 +5,7 @@ import type { Host } from '../host/host.ts';
 import type { Fetch } from '../host/network.ts';
 import { MiB } from '../host/read.ts';
 
-interface Watching {
+interface TransportOptions {
   /** Bytes for one message. */
   limit: number;
   signal: AbortSignal;
@@ -16,7 +16,7 @@ interface Watching {
 export function remoteTransport(
   host: Host,
   endpoint: RemoteEndpoint,
-  { limit, signal, onResponse }: Watching,
+  { limit, signal, onResponse }: TransportOptions,
 ): Transport {
   const { url, send } = serverFetch(host, endpoint);
   const fetch: Fetch = async (address, init) => {

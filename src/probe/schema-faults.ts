@@ -18,7 +18,7 @@ export const findSchemaFaults: (tool: Tool) => Map<SchemaFault, string> = memoiz
     if (combinator) faults.set('root-combinator', `its input schema has ${combinator} at its root`);
     if (outputSchema !== undefined && valueAt(outputSchema, ['type']) !== 'object')
       faults.set('array-output', 'its output schema is not of type object');
-    for (const [name, schema] of propertiesOf(root)) {
+    for (const [name, schema] of listProperties(root)) {
       if (typeof schema === 'boolean')
         faults.set('boolean-property', `the schema of its argument ${name} is ${schema}`);
       if (!/^[\w.-]{1,64}$/.test(name)) faults.set('property-name', `it has an argument named "${name.slice(0, 70)}"`);
@@ -47,7 +47,7 @@ export const findSchemaFaults: (tool: Tool) => Map<SchemaFault, string> = memoiz
   },
 );
 
-export function propertiesOf(schema: Json | undefined): [name: string, schema: Json][] {
+export function listProperties(schema: Json | undefined): [name: string, schema: Json][] {
   const properties = valueAt(schema, ['properties']);
   return Object.entries(isMap(properties) ? properties : {});
 }

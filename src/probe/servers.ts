@@ -26,7 +26,7 @@ import {
   serverEnvironment,
   valuesToHide,
 } from '../launch/as-client.ts';
-import { argvOf, decodeLaunch, startedArgv } from '../launch/encode.ts';
+import { decodeLaunch, startedArgv, toArgv } from '../launch/encode.ts';
 import { isPath, type Launcher, resolveLauncher } from '../launch/resolve.ts';
 import { pathFolders, thinEnvironment } from '../launch/search.ts';
 import { runningSelf } from '../launch/self.ts';
@@ -75,7 +75,7 @@ export function probeServers(
       try {
         trials = own.map((target) => ({ target, expanded: expand(target) }));
       } catch (error) {
-        return { value: [], diagnostics: own.map((target) => toDiagnostic(error, subjectOf(target))) };
+        return { value: [], diagnostics: own.map((target) => toDiagnostic(error, toSubject(target))) };
       }
       const made: (ProbeResult | Diagnostic)[] = trials.flatMap(({ target, expanded }) =>
         adviceOn(context, target, expanded),
@@ -117,7 +117,7 @@ async function probeGroup(
   } catch (error) {
     const isMissing = error instanceof Failure && error.code === 'missing-launcher';
     const each = group.map(({ target }) =>
-      toDiagnostic((isMissing && target.blame?.(error)) || error, subjectOf(target)),
+      toDiagnostic((isMissing && target.blame?.(error)) || error, toSubject(target)),
     );
     return [{ ...base, status: 'failed', detail: toDiagnostic(error).message }, ...each];
   }
@@ -135,7 +135,7 @@ async function probeGroup(
   if (reached.length === 0)
     return [{ ...base, status: 'failed', detail: diagnostics[0]?.message ?? '' }, ...diagnostics];
   const errors = verdicts.flatMap(({ trial, verdict }) =>
-    verdict.status === 'failed' ? [toDiagnostic(verdict.failure, subjectOf(trial.target))] : [],
+    verdict.status === 'failed' ? [toDiagnostic(verdict.failure, toSubject(trial.target))] : [],
   );
   const { verdict } =
     verdicts.find((each) => each.verdict.status !== 'failed') ?? (verdicts[0] as (typeof verdicts)[number]);
@@ -182,7 +182,7 @@ async function probeGroup(
   ];
 }
 
-function subjectOf({ setup, entry }: ProbeTarget): Subject {
+function toSubject({ setup, entry }: ProbeTarget): Subject {
   return { setup, client: entry.client.id };
 }
 
@@ -243,16 +243,16 @@ async function start(
     `${target.name} starts only with this shell's ${connecting.map(([key]) => key).join(' or ')}, which this client does not pass on.`,
     isBare
       ? 'If it is switched off, enable it with --no-probe. Then run: mcprig doctor --fix'
-      : 'Give it those that it needs with --env or --secret.',
+      : 'Pass the variables that it needs with --env or --secret.',
   );
-  return { value: second, diagnostics: lacking.map((each) => toDiagnostic(failure, subjectOf(each.target))) };
+  return { value: second, diagnostics: lacking.map((each) => toDiagnostic(failure, toSubject(each.target))) };
 }
 
 /** What a container runtime needs in order to find its daemon. */
 const containerVariables =
   /^(?:DOCKER_(?:HOST|CONTEXT|CONFIG|CERT_PATH|TLS_VERIFY)|CONTAINER_(?:HOST|CONNECTION)|XDG_RUNTIME_DIR)$/;
 
-/** What would run in the end. Our wrapper is stood in for, since the secrets that it reads are not stored yet. */
+/** The command that finally runs. `mcprig run` is simulated, since the secrets that it reads are not stored yet. */
 function commandFor(host: Host, { target, expanded }: Trial, inherited: Env, unsaved: Launches['unsaved']): Command {
   const launch = expanded.launch as StdioLaunch;
   const base = target.portable ? (target.entry.project as string) : path.parse(host.home).root;
@@ -267,13 +267,13 @@ function commandFor(host: Host, { target, expanded }: Trial, inherited: Env, uns
   const found = (): Launcher =>
     command === 'mcprig' ? runningSelf(host) : resolveLauncher(host, [command], { folder: base, project: base });
   return {
-    argv: [...(target.portable ? argvOf(found()) : [command]), ...args],
+    argv: [...(target.portable ? toArgv(found()) : [command]), ...args],
     env,
     cwd: path.resolve(outer.cwd, wrapped?.cwd ?? ''),
   };
 }
 
-/** The same for entries that start the same process, however each client has to spell it. */
+/** A key that is equal for entries that start the same process, whatever each client's format. */
 export function launchKey(host: Host, { launch, needs, envFile, loginKey }: Expanded): unknown {
   if (launch.transport !== 'stdio')
     return [

@@ -70,7 +70,7 @@ export function observingTransport(host: Host, { argv, env, cwd }: Command, obse
       });
       started.stdin.on('error', () => {});
       exited = new Promise((resolve) => started.once('exit', resolve).once('error', resolve));
-      // Its children may hold the pipes open, and its last words arrive only once they close.
+      // Its children may hold the pipes open, and its last output arrives only once they close.
       void exited
         .then(() => endGroup(started, 'SIGKILL'))
         .then(() => setTimeout(() => end('exited'), GRACE_MS).unref());

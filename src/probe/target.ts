@@ -10,21 +10,21 @@ import type { LoginKey } from '../secrets/login.ts';
 import type { Tool } from './listing.ts';
 import type { Verdict } from './verdict.ts';
 
-/** An entry as it will stand once the plan has been written. */
+/** An entry as it will be once the plan has been written. */
 export interface ProbeTarget {
   name: string;
-  /** What a failure rules out, besides the entry's client. */
+  /** The setup that a failure is reported against, together with the entry's client. */
   setup?: string;
   entry: ClientEntry & { spec: ServerSpec };
-  /** A team's entry names its launcher bare, and starts in the project. */
+  /** True for a project-scope entry, which has a bare command name and starts in the project folder. */
   portable: boolean;
   /** It is started even if it is switched off. */
   isTried?: boolean;
-  /** Its set-up can give it more time to start. */
+  /** Its setup can raise the client's start-up timeout. */
   canWaitLonger?: boolean;
   /** Values for the variables in a remote server's headers. */
   variables?: Env;
-  /** Says of a launcher that is missing whose it is, and how to go without that server. */
+  /** Extends a missing-launcher error with the server that needs the launcher, and how to disable that server. */
   blame?: (failure: Failure) => Failure;
 }
 
@@ -32,7 +32,7 @@ export interface Launches {
   targets: ProbeTarget[];
   /** By id: secrets that are not in their files yet. */
   unsaved: Map<string, SecretFile>;
-  /** The preview's lines on them: with `all`, also on those that the diff shows whole. */
+  /** The preview lines for these launches. `all` includes launches that the diff already shows in full. */
   preview: (all?: boolean) => string[];
   /** The user has agreed to all of these before, so they may be started even if nothing was asked in this run. */
   isAgreed: boolean;
@@ -47,11 +47,11 @@ export interface ProbeResult {
   detail: string;
   milliseconds?: number;
   tools?: number;
-  /** For the run itself, and not for its report: the set-up that it is of, the tools, and whether a client must wait longer. */
+  /** Internal, and not in the report: the server's setup, its tools, and whether it needs a longer timeout. */
   found?: { setup?: string; tools: Tool[]; isSlow: boolean };
 }
 
-/** An entry with another value, to be started. */
+/** Builds a probe target from an entry and a new value for it. Empty if it is off or cannot be read. */
 export function probeTargetFor(
   entry: Pick<Entry, 'name' | 'client' | 'project' | 'scope' | 'at'>,
   value: Json,

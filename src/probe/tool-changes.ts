@@ -8,7 +8,7 @@ const SHOWN_CHANGES = 10;
 /** How much of a description is quoted before the place where it changes. */
 const LEAD = 20;
 
-/** How a new version's tools differ from the old one's. `isAdditive` if those that were there are as they were. */
+/** How a new version's tools differ from the old one's. `isAdditive` if no tool was changed or removed. */
 export function describeToolChanges(old: Tool[], now: Tool[]): { text: string; isAdditive: boolean } {
   const [was, is] = [old, now].map((tools) => new Map(tools.map((tool) => [tool.name, tool]))) as [
     Map<string, Tool>,

@@ -14,7 +14,7 @@ import type { ClientEntry } from '../launch/as-client.ts';
 import type { Tool } from './listing.ts';
 import { findSchemaFaults } from './schema-faults.ts';
 
-// What a client's rules do to a server's tools. The probe, `doctor` and `tools` all go by this.
+// What a client's rules do to a server's tools. The probe, `doctor` and `tools` all use this.
 
 /** Why a tool, or with it the whole server, does not reach a client's model. */
 export interface ToolProblem {
@@ -57,8 +57,7 @@ export function findToolProblems(server: string, tools: Tool[], client: Client):
       problems.set(tool, {
         tool,
         code: keeps === 'none' ? 'server-dropped' : 'tool-dropped',
-        reason:
-          kept?.name === tool.name ? 'the server lists that name twice' : `its name cannot be told from ${kept?.name}`,
+        reason: kept?.name === tool.name ? 'the server lists that name twice' : `its name collides with ${kept?.name}`,
         fix: FOR_AUTHOR,
       });
   }
@@ -80,7 +79,7 @@ export function findDroppedServer(server: string, tools: Tool[], client: Client)
   );
 }
 
-/** What a client loses of a server that it accepts. A tool that the user hides is no loss. */
+/** Warns about the tools that a client drops from a server. Tools that the user hides are not reported. */
 export function warnOfTools(
   server: string,
   tools: Tool[],
@@ -106,7 +105,12 @@ export function warnOfTools(
     const more = same.length > SHOWN ? `; and ${same.length - SHOWN} more` : '';
     // The longest name decides how short the server's must be.
     const { fix } = same.reduce((a, b) => (b.tool.name.length > a.tool.name.length ? b : a));
-    return fault('warn', 'tool-dropped', `it ${isCertain ? 'drops' : 'may drop'} from ${server} ${named}${more}.`, fix);
+    return fault(
+      'warn',
+      'tool-dropped',
+      `it ${isCertain ? 'drops' : 'may drop'} from ${server}: ${named}${more}.`,
+      fix,
+    );
   });
 }
 
@@ -140,7 +144,7 @@ export function warnOfUnknownFilters(
     );
 }
 
-/** For a client that is offered `count` tools. */
+/** Warns if `count` tools is more than the client supports. */
 export function warnOfCount(client: Client, count: number): Diagnostic[] {
   const limit = client.tools?.maxTools ?? Number.POSITIVE_INFINITY;
   const message = `it is offered ${count} tools, and is reported to take at most ${limit}.`;
@@ -153,7 +157,7 @@ export function isHidden(
   tool: string,
 ): boolean {
   const matches = (rule: string): boolean => matchesWildcard(rule, tool) || matchesWildcard(rule, plainName(tool));
-  // opencode's list of the only tools is a rule for `*` with exceptions.
+  // opencode stores a tool allowlist as a deny rule for `*` with exceptions.
   const denied = denyTools.filter((rule) => !(onlyTools && rule === '*'));
   return denied.some(matches) || (onlyTools !== undefined && !onlyTools.some(matches));
 }

@@ -5,7 +5,7 @@ import type { Expanded } from '../launch/as-client.ts';
 import type { Probed } from './probe.ts';
 import { findDroppedServer } from './tool-problems.ts';
 
-/** What a probe proves for one client. `setup`, `migrate`, `secret set` and `doctor` all go by this. */
+/** What a probe proves for one client. `setup`, `migrate`, `secret set` and `doctor` all use this. */
 export type Verdict =
   | { status: 'verified' }
   /** `login`: it asks for OAuth. `lacks-variables`: it did not start without them. `needs-variables`: it did, with this shell's. */
@@ -33,13 +33,13 @@ export function judgeProbe(
     const fix =
       launch.transport === 'stdio'
         ? 'Leave the client out with --skip-client, or ask the author to answer `initialize` too.'
-        : 'Add --via bridge, which translates.';
+        : 'Add --via bridge, which translates between the revisions.';
     return { status: 'failed', failure: new Failure('incompatible-protocol', message, fix) };
   }
   const dropped = findDroppedServer(name, probed.tools, client);
   if (dropped) return { status: 'failed', failure: dropped };
   if (probed.milliseconds > startSeconds * 1000) {
-    const message = `${name} needs ${(probed.milliseconds / 1000).toFixed(1)} s to start, also the second time, and ${client.name} waits ${startSeconds} s.`;
+    const message = `${name} needs ${(probed.milliseconds / 1000).toFixed(1)} s to start, even on a second try, but ${client.name} waits ${startSeconds} s.`;
     const key = startLimitKey(client);
     const fix = key
       ? `If mcprig set it up, \`mcprig setup\` raises that limit, unless its manifest has a "startupTimeout". Otherwise give its entry a longer "${key}".`
@@ -80,11 +80,11 @@ const fixes: [RegExp, string][] = [
   [/^(?:ENOTFOUND|EAI_AGAIN)$/, 'Its host name is not known. Check the URL, your connection, and HTTPS_PROXY.'],
   [
     /CERT|^UNABLE_TO_/,
-    "Its certificate is not trusted. Put your company's into the system's store, or name it in SSL_CERT_FILE.",
+    "Its certificate is not trusted. Add your company's CA certificate to the system's store, or point SSL_CERT_FILE at it.",
   ],
   [/^40[13]$/, 'Its key is wrong or has expired. Give it a new one; for a stored key, run: mcprig secret set NAME KEY'],
   [/^40[45]$/, 'Check the path of its URL, and whether it needs --transport sse.'],
-  [/^30\d$/, 'It redirects to another origin, where its credentials must not follow. Use the new address.'],
+  [/^30\d$/, 'It redirects to another origin, to which its credentials must not be sent. Use the new address.'],
   [/^(?:5\d\d|429)$/, 'The fault is at the server. Try again later.'],
   [/^[A-Z_]+$/, 'Check your connection, and HTTPS_PROXY and NO_PROXY.'],
 ];

@@ -13,9 +13,9 @@ import { serverFor } from '../sources/overrides.ts';
 import type { Setup } from '../store/state.ts';
 import { launcherFor } from './paths.ts';
 
-// A server that is a list of alternatives becomes one server, with a part for each client that takes another.
+// Turns a list of alternatives into one server, with an override for each client that uses a different one.
 
-/** The set-up with each such server as it is on this machine, by the answers so far. */
+/** Chooses among each server's alternatives for this machine, based on the answers so far. */
 export function withAlternativesChosen(context: Context, setup: Setup): Setup {
   const { mcpServers = {} } = setup.manifest;
   if (!Object.values(mcpServers).some(({ alternatives }) => alternatives)) return setup;
@@ -66,15 +66,15 @@ function choose(context: Context, setup: Setup, name: string, server: Server): S
     );
   const others = [...(general && general !== base ? clients.map(({ id }) => [id, general] as const) : []), ...named];
   const parts = Object.entries(Object.fromEntries(others)).flatMap(([id, own]) =>
-    own === base ? [] : [[id, replacing(base, serverFor(own, id))]],
+    own === base ? [] : [[id, buildClientOverride(base, serverFor(own, id))]],
   );
   const when = general ? undefined : { client: named.map(([id]) => id) };
   const own = parts.length > 0 ? { ...base.clients, ...Object.fromEntries(parts) } : base.clients;
   return compact({ ...(base as JsonMap), disabled, when, clients: own, alternatives });
 }
 
-/** The client's part that turns one server into another. */
-function replacing(base: Server, wanted: Server | undefined): Json {
+/** The per-client override that turns `base` into `wanted`. */
+function buildClientOverride(base: Server, wanted: Server | undefined): Json {
   const over = (old: Json | undefined, now: Json): Json =>
     isMap(old) && isMap(now)
       ? { ...mapValues(old, () => null), ...mapValues(now, (each, key) => over(old[key], each)) }

@@ -12,12 +12,12 @@ export function usesNetwork({ http, tcp }: Check): boolean {
 }
 
 /** Whether running a check would connect, or look at a file outside the manifest's own project. */
-export function reachesOut(context: Context, setup: Setup, check: Check): boolean {
+export function accessesOutsideProject(context: Context, setup: Setup, check: Check): boolean {
   const file = check.file && absolutePath(context.host, setup.folder, expandFor(context.host, setup, check.file));
   return usesNetwork(check) || (file !== undefined && !isInsideOrigin(context, setup, file));
 }
 
-/** Runs one of a manifest's checks. One that is required and fails is an error of its set-up. */
+/** Runs one of a manifest's checks. One that is required and fails is an error of its setup. */
 export async function checkResult({ host }: Context, setup: Setup, check: Check): Promise<Diagnostic | undefined> {
   const problem = await (await import('../launch/checks.ts')).runCheck(host, check, setup);
   if (!problem) return undefined;

@@ -7,7 +7,7 @@ import type { Context } from '../inventory/context.ts';
 import { setupLabel } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 
-/** Makes a set-up's `customClients` known. None may stand for one of mcprig's own files, or for another set-up's client. */
+/** Registers a setup's `customClients`. They may not use mcprig's own files, or redefine another setup's client. */
 export function declareClients(
   { host, state, real }: Context,
   { id: own, source, manifest: { customClients } }: Setup,
@@ -23,8 +23,8 @@ export function declareClients(
       );
     if ([...files, custom.project ?? ''].some(isOurs) || !/\.(?:mdc?|txt)$/.test(custom.rules ?? '.md'))
       throw usageFailure(
-        `The custom client "${id}" names a file that is not a client's.`,
-        "Give that client's own files; its rules are Markdown.",
+        `The custom client "${id}" points to one of mcprig's own files, or to a rules file of the wrong type.`,
+        "Use the client's own config files, and a .md, .mdc or .txt file for its rules.",
         'invalid-manifest',
       );
     const rival = state.setups.find(
@@ -35,8 +35,8 @@ export function declareClients(
     );
     if (rival)
       throw usageFailure(
-        `The set-up "${setupLabel(host, rival)}" has another custom client "${id}".`,
-        'Give this one another id.',
+        `The manifest "${setupLabel(host, rival)}" already defines a different custom client "${id}".`,
+        'Give this custom client a different id.',
         'name-taken',
       );
   }

@@ -3,10 +3,10 @@ import { compact, isEmpty, mapValues, valueAt } from '../formats/value.ts';
 import type { Host } from '../host/host.ts';
 import { absolutePath } from '../host/host.ts';
 import { isPath } from '../launch/resolve.ts';
-import { inputOf, inputsIn, referenceTo, withoutInputs } from '../manifest/inputs.ts';
+import { findInput, inputsIn, referenceTo, withoutInputs } from '../manifest/inputs.ts';
 import { serverPart } from '../manifest/parts.ts';
 import type { Input, Manifest, Server } from '../manifest/schema.ts';
-import { expandFor, portableIn, withOneScheme } from '../manifest/variables.ts';
+import { createPathReplacer, expandFor, withOneScheme } from '../manifest/variables.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { isPlaceholder } from '../secrets/placeholders.ts';
 import { looksSecret } from '../secrets/recognise.ts';
@@ -19,9 +19,9 @@ import { findPackFolder, serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { isOwnScript } from './servers.ts';
 
-// How a set-up is written in a manifest that mcprig keeps up to date: portable, with its answers, and with secrets by name.
+// How a setup is written in a manifest that mcprig keeps up to date: portable, with its answers, and with secrets by name.
 
-/** Whether a set-up is one server that belongs in the machine's file. */
+/** Whether a setup is one server that belongs in the machine's file. */
 export function isMachineServer({ scope, project, configFile, source, manifest }: Setup): boolean {
   return scope === 'user' && !project && !configFile && !source && !manifest.name;
 }
@@ -32,7 +32,7 @@ export function declareServer(host: Host, setup: Setup, name: string): Manifest 
   const own = withoutInputs(serverIn(manifest, name) as Server, setup);
   const inputs: Record<string, Input> = {};
   const asSecret = (key: string): string => {
-    inputs[key] = { ...inputOf(manifest, key), secret: true };
+    inputs[key] = { ...findInput(manifest, key), secret: true };
     return referenceTo(key);
   };
   const filled = (text: string, quote: (answer: string) => string = asLiteral): string =>
@@ -40,12 +40,12 @@ export function declareServer(host: Host, setup: Setup, name: string): Manifest 
       text.replaceAll(/\$\{(?:input:[^}]{1,256}|manifestDir)\}/g, (reference) => {
         const key = reference.slice('${input:'.length, -1);
         // Another machine's shell may have the variable that this one lacks.
-        if (inputOf(manifest, key)?.fromEnv && valueAt(setup.answers, [key]) === undefined) return reference;
+        if (findInput(manifest, key)?.fromEnv && valueAt(setup.answers, [key]) === undefined) return reference;
         const value = expandFor(host, setup, reference);
         return value === reference ? reference : quote(value);
       }),
     );
-  const text = (template: string): string => portableIn(host, project)(filled(template));
+  const text = (template: string): string => createPathReplacer(host, project)(filled(template));
   const located = (template: string): string =>
     text(template).startsWith('${') ? text(template) : text(absolutePath(host, folder, filled(template)));
   const program = (each: string): string => (isPath(filled(each)) ? located(each) : text(each));
@@ -73,9 +73,9 @@ export function declareServer(host: Host, setup: Setup, name: string): Manifest 
     clients: { ...(own.clients as JsonMap), ...Object.fromEntries((follows ? excluded : []).map((id) => [id, false])) },
   });
 
-  for (const key of inputsIn(manifest, server)) inputs[key] ??= inputOf(manifest, key) as Input;
+  for (const key of inputsIn(manifest, server)) inputs[key] ??= findInput(manifest, key) as Input;
   for (const key of secretNames(server)) {
-    const input = inputOf(manifest, key);
+    const input = findInput(manifest, key);
     if (input || valueAt(setup.keys, [name, key]) === 'all') asSecret(key);
   }
   const values = Object.entries({ ...server.env, ...server.headers }).filter(([, value]) => !value.includes('${'));
@@ -88,7 +88,7 @@ export function declareServer(host: Host, setup: Setup, name: string): Manifest 
   };
 }
 
-/** Whether a value of this server would be read as a question, unless it is marked `verbatim`. */
+/** Whether a value of this server would be taken for a placeholder to ask about, unless marked `verbatim`. */
 export function hasPlaceholderShape({ command = [], args = [], env, headers, url = '', cwd = '' }: Server): boolean {
   const texts = [
     ...Object.entries({ ...env, ...headers }),
@@ -98,7 +98,7 @@ export function hasPlaceholderShape({ command = [], args = [], env, headers, url
   return texts.some(([name, text = '']) => isPlaceholder(text.replaceAll(/\$\{[^}]{0,256}\}/g, ''), name));
 }
 
-/** An answer is text, even where it looks like a reference. */
+/** Escapes an answer, so that `${...}` in it is not read as a reference. */
 function asLiteral(answer: string): string {
   return answer.replaceAll('${', '${=');
 }
@@ -107,7 +107,7 @@ function withoutEmptyValues(server: Record<string, Json | undefined>): JsonMap {
   return Object.fromEntries(Object.entries(compact(server)).filter(([, value]) => !isEmpty(value)));
 }
 
-/** The source under which the machine's file includes a set-up. Undefined for one that does not belong there. */
+/** The source under which the machine's file includes a setup. Undefined for one that does not belong there. */
 export function includedSource(host: Host, setup: Setup): string | undefined {
   const { scope, project, configFile, source } = setup;
   if (scope !== 'user' || project || configFile || !source || isMachineFile(host, source)) return undefined;
@@ -115,10 +115,10 @@ export function includedSource(host: Host, setup: Setup): string | undefined {
   const pack = findPackFolder(host, setup);
   const url = pack && readPackRecord(host, pack)?.url;
   if (hasCredentialInSource(host, setup)) return undefined;
-  return pack ? url && `${url.replace(/\/+$/, '')}/${PACK_FILE}` : portableIn(host, undefined)(source);
+  return pack ? url && `${url.replace(/\/+$/, '')}/${PACK_FILE}` : createPathReplacer(host, undefined)(source);
 }
 
-/** The address of such a set-up is of no use without its credential, and may not be written down with it. */
+/** Whether a setup's source URL contains a credential. Such a URL cannot be saved, and is useless without it. */
 export function hasCredentialInSource(host: Host, setup: Setup): boolean {
   const pack = findPackFolder(host, setup);
   const address = (pack ? readPackRecord(host, pack)?.url : setup.source) ?? '';

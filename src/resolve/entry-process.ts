@@ -17,7 +17,7 @@ import { withoutNewInstall, withRunner } from '../inventory/installs.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { isRepositoryEntry } from '../inventory/scan.ts';
 import { plainVariables } from '../inventory/secret-faults.ts';
-import { argvOf, decodeLaunch, encodeLaunch, withInterpreter } from '../launch/encode.ts';
+import { decodeLaunch, encodeLaunch, toArgv, withInterpreter } from '../launch/encode.ts';
 import { type Launcher, resolveLauncher } from '../launch/resolve.ts';
 import { layered, type ProcessSpec } from '../launch/wrapper.ts';
 import { looksSecret } from '../secrets/recognise.ts';
@@ -25,7 +25,7 @@ import { withoutSecretArguments } from '../sources/take-secrets.ts';
 import type { ResolvedEntry } from './entry-secrets.ts';
 import { movedSecrets } from './entry-secrets.ts';
 import { findSelf } from './paths.ts';
-/** A local server as another client must be told it. A string says why it cannot be. */
+/** Translates a local server's entry for another client. Returns the reason as a string if that is not possible. */
 export function resolveLocalEntry(
   context: Context,
   source: Entry,
@@ -47,7 +47,7 @@ export function resolveLocalEntry(
         (each.kind === 'project' && project) || (each.kind === 'home' ? host.home : isSeparator ? path.sep : mark(each))
       );
     });
-  /** A variable that this client cannot fill in gets the value that it has now. `keep` takes one that is a secret. */
+  /** Replaces variables that this client cannot expand with their current values. Secret values go through `keep`. */
   const spellable = (text: string, keep?: (variable: string, value: string) => string): string =>
     fillReferences(withPaths(text), (each) => {
       const answer = each.kind === 'input' ? answers[promptVariable(each.name)] : undefined;
@@ -107,7 +107,7 @@ export function resolveLocalEntry(
     ),
   ];
   const process: ProcessSpec = {
-    argv: [...argvOf(launcher), ...args],
+    argv: [...toArgv(launcher), ...args],
     env: Object.fromEntries(env),
     cwd,
     envFile,
@@ -126,7 +126,7 @@ export function resolveLocalEntry(
   return { spec: { launch, passEnv: passEnv.length > 0 ? passEnv : undefined }, secrets, frozen };
 }
 
-/** The source's client may have found a bare name on a PATH that the other lacks. */
+/** Resolves a program's full path, since the target client's PATH may differ from the source client's. */
 export function findLauncher(
   context: Context,
   program: string,

@@ -12,7 +12,7 @@ import { may } from '../inventory/permissions.ts';
 import { slotsIn } from '../inventory/slots.ts';
 import { decodeLaunch } from '../launch/encode.ts';
 import { readSecretIds } from '../launch/remote.ts';
-import { inputOf, inputsIn } from '../manifest/inputs.ts';
+import { findInput, inputsIn } from '../manifest/inputs.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { withLiterals } from '../manifest/variables.ts';
 import { isForClient, serverFor } from '../sources/overrides.ts';
@@ -21,10 +21,10 @@ import type { NamedServer } from './servers.ts';
 import { activeServers } from './servers.ts';
 import type { Detected } from './setup-request.ts';
 
-// An entry that works keeps its references. Where it has `${TOKEN}`, `${REGION:-eu}` or VS Code's `${input:token}` for a
-// secret or an input of the manifest, its client goes on filling that in, and mcprig needs no value for it.
+// A working entry keeps its references. If it uses `${TOKEN}`, `${REGION:-eu}` or VS Code's `${input:token}` for a
+// manifest's secret or input, the client keeps expanding that reference, and mcprig needs no value for it.
 
-/** The request with each client's form of each server. It applies to a team's files, and to entries that were adopted. */
+/** Adds each client's existing form of each server to the request. Only for project scope and adopted entries. */
 export async function withEntryForms(context: Context, detected: Detected): Promise<Detected> {
   const { setup } = detected;
   if (setup.scope !== 'project' && !setup.adoption) return detected;
@@ -46,7 +46,7 @@ export async function withEntryForms(context: Context, detected: Detected): Prom
   return { ...detected, forms };
 }
 
-/** What the run's clients need of a server: their own forms, and the manifest's if a client has none. */
+/** The forms of a server that this run's clients use: a client's own form, or else the manifest's. */
 export function formsInUse({ setup, clients, forms }: Detected, { name, server }: NamedServer): Server[] {
   const own = forms?.get(name);
   if (!own) return [server];
@@ -55,7 +55,7 @@ export function formsInUse({ setup, clients, forms }: Detected, { name, server }
     .map(({ id }) => ({ ...(own[id] ?? serverFor(server, id)), clients: undefined }));
 }
 
-/** A server with the entry's own references in place of those that they stand for. `isStoring` names the secrets that this run stores. */
+/** Replaces a server's references with the entry's equivalent ones. `isStoring` tells which secrets this run stores. */
 export function withEntryReferences(
   manifest: Manifest,
   server: Server,
@@ -72,7 +72,7 @@ export function withEntryReferences(
       return kind === 'home' || (kind === 'env' && /^(?:HOME|USERPROFILE)$/.test(name));
     if (slot === 'project' || slot === 'workspaceFolder') return kind === 'project';
     if (kind !== 'env') return kind === 'input' || kind === 'native';
-    const input = inputOf(manifest, key);
+    const input = findInput(manifest, key);
     return (
       name === key && fallback === input?.default && ((input !== undefined && !input.secret) || isKeptVariable(key))
     );

@@ -1,7 +1,7 @@
 import type { Client } from '../clients/client.ts';
 import type { Dialect } from '../clients/dialect.ts';
 import { mark, referencesIn, showReference } from '../clients/references.ts';
-import { textsOf } from '../clients/spec.ts';
+import { listLaunchTexts } from '../clients/spec.ts';
 import { writeEntry } from '../clients/write-entry.ts';
 import { compact, mapValues, unique } from '../formats/value.ts';
 import { variable } from '../host/host.ts';
@@ -36,7 +36,7 @@ export interface Rerouting {
   given?: Secrets;
 }
 
-/** A remote server as a client must be told it, with its plain-text keys stored. A string says why it cannot be. */
+/** Translates a remote entry for a client and stores its plain-text keys. Returns the reason as a string on failure. */
 export function resolveRemoteEntry(
   context: Context,
   source: Entry,
@@ -67,7 +67,7 @@ export function resolveRemoteEntry(
     ...Object.keys(readStoredSecrets(context, source).values),
     ...Object.keys({ ...values, ...given?.commands }),
   ];
-  const variables = textsOf(remote)
+  const variables = listLaunchTexts(remote)
     .flatMap(referencesIn)
     .filter((each) => !stored.includes(each.name));
   const asked = variables.find(({ kind }) => kind !== 'env');

@@ -19,7 +19,7 @@ import {
 import type { SecretOrigin } from '../secrets/origin.ts';
 import type { SecretUpdate } from './secrets.ts';
 
-/** A private file for secrets that were taken out of an entry that no set-up owns. `purpose` tells several apart. */
+/** A private file for secrets moved out of an entry that no setup owns. `purpose` separates files of one entry. */
 export function movedSecrets(
   context: Context,
   entry: Entry,
@@ -74,6 +74,6 @@ export interface ResolvedEntry {
   spec: RemoteSpec;
   /** What must be stored for it. */
   secrets: SecretUpdate[];
-  /** The variables whose present values it has, since that client cannot read them. */
+  /** The variables whose current values were copied in, since the target client cannot expand them. */
   frozen: string[];
 }

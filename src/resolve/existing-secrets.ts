@@ -37,7 +37,7 @@ export async function fromExistingEntry(
   const destinations = serverDestinations(context, setup, named.server);
   for (const entry of (await allEntries(context)).select(named.name)) {
     if (!entry.spec || !destinations.includes(findDestination(entry.spec, entry.project))) continue;
-    // Someone else's manifest gets only what stands in its own project's entries, and is no other set-up's.
+    // A third-party manifest may only reuse values from its own project's entries that no other setup owns.
     const isForeign = entry.project !== setup.origin || (entry.setup && entry.setup.source !== setup.source);
     if (setup.origin && isForeign && !takesOverUnchanged(context, setup, entry)) continue;
     const value = named.server.url
@@ -58,7 +58,7 @@ function variableValue(
   const expand = (text: string): string => expandFor(host, setup, text);
   const { argv, env } = decodeLaunch(entry.spec.launch);
   const args = argv.slice(1);
-  // Only a credential may stand where the manifest has a secret input.
+  // The arguments match only if the entry has a credential wherever the manifest has a secret input.
   const inArguments: Record<string, string> = {};
   const masked = withoutSecretArguments(args, { server: entry.name, settled: new Set(), plain: [] }, (name, value) => {
     inArguments[name] = value;

@@ -6,7 +6,7 @@ import { Failure, usageFailure } from '../host/failure.ts';
 import { variable } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { may } from '../inventory/permissions.ts';
-import { flagOf, inputOf, inputsIn, referenceTo } from '../manifest/inputs.ts';
+import { findInput, findOptionalFlag, inputsIn, referenceTo } from '../manifest/inputs.ts';
 import type { Input, Manifest, When } from '../manifest/schema.ts';
 import { applies, decidingInputs } from '../manifest/when.ts';
 import { withoutLiterals } from '../secrets/literals.ts';
@@ -25,7 +25,7 @@ export interface MissingInput {
   description: string;
 }
 
-/** The set-up with an answer for each plain input that it uses, as far as there is one. */
+/** Finds answers for the non-secret inputs that a setup uses, and lists those that are still missing. */
 export async function answerInputs(
   context: Context,
   request: Detected,
@@ -67,21 +67,25 @@ export async function answerInputs(
   const omitted = (setup.omitted ?? []).filter((name) => isResting(name) || (isOff && !used.includes(name)));
   const [missing, withheld]: [MissingInput[], string[]] = [[], []];
   const isOpen = (name: string): boolean => {
-    const { secret, required, default: fallback } = inputOf(manifest, name) as Input;
+    const { secret, required, default: fallback } = findInput(manifest, name) as Input;
     return !secret && (required === false || fallback !== undefined) && options.inputs?.[name] === undefined;
   };
   const optional = request.before || options.yes ? 0 : used.filter(isOpen).length;
   const skipsOptional =
     optional > 3 && (await ask?.confirm(`It has ${optional} optional settings. Go through them?`)) === false;
   for (const name of used) {
-    const input = inputOf(manifest, name) as Input;
+    const input = findInput(manifest, name) as Input;
     if (input.secret) continue;
     const isChoice = (value: string | undefined): boolean =>
       value !== undefined && (input.choices?.includes(value) ?? true);
-    const isOld = request.before && inputOf(request.before.manifest, name);
+    const isOld = request.before && findInput(request.before.manifest, name);
     const typed = request.keepsAnswers && isOld ? undefined : (valueAt(options.inputs, [name]) as string | undefined);
     const given =
-      flagOf(input) && (typed === 'true' || typed === 'false') ? (typed === 'true' ? flagOf(input) : '') : typed;
+      findOptionalFlag(input) && (typed === 'true' || typed === 'false')
+        ? typed === 'true'
+          ? findOptionalFlag(input)
+          : ''
+        : typed;
     const isCleared = given === '' && input.required === false;
     if (given !== undefined && !isChoice(given) && !isCleared)
       throw usageFailure(`The input ${name} cannot be "${given}".`, `Choose one of: ${input.choices?.join(', ')}.`);
@@ -97,12 +101,12 @@ export async function answerInputs(
       given,
       ...(may(context, 'refresh') || options.secrets?.includes(name) ? [exported, remembered] : [remembered, exported]),
     ].find(isChoice);
-    // One that can do without an answer is asked for only the first time, and not under --yes.
+    // An optional input is asked for only the first time, and never under --yes.
     const canDoWithout = input.default !== undefined || input.required === false;
     const isAsked = known === undefined && !isCleared && !(canDoWithout && (options.yes || skipsOptional || isOld));
     const answer = isAsked ? (await ask?.input(name, input)) || undefined : isCleared ? undefined : known;
     if (answer !== undefined && !(isAsked && answer === input.default))
-      answers[name] = withoutOverlap(manifest, name, answer).replace(/^~(?=$|[\\/])/, () => host.home);
+      answers[name] = stripRepeatedUrlSuffix(manifest, name, answer).replace(/^~(?=$|[\\/])/, () => host.home);
     else if (input.default === undefined && input.required === false) omitted.push(name);
     else if (input.default === undefined) missing.push({ name, secret: false, description: input.description ?? '' });
   }
@@ -110,14 +114,14 @@ export async function answerInputs(
     note(
       'info',
       'variable-withheld',
-      `${name} is not read from this shell, since someone else's text names it. To pass it on, add --input ${name}="$${name}".`,
+      `${name} is not read from this shell, since a third-party manifest asks for it. To pass it on, add --input ${name}="$${name}".`,
     ),
   );
   const answered = withSecretAnswers(context, { ...request, setup: { ...setup, answers, omitted } });
   return { request: answered, missing, diagnostics };
 }
 
-/** One error for all that a run lacks. `ungranted` are the secrets that are read from the shell only with `--secret`. */
+/** One error that lists all missing inputs. `ungranted` are secrets that need `--secret` to be read from the shell. */
 export function missingInputs(inputs: MissingInput[], servers: string[], ungranted: string[] = []): Failure {
   const named = (secret: boolean): string[] =>
     inputs.filter((input) => input.secret === secret).map(({ name }) => name);
@@ -148,14 +152,14 @@ export function missingInputs(inputs: MissingInput[], servers: string[], ungrant
   );
 }
 
-/** Refuses an `--input` that answers nothing, or that would put a secret on the command line. */
+/** Rejects an `--input` that matches no declared input, or that would put a secret on the command line. */
 export function refuseUnknownInputs({ options }: Context, requests: SetupRequest[]): void {
   const declared = new Map(requests.flatMap(({ setup }) => Object.entries(setup.manifest.inputs ?? {})));
   for (const name of Object.keys(options.inputs ?? {})) {
     if (declared.get(name)?.secret)
       throw usageFailure(
         `${name} is a secret, and a value on a command line is visible to others.`,
-        `Export it, or let mcprig ask for it. If it is no secret, add --plain ${name}.`,
+        `Export it, or let mcprig ask for it. If it is not a secret, add --plain ${name}.`,
       );
     if (declared.has(name)) continue;
     const meant = nearest(name, [...declared.keys()]);
@@ -173,15 +177,15 @@ function withSecretAnswers({ options }: Context, request: SetupRequest): SetupRe
   const secret = Object.keys(answers).filter(
     (name) =>
       options.secrets?.includes(name) ||
-      (inputOf(manifest, name)?.secret === undefined &&
+      (findInput(manifest, name)?.secret === undefined &&
         looksSecret(isSecretName(name) ? '' : name, answers[name] as string)),
   );
   if (secret.length === 0) return request;
   const odd = secret.find((name) => !/^[A-Za-z_]\w*$/.test(name));
   if (odd)
     throw usageFailure(
-      `The answer for ${odd} holds a credential, and that name is no variable's.`,
-      `Rename the input; or, if it is no secret, add --plain ${odd}.`,
+      `The answer for ${odd} holds a credential, but that input's name is not a valid environment variable name.`,
+      `Rename the input. If it is not a secret, add --plain ${odd}.`,
       'exposed-secret',
     );
   const inputs = mapValues(manifest.inputs ?? {}, (input, name) =>
@@ -203,8 +207,8 @@ function withSecretAnswers({ options }: Context, request: SetupRequest): SetupRe
   };
 }
 
-/** A whole URL as the answer for a host, without the end that the manifest adds after that host anyway. */
-function withoutOverlap({ mcpServers }: Manifest, name: string, answer: string): string {
+/** If a full URL is given where a host is expected, strips the path suffix that the manifest appends anyway. */
+function stripRepeatedUrlSuffix({ mcpServers }: Manifest, name: string, answer: string): string {
   const [, after] = /^https?:\/\//.test(answer) ? JSON.stringify(mcpServers).split(`://${referenceTo(name)}`) : [];
   if (after === undefined) return answer;
   const [rest = ''] = after.split(/["?]/);

@@ -3,10 +3,10 @@ import { variable } from '../host/host.ts';
 import { isPrivateChannel } from '../host/network.ts';
 import type { Context } from '../inventory/context.ts';
 import { may } from '../inventory/permissions.ts';
-import { inTheClear } from '../launch/bridge-arguments.ts';
+import { plainHttpFailure } from '../launch/bridge-arguments.ts';
 import { covers } from '../launch/destination.ts';
 import { takesVariables, type Via } from '../launch/remote.ts';
-import { inputOf } from '../manifest/inputs.ts';
+import { findInput } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
 import { secretNames } from '../secrets/literals.ts';
@@ -18,7 +18,7 @@ import type { Ask, Detected } from './setup-request.ts';
 import { needsSecretFlag } from './shell-access.ts';
 
 /**
- * The set-up with its choices for remote servers: how each is reached, and which of their secrets are stored. A key that
+ * The setup with its choices for remote servers: how each is reached, and which of their secrets are stored. A key that
  * the user gives is stored. A plain `${NAME}` stays the client's variable, and so does one that was set up as such.
  */
 export async function withKeys(context: Context, detected: Detected, ask?: Ask): Promise<Setup> {
@@ -40,7 +40,7 @@ export async function withKeys(context: Context, detected: Detected, ask?: Ask):
       if (reach) own[name] = reach;
     }
     if (isEmpty(own)) continue;
-    // Consent to plain HTTP holds only for the addresses that the set-up has stored a key for.
+    // Consent to plain HTTP holds only for the addresses that the setup has stored a key for.
     const wasAllowed =
       setup.allowHttp &&
       (!before ||
@@ -55,7 +55,7 @@ export async function withKeys(context: Context, detected: Detected, ask?: Ask):
     );
     if (isExposed && isGranted) allowHttp = true;
     if (isExposed && !isGranted && !wasAllowed && options.mode !== 'check')
-      throw inTheClear(named.name, 'Or, if that network is safe, add --allow-http.');
+      throw plainHttpFailure(named.name, 'Or, if that network is safe, add --allow-http.');
     keys[named.name] = own;
   }
   const via = options.via && Object.fromEntries(remote.map(({ name }) => [name, options.via as Via]));
@@ -71,7 +71,7 @@ async function chooseKeyReach(
   const { host, options } = context;
   const { setup, before, literals, clients } = detected;
   const isGiven =
-    inputOf(setup.manifest, key) !== undefined || literals.some((each) => each.server === name && each.name === key);
+    findInput(setup.manifest, key) !== undefined || literals.some((each) => each.server === name && each.name === key);
   // A team's entry depends on the manifest alone.
   const was = valueAt(setup.keys, [name, key]) as 'all' | 'bridge' | undefined;
   const earlier = serverIn(before?.manifest, name);
@@ -83,13 +83,13 @@ async function chooseKeyReach(
       serverDestinations(context, before as Setup, earlier as Server),
       serverDestinations(context, setup, server),
     );
-  // Left as a reference, the variable would be sent by the client, which asks no one.
+  // If it stayed a reference, the client would send the variable's value without asking the user.
   if (needsSecretFlag(context, detected, key) && (isNew || isRedirected())) return 'all';
   if (options.secrets?.includes(key)) return 'all';
   if (setup.scope === 'project') return isGiven ? 'all' : was;
   if (was === 'all') return was;
   const isTypedNow = !setup.source && setup.manifest !== before?.manifest;
-  const isNewInput = inputOf(setup.manifest, key) && before && !inputOf(before.manifest, key);
+  const isNewInput = findInput(setup.manifest, key) && before && !findInput(before.manifest, key);
   if (isGiven && (isNew || isTypedNow || isNewInput || may(context, 'refresh') || options.via)) return 'all';
   if (isExposed) return was;
   const offer = `${name} reads ${key} from each client's environment. Store it privately instead, so that no client needs it?`;

@@ -18,8 +18,8 @@ import { declareServer, isMachineServer } from './declaration.ts';
 import { requestFor, requestFrom, storedRequest } from './requests.ts';
 import type { SetupRequest } from './setup-request.ts';
 
-// The machine's file as set-ups. Each of its servers is one, so that a server that fails holds no other up.
-// Its hooks, rules, skills and settings together are one more.
+// Turns the machine's file into setups. Each server is its own setup, so a failing server does not block the others.
+// The file's hooks, rules, skills and settings together form one more setup.
 
 const machineFile = memoize(({ host }: Context) => readMachineFile(host));
 
@@ -28,7 +28,7 @@ export function machineManifest(context: Context): Manifest | undefined {
   return machineFile(context)?.manifest;
 }
 
-/** All that the file itself asks for, without its includes. A server that it no longer has is ended. */
+/** The requests for the machine's file, without its includes. Servers deleted from the file are removed. */
 export function machineRequests(context: Context): Staged<SetupRequest[]> {
   const written = machineFile(context);
   if (!written) return { value: [], diagnostics: [] };
@@ -54,8 +54,8 @@ export function machineRequests(context: Context): Staged<SetupRequest[]> {
 }
 
 /**
- * One server of the file. Its record has more than the file, such as which values were answers, so the record stands
- * for as long as the file says what the record would. `part` is the server's part of the file, where a command edits it.
+ * The request for one server of the machine's file. The stored record has more detail (such as which values were
+ * answers), so it is reused while it matches the file. `part` is the server's section, if a command edited it.
  */
 export function declaredRequest(
   context: Context,
@@ -71,7 +71,7 @@ export function declaredRequest(
     !before.manifest.downloads &&
     isSamePart(written, declareServer(context.host, before, name));
   const request = isAsRecorded ? storedRequest(before) : interpretPart(context, name, before, written);
-  // `--client` extends the clients of a server that is set up, as for any manifest. It never spreads a file that is new here.
+  // `--client` adds clients to a server that is already set up. For a new or changed server it only limits the run.
   const hasFixedClients = !isAsRecorded || before.adoption !== undefined;
   return { ...request, hasFixedClients, declaration: { written, setup: request.setup, isReread: !isAsRecorded } };
 }
@@ -82,7 +82,7 @@ function isSamePart(a: Manifest, b: Manifest): boolean {
   return equal(x, y);
 }
 
-/** Reads a server's part of a manifest. The clients that it names become the set-up's choices, as if flags had named them. */
+/** Reads a server's part of a manifest. The clients that it names become the setup's choices, as if flags had named them. */
 export function interpretPart(context: Context, name: string, before: Setup | undefined, part: Manifest): SetupRequest {
   const { host } = context;
   const { when, registry, clients = {}, ...rest } = serverIn(part, name) as Server;
@@ -122,7 +122,10 @@ export function interpretPart(context: Context, name: string, before: Setup | un
   return { ...request, setup };
 }
 
-/** The file's hooks, rules, skills and settings. If the file was once set up as any other manifest, its servers of then stay with these. */
+/**
+ * The request for the file's hooks, rules, skills and settings. If the file was once applied as an ordinary manifest,
+ * the servers that it had then stay in this setup.
+ */
 export function otherPartsRequest(context: Context, before: Setup | undefined, edited?: Manifest): SetupRequest {
   const { host } = context;
   const { include: _, profiles: __, ...file } = edited ?? (machineManifest(context) as Manifest);

@@ -15,7 +15,7 @@ import type { SetupChange } from '../store/journal.ts';
 import {
   findRivals,
   hasMoreThanServers,
-  ownedBy,
+  ownershipFailure,
   serverIn,
   serverNames,
   setupLabel,
@@ -26,18 +26,18 @@ import { declareServer } from './declaration.ts';
 import { serverDestinations } from './secret-ids.ts';
 import type { SetupRequest } from './setup-request.ts';
 
-/** Refuses a server name that another set-up owns; with `--force`, returns how those set-ups give it up. */
+/** Refuses a server name that another setup owns; with `--force`, returns how those setups give it up. */
 export function takeOver(context: Context, setup: Setup): SetupChange[] {
   const { host, state } = context;
   return findRivals(state, setup).map(({ rival, names }) => {
-    if (!may(context, 'take-over')) throw ownedBy(host, rival, `The server "${names[0]}"`);
+    if (!may(context, 'take-over')) throw ownershipFailure(host, rival, `The server "${names[0]}"`);
     const after = { ...rival, excluded: [...rival.excluded, ...names.map((server) => ({ server }))] };
     const isSpent = serverNames(after).length === 0 && !hasMoreThanServers(rival);
     return { id: rival.id, before: rival, after: isSpent ? undefined : after };
   });
 }
 
-/** The requests, with what the user should know of how they meet the set-ups that there are. */
+/** Adds warnings about how these requests conflict with existing setups, or have settings that are ignored. */
 export function withWarnings(
   { host, state }: Context,
   { notices, written }: Loaded,
@@ -51,7 +51,7 @@ export function withWarnings(
         note(
           'warn',
           'source-changed',
-          `This replaces the manifest of the set-up "${setup.name}", which was ${tilde(host, before.source)}.`,
+          `This replaces the manifest "${setup.name}", which came from ${tilde(host, before.source)}.`,
         ),
       );
     const left = scopes
@@ -67,7 +67,7 @@ export function withWarnings(
         note(
           'warn',
           'other-scope',
-          `This manifest is still set up at ${left.scope} scope too. To end that, run: ${command}`,
+          `This manifest is still set up at ${left.scope} scope too. To remove it there, run: ${command}`,
         ),
       );
     }
@@ -89,7 +89,7 @@ export function withWarnings(
   };
 }
 
-/** An export also lists the servers of other set-ups. Those stay with their owners, and are no conflict. */
+/** An export also lists other setups' servers. Those stay with their owners and are not treated as conflicts. */
 export function alreadyServed(context: Context, setup: Setup, name: string): Diagnostic | undefined {
   const { host, state } = context;
   const owner = findRivals(state, setup).find(({ names }) => names.includes(name))?.rival;
@@ -98,7 +98,7 @@ export function alreadyServed(context: Context, setup: Setup, name: string): Dia
   return note('info', 'already-served', `${name} is set up already by ${where}, which chooses its own clients.`);
 }
 
-/** A manifest at user scope without the servers that other set-ups have in just that form, as the user's own export does. */
+/** Excludes the servers that other setups already provide identically, as when the user applies their own export. */
 export function withoutServed(context: Context, request: SetupRequest): Staged<SetupRequest> {
   const { setup } = request;
   const served = (setup.scope === 'user' && !setup.manifest.name ? serverNames(setup) : []).flatMap((server) => {
@@ -110,7 +110,7 @@ export function withoutServed(context: Context, request: SetupRequest): Staged<S
   return { value: { ...request, setup: { ...setup, excluded } }, diagnostics: served.map(({ told }) => told) };
 }
 
-/** An export has the rules of this machine's set-ups in it, as a text with no name. Those are not written twice. */
+/** An export includes the rules of this machine's setups. Drops them so that they are not written twice. */
 export function withoutExportedRules({ state }: Context, setup: Setup): Setup {
   const { id, manifest, rules = '', source, scope } = setup;
   const isExport =
@@ -121,7 +121,7 @@ export function withoutExportedRules({ state }: Context, setup: Setup): Setup {
   return isRepeated ? { ...setup, rules: undefined, clientRules: undefined } : setup;
 }
 
-/** Many publishers have a `notes`. Another's must not take the place of the one that is set up, and get its secrets. */
+/** Publishers often share a server name. Another publisher's server must not replace this one and get its secrets. */
 export function refuseOtherPublisher(context: Context, { record }: Loaded, before: Setup | undefined): void {
   if (!record || !before || before.record?.name === record.name || may(context, 'take-over')) return;
   const hasSecrets = Object.values(before.manifest.mcpServers ?? {}).some((server) => secretNames(server).length > 0);
@@ -129,11 +129,11 @@ export function refuseOtherPublisher(context: Context, { record }: Loaded, befor
   throw new Failure(
     'name-taken',
     `There is a server "${before.name}" already${before.record ? `, from ${before.record.name}` : ''}.`,
-    'Give this one another name with --name, or replace that one with --force.',
+    'Give the new server another name with --name, or replace the existing one with --force.',
   );
 }
 
-/** Whether two set-ups start the same server under this name, with the same arguments and variables. */
+/** Whether two setups start the same server under this name, with the same arguments and variables. */
 export function startsTheSame(context: Context, a: Setup, b: Setup, name: string): boolean {
   const [x, y] = [a, b].map((setup) => {
     const server = serverIn(setup.manifest, name);

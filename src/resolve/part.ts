@@ -7,7 +7,7 @@ import type { SetupRequest } from './setup-request.ts';
 
 // A command that names a server plans, probes and can fail only that server.
 
-/** The request for only these servers. `stored` is the set-up's record, where `request.before` has a rename applied. */
+/** The request for only these servers. `stored` is the setup's record, where `request.before` has a rename applied. */
 export function onlyServers(request: SetupRequest, servers: string[], stored: Setup | undefined): SetupRequest {
   const narrow = (setup: Setup): Setup => {
     const { name, scope, clients, inputs, downloads, customClients } = setup.manifest;
@@ -32,7 +32,7 @@ export function onlyServers(request: SetupRequest, servers: string[], stored: Se
   };
 }
 
-/** How a run changes a set-up's record. The parts that were not in the run stay as the user last agreed to them. */
+/** How a run changes a setup's record. The parts that were not in the run stay as the user last agreed to them. */
 export function recordChange({ setup, before, part, isEnding }: SetupRequest): SetupChange {
   if (isEnding) return { id: setup.id, before };
   if (!part?.rest) return { id: setup.id, before: part ? part.stored : before, after: setup };

@@ -47,7 +47,7 @@ export function pathsFor(host: Host, setup: Setup): Paths {
   };
 }
 
-/** A launcher, and the key under which its set-up records it. A recorded one that still works is kept. */
+/** A launcher, and the key under which its setup records it. A recorded one that still works is kept. */
 export function launcherFor(
   context: Context,
   setup: Setup,
@@ -64,7 +64,7 @@ export function launcherFor(
     const first = expand(candidates[0] as string);
     return { value: { command: isPath(first) ? paths.path(first) : first, args: [], path: [] }, diagnostics: [] };
   }
-  // A whole command line is no path, whatever its arguments are; the error then quotes it as written.
+  // A whole command line is not a path, even if its arguments are. The error then quotes it as written.
   const isLine = (candidate: string): boolean => /^[\w.-]+ /.test(candidate) && !context.exists(paths.path(candidate));
   const key = JSON.stringify(
     candidates.map((each) =>
@@ -94,13 +94,13 @@ const search = memoize(({ host }: Context, key: string, folder: string, project?
 
 function notPortable(host: Host, text: string): Failure {
   return usageFailure(
-    `${tilde(host, text)} is a path of this machine, and project scope writes files that a team shares.`,
+    `${tilde(host, text)} is specific to this machine, but project scope writes files that a team shares.`,
     'Use a bare command name or a path inside the project, or use --scope local.',
     'not-portable',
   );
 }
 
-/** The same, but a program that this machine lacks stays as it was written. `advice` follows the warning; with none, it is no fault. */
+/** Like `launcherFor`, but a missing program is kept as written. It warns only if there is `advice` to append. */
 export function forgivingLauncher(advice?: string): typeof launcherFor {
   return (context, setup, command) => {
     try {

@@ -4,7 +4,7 @@ import type { Context } from '../inventory/context.ts';
 import { may } from '../inventory/permissions.ts';
 import { usesProject } from '../manifest/variables.ts';
 import { pinnedAddress } from '../sources/git/address.ts';
-import type { Fetching } from '../sources/git/load.ts';
+import type { FetchPolicy } from '../sources/git/load.ts';
 import type { Loaded } from '../sources/load.ts';
 import { loadManifestFile } from '../sources/load.ts';
 import { isMachineFile } from '../sources/machine-file.ts';
@@ -16,7 +16,7 @@ import { declaredRequest, machineManifest, otherPartsRequest } from './machine.t
 import { requestFrom, storedRequest } from './requests.ts';
 import type { SetupRequest } from './setup-request.ts';
 
-/** A remembered set-up, with its manifest read again while that file exists. */
+/** A remembered setup, with its manifest read again while that file exists. */
 export async function requestAgain(context: Context, before: Setup, given?: Loaded): Promise<SetupRequest> {
   const { source, project, origin, declared, name = '' } = before;
   const machine = declared || isMachineFile(context.host, source) ? machineManifest(context) : undefined;
@@ -45,7 +45,7 @@ export async function requestAgain(context: Context, before: Setup, given?: Load
   return loaded ? requestFrom(context, before, loaded) : storedRequest(before);
 }
 
-/** Each manifest is read once. Its rules file may lie under `${project}`, and then once for each project. */
+/** Reads each manifest once, or once per project if the path of its rules file uses `${project}`. */
 async function reload(
   context: Context,
   source: string,
@@ -62,7 +62,7 @@ async function reload(
 
 const firstLoads = memoize((_: Context) => new Map<string, Promise<Loaded>>());
 
-/** A run that only looks needs no network. */
-export function fetchingFor(context: Context): Fetching {
+/** `--check` never fetches from the network. */
+export function fetchingFor(context: Context): FetchPolicy {
   return { mayFetch: context.options.mode !== 'check', overwrites: may(context, 'overwrite') };
 }

@@ -28,7 +28,7 @@ import {
 } from './other-setups.ts';
 import type { SetupRequest } from './setup-request.ts';
 
-/** The set-ups that a manifest stands for here. One with neither a name nor a file makes one for each server. */
+/** The setup requests for a manifest. A manifest with neither a name nor a source file gives one per server. */
 export function requestsFor(context: Context, loaded: Loaded): Staged<SetupRequest[]> {
   const { manifest, source } = loaded;
   const place = { scope: context.options.scope, project: context.project };
@@ -42,13 +42,13 @@ export function requestsFor(context: Context, loaded: Loaded): Staged<SetupReque
   if (servers.length === 0)
     throw usageFailure(
       'This manifest has no servers.',
-      'One with only hooks or rules needs a "name".',
+      'A manifest with only hooks or rules needs a "name".',
       'invalid-manifest',
     );
   if (servers.some(([, { alternatives }]) => alternatives) || written.downloads || written.customClients)
     throw usageFailure(
       'A manifest with alternatives, downloads or custom clients needs a "name".',
-      'Give it one.',
+      'Add a "name" to the manifest.',
       'invalid-manifest',
     );
   const { hooks, rules, checks, skills, files, settings, include: _, profiles: __, ...shared } = written;
@@ -87,7 +87,7 @@ export function requestsFor(context: Context, loaded: Loaded): Staged<SetupReque
   return { value, diagnostics: [...diagnostics, ...withWarnings(context, loaded, value).diagnostics] };
 }
 
-/** The set-up that a manifest makes at a scope, or else at the scope that it usually has. */
+/** The setup that a manifest makes at a scope, or else at the scope that it usually has. */
 export function requestFor(
   context: Context,
   loaded: Loaded,
@@ -98,7 +98,7 @@ export function requestFor(
   const { source, folder, rules, origin, piped, record } = loaded;
   const own = source && path.basename(source) === 'mcprig.json' ? gitRoot(host, folder) : undefined;
   const root = place.project ?? own;
-  const known = knownAs(context, loaded, name, root);
+  const known = findMatchingSetups(context, loaded, name, root);
   const { inProject, onlyByWorkspace } = projectUse(loaded.manifest);
 
   const usual: Scope = (own && own === root) || (inProject && (root || !onlyByWorkspace)) ? 'local' : 'user';
@@ -110,7 +110,7 @@ export function requestFor(
   if (!root && (scope !== 'user' || needsProject)) {
     const cause = needsProject ? 'The manifest uses ${project}' : `The ${scope} scope needs a project`;
     throw usageFailure(
-      `${cause}, and the home folder is never one.`,
+      `${cause}, but the home folder cannot be a project.`,
       "Run the command in the project's folder.",
       'no-project',
     );
@@ -125,8 +125,9 @@ export function requestFor(
     source !== undefined && before?.source === source ? before : undefined,
   );
   let id =
-    before?.id ?? shortId(scope, scope === 'user' ? null : project, options.configFile, name, source, isLone(loaded));
-  // A set-up that has moved keeps the id that its old place gave it.
+    before?.id ??
+    shortId(scope, scope === 'user' ? null : project, options.configFile, name, source, isBareServer(loaded));
+  // A setup that has moved keeps the id that its old place gave it.
   while (!before && setupsById(state).has(id)) id = shortId(id);
 
   const fresh = { follows: options.clients.length === 0, named: [], skipped: [], excluded: [], launchers: {} };
@@ -140,7 +141,7 @@ export function requestFor(
     git: loaded.git,
     clientRules: loaded.clientRules,
     repository,
-    idle: idleIn(loaded, scope),
+    idle: listLocallyDisabled(loaded, scope),
     id,
     name,
     source,
@@ -152,19 +153,19 @@ export function requestFor(
     origin,
     configFile: options.configFile,
     manifest: withoutCheckSecrets(manifest),
-    // `export | setup -` spreads a server that `add` gave to one client.
+    // `export | setup -` extends a server that `add` gave to one client to all the manifest's clients.
     ...(piped && before && !before.piped && options.clients.length === 0 && { follows: true }),
-    // A record gets no secret that was stored for another server of its name, even one that has been removed.
+    // A registry record never gets secrets stored for another server of the same name, even a removed one.
     ...(record &&
       (before?.record?.name !== record.name || before.record.file !== record.file) && {
         secretsKey: shortId(id, record.name, record.file),
         answers: undefined,
       }),
-    // Another source's name does not bring its secrets along.
+    // Taking over another source's name does not give access to that source's secrets.
     ...(origin && before && before.source !== source && { secretsKey: shortId(id, source), answers: undefined }),
   };
   return {
-    setup: settled(context, setup),
+    setup: finalizeSetup(context, setup),
     before,
     literals,
     diagnostics,
@@ -173,13 +174,13 @@ export function requestFor(
   };
 }
 
-/** The set-up with what this machine decides about its manifest. */
-function settled(context: Context, setup: Setup): Setup {
+/** Registers the setup's custom clients, drops duplicated rules, and chooses among its servers' alternatives. */
+function finalizeSetup(context: Context, setup: Setup): Setup {
   declareClients(context, setup);
   return withAlternativesChosen(context, withoutExportedRules(context, setup));
 }
 
-/** Another worktree's record of the same set-up passes on its choices and its secrets. */
+/** Inherits choices and secrets from the same setup in another git worktree. */
 function fromSibling(state: State, setup: Setup): Partial<SetupChoices> | undefined {
   const sibling = state.setups.find((other) => areSiblings(other, setup));
   if (!sibling) return undefined;
@@ -187,7 +188,7 @@ function fromSibling(state: State, setup: Setup): Partial<SetupChoices> | undefi
   return { secretsKey, follows, named, skipped, answers, omitted, via, keys, allowHttp };
 }
 
-/** At project scope the user's overrides must stay out of the shared files, so they are a set-up of their own. */
+/** At project scope the user's overrides must stay out of the shared files, so they are a setup of their own. */
 function personalRequest(context: Context, loaded: Loaded, { scope, project }: Setup): SetupRequest[] {
   if (scope !== 'project' || !localFilePath(loaded.source)) return [];
   const personal = loadPersonal(context.host, loaded);
@@ -195,11 +196,11 @@ function personalRequest(context: Context, loaded: Loaded, { scope, project }: S
   return request.before || !isEmpty(personal.manifest.mcpServers as Json) ? [request] : [];
 }
 
-function idleIn({ local }: Loaded, scope: Scope): string[] | undefined {
+function listLocallyDisabled({ local }: Loaded, scope: Scope): string[] | undefined {
   return scope === 'project' && locallyDisabled(local).length > 0 ? locallyDisabled(local) : undefined;
 }
 
-/** At user scope, `${workspaceFolder}` in a server is whichever project the client has open, and so needs none now. */
+/** At user scope, the client expands `${workspaceFolder}` to the open project, so no project is needed now. */
 export const projectUse = memoize((manifest: Manifest) => ({
   inProject: usesProject(manifest),
   onlyByWorkspace: !JSON.stringify(manifest).includes('${project}') && !usesProject({ ...manifest, mcpServers: {} }),
@@ -219,7 +220,7 @@ function interpretFor(context: Context, loaded: Loaded, scope: Scope, earlier: S
     scope !== 'project' &&
     (!earlier || equal(earlier.manifest, loaded.manifest));
   if (isAsLoaded) return loaded;
-  // An input that has been answered stays one.
+  // An input that has been answered remains an input, even when the text is to be taken literally.
   const asWritten = isLiteral && !earlier?.manifest.inputs && isEmpty(options.inputs);
   const read = interpret(written, {
     style: loaded.style,
@@ -231,13 +232,16 @@ function interpretFor(context: Context, loaded: Loaded, scope: Scope, earlier: S
   return { ...read, diagnostics: [...allowed.diagnostics, ...read.diagnostics] };
 }
 
-/** A lone server never stands for a manifest's set-up of the same name: it would take that one's other parts out. */
-function isLone({ manifest, source }: Loaded): boolean {
+/**
+ * Whether this is a bare server with no manifest name or source. It must never match a manifest's setup of the same
+ * name, or that setup's other parts would be removed.
+ */
+function isBareServer({ manifest, source }: Loaded): boolean {
   return manifest.name === undefined && source === undefined;
 }
 
-/** The set-ups that this manifest has been before, at any scope within reach. */
-function knownAs(
+/** The existing setups that match this manifest's name or source, at any scope that applies here. */
+function findMatchingSetups(
   { state, options }: Context,
   loaded: Loaded,
   name: string | undefined,
@@ -247,12 +251,12 @@ function knownAs(
     .flatMap((scope) => setupsAt(state, { scope, project, configFile: options.configFile }))
     .filter(
       (other) =>
-        (name !== undefined && other.name === name && isLone(loaded) === (other.manifest.name === undefined)) ||
+        (name !== undefined && other.name === name && isBareServer(loaded) === (other.manifest.name === undefined)) ||
         (loaded.source !== undefined && other.source === loaded.source),
     );
 }
 
-/** A set-up that is known, with this manifest. */
+/** The request that updates an existing setup to this manifest. */
 export function requestFrom(context: Context, before: Setup, loaded: Loaded): SetupRequest {
   const { manifest, literals, diagnostics } = interpretFor(context, loaded, before.scope, before);
   const setup = {
@@ -263,11 +267,11 @@ export function requestFrom(context: Context, before: Setup, loaded: Loaded): Se
     name: manifest.name,
     origin: loaded.origin,
     ...((loaded.git ?? findPackFolder(context.host, before)) && { folder: loaded.folder }),
-    idle: idleIn(loaded, before.scope),
+    idle: listLocallyDisabled(loaded, before.scope),
   };
   return {
     before,
-    setup: settled(context, setup),
+    setup: finalizeSetup(context, setup),
     literals,
     diagnostics,
     checks: manifest.checks ?? [],
@@ -275,7 +279,7 @@ export function requestFrom(context: Context, before: Setup, loaded: Loaded): Se
   };
 }
 
-/** A set-up just as it is recorded. */
+/** A setup just as it is recorded. */
 export function storedRequest(before: Setup): SetupRequest {
   const checks = before.manifest.checks?.filter(({ http }) => !http?.includes('***')) ?? [];
   return { before, setup: before, literals: [], diagnostics: [], checks };

@@ -13,7 +13,7 @@ import { launcherFor, type Paths, pathsFor } from './paths.ts';
 import { activeServers, type NamedServer, type ResolvedServer, resolveServer, withDisableHint } from './servers.ts';
 import type { Detected, SetupRequest } from './setup-request.ts';
 
-/** A set-up with all that this machine adds to its manifest. Claims are made from this alone. */
+/** A setup with all that this machine adds to its manifest. Claims are made from this alone. */
 export interface Resolved extends Detected {
   servers: ResolvedServer[];
   hooks: { hook: Hook; launcher: Launcher }[];
@@ -26,7 +26,7 @@ export interface Resolved extends Detected {
   failedInstalls?: string[];
 }
 
-/** Finds the launchers, which the returned set-up records, and fills in the paths. Starts nothing. */
+/** Finds the launchers, which the returned setup records, and fills in the paths. Starts nothing. */
 export function resolveSetup(
   context: Context,
   detected: Detected,
@@ -47,7 +47,8 @@ export function resolveSetup(
   }
   const resolve = (named: NamedServer): ResolvedServer => {
     const { command } = named.server;
-    const launcher = command === undefined ? undefined : ofServer(setup, named.name, () => launcherOf(command));
+    const launcher =
+      command === undefined ? undefined : runWithDisableHint(setup, named.name, () => launcherOf(command));
     const resolved = resolveServer(context, setup, named, launcher);
     diagnostics.push(...resolved.diagnostics);
     return resolved.value;
@@ -88,8 +89,8 @@ export function resolveSetup(
   };
 }
 
-/** Looks a server's launcher up. */
-export function ofServer<Result>(setup: Setup, name: string, lookUp: () => Result): Result {
+/** Runs `lookUp`. If it fails, adds a hint on how to disable the server. */
+export function runWithDisableHint<Result>(setup: Setup, name: string, lookUp: () => Result): Result {
   try {
     return lookUp();
   } catch (error) {
@@ -97,12 +98,12 @@ export function ofServer<Result>(setup: Setup, name: string, lookUp: () => Resul
   }
 }
 
-/** A request for these clients, with no look at the machine's. */
+/** A request for exactly these clients, without detecting the installed ones. */
 export function forClients(request: SetupRequest, clients: Client[]): Detected {
   return { ...request, clients, dropped: [], tracked: new Set(), takenFrom: [] };
 }
 
-/** The set-up's servers, each in its form for this client. */
+/** The setup's servers, each in its form for this client. */
 export function serversFor({ servers }: Pick<Resolved, 'servers'>, { id }: Client): ResolvedServer[] {
   return servers.map((server) => server.variants?.[id] ?? server);
 }

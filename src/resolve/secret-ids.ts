@@ -5,7 +5,7 @@ import { memoize } from '../host/memo.ts';
 import { namesIn } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
 import { covers, localDestination, remoteDestination } from '../launch/destination.ts';
-import { argvOf } from '../launch/encode.ts';
+import { toArgv } from '../launch/encode.ts';
 import { withoutInputs } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { expandFor } from '../manifest/variables.ts';
@@ -23,7 +23,7 @@ import type { SetupRequest } from './setup-request.ts';
 
 const registryVariables = /^(?:npm_config_.*registry|(?:UV|PIP)_(?:DEFAULT_|EXTRA_)?INDEX(?:_URL)?)$/i;
 
-/** Everyone who would receive a server's secrets: each launcher that it may use, in each client. */
+/** Every destination that could receive a server's secrets: each URL or launcher that it may use, in each client. */
 export function serverDestinations(context: Context, setup: Setup, server: Server): string[] {
   const expand = (text: string): string => attempt(() => expandFor(context.host, setup, text)) ?? text;
   const forms = [server, ...Object.keys(server.clients ?? {}).flatMap((id) => serverFor(server, id) ?? [])];
@@ -32,7 +32,7 @@ export function serverDestinations(context: Context, setup: Setup, server: Serve
     if (url) return [remoteDestination(expand(url))];
     const words = args.map((arg, at) => (isOwnScript(setup, form, at) ? path.resolve(setup.folder, arg) : expand(arg)));
     // On Windows, the launcher of an npm package is Node with that package's script.
-    const found = attempt(() => argvOf(launcherFor(context, setup, command).value));
+    const found = attempt(() => toArgv(launcherFor(context, setup, command).value));
     const launchers = [...[command].flat().map((each) => [expand(each)]), ...(found ? [found] : [])];
     // A runner also takes its registry from a variable.
     const registries = Object.entries(form.env ?? {}).flatMap(([key, text]) =>
@@ -55,7 +55,7 @@ export function isGivenForServer(
   return covers(given, serverDestinations(context, setup, serverIn(setup.manifest, name) as Server));
 }
 
-/** The set-up with an id for each server that has secrets. One whose destination has changed gets a new file, and the old one stays. */
+/** The setup with an id for each server that has secrets. One whose destination has changed gets a new file, and the old one stays. */
 export function withSecretIds(context: Context, request: SetupRequest): Setup {
   const { setup, before } = request;
   const names = serverNames(setup).filter((name) => secretNames(serverIn(setup.manifest, name) as Server).length > 0);
@@ -71,11 +71,11 @@ export function withSecretIds(context: Context, request: SetupRequest): Setup {
     if (typeof current === 'string' && before?.secretsKey === setup.secretsKey && fits(current) !== false)
       return current;
     // A server that was renamed has kept its file, with the old name in the id.
-    const isFree = (id: string): boolean => (holders(context).get(id) ?? name) === name;
+    const isFree = (id: string): boolean => (serverBySecretsId(context).get(id) ?? name) === name;
     return (
       storedIds(context)
         .get(stem)
-        ?.find((id) => isFree(id) && fits(id)) ?? drawnId(context, stem)
+        ?.find((id) => isFree(id) && fits(id)) ?? newSecretsIdForStem(context, stem)
     );
   };
   const secretIds = Object.fromEntries(names.map((name) => [name, idFor(name)]));
@@ -83,7 +83,7 @@ export function withSecretIds(context: Context, request: SetupRequest): Setup {
   return isAsRecorded ? setup : { ...setup, secretIds };
 }
 
-/** By stem. */
+/** The ids of the stored secret files, grouped by stem. */
 const storedIds = memoize(({ host }: Context) =>
   groupBy(
     namesIn(secretsFolder(host)).map((name) => path.basename(name, '.json')),
@@ -91,12 +91,12 @@ const storedIds = memoize(({ host }: Context) =>
   ),
 );
 
-/** By id: the server that a set-up records it for. */
-const holders = memoize(
+/** By id: the server that a setup records it for. */
+const serverBySecretsId = memoize(
   ({ state }: Context) =>
     new Map(
       state.setups.flatMap(({ secretIds = {} }) => Object.entries(secretIds).map(([name, id]) => [id, name] as const)),
     ),
 );
 
-const drawnId = memoize((_: Context, stem: string) => randomSecretsId(stem));
+const newSecretsIdForStem = memoize((_: Context, stem: string) => randomSecretsId(stem));

@@ -7,7 +7,7 @@ import type { Context } from '../inventory/context.ts';
 import { may } from '../inventory/permissions.ts';
 import { covers, describeDestinations } from '../launch/destination.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
-import { inputOf, withoutInputs } from '../manifest/inputs.ts';
+import { findInput, withoutInputs } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { expandFor, type Place, secretsNamedIn } from '../manifest/variables.ts';
 import {
@@ -32,7 +32,7 @@ import type { MissingInput } from './inputs.ts';
 import { isGivenForServer, serverDestinations } from './secret-ids.ts';
 import type { NamedServer } from './servers.ts';
 import type { Ask, SetupRequest } from './setup-request.ts';
-import { askToPass, findNamesakes, mayReadVariable, needsSecretFlag } from './shell-access.ts';
+import { askToPass, findServersSharingSecretName, mayReadVariable, needsSecretFlag } from './shell-access.ts';
 import { isInsideOrigin, isTrusted } from './trust.ts';
 
 /** One server's secrets, with their values. */
@@ -57,7 +57,7 @@ export interface ServerSecrets {
 /** A secret file as a command leaves it. */
 export type SecretUpdate = Pick<ServerSecrets, 'id' | 'target' | 'file' | 'label' | 'needsStoring' | 'sources'>;
 
-/** Finds a value for each secret of one server. `ask` is used for those that nothing else has. */
+/** Finds a value for each secret of one server. Prompts through `ask` only if no other source has one. */
 export async function gatherSecrets(
   context: Context,
   request: SetupRequest,
@@ -71,7 +71,7 @@ export async function gatherSecrets(
   const target = secretPath(host, id, setup.project);
   const names = secretNames(server);
   const isStored = (key: string): boolean =>
-    !server.url || Boolean(inputOf(setup.manifest, key) ?? valueAt(setup.keys, [name, key]));
+    !server.url || Boolean(findInput(setup.manifest, key) ?? valueAt(setup.keys, [name, key]));
   const isKept = names.some(isStored);
   const current = isKept ? readSecretFile(host, target) : undefined;
   const given = valueAt(request.stored as Json | undefined, [name]) as SecretFile | undefined;
@@ -94,13 +94,13 @@ export async function gatherSecrets(
   const followed: string[] = [];
   const [missing, omitted]: [MissingInput[], string[]] = [[], []];
   for (const key of names) {
-    const input = inputOf(setup.manifest, key);
+    const input = findInput(setup.manifest, key);
     const literal = request.literals.find((each) => each.server === name && each.name === key)?.value;
     const isSameLiteral = literal !== undefined && [literal, literalDigest(literal)].includes(literals[key] ?? '');
     if (literal) {
       const fate = !isStored(key)
         ? `it is not kept: set ${key} to the value that you gave`
-        : "it goes into a private file and not into any client's";
+        : "it goes into a private file instead of the clients' config files";
       if (request.declaration?.isReread) {
         const message = `${tilde(host, machineFilePath(host))} has the value of ${key} in plain text. Once it is stored, replace it with "\${${key}}".`;
         diagnostics.push(note('warn', 'plain-secret', message));
@@ -109,7 +109,8 @@ export async function gatherSecrets(
       if (isStored(key) && !isSameLiteral) literals[key] = literal;
     }
     const isRotated = (before?.source ?? request.declaration) && !may(context, 'refresh') && isSameLiteral;
-    const isOthers = Boolean(values[key] ?? commands[key]) && findNamesakes(context, request, key).length > 0;
+    const isOthers =
+      Boolean(values[key] ?? commands[key]) && findServersSharingSecretName(context, request, key).length > 0;
     const isGranted = options.secrets?.includes(key) && variable(host, key) !== undefined && !isOthers;
     if (commands[key] && !isGranted && (!literal || isRotated)) {
       sources[key] = 'command';
@@ -122,7 +123,7 @@ export async function gatherSecrets(
     const mayReadFile = !needsSecretFlag(context, request, key) || stored?.followed.includes(key);
     const [inShell, inFile] = [mayRead ? variable(host, key) : undefined, mayReadFile ? inEnvFile[key] : undefined];
     const follows = stored?.followed.includes(key);
-    // What `secret set` stored wins over a stale shell, unless the set-up is new or the user insists.
+    // What `secret set` stored wins over a stale shell, unless the setup is new or the user insists.
     const isKnown = (before ?? setup.secretsKey ?? setup.repository) !== undefined;
     const kept =
       !isGranted && (request.stored || (isKnown && !may(context, 'refresh')))
@@ -143,7 +144,7 @@ export async function gatherSecrets(
       diagnostics.push(note('info', 'secret-reused', `${name}: ${key} is taken from ${describeOrigin(source)}.`));
     }
     const canDoWithout = input?.default !== undefined || input?.required === false;
-    const wasOffered = options.yes || (before !== undefined && inputOf(before.manifest, key) !== undefined);
+    const wasOffered = options.yes || (before !== undefined && findInput(before.manifest, key) !== undefined);
     const withheld = firstGiven({ shell: variable(host, key), 'env-file': inEnvFile[key] });
     if (
       !value &&
@@ -174,7 +175,7 @@ export async function gatherSecrets(
     if (value === inFile && (value !== kept || follows)) followed.push(key);
     const ignored = firstGiven({ shell: inShell, 'env-file': inFile, manifest: literal }, value);
     if (value === kept && ignored) {
-      const message = `${name} keeps its stored ${key}, though ${describeOrigin(ignored[0])} has another. To replace it, run: mcprig secret set ${quotePosix(name)} ${key}`;
+      const message = `${name} keeps its stored ${key}, though ${describeOrigin(ignored[0])} has a different value. To replace it, run: mcprig secret set ${quotePosix(name)} ${key}`;
       diagnostics.push(note('warn', 'secret-differs', message));
     }
   }
@@ -185,7 +186,7 @@ export async function gatherSecrets(
     withoutInputs(server, {
       manifest: setup.manifest,
       omitted: omitted.filter(
-        (key) => needsSecretFlag(context, request, key) || inputOf(setup.manifest, key)?.default === '',
+        (key) => needsSecretFlag(context, request, key) || findInput(setup.manifest, key)?.default === '',
       ),
     }),
   );
@@ -269,7 +270,7 @@ async function envFileValues(
   return {
     value: {},
     diagnostics: [
-      note('warn', 'needs-consent', `${name} names the env file ${what}. It is read only with your consent.`),
+      note('warn', 'needs-consent', `${name} uses the env file ${what}. It is read only with your consent.`),
     ],
   };
 }

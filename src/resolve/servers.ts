@@ -9,12 +9,12 @@ import { folderVariables } from '../host/folders.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { tryStat } from '../host/read.ts';
 import type { Context } from '../inventory/context.ts';
-import { argvOf } from '../launch/encode.ts';
+import { toArgv } from '../launch/encode.ts';
 import { isContainer } from '../launch/packages.ts';
-import { inCache, type Launcher } from '../launch/resolve.ts';
+import { cachePathFailure, type Launcher } from '../launch/resolve.ts';
 import { cachedArguments } from '../launch/stable.ts';
 import { asText, type ProcessSpec } from '../launch/wrapper.ts';
-import { inputOf, inputsIn, referenceTo, withoutInputs } from '../manifest/inputs.ts';
+import { findInput, inputsIn, referenceTo, withoutInputs } from '../manifest/inputs.ts';
 import { isWebAddress } from '../manifest/parse.ts';
 import type { Server } from '../manifest/schema.ts';
 import { toolTables } from '../manifest/schema.ts';
@@ -24,7 +24,7 @@ import { secretNames } from '../secrets/literals.ts';
 import { redact } from '../secrets/redact.ts';
 import type { ClientServer } from '../sources/overrides.ts';
 import { LOCAL_FILE, localFilePath } from '../sources/overrides.ts';
-import { receiptsOf, secretsId, serverIn, serverNames } from '../store/setups.ts';
+import { listSetupReceipts, secretsId, serverIn, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { pathsFor } from './paths.ts';
 import type { SetupRequest } from './setup-request.ts';
@@ -49,14 +49,14 @@ export function isInUse({ when }: Server): boolean {
   return when?.client?.length !== 0;
 }
 
-/** The servers that a set-up wants running. */
+/** The servers that a setup wants running. */
 export function activeServers(setup: Setup): NamedServer[] {
   return serverNames(setup)
     .map((name) => ({ name, server: withoutInputs(serverIn(setup.manifest, name) as Server, setup) }))
     .filter(({ server }) => !server.disabled && isInUse(server));
 }
 
-/** Those, and the disabled ones for which the run has secrets to store. */
+/** The active servers, plus the disabled ones for which this run has secrets to store. */
 export function serversWithSecrets({ setup, rerouted, isAdopting }: SetupRequest): NamedServer[] {
   return serverNames(setup)
     .map((name) => ({ name, server: withoutInputs(serverIn(setup.manifest, name) as Server, setup) }))
@@ -64,7 +64,7 @@ export function serversWithSecrets({ setup, rerouted, isAdopting }: SetupRequest
     .filter(({ name, server }) => !server.disabled || isAdopting || rerouted?.includes(name));
 }
 
-/** One server's failure holds up its whole manifest, so it says whose it is, and how to go on without that server. */
+/** One failing server blocks its whole manifest, so this adds the server's name and how to disable it to the error. */
 export function withDisableHint(setup: Setup, names: string[], failure: Failure): Failure {
   // At user scope, as for a pack, the user is not in the manifest's folder.
   const local = setup.scope === 'user' ? undefined : localFilePath(setup.source);
@@ -77,7 +77,7 @@ export function withDisableHint(setup: Setup, names: string[], failure: Failure)
   return Object.assign(new Failure(code, whose + message, `${fix} To go without it, ${how}.`, exitCode), { details });
 }
 
-/** `launcher` is that of its command; a remote server has none. */
+/** `launcher` is the server's resolved command, or undefined for a remote server. */
 export function resolveServer(
   context: Context,
   setup: Setup,
@@ -145,7 +145,7 @@ export function resolveProcess(
   const env = { ...own, ...mapValues(Object.fromEntries(plain), (value) => paths.text(value)) };
   const written = server.args ?? [];
   const inArguments = inputsIn(setup.manifest, written);
-  const fill = inArguments.filter((input) => inputOf(setup.manifest, input)?.secret);
+  const fill = inArguments.filter((input) => findInput(setup.manifest, input)?.secret);
   const args = written.map((arg, at) => {
     if (isOwnScript(setup, server, at)) return paths.path(arg);
     if (inArguments.length === 0) return paths.text(arg);
@@ -154,13 +154,13 @@ export function resolveProcess(
     return paths.text(fill.reduce((text, secret) => text.replaceAll(referenceTo(secret), `{{${secret}}}`), arg));
   });
 
-  // Like a launcher, a script in a cache is refused, unless the set-up has it already; `doctor` then warns.
+  // Like a launcher, a script in a cache is refused, unless the setup has it already; `doctor` then warns.
   const isKnown = (script: string): boolean =>
-    receiptsOf(context.state, setup.id).some(({ value }) =>
+    listSetupReceipts(context.state, setup.id).some(({ value }) =>
       JSON.stringify(value).includes(JSON.stringify(script).slice(1, -1)),
     );
   const cached = cachedArguments(args).find((script) => !isKnown(script));
-  if (cached) throw inCache(host, cached);
+  if (cached) throw cachePathFailure(host, cached);
 
   // A team's entry cannot depend on what this machine has, so there the wrapper looks for the file at each start.
   const file = server.envFile === undefined ? undefined : paths.path(server.envFile);
@@ -168,7 +168,7 @@ export function resolveProcess(
   const byFlag = envFile && server.envFileFlag && !portable ? [server.envFileFlag, envFile] : [];
   const diagnostics: Diagnostic[] = [];
   if (file && !envFile) {
-    const message = `${name}: its env file ${tilde(host, file)} does not exist, so it is not used. Once it does, run: mcprig setup`;
+    const message = `${name}: its env file ${tilde(host, file)} does not exist, so it is not used. After you create it, run: mcprig setup`;
     diagnostics.push(note('info', 'missing-env-file', message));
   }
   const relative = portable || server.cwd ? undefined : args.find((arg) => /^(?:--[\w-]+=)?\.\.?(?:$|[\\/])/.test(arg));
@@ -194,10 +194,10 @@ export function resolveProcess(
       ),
     );
   }
-  const isOptional = (secret: string): boolean => inputOf(setup.manifest, secret)?.required === false;
+  const isOptional = (secret: string): boolean => findInput(setup.manifest, secret)?.required === false;
   const process = {
     ...(fill.length > 0 && { fill: fill.map((secret) => (isOptional(secret) ? `${secret}?` : secret)) }),
-    argv: [...argvOf(launcher), ...args, ...byFlag],
+    argv: [...toArgv(launcher), ...args, ...byFlag],
     env,
     secrets: secretNames(server).length > 0 ? [secretsId(setup, name)] : [],
     envFile: byFlag.length > 0 ? undefined : envFile,

@@ -2,7 +2,7 @@ import { unique } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import { covers } from '../launch/destination.ts';
-import { inputOf } from '../manifest/inputs.ts';
+import { findInput } from '../manifest/inputs.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { secretNames } from '../secrets/literals.ts';
 import type { Policy } from '../sources/provenance.ts';
@@ -13,12 +13,12 @@ import { serverDestinations } from './secret-ids.ts';
 import type { Ask, SetupRequest } from './setup-request.ts';
 import { isTrusted } from './trust.ts';
 
-// Someone else's text never picks a variable from the user's shell.
+// A third-party manifest may not read the user's shell variables without consent.
 
-/** Whether a set-up may take this variable from the shell without a question. */
+/** Whether a setup may take this variable from the shell without a question. */
 export function mayReadVariable(context: Context, request: SetupRequest, name: string): boolean {
   if (context.options.secrets?.includes(name)) return true;
-  const namesakes = findNamesakes(context, request, name);
+  const namesakes = findServersSharingSecretName(context, request, name);
   const isNew = (server: string): boolean =>
     !context.state.setups.some((setup) => setup.declared && setup.name === server);
   if (namesakes.some(isNew)) return false;
@@ -30,14 +30,18 @@ export function mayReadVariable(context: Context, request: SetupRequest, name: s
 }
 
 /**
- * The other servers of the machine's file that store a secret of this name for another destination. Each was given
- * its own value, so one variable of the shell cannot stand for them all.
+ * The other servers in the machine's file that store a secret of this name for a different destination. Each has its
+ * own value, so a single shell variable cannot supply them all.
  */
-export function findNamesakes(context: Context, { declaration, setup }: SetupRequest, name: string): string[] {
+export function findServersSharingSecretName(
+  context: Context,
+  { declaration, setup }: SetupRequest,
+  name: string,
+): string[] {
   if (!declaration) return [];
   const file = machineManifest(context) as Manifest;
   const stores = (server: Server): boolean =>
-    secretNames(server).includes(name) && (!server.url || inputOf(file, name)?.secret === true);
+    secretNames(server).includes(name) && (!server.url || findInput(file, name)?.secret === true);
   const own = serverIn(setup.manifest, setup.name as string);
   if (!own || !stores(own)) return [];
   const destinations = serverDestinations(context, setup, own);
@@ -47,12 +51,12 @@ export function findNamesakes(context: Context, { declaration, setup }: SetupReq
     .map(([other]) => other);
 }
 
-/** Whether only `--secret NAME`, and not the run's consent, lets a set-up have a variable. */
+/** Whether only `--secret NAME`, and not the run's consent, lets a setup have a variable. */
 export function needsSecretFlag(context: Context, request: SetupRequest, name: string): boolean {
   return !mayReadVariable(context, request, name) && shellPolicy(context, request) !== 'once-agreed';
 }
 
-/** Asks whether a value that the set-up may not take by itself should go to `receiver`. The default is No. */
+/** Asks whether a value that the setup may not take by itself should go to `receiver`. The default is No. */
 export async function askToPass(ask: Ask | undefined, name: string, from: string, receiver: string): Promise<boolean> {
   return (await ask?.confirm(`${name} is set in ${from}. Give its value to ${receiver}?`)) ?? false;
 }
@@ -69,7 +73,7 @@ export function refuseUnknownSecrets({ options }: Context, requests: SetupReques
   if (unknown === undefined || requests.length === 0) return;
   throw usageFailure(
     `No server here asks for the secret ${unknown}.`,
-    known.length > 0 ? `They ask for: ${known.join(', ')}.` : 'Leave --secret out, or declare it under "secrets".',
+    known.length > 0 ? `Known names: ${known.join(', ')}.` : 'Leave --secret out, or declare it under "secrets".',
   );
 }
 

@@ -3,7 +3,7 @@ import { compact } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { absolutePath, type Host, tilde, variable } from '../host/host.ts';
 import { readEnvFile } from '../launch/wrapper.ts';
-import { inputOf } from '../manifest/inputs.ts';
+import { findInput } from '../manifest/inputs.ts';
 import { expandFor } from '../manifest/variables.ts';
 import { findSecretFile, noSecrets, PROJECT_PREFIX, type SecretFile } from '../secrets/file.ts';
 import { secretNames } from '../secrets/literals.ts';
@@ -11,8 +11,8 @@ import { loadNearestManifest } from '../sources/load.ts';
 import { secretTemplates } from './secrets.ts';
 
 /**
- * Stands in for a team's secret file that this machine lacks. The server then gets its secrets from the environment; the
- * nearest manifest says which it needs, and which variables are built from them.
+ * Builds a team's secrets from the environment when this machine has no secret file for them. The nearest manifest says
+ * which secrets the server needs, and which variables are built from them.
  */
 export async function secretsFromVariables(
   host: Host,
@@ -29,7 +29,7 @@ export async function secretsFromVariables(
   const place = { ...loaded, project: loaded.origin };
   const envFile = server.envFile && absolutePath(host, loaded.folder, expandFor(host, place, server.envFile));
   const inFile = (envFile && readEnvFile(host, envFile)) || {};
-  const known = secretNames(server).map((name) => ({ name, input: inputOf(loaded.manifest, name) }));
+  const known = secretNames(server).map((name) => ({ name, input: findInput(loaded.manifest, name) }));
   const values = compact(
     Object.fromEntries(
       known.map(({ name, input }) => [name, variable(host, name) ?? (inFile[name] || input?.default)]),

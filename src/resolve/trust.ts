@@ -16,7 +16,7 @@ import { redact } from '../secrets/redact.ts';
 import { readGitAddress, shortCommit } from '../sources/git/address.ts';
 import { serverFor } from '../sources/overrides.ts';
 import { policyFor } from '../sources/provenance.ts';
-import { receiptsOf, serverIn } from '../store/setups.ts';
+import { listSetupReceipts, serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { SetupRequest } from './setup-request.ts';
 
@@ -32,14 +32,14 @@ export function isAgreed({ state }: Context, { setup, before }: Pick<SetupReques
     !equal([before.rules, before.clientRules], [setup.rules, setup.clientRules])
   )
     return false;
-  // A record with no origin may have been made with no consent. One that has written something had it.
-  const hadConsent = before.origin !== undefined || receiptsOf(state, before.id).some(({ run }) => run);
+  // A record without an origin may have been saved without consent. If it has written anything, it had consent.
+  const hadConsent = before.origin !== undefined || listSetupReceipts(state, before.id).some(({ run }) => run);
   return (
     hadConsent && equal(withoutRepositories(withoutCheckSecrets(before.manifest)), withoutRepositories(setup.manifest))
   );
 }
 
-/** Each repository that a manifest includes is agreed to by itself. */
+/** Included repositories are approved separately, so they are left out of the comparison. */
 function withoutRepositories({ include = [], ...rest }: Manifest): Manifest {
   return { ...withoutChoices(rest), include: include.filter((item) => !readGitAddress(includeSource(item))) };
 }
@@ -49,7 +49,7 @@ export function isTrusted(context: Context, request: Pick<SetupRequest, 'setup' 
   return context.options.yes || isAgreed(context, request);
 }
 
-/** Whether such a manifest would take the place of a set-up that came from somewhere else. */
+/** Whether a third-party manifest would replace a setup that came from a different source. */
 export function changesSource({ setup, before }: SetupRequest): boolean {
   return setup.origin !== undefined && before !== undefined && before.source !== setup.source;
 }
@@ -71,7 +71,7 @@ export function trustLines({ host }: Context, request: SetupRequest): string[] {
       ? ['It reaches beyond its project: it is set up at user scope, for all your projects.']
       : []),
     ...(changesSource(request)
-      ? [`It replaces the set-up "${setup.name}", which came from ${was}, and gets none of its secrets.`]
+      ? [`It replaces "${setup.name}", which came from ${was}, and gets none of its secrets.`]
       : []),
     ...(addresses.length > 0 ? [`Its checks connect to: ${addresses.join(', ')}`] : []),
   ].map((line) => `# ${line}`);
@@ -89,7 +89,7 @@ export function refuseUnsafe(context: Context, request: SetupRequest): void {
     (setup.manifest.downloads ?? conditionsIn(setup.manifest).find(({ platform }) => platform))
   )
     throw usageFailure(
-      'Project scope writes the same files on every platform, so it takes no "downloads" and no "when" with a "platform".',
+      'Project scope writes the same files on every platform, so it does not support "downloads", or "when" with a "platform".',
       'Use --scope local.',
       'not-portable',
     );
@@ -99,15 +99,15 @@ export function refuseUnsafe(context: Context, request: SetupRequest): void {
   if (inSettings)
     throw usageFailure(
       "The manifest's settings hold what looks like a secret, which would be written into a client's file.",
-      'Take it out. If it is none, add --plain NAME.',
+      'Remove it from the manifest. If it is not a secret, add --plain NAME.',
       'exposed-secret',
     );
   const accepted = before ? listLaunches(before.manifest).flatMap(({ server }) => exposedSecrets(server)) : [];
   for (const { kind, what, server } of listLaunches(setup.manifest)) {
     if (setup.origin && namesSecretFile(server))
       throw usageFailure(
-        `${what} names a secret file of this machine.`,
-        'A manifest asks for its own under "secrets".',
+        `${what} tries to load a secret file stored on this machine.`,
+        'A manifest must declare the secrets that it needs under "secrets".',
         'outside-project',
       );
     const exposed = exposedSecrets(server);
@@ -123,13 +123,16 @@ export function refuseUnsafe(context: Context, request: SetupRequest): void {
       : ['an argument', 'a variable (--secret NAME, or "secrets")'];
     throw usageFailure(
       `${what} has what looks like a secret in ${where}, which would be written into each client's file.`,
-      `Pass it as ${instead}.${setup.scope === 'project' ? '' : ' If it has no such way, --force writes it as it is.'}`,
+      `Pass it as ${instead}.${setup.scope === 'project' ? '' : ' If that is not possible, add --force to write it in plain text.'}`,
       'exposed-secret',
     );
   }
 }
 
-/** A server gets all of its env file, so a stranger must not choose one of the user's. A record has none but from `--env-file`. */
+/**
+ * A server gets its whole env file, so a third-party manifest must not pick one of the user's. A registry record only
+ * has an env file if the user passed `--env-file`.
+ */
 function refuseEnvFiles(context: Context, { setup, before }: SetupRequest): void {
   const { host } = context;
   if (may(context, 'outside-env-file') || setup.record || policyFor(host, setup).readsShell !== 'never') return;

@@ -4,13 +4,13 @@ import { isSecretName } from './recognise.ts';
 
 // Finds and erases given secrets in stored config values and in whole files.
 
-/** Takes a secret's place. It reads as a placeholder, so it never passes for a value. */
+/** Replaces an erased secret. It looks like a placeholder, so it is never mistaken for a real value. */
 const ERASED = '<DELETED_SECRET>';
 const PIECE = 6;
 
 export interface Eraser {
   isIn: (text: string) => boolean;
-  /** Also a piece of one, as at the edge of a patch's context. */
+  /** Also matches part of a secret, such as one cut off at the edge of a patch's context. */
   isPartlyIn: (text: string) => boolean;
   /** `name` is the key or the flag that the value belongs to. */
   erase: (value: Json, name?: string) => Json;
@@ -59,7 +59,7 @@ export function createEraser({ values, names }: { values: string[]; names: strin
   };
 }
 
-/** As a config file, or a file's text inside the journal, may have it. A value of several lines also counts line by line. */
+/** The forms a value can take in a config file or in the journal. Each line of a multi-line value counts too. */
 function spellings(value: string): string[] {
   const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
   return [value, ...value.split('\n').filter((line) => line.length >= 16 && !line.startsWith('-----'))].flatMap(

@@ -9,7 +9,7 @@ import { type Env, type Host, tilde } from '../host/host.ts';
 import { exists, MiB, namesIn, readBytes, realPath } from '../host/read.ts';
 import { fillSecrets, secretsNamedIn } from '../manifest/variables.ts';
 
-/** The secrets of one set-up's server. */
+/** The secrets of one setup's server. */
 export interface SecretFile {
   version: 1;
   /** The server that they were given for, and its destinations. A file that lacks these gets them from `bindStoredSecrets`. */
@@ -20,11 +20,11 @@ export interface SecretFile {
   templates: Record<string, string>;
   /** The secrets that came from the server's env file: `setup` follows that file when they change there. */
   followed: string[];
-  /** The values last taken from the manifest's text. While it still holds them, a rotated value stands. */
+  /** The values last taken from the manifest's text. While those are unchanged there, a rotated value is kept. */
   literals: Record<string, string>;
   /** The secrets that a program prints at each start. */
   commands?: Record<string, SecretCommand>;
-  /** Secrets that the server no longer declares. They are kept for the day that it does again, and are not delivered. */
+  /** Secrets that the server no longer declares. They are kept in case it does again, but are not passed to it. */
   unused?: Secrets;
   /** The names that `secret remove` deleted. The bridge must not take them from its environment instead. */
   removed?: string[];
@@ -59,17 +59,17 @@ export function findSecretFile(host: Host, id: string): string {
   for (let folder = start; folder !== path.dirname(folder); folder = path.dirname(folder)) {
     if (exists(secretPath(host, id, folder)) || folder === top) return secretPath(host, id, folder);
   }
-  // Some clients start servers in the home or root folder. That is clear only while one project has this server.
+  // Some clients start servers in the home or root folder. That is unambiguous only if one project has this server.
   const [only, another] = namesIn(path.dirname(own)).filter((name) => name.startsWith(`${id}.`));
   return only && !another && !projectRoot(host, start) ? path.join(path.dirname(own), only) : own;
 }
 
-/** An id that no repository can guess, and so name in an entry of its own. */
+/** A random id, so that a repository cannot guess it and refer to the file from its own entry. */
 export function randomSecretsId(stem: string): string {
   return `${stem}-${Buffer.from(crypto.getRandomValues(new Uint8Array(8))).toString('hex')}`;
 }
 
-/** A text with the ids of its secret files blanked, since two plans of one change draw different ones. */
+/** Strips the random part from secret file ids, since two plans for the same change generate different ids. */
 export function withoutSecretsIds(text: string): string {
   return text.replaceAll(/--secrets(?:","| )[\w.-]+/g, (id) => id.replaceAll(/-[\da-f]{10,16}\b/g, ''));
 }
@@ -123,7 +123,7 @@ export function readSecretFile(host: Host, file: string, remake: string = 'setup
   return { ...noSecrets, ...stored };
 }
 
-/** Every stored secret, for output to hide. A file that cannot be read has none to show either. */
+/** Every stored secret value, so that output can hide them. Unreadable files are skipped. */
 export function storedSecrets(host: Host): string[] {
   return [...secretFiles(host).values()].flatMap(valuesIn);
 }
@@ -176,7 +176,7 @@ export function pickSecrets({ values, commands = {} }: Secrets, isPicked: (name:
   return { values: pick(values), ...(Object.keys(pick(commands)).length > 0 && { commands: pick(commands) }) };
 }
 
-/** Stands for a manifest's literal value once that value has been erased. */
+/** The digest that replaces a manifest's literal value once the value is erased. */
 export function literalDigest(value: string): string {
   return `sha256:${digestContent(value)}`;
 }
@@ -189,7 +189,7 @@ export function isLiteralDigest(value: string): boolean {
 export interface SecretCommand {
   /** The program's absolute path, and its arguments. */
   argv: string[];
-  /** What the shell had of the variables that such programs need, and that clients drop. */
+  /** Variables saved from the shell, which such programs need and clients do not pass on. */
   env: Record<string, string>;
   seconds: number;
 }

@@ -1,5 +1,5 @@
 import type { FileTree } from '../formats/content.ts';
-import { fileOfContent } from '../formats/content.ts';
+import { decodeContent } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
 import { attempt } from '../host/failure.ts';
 import { isPlaceholder } from './placeholders.ts';
@@ -23,7 +23,7 @@ export function isKeyFile(name: string): boolean {
   return keyFiles.test(name) && !templates.test(name);
 }
 
-/** The same, for a reader that loses little by skipping a harmless file. */
+/** A broader `isKeyFile`, for callers that can afford to skip a harmless file. */
 export function mayBeKeyFile(name: string): boolean {
   return keyFiles.test(name) || doubtfulFiles.test(name);
 }
@@ -50,7 +50,7 @@ export function findSecretLine(text: string): number | undefined {
 export function findFileWithSecret(tree: FileTree): { file: string; line?: number } | undefined {
   for (const [file, content] of Object.entries(tree)) {
     if (file.split('/').some(isKeyFile)) return { file };
-    const { bytes } = fileOfContent(content);
+    const { bytes } = decodeContent(content);
     const line = findSecretLine(attempt(() => decode(bytes).text) ?? bytes.toString('latin1'));
     if (line !== undefined) return { file, line };
   }

@@ -6,7 +6,7 @@ import { isPlaceholder } from './placeholders.ts';
 import { assignedSecrets, embeddedSecrets, isSecretName, looksSecret, secretsInArguments } from './recognise.ts';
 import { redact } from './redact.ts';
 
-/** A credential that stood in the manifest's text. */
+/** A credential that was written in the manifest's text. */
 export interface Literal {
   server: string;
   name: string;
@@ -14,7 +14,7 @@ export interface Literal {
 }
 
 export interface Exceptions {
-  /** Variables and headers that are no secrets. */
+  /** Variables and headers that are not secrets. */
   plain?: string[];
   /** Whether a server's variable is a secret, though it does not look like one. */
   wasSecret?: (server: string, key: string) => boolean;
@@ -44,7 +44,7 @@ export function withoutLiterals(
         secrets.push(key);
         return false;
       });
-      // A password may stand beside a reference, as in `postgres://me:PASSWORD@host/${DB}`.
+      // A password may appear next to a reference, as in `postgres://me:PASSWORD@host/${DB}`.
       const withNames = (key: string, text: string): string =>
         inlineSecrets(text).reduce((result, value, at) => {
           const variable = `${key.replaceAll(/\W/g, '_')}_SECRET${at > 0 ? `_${at + 1}` : ''}`;

@@ -16,7 +16,7 @@ export interface StoredLogin extends SecretFile {
   login: {
     /** The server's URL, with its variables by name. */
     url: string;
-    /** The names that it belongs to. A file that lacks them gets them from `bindStoredSecrets`. */
+    /** The servers that use this login. `bindStoredSecrets` fills them in if the file lacks them. */
     servers?: string[];
     /** The user registered its client, with this port in its redirect address. */
     registered?: { callbackPort?: number };
@@ -37,7 +37,7 @@ export interface StoredLogin extends SecretFile {
   };
 }
 
-/** Whose login: a server's URL, with its variables by name, and the name that its bridge is given. */
+/** Identifies a login: the server's URL, with variables unexpanded, and the name passed to its bridge. */
 export interface LoginKey {
   url: string;
   name?: string;
@@ -49,7 +49,7 @@ export interface FoundLogin {
   stored: StoredLogin;
 }
 
-export function loginKeyOf({ remote, name }: { remote: { url: string }; name?: string }): LoginKey {
+export function makeLoginKey({ remote, name }: { remote: { url: string }; name?: string }): LoginKey {
   return { url: showText(remote.url), name };
 }
 
@@ -96,7 +96,7 @@ export function replaceLogin(host: Host, stored: StoredLogin): Promise<void> {
   });
 }
 
-/** Gives a login to these names. One that is left with none is deleted. Callers hold the lock. */
+/** Sets the servers that use a login, and deletes it if there are none. Callers hold the lock. */
 export async function setServers(host: Host, { file, stored }: FoundLogin, servers: string[]): Promise<void> {
   if (equal(servers, stored.login.servers)) return;
   if (servers.length === 0) return fs.rmSync(file, { force: true });
@@ -115,7 +115,7 @@ export function hasEnded(stored: StoredLogin): boolean {
   );
 }
 
-/** The lock tells processes apart, so the tasks of one process take turns here. */
+/** The file lock only excludes other processes, so tasks within this process are queued here. */
 let queue: Promise<unknown> = Promise.resolve();
 
 /** Runs a task while no other process changes this login. */

@@ -32,7 +32,7 @@ export function masked(document: Document, { parts, own, written, find }: Maskin
     return inText(text, scalar, isOurs ? ownSecrets(document, scalar) : foreignSecrets(document, scalar, name, find));
   });
 
-  // Between the values stand keys and comments. A part is read with a margin, so that it cannot cut a secret in two.
+  // Keys and comments lie between the values. Each part is read with a margin, so that no secret is cut in two.
   const skipped = scalars ?? written;
   let next = 0;
   for (const part of parts) {
@@ -121,11 +121,11 @@ function previousItem(document: Document, { path }: Scalar): string {
   try {
     return typeof at === 'number' && at > 0 ? String(document.get([...path.slice(0, -1), at - 1])) : '';
   } catch {
-    return '--secret'; // Below a duplicate key, so it cannot be told.
+    return '--secret'; // Unreadable below a duplicate key, so assume that it marks a secret.
   }
 }
 
-/** Where these parts of a scalar's value stand. If one is spelled with escapes or folded, that is the whole scalar. */
+/** The spans of these secrets within a scalar. If it has escapes or is folded, the span is the whole scalar. */
 function inText(text: string, { start, end, value }: Scalar, found: string[]): Span[] {
   const secrets = found.filter((secret) => String(value).includes(secret));
   if (secrets.length === 0) return [];

@@ -1,6 +1,6 @@
 const labels = {
   manifest: 'the manifest',
-  stored: 'what is stored',
+  stored: 'its secret file',
   shell: 'this shell',
   'env-file': 'its env file',
   earlier: 'an earlier run',

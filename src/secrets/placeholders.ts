@@ -1,7 +1,7 @@
 import type { Span } from '../formats/syntax.ts';
 import { isSecretName } from './recognise.ts';
 
-// What a README puts where the user's own value belongs.
+// Recognises the placeholders that READMEs use where the user's own value belongs.
 
 const you = '(?:your|YOUR|Your)';
 const exampleUser = String.raw`(?:user_?name|user|you|me|name|yourname|your[-_]?user(?:[-_]?name)?|my[-_]?user(?:name)?|john(?:\.?doe)?)`;
@@ -38,14 +38,14 @@ parts.push(
   /(?<![\w-])(?:[A-Za-z][\w-]{0,30}(?:\*{3,}|…|(?<=[_-]\w{0,12})\.{3})|(?:[\w-]{0,30}[_-])?(?:x{3,}|X{3,})(?:[_-]?(?:x|X)+)*|[\w-]{1,12}(?:x{6,}|X{6,}))(?![\w*.-]*\w)/g,
 );
 
-/** Each of those holds one of these. Most values hold none, and the patterns take milliseconds to compile. */
+/** A cheap pre-check for `parts`. Most values match none of them, and the patterns take milliseconds to compile. */
 const hint = /path|your|users|home|here|insert|replace|paste|enter|put|change|local|^my|xxx|\.{3}|\w@|[<{[*…]/i;
 
 /** Texts that are a placeholder only as a whole. */
 const whole =
   /^(?:https?[([]s[)\]]:\/\/\S+|\.{3}|…|\*{3,}|\[[A-Za-z][^[\]"',]{2,200}\]|\[[A-Z][^[\]"]* [^[\]"]*\]|(?:your|enter|insert|paste|replace with) [\w ./'-]{2,80}|\{[A-Za-z][\w-]{1,60}\})$/i;
 
-/** Under a credential's name, these only name the credential again. */
+/** Values that just say "key" or "token". They are placeholders when the variable's name is a credential's. */
 const echo =
   /^(?:(?:my|the|an?|some|example|sample|dummy|actual|api|access|auth|bearer|client|personal|secret|private)[-_ .]?)*(?:key|token|secret|password|pat|pass|credentials?|value)$|^(?:todo|tbd|placeholder|redacted)$/i;
 /** A description of the value, where the value belongs. */
@@ -58,11 +58,11 @@ const namesSomething =
 /** A login in a connection string that is only an example. */
 const exampleLogin =
   /^[a-z][\w+.-]*:\/\/[^\s/:@]*:(?:<[^>]*>|\[[^\]]*\]|\{[^}]*\}|\**|x+|(?:my|your|db)?[_-]?(?:pass(?:word|wd)?|pwd|secret))@/i;
-/** A host that stands for the user's own. */
+/** An example host that the user is meant to replace. */
 const exampleHost =
   /^https?:\/\/(?:[\w.-]*[.-])?(?:example[.-][\w.-]+|my-?(?:company|instance|org|domain|site|server)[\w.-]*)(?![\w.-])|^[\w.+-]+@(?:example|company|domain)\.com$/i;
 
-/** The host in such an address. One that names a company may belong to a stranger; example.com belongs to no one. */
+/** The host part of an example URL. A company-like host may belong to a stranger; example.com belongs to no one. */
 const companyHost =
   /(?<=^https?:\/\/)(?:[\w.-]*[.-])?(?:my-?(?:company|instance|org|domain|site|server)|example(?!\.(?:com|org|net)(?![\w.-])))[.-][\w.-]+/i;
 const reservedHost = /(?<=^https?:\/\/)(?:[\w.-]*\.)?example\.(?:com|org|net)(?![\w.-])/i;
@@ -73,7 +73,7 @@ export function exampleHostIn(text: string, hasCredential: boolean): Span | unde
   return match ? { start: match.index, end: match.index + match[0].length } : undefined;
 }
 
-/** Words that describe a value. A manifest or a command line may mean them, so they are placeholders only in a README's snippet. */
+/** Descriptions of a value. In a manifest or command they may be real, so they count only in a README's snippet. */
 const described = [
   // {path/to/file.json}, path to your settings file
   /^\{[\w .\\/-]*[\\/][\w .\\/-]*\}$|^(?:(?:the|absolute|full) )*path (?:to|of) [\w .'/-]+$/i,
@@ -102,7 +102,7 @@ export function placeholdersIn(text: string, name = ''): Span[] {
   const [, scheme = '', value = ''] = /^((?:Bearer|Basic|Token) +)?(.*)$/is.exec(text) ?? [];
   if (whole.test(text) || prose.test(text) || exampleLogin.test(text)) return all;
   const isEcho = isSecretName(name) && (echo.test(value) || credentialInWords.test(value));
-  // In REGION=AWS_REGION the value repeats its name; in KEY_FROM=API_KEY it may be meant.
+  // In REGION=AWS_REGION the value repeats its name; in KEY_FROM=API_KEY it may be intentional.
   const repeatsName = isSecretName(name) ? namesSomething.test(value) : lastWord(value) === lastWord(name);
   // CB_USERNAME=username, or CONNECTION_STRING=db://connection-string.
   const spelled = `_${value.replace(/^\w+:\/\//, '').replaceAll('-', '_')}`.toUpperCase();
@@ -133,7 +133,7 @@ export function isPlaceholder(text: string, name = ''): boolean {
   return placeholdersIn(text, name).length > 0;
 }
 
-/** Whether a value, such as an address, looks like an example. It may be meant, so this is only worth a warning. */
+/** Whether a value, such as an address, looks like an example. It may be real, so this is only worth a warning. */
 export function looksLikeExample(text: string, isVariable: boolean): boolean {
   return (
     exampleHost.test(text) ||

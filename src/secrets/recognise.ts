@@ -72,7 +72,7 @@ export function looksSecret(name: string, value: string): boolean {
   if (value === '' || reference.test(value)) return false;
   const isInside =
     embeddedSecrets(value).length > 0 || value.includes('PRIVATE KEY-----') || assignedSecrets(value).length > 0;
-  // In TOKEN_WINDOW=128000 or TOKEN_STYLE=short, it is not the token that is named.
+  // TOKEN_WINDOW=128000 and TOKEN_STYLE=short are settings about tokens, not tokens.
   const isAboutTokens =
     /token[_-]/i.test(name) && !/(?:token|secret|password|key)$/i.test(name) && /^(?:\d{1,9}|[a-z]{1,10})$/.test(value);
   return isInside || isGenerated(name, value) || (isSecretName(name) && mayBeCredential(value) && !isAboutTokens);

@@ -32,7 +32,7 @@ export function createFinder(known: Iterable<string>): Finder {
   };
 }
 
-/** Each place where one of a few values stands. */
+/** Finds every occurrence of these values. Meant for short lists. */
 export function findSpans(text: string, values: string[]): Span[] {
   return unique(values).flatMap((value) => {
     const spans: Span[] = [];

@@ -1,13 +1,13 @@
 import { compact, groupBy, isMap, type Json, mapValues, unique } from '../formats/value.ts';
 import { type Failure, usageFailure } from '../host/failure.ts';
-import { inputOf, inputReference, inputsIn, referenceTo } from '../manifest/inputs.ts';
+import { findInput, inputReference, inputsIn, referenceTo } from '../manifest/inputs.ts';
 import type { Input, Manifest, Server } from '../manifest/schema.ts';
 import { isSecretName } from '../secrets/recognise.ts';
 import type { Reading } from './pasted.ts';
 
 /**
- * Declares each input that is only referred to, and settles which are secret. A secret one whose name is no variable's,
- * such as VS Code's `api-key`, takes the name of the variable that it fills.
+ * Declares each input that is referenced but not declared, and decides which are secret. A secret input whose name is
+ * not a valid variable name, such as VS Code's `api-key`, takes the name of the variable that it fills.
  */
 export function withAllDeclared(
   manifest: Manifest,
@@ -40,7 +40,7 @@ export function withAllDeclared(
     const input = inputs.get(name) ?? {};
     const own = sites.get(name) ?? [];
     const looksSo =
-      [name, ...own.map(({ key }) => key)].some(isSecretName) || (earlier && inputOf(earlier, name)?.secret);
+      [name, ...own.map(({ key }) => key)].some(isSecretName) || (earlier && findInput(earlier, name)?.secret);
     const secret = plain.includes(name)
       ? false
       : (input.secret ?? (looksSo && input.choices === undefined ? true : undefined));
@@ -74,10 +74,12 @@ export function withAllDeclared(
 /** Makes each secret input one of its servers' secrets, so that it is found, stored and delivered like any other. */
 export function withSecretInputs(manifest: Manifest): Manifest {
   const secretIn = (part: unknown): string[] =>
-    inputsIn(manifest, part).filter((name) => inputOf(manifest, name)?.secret);
+    inputsIn(manifest, part).filter((name) => findInput(manifest, name)?.secret);
   if (!manifest.inputs) return manifest;
   const asSecret = (text: string): string =>
-    text.replaceAll(inputReference, (whole, name: string) => (inputOf(manifest, name)?.secret ? `\${${name}}` : whole));
+    text.replaceAll(inputReference, (whole, name: string) =>
+      findInput(manifest, name)?.secret ? `\${${name}}` : whole,
+    );
   const servers = mapValues(manifest.mcpServers ?? {}, (server): Server => {
     const { env, headers, args, url, secrets = [], ...rest } = server;
     const [misplaced] = secretIn(rest);
@@ -101,7 +103,7 @@ export function withSecretInputs(manifest: Manifest): Manifest {
 export function cannotDeliver(name: string, where: string): Failure {
   return usageFailure(
     `The secret input ${name} is used in ${where}, where it would have to be written into a client's file.`,
-    `If it is no secret, add --plain ${name}. Otherwise let the program read it from its environment.`,
+    `If it is not a secret, add --plain ${name}. Otherwise let the program read it from its environment.`,
     'exposed-secret',
   );
 }

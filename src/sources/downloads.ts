@@ -16,7 +16,7 @@ import { findEditedFile, isPlainPath, readRecord, unpack } from './unpacked.ts';
 
 const DOWNLOAD_LIMIT = 256 * MiB;
 
-/** The set-up's downloads that are not here, or no longer as they came. */
+/** The setup's downloads that are missing, or have been edited since they were unpacked. */
 export function findMissingDownloads(host: Host, setup: Pick<Setup, 'manifest' | 'answers'>): PlacedDownload[] {
   return listDownloads(host, setup).filter(({ folder }) => !isIntact(host, folder));
 }
@@ -34,7 +34,7 @@ export async function fetchDownload(
 ): Promise<void> {
   const what = redact(url);
   const refuse = (cause: string): Failure =>
-    new Failure('damaged-release', `${what} ${cause}.`, 'Nothing of it was kept. Tell its publisher.');
+    new Failure('damaged-release', `${what} ${cause}.`, 'The download was discarded. Tell its publisher.');
   const file = fileNameIn(url);
   if (/\.(?:xz|bz2|zst|7z)$/i.test(file))
     throw refuse('is packed in a way that mcprig does not unpack; it takes .zip, .tar.gz, .tar and .gz');
@@ -43,7 +43,7 @@ export async function fetchDownload(
     throw new Failure(
       'download-failed',
       `${what} answered with HTTP ${status}.`,
-      'Ask its publisher for the present address.',
+      'Ask its publisher for the current address.',
     );
   if (sha256(bytes) !== wanted.toLowerCase())
     throw refuse(`has the SHA-256 ${sha256(bytes)}, and not the one in the manifest`);

@@ -4,20 +4,20 @@ import { gitRoot } from '../host/git.ts';
 import type { Host } from '../host/host.ts';
 import { tilde } from '../host/host.ts';
 import { exists, realPath } from '../host/read.ts';
-import type { Fetching } from './git/load.ts';
+import type { FetchPolicy } from './git/load.ts';
 import { loadRemote } from './git/load.ts';
 import type { Loaded } from './load.ts';
 import { loadedFrom } from './load.ts';
-import type { Picking } from './offers.ts';
+import type { OfferSelection } from './offers.ts';
 import { chooseOffers, readOffer } from './offers.ts';
 import { findOrigin, PLUGIN_MARK } from './provenance.ts';
 
-/** The set-ups that a folder stands for: its skills, its plugins, or those that its marketplace lists. */
+/** Loads the setups in a folder: its skills, its plugins, or those that its marketplace lists. */
 export async function loadFolder(
   host: Host,
   given: string,
-  picking: Picking = {},
-  fetching: Fetching = { mayFetch: true },
+  picking: OfferSelection = {},
+  fetching: FetchPolicy = { mayFetch: true },
 ): Promise<Loaded[]> {
   const all: Loaded[] = [];
   for (const offer of await chooseOffers(host, realPath(given), tilde(host, given), picking)) {
@@ -32,7 +32,7 @@ export async function loadFolder(
   return all;
 }
 
-/** The one skill or plugin that a set-up's source names. */
+/** Loads the single skill or plugin that a setup's source points to. */
 export async function loadFolderSource(host: Host, source: string): Promise<Loaded> {
   const [folder, plugin] = source.split(PLUGIN_MARK) as [string, string?];
   if (!exists(folder))

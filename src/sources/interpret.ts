@@ -11,7 +11,13 @@ import { redact } from '../secrets/redact.ts';
 import { serverIn } from '../store/setups.ts';
 import { withAllDeclared, withSecretInputs } from './declare-inputs.ts';
 import type { Reading } from './pasted.ts';
-import { type Declarations, inPlaceOfBlank, type Site, withOwnReferences, withoutPlaceholders } from './references.ts';
+import {
+  type Declarations,
+  declareInputForBlank,
+  type Site,
+  withOwnReferences,
+  withoutPlaceholders,
+} from './references.ts';
 import { refuseSecretOverrides, withoutSecretArguments, withoutUrlSecrets } from './take-secrets.ts';
 
 export interface Interpreted {
@@ -20,7 +26,7 @@ export interface Interpreted {
   diagnostics: Diagnostic[];
 }
 
-/** A name with a version, such as `know-your-data==1.2.0`, is no placeholder. */
+/** A name with a version, such as `know-your-data==1.2.0`, is not a placeholder. */
 const pinnedPackage = /^[\w@./-]+(?:\[[\w,-]+\])?(?:==|@|:)v?\d+(?:\.\d+){1,2}(?:[-+a-z][\w.-]*)?$/;
 
 /** A manifest as it was written, with its placeholders and references as inputs, and its credentials taken out. */
@@ -133,7 +139,7 @@ function convertServer(
     if (settled.has(text) || ((style === 'words' || server.verbatim) && /^[a-z]+$/.test(text))) return text;
     if (style === 'manifest' && site.kind === 'arg' && pinnedPackage.test(text)) return text;
     const place = { ...site, server: name };
-    if (text === '' && site.name && style === 'snippet' && !asWritten) return inPlaceOfBlank(place, declare);
+    if (text === '' && site.name && style === 'snippet' && !asWritten) return declareInputForBlank(place, declare);
     const isExact = style === 'words' && (site.kind === 'arg' || site.name === 'command');
     const isSnippet = style === 'snippet' && !(reading.portable && /^~|HOME/.test(text));
     const referenced = withOwnReferences(text, place, declare, {
@@ -143,7 +149,7 @@ function convertServer(
       secrets,
       plain,
     });
-    // A credential's placeholder is never of use as a value.
+    // A placeholder is never a usable credential, so it becomes an input even when text is kept verbatim.
     const isCredential = isSecretName(site.name) || secrets.includes(site.name);
     if (server.verbatim && !isCredential) return referenced;
     if (asWritten && !isExact && !isCredential && isPlaceholder(referenced, site.name))
@@ -191,7 +197,7 @@ function convertServer(
   const headers =
     server.headers &&
     mapValues(server.headers, (text, key) => {
-      // A header that became a variable of the client before there were inputs stays one.
+      // Before inputs existed, a header placeholder became a client variable. Existing setups keep that variable.
       const was = earlier?.headers?.[key];
       const isSettled =
         was && secretsNamedIn(was).some((each) => !reading.earlier?.inputs?.[each]) && isPlaceholder(text, key);

@@ -68,13 +68,13 @@ function jsonIn(encoded: string): Json {
   const text = decodedUntil(encoded, (each) => parse(each) !== undefined);
   const fromBase64 = (): Json | undefined =>
     parse(decodedUntil(Buffer.from(text, 'base64').toString(), (each) => parse(each) !== undefined));
-  // A form encoder writes a space as `+`, which is no JSON between two values.
+  // A form encoder writes a space as `+`, which is not valid JSON between two values.
   const value = parse(text) ?? parse(text.replaceAll('+', ' ')) ?? fromBase64();
   if (value === undefined)
     throw new TextError(
       "the link's settings cannot be decoded",
       undefined,
-      'Copy the whole link, or use the block in the README.',
+      "Copy the whole link, or paste the server's config block from its README.",
     );
   return value;
 }

@@ -8,7 +8,7 @@ import { exists, realPath, tryStat } from '../host/read.ts';
 import type { Manifest, RulesText } from '../manifest/schema.ts';
 import { expandPaths } from '../manifest/variables.ts';
 import { buildFolder, readPackRecord } from '../store/pack-record.ts';
-import { findPackFolder, receiptsOf } from '../store/setups.ts';
+import { findPackFolder, listSetupReceipts } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
 import { type Interpreted, interpret } from './interpret.ts';
 import { isPersonal, localFilePath, parseLocal, personalPart, withOverrides } from './overrides.ts';
@@ -21,7 +21,7 @@ export interface Loaded extends Interpreted {
   /** The manifest before its texts were interpreted, and how they are to be read. It may hold secrets. */
   written: Manifest;
   style: Reading['style'];
-  /** What reading its spelling had to say. */
+  /** Diagnostics from parsing the source text. */
   notices: Diagnostic[];
   /** The text of its rules file. */
   rules?: string;
@@ -29,11 +29,11 @@ export interface Loaded extends Interpreted {
   source?: string;
   /** It came from standard input. */
   piped?: true;
-  /** The project that it lies in, or its URL. Such a manifest is someone else's until the user agrees to it. */
+  /** The project that contains it, or its URL. Such a manifest is untrusted until the user approves it. */
   origin?: string;
   /** What the mcprig.local.json beside it holds. */
   local?: JsonMap;
-  /** It is made of those overrides, and they hide tools. */
+  /** True if this manifest was built from mcprig.local.json, and that file has tool filters. */
   hidesTools?: boolean;
   record?: Setup['record'];
   git?: Setup['git'];
@@ -42,16 +42,21 @@ export interface Loaded extends Interpreted {
   folder: string;
 }
 
-interface Whose {
+interface ManifestLoadOptions {
   /** For a manifest that the user did not name: the project that it was found in. */
   project?: string;
   /** The user is its author, unless it is in a git repository. */
   isOwn?: boolean;
-  /** By path: texts that count in place of those on disk. */
+  /** File contents, by path, to use instead of what is on disk. */
   texts?: Map<string, string>;
 }
 
-export async function loadManifestFile(host: Host, file: string, whose: Whose = {}, state?: State): Promise<Loaded> {
+export async function loadManifestFile(
+  host: Host,
+  file: string,
+  whose: ManifestLoadOptions = {},
+  state?: State,
+): Promise<Loaded> {
   const named = path.resolve(host.cwd, file);
   const inFolder = ['mcprig.json', 'plugin.json'].map((name) => path.join(named, name));
   const given = tryStat(named)?.isDirectory() ? (inFolder.find(exists) ?? (inFolder[0] as string)) : named;
@@ -73,7 +78,7 @@ export async function loadManifestFile(host: Host, file: string, whose: Whose = 
   const hasRules = ({ id, source: own, manifest }: Setup): boolean =>
     own === source &&
     equal(manifest.rules, written.manifest.rules) &&
-    receiptsOf(state as State, id).some(({ run }) => run);
+    listSetupReceipts(state as State, id).some(({ run }) => run);
   const origin = gitRoot(host, folder) ?? whose.project ?? (whose.isOwn ? undefined : findOrigin(host, folder));
   const localFile = localFilePath(source);
   if (localFile) await refuseTrackedLink(host, localFile, realPath(localFile));
@@ -103,7 +108,7 @@ export function loadPersonal(
   };
 }
 
-/** `isInUse`: a set-up has been written from this manifest, with the rules file that it names. */
+/** `isInUse`: this manifest has already been applied, with the same rules file. */
 export function loadedFrom(
   host: Host,
   { manifest, style, diagnostics }: WrittenManifest,
@@ -130,7 +135,7 @@ function rulesIn(
 ): string {
   const variables = { home: host.home, manifestDir: folder, project: projectRoot(host, host.cwd) };
   const file = path.resolve(folder, expandPaths(written, variables));
-  // A path that is written as one of the project's own may have been made a link since.
+  // Approval covers only a path outside the project. A path inside it may have become a link since then.
   const isAgreed = origin && isInUse && within(origin, file) === undefined;
   if (origin && !isAgreed && !(path.isAbsolute(origin) && isProjectFile(origin, realPath(file)))) {
     throw usageFailure(

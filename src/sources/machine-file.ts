@@ -31,7 +31,7 @@ export function readMachineFile(host: Host): WrittenManifest | undefined {
   const written = readEditable(text, shown);
   if (written.manifest.scope === 'user' && !JSON.stringify(written.manifest).includes('${project}')) return written;
   throw usageFailure(
-    `${shown} holds for all projects, so it cannot have another scope or use \${project}.`,
+    `${shown} applies to all projects, so it cannot have another scope or use \${project}.`,
     "Move that part into the project's own mcprig.json.",
     'invalid-manifest',
   );

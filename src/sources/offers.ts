@@ -19,7 +19,7 @@ import { readSmallText } from './read-text.ts';
 import type { SkillRules } from './skills.ts';
 import { readFrontMatter, slugOfName } from './skills.ts';
 
-// What a repository or a folder has to set up, and which of that the user means.
+// Finds the manifests, plugins and skills in a repository or a folder, and picks the ones that the user asked for.
 
 export interface Offer {
   kind: 'manifest' | 'plugin' | 'skill';
@@ -29,15 +29,15 @@ export interface Offer {
   /** For a plugin that a marketplace lists: that marketplace's folder, and what it says of the plugin. */
   marketplace?: string;
   entry?: JsonMap;
-  /** The other repository that it lies in, or why it cannot be had. */
+  /** The other repository that contains it, or why it cannot be fetched. */
   remote?: GitAddress | string;
 }
 
-export interface Picking {
+export interface OfferSelection {
   /** Names, or `*` for all. */
   skills?: string[];
   plugins?: string[];
-  /** A marketplace or a set-up has said that the folder is this plugin, under whatever name it has now. */
+  /** A marketplace or a setup has said that the folder is this plugin, under whatever name it has now. */
   isListed?: boolean;
   /** The folder itself is meant, as a skill. */
   isSkill?: boolean;
@@ -46,7 +46,12 @@ export interface Picking {
 
 const MAX_DEPTH = 6;
 
-export async function chooseOffers(host: Host, folder: string, label: string, picking: Picking): Promise<Offer[]> {
+export async function chooseOffers(
+  host: Host,
+  folder: string,
+  label: string,
+  picking: OfferSelection,
+): Promise<Offer[]> {
   const { skills = [], plugins = [], ask } = picking;
   const skill = picking.isSkill && skillAt(folder);
   if (skill) return [skill];
@@ -79,7 +84,7 @@ export async function chooseOffers(host: Host, folder: string, label: string, pi
   throw Object.assign(
     usageFailure(
       `${label} has more than one thing to set up:\n${all.map((each) => `  ${offerLine(each)}`).join('\n')}`,
-      `Choose with: mcprig add ${quotePosix(label)} ${flags}. '*' takes all.`,
+      `Choose with: mcprig add ${quotePosix(label)} ${flags}. Use '*' to choose all.`,
       'ambiguous',
     ),
     { details: { offers } },
@@ -92,7 +97,7 @@ export function offerLine({ kind, name, description = '' }: Offer): string {
   return line.length > 72 ? `${line.slice(0, Math.max(71, kind.length + name.length + 1))}…` : line;
 }
 
-/** What a folder is as a whole, if it is one thing. A manifest for the repository's own developers is none. */
+/** The folder as a single manifest, plugin or skill. A project-scope manifest is for contributors, so is ignored. */
 export function wholeOffer(host: Host, folder: string): Offer | undefined {
   const manifest = readSmallText(host, path.join(folder, 'mcprig.json'));
   if (manifest !== undefined && !/"scope"\s*:\s*"project"/.test(manifest))
@@ -146,7 +151,7 @@ function skillAt(folder: string): Offer | undefined {
   };
 }
 
-/** Level by level, with visible folders first. Of two skills with one name, the first counts. */
+/** Finds skills breadth-first, with hidden folders last. If two skills have the same name, the first is used. */
 export function findSkillOffers(root: string): Offer[] {
   const found: Offer[] = [];
   for (let [level, depth] = [[root], 0]; level.length > 0 && depth <= MAX_DEPTH; depth++) {
@@ -188,7 +193,7 @@ function listedPlugins(host: Host, marketplace: string): Offer[] {
       if (typeof local !== 'string') return [{ ...offer, folder: marketplace, remote: remoteAddress(source) }];
       const folder = path.resolve(marketplace, local.startsWith('.') ? '' : base, local);
       const isInside = within(realPath(marketplace), realPath(folder)) !== undefined;
-      return [{ ...offer, folder, ...(!isInside && { remote: 'lies outside its marketplace' }) }];
+      return [{ ...offer, folder, ...(!isInside && { remote: 'is outside its marketplace' }) }];
     });
 }
 

@@ -9,7 +9,7 @@ import type { Manifest, Override, Server } from '../manifest/schema.ts';
 import { serverTables, toolTables } from '../manifest/schema.ts';
 import { serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-// What lies over a manifest on one machine: its platform's part, and one user's mcprig.local.json.
+// Overrides applied to a manifest on one machine: its `platforms` section, and the user's mcprig.local.json.
 
 export const LOCAL_FILE = 'mcprig.local.json';
 
@@ -20,7 +20,7 @@ export function localFilePath(source: string | undefined): string | undefined {
   return source && path.basename(source) === 'mcprig.json' ? path.join(path.dirname(source), LOCAL_FILE) : undefined;
 }
 
-/** Whether a set-up holds one user's overrides of a team's set-up at project scope. */
+/** Whether a setup holds one user's overrides (mcprig.local.json) of a project-scope manifest. */
 export function isPersonal({ source }: Pick<Setup, 'source'>): boolean {
   return source !== undefined && path.basename(source) === LOCAL_FILE;
 }
@@ -93,7 +93,7 @@ export function locallyDisabled(local: JsonMap | undefined): string[] {
   );
 }
 
-/** Of a manifest with its overrides, only the servers that the user changes or adds. */
+/** Reduces a merged manifest to the servers that the user's overrides change or add. */
 export function personalPart(merged: Manifest, local: JsonMap = {}): Manifest {
   const tables = serverTables;
   const changed = tables
@@ -117,7 +117,7 @@ export function serverFor(server: Server, client: string): ClientServer | undefi
   return override === false ? undefined : override ? (overlaid(server as JsonMap, override) as Server) : server;
 }
 
-/** A client's part may have tool filters of its own. They replace the manifest's, and an empty list hides nothing. */
+/** A per-client override may have tool filters. They replace the manifest's, and an empty list hides nothing. */
 export type ClientServer = Server & Pick<Override, 'denyTools' | 'onlyTools'>;
 
 /** Whether a manifest gives this server to a client. */

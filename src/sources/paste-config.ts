@@ -23,7 +23,7 @@ interface Block {
 }
 
 export interface PastedConfig extends Pasted {
-  /** The keys in the text that `mcpServers` stands for. */
+  /** The key path in the pasted text that was read as `mcpServers`. */
   keys: string[];
 }
 
@@ -68,7 +68,7 @@ export function readConfig(config: JsonMap, format: Format): PastedConfig | unde
       isMap(inputs) ||
       typeof name === 'string' ||
       (isMap(mcpServers) && Object.values(mcpServers).some((server) => Array.isArray(server) || isForMcprig(server))));
-  // A manifest's settings may have a `command`, as a status line does, and are no server for that.
+  // A manifest's settings may have a `command`, as a status line does, but that does not make them a server.
   const { settings, files: _, downloads: __, customClients: ___, ...rest } = config;
   const hasOwnSettings =
     isOwn('settings') && Object.keys(settings as JsonMap).every((key) => clients.some(({ id }) => id === key));
@@ -158,7 +158,7 @@ function isEntry(value: Json | undefined): boolean {
   );
 }
 
-/** Whether an entry is a manifest's server as it stands. */
+/** Whether an entry is already in the manifest's server format. */
 function isNative(entry: JsonMap, style: Pasted['style']): boolean {
   const hasOwnKeys = Object.keys(entry).every((key) => validKeys.mcpServers?.includes(key));
   const hasOwnType = /^(?:undefined|stdio|http|sse|streamable-http|streamableHttp)$/.test(String(entry.type));
@@ -229,7 +229,7 @@ function withCommandLine(
   const { command, args = [] } = server;
   if (!Array.isArray(args)) return { server, diagnostics };
   let words = Array.isArray(command) ? command.map(String) : [];
-  // A path with a space in it is no command line.
+  // A path with a space in it is not a command line.
   if (
     style === 'snippet' &&
     typeof command === 'string' &&

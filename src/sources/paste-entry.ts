@@ -1,5 +1,5 @@
 import type { Client } from '../clients/client.ts';
-import { type Dialect, malformation, transportKeys } from '../clients/dialect.ts';
+import { type Dialect, findEntryError, transportKeys } from '../clients/dialect.ts';
 import { readEntry } from '../clients/read-entry.ts';
 import { showText } from '../clients/references.ts';
 import { clients } from '../clients/registry.ts';
@@ -34,22 +34,22 @@ export interface PastedEntry {
 
 const typeKeys = ['type', 'transport', 'transportType'];
 /** These say nothing about how the server runs. */
-const idleKeys = ['name', 'id', 'source', 'version', 'gallery', 'bundled', 'display_name', 'title', '$schema'];
+const metadataKeys = ['name', 'id', 'source', 'version', 'gallery', 'bundled', 'display_name', 'title', '$schema'];
 
 /**
- * Reads an entry by the dialect, of the `likely` clients, that knows most of its keys. READMEs mix spellings, so other
- * dialects supply what that one leaves. A mistyped key is passed on, for the manifest's validation to refuse.
+ * Reads an entry in the dialect of the `likely` client that knows the most of its keys. READMEs mix formats, so other
+ * dialects fill in the rest. A mistyped key is passed on, for the manifest's validation to refuse.
  */
 export function readPastedEntry(name: string, written: JsonMap, likely: Client[]): PastedEntry {
   const entry = flattened(written);
   const keys = Object.keys(entry);
   const score = ({ dialect }: Client): number =>
-    keys.filter((key) => keysOf(dialect).includes(key)).length + (isOwnType(dialect, entry) ? 0.5 : 0);
+    keys.filter((key) => listDialectKeys(dialect).includes(key)).length + (isOwnType(dialect, entry) ? 0.5 : 0);
   const ranked = [likely, clients].flatMap((group) => group.toSorted((a, b) => score(b) - score(a)));
   const readings = ranked.flatMap((client) => {
-    // A README's words are meant as they stand, even where one client would give them to a shell.
+    // A README's arguments are taken literally, even if this client would pass them to a shell.
     const spec = readEntry({ ...client.dialect, shell: undefined }, entry);
-    return spec && !malformation({ ...client.dialect, strictTransports: undefined }, entry) ? [{ client, spec }] : [];
+    return spec && !findEntryError({ ...client.dialect, strictTransports: undefined }, entry) ? [{ client, spec }] : [];
   });
   const [best] = readings;
   if (!best) return { server: written, diagnostics: [] };
@@ -70,7 +70,7 @@ export function readPastedEntry(name: string, written: JsonMap, likely: Client[]
       : (specs.find((spec) => spec.timeout)?.timeout ??
         (typeof entry.tool_timeout_ms === 'number' ? entry.tool_timeout_ms / 1000 : undefined));
   const launch = readLaunch(entry, specs);
-  const [passed, known] = [keys.filter(passedOn), validKeys.mcpServers ?? []];
+  const [passed, known] = [keys.filter(isPassedToManifest), validKeys.mcpServers ?? []];
   const foreign = passed.filter((key) => !known.includes(key) && !nearest(key, known));
   const own = Object.fromEntries(passed.filter((key) => !foreign.includes(key)).map((key) => [key, entry[key]]));
   const server = compact({
@@ -144,7 +144,7 @@ function flattened(entry: JsonMap): JsonMap {
   return compact({ ...entry, ...launch, command: path });
 }
 
-const keysOf = memoize((dialect: Dialect) => {
+const listDialectKeys = memoize((dialect: Dialect) => {
   const {
     typeKey = 'type',
     timeout,
@@ -176,13 +176,13 @@ function isOwnType(dialect: Dialect, entry: JsonMap): boolean {
   return type !== undefined && [dialect.stdioType, dialect.http?.type, dialect.sse?.type].includes(type as string);
 }
 
-/** A manifest's own key, or one that nobody has. */
-function passedOn(key: string): boolean {
+/** Whether a key is a manifest key other than the launch keys, or is unknown to every client. */
+function isPassedToManifest(key: string): boolean {
   const isLaunch = ['command', 'args', 'env', 'cwd', 'url', 'headers', 'type', 'timeout', 'disabled'].includes(key);
   return (
     !isLaunch &&
     (validKeys.mcpServers?.includes(key) ||
-      !(idleKeys.includes(key) || clients.some(({ dialect }) => keysOf(dialect).includes(key))))
+      !(metadataKeys.includes(key) || clients.some(({ dialect }) => listDialectKeys(dialect).includes(key))))
   );
 }
 
@@ -195,7 +195,13 @@ function lostKeys(entry: JsonMap, isRemote: boolean, login: JsonMap): string[] {
     ...otherKeys,
     ...otherRemoteKeys,
   ]);
-  const carried = [...typeKeys, ...idleKeys, ...(validKeys.mcpServers ?? []), 'startup_timeout_ms', 'tool_timeout_ms'];
+  const carried = [
+    ...typeKeys,
+    ...metadataKeys,
+    ...(validKeys.mcpServers ?? []),
+    'startup_timeout_ms',
+    'tool_timeout_ms',
+  ];
   const misplaced = dialects.flatMap((dialect) => Object.values(transportKeys(dialect, isRemote)).flat());
   const loginKeys = dialects.flatMap((dialect) => Object.values(dialect.login ?? {}).map(([key]) => key));
   return Object.entries(entry).flatMap(([key, value]) => {

@@ -20,7 +20,7 @@ export function parsePastedJson(source: string): PastedJson {
   const cleaned = source.replaceAll(token, (match) => {
     if (match === '{' || match === '[') open.push(match);
     if (match === '}' || match === ']') open.pop();
-    // Omitted arguments would change the server, so there the parser's error stands.
+    // Omitted arguments would change the server, so `...` in an array stays a parse error.
     const isOmission = /^[.…]/.test(match) && open.at(-1) !== '[';
     return isOmission || match.startsWith('#') ? ' '.repeat(match.length) : match;
   });

@@ -1,4 +1,4 @@
-import { type AddOption, addOptionOf, repeatedValue } from '../clients/add-command.ts';
+import { type AddOption, findAddOption, repeatedValue } from '../clients/add-command.ts';
 import { clients } from '../clients/registry.ts';
 import { programName } from '../formats/shell.ts';
 import { readCommand, type Substitution, type Word } from '../formats/shell-script.ts';
@@ -80,7 +80,7 @@ export function readAddLines(text: string): Pasted {
   };
 }
 
-/** Several commands or links as one manifest. Of those for the same server, the first counts. */
+/** Merges several commands or links into one manifest. If several add the same server, the first is used. */
 export function mergePastes(pastes: Pasted[]): Pasted {
   const [first] = pastes;
   if (!first)
@@ -144,7 +144,7 @@ function readAddCommand([program = '', ...words]: string[]): Pasted {
   const { options, positional, diagnostics } = parseAddWords(words.slice(2));
   const last = (option: AddOption): string | undefined => options.get(option)?.at(-1);
   const name = last('name') ?? positional.shift();
-  if (name === undefined) throw new TextError('the command names no server', undefined, 'Copy the whole command.');
+  if (name === undefined) throw new TextError('the command has no server name', undefined, 'Copy the whole command.');
   const pasted = words[1] === 'add-json' ? fromJson(positional[0], name) : fromOptions(name, positional, options);
   const scope = last('scope')?.replace('global', 'user').replace('workspace', 'project');
   // A team's files are written only for the clients that are named.
@@ -167,7 +167,7 @@ function parseAddWords(words: string[]): {
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
     if (word === '--') positional.push(...rest.splice(0));
     const [, flag = '', attached] = /^(--[\w-]+|-[A-Za-z])(?:=(.*))?$/s.exec(word) ?? [];
-    const option = addOptionOf(flag);
+    const option = findAddOption(flag);
     // After the server's command, only a flag that clearly is the client's is taken from its arguments.
     const isAfterCommand = positional.length >= 2 && !/^(?:https?:|\{)/.test(positional[1] as string);
     const fits: Partial<Record<AddOption, RegExp>> = {
@@ -187,7 +187,7 @@ function parseAddWords(words: string[]): {
       throw new TextError(
         `the command has an option ${flag}, which mcprig does not know`,
         undefined,
-        "If it is the server's, put -- before the server's command.",
+        "If the option is for the server, put -- before the server's command.",
       );
     if (!isOurs && word !== '--') positional.push(word);
     if (!isOurs || option === 'ignored') continue;

@@ -63,7 +63,7 @@ export function isServerRecord(value: Json | undefined): boolean {
 
 interface Read {
   pasted: Pasted;
-  /** Where one of the manifest's keys stands in the text. */
+  /** Where one of the manifest's keys is in the text. */
   place?: (path: Key[]) => string | undefined;
 }
 
@@ -92,7 +92,7 @@ async function readAny(text: string): Promise<Read> {
       ? 'yaml'
       : undefined;
   if (!format) throw unrecognised();
-  // A block that stood inside a list or a larger file keeps that indentation, and may have `...` for the rest.
+  // A block copied from inside a list or a larger file keeps that indentation, and may have `...` for the rest.
   const document = (await parserFor(format))(
     text
       .replaceAll(/^[ \t]*(?:\.{3}|…)[ \t]*(?=\r?$)/gm, '')
@@ -124,7 +124,7 @@ function unquoted(source: string): string {
   return /^[ \t]*[^>\s]/m.test(source) ? source : source.replaceAll(/^[ \t]*> ?/gm, '');
 }
 
-/** The inside of a Markdown fence. What stood before it is blanked, so that line numbers hold. */
+/** The inside of a Markdown fence. The text before it is blanked, so that line numbers stay correct. */
 function unfenced(source: string): string {
   const fences = [...source.matchAll(/^[ \t]*(?:```|~~~).*/gm)];
   const [open, close] = fences;

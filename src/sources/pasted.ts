@@ -7,7 +7,7 @@ import type { Manifest } from '../manifest/schema.ts';
 /** What a reader made of a pasted text: a manifest that is still to be validated. */
 export interface Pasted {
   value: JsonMap;
-  /** What the text was, for the run to say. A manifest of mcprig's own has none. */
+  /** The detected format, for the "Read as ..." message. Undefined for an mcprig manifest. */
   recognised?: string;
   style: Reading['style'];
   diagnostics: Diagnostic[];
@@ -49,7 +49,7 @@ export function isRunner(program: string): boolean {
   );
 }
 
-/** Whether a word names a package or a registry record, and so is no server's own name. */
+/** Whether a word names a package or a registry record, rather than a server. */
 export function isPackageSource(word: string): boolean {
   return /^(?:npm|pypi):|^@[^/\s]+\/\S+$|^[a-z\d-]+(?:\.[a-z\d-]+)+\/[\w.-]+(?:@\S+)?$/i.test(word);
 }
@@ -63,10 +63,10 @@ export interface Reading {
   style: 'snippet' | 'manifest' | 'words';
   /** Take placeholders and doubtful references as text. */
   asWritten?: boolean;
-  /** Names that are no secrets, whatever they look like. */
+  /** Names that are not secrets, whatever they look like. */
   plain?: string[];
   /** For a team's files, which can hold no home path. */
   portable?: boolean;
-  /** The manifest that this set-up had. What it took as text, or as a secret, stays so. */
+  /** The setup's previous manifest. Values that it treated as plain text or as secrets are treated the same again. */
   earlier?: Manifest;
 }

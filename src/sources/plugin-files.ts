@@ -19,7 +19,7 @@ import { readTree, treePath } from './tree.ts';
 
 // Reading a plugin's folder. Nothing outside it is read.
 
-/** Undefined if the folder is no client's plugin. */
+/** Detects which client's plugin format a folder has, if any. */
 export function findPluginFormat(folder: string): PluginFormat | undefined {
   const has = (file: string): boolean => exists(path.join(folder, file));
   const isMarker = (file: string): boolean =>
@@ -73,7 +73,7 @@ export function withVariables(
   return isMap(value) ? mapValues(value, (each) => withVariables(each, known, other)) : value;
 }
 
-/** The skills in these folders of a plugin, or that are these folders. A bad one is skipped, and the others stand. */
+/** Finds the skills at or below these folders of a plugin. An invalid skill is skipped with a warning. */
 export function pluginSkills(host: Host, root: string, folders: string[], rules: SkillRules): Staged<string[]> {
   const isSkill = (folder: string): boolean => exists(path.resolve(root, folder, 'SKILL.md'));
   const below = (folder: string, depth: number): string[] =>

@@ -81,7 +81,7 @@ export async function readPlugin(
         `The plugin ${name} has no server, skill, hook, command or subagent.`,
         ...all.map(({ message }) => message),
       ].join('\n'),
-      `Use ${client}'s own command for it.`,
+      `Install it with ${client}'s own plugin command.`,
       'invalid-manifest',
     );
   const manifest = validateManifest({ name, ...(Object.fromEntries(found) as JsonMap) }, () => `the plugin ${name}`);
@@ -99,7 +99,9 @@ export async function readPlugin(
   const told = [
     `Read as the ${client} plugin ${name}${summary.length > 0 ? `: ${summary.join(', ')}` : ''}.`,
     ...(hooks.length > 0
-      ? [`Its hooks go only where they get the same input: ${format.hooksFor.map((each) => each.name).join(', ')}.`]
+      ? [
+          `Its hooks go only to clients that pass them the same input: ${format.hooksFor.map((each) => each.name).join(', ')}.`,
+        ]
       : []),
     ...(own.length > 0 ? [`Its ${own.join(' and ')} go only to ${client}, which they were written for.`] : []),
   ];
@@ -110,7 +112,7 @@ function pathsIn(value: Json | undefined): string[] {
   return [value].flat().filter((each) => typeof each === 'string');
 }
 
-/** The tables that a key of the manifest holds or names, after that of the usual file. Each may lack its outer key. */
+/** Reads the tables for `key`: the default file, then those the manifest inlines or lists. Each may omit `key`. */
 function tablesAt({ host, root, fields, warn }: Plugin, key: string, usual: string | undefined): JsonMap[] {
   const sources = [usual ?? [], fields[key] ?? []].flat();
   return uniqueBy(sources, (each) => (typeof each === 'string' ? treePath(each) : JSON.stringify(each))).flatMap(
@@ -125,7 +127,7 @@ function tablesAt({ host, root, fields, warn }: Plugin, key: string, usual: stri
   );
 }
 
-function variablesOf({ format, options }: Plugin): Record<string, string> {
+function buildPluginVariables({ format, options }: Plugin): Record<string, string> {
   return {
     ...format.variables,
     ...Object.fromEntries(options.map(({ name, reference }) => [reference, referenceTo(name)])),
@@ -133,15 +135,15 @@ function variablesOf({ format, options }: Plugin): Record<string, string> {
 }
 
 /** The variables that say where the plugin is, as its programs expect them. */
-function folderVariablesOf({ format }: Plugin): [string, string][] {
+function listFolderVariables({ format }: Plugin): [string, string][] {
   return Object.entries(format.variables).filter(([, value]) => value === '${manifestDir}' || value === '${dataDir}');
 }
 
-/** Each server is read as if it had been pasted, and by itself, so that a bad one holds no other up. */
+/** Each server is read as if it had been pasted, and separately, so that a bad one does not block the others. */
 async function readServers(plugin: Plugin): Promise<Staged<Manifest>> {
   const entries: JsonMap = Object.assign({}, ...tablesAt(plugin, 'mcpServers', plugin.format.servers));
   const given = Object.fromEntries([
-    ...folderVariablesOf(plugin).filter(([name]) => name === name.toUpperCase()),
+    ...listFolderVariables(plugin).filter(([name]) => name === name.toUpperCase()),
     ...plugin.options.flatMap(({ name, variable, isForServers }) =>
       isForServers ? [[variable, referenceTo(name)]] : [],
     ),
@@ -149,7 +151,7 @@ async function readServers(plugin: Plugin): Promise<Staged<Manifest>> {
   const [parts, diagnostics]: [Manifest[], Diagnostic[]] = [[], []];
   for (const [name, written] of Object.entries(entries)) {
     if (!isMap(written)) continue;
-    const entry = withVariables(written, variablesOf(plugin), (inner) => `\${${inner}}`) as JsonMap;
+    const entry = withVariables(written, buildPluginVariables(plugin), (inner) => `\${${inner}}`) as JsonMap;
     const server = entry.command ? { ...entry, env: { ...given, ...(entry.env as JsonMap) } } : entry;
     try {
       const read = withoutPastedApprovals(
@@ -185,7 +187,7 @@ function readHooks(plugin: Plugin): Hook[] {
   }
   return handlers.flatMap(({ event, matcher, handler }): Hook[] => {
     const { command, timeout, async, type } = handler;
-    // A condition that only its client understands must not be dropped from a hook that then runs each time.
+    // Only the plugin's own client understands "if". Without it the hook would always run, so the hook is skipped.
     if (typeof command !== 'string' || handler.if !== undefined) {
       warn(
         `its ${printable(event)} hook is left out, since it ${handler.if ? 'has an "if"' : `is of the type "${printable(String(type))}"`}.`,
@@ -214,11 +216,11 @@ function readHooks(plugin: Plugin): Hook[] {
 function hookArguments(plugin: Plugin, { command, args }: JsonMap): string[] {
   const options = plugin.options.filter(({ input, variable }) => !input.secret && !isSecretName(variable));
   const variables = [
-    ...folderVariablesOf(plugin),
+    ...listFolderVariables(plugin),
     ...options.map(({ name, variable }) => [variable, referenceTo(name)]),
   ].map((pair) => pair.join('='));
   if (Array.isArray(args))
-    return [...variables, ...(withVariables([command as string, ...args], variablesOf(plugin)) as string[])];
+    return [...variables, ...(withVariables([command as string, ...args], buildPluginVariables(plugin)) as string[])];
   const inShell = Object.fromEntries([
     ...Object.entries(plugin.format.variables).flatMap(([name, value]) =>
       value === '/' ? [[name, value]] : value === '${workspaceFolder}' ? [[name, `\${=${name}:-$PWD}`]] : [],
@@ -228,7 +230,7 @@ function hookArguments(plugin: Plugin, { command, args }: JsonMap): string[] {
   return [...variables, 'sh', '-c', withVariables(command as string, inShell) as string];
 }
 
-/** Its commands and subagents: by their paths in the client's own folder, their paths in the plugin. */
+/** The plugin's commands and subagents, as a map from the path in the client's folder to the path in the plugin. */
 function readParts({ host, name, root, format, fields }: Plugin): Record<string, string> {
   const pairs = Object.entries(format.parts).flatMap(([part, { ending, isNamespaced }]) => {
     const named = pathsIn(fields[part]).map(treePath);
@@ -246,7 +248,7 @@ function readParts({ host, name, root, format, fields }: Plugin): Record<string,
   return Object.fromEntries(pairs);
 }
 
-/** Its instructions, whose imports must still lead into the plugin. */
+/** The plugin's instructions, with `@./` imports made absolute so that they still point into the plugin. */
 function readContext({ host, root, format, fields }: Plugin): string | undefined {
   const texts = pathsIn(format.context?.(fields)).flatMap((file) => readPluginText(host, root, file) ?? []);
   return (

@@ -8,7 +8,7 @@ import { projectRoot } from '../host/git.ts';
 import type { Host } from '../host/host.ts';
 import { within } from '../host/host.ts';
 import { realPath } from '../host/read.ts';
-import { inputOf } from '../manifest/inputs.ts';
+import { findInput } from '../manifest/inputs.ts';
 import type { Input, Manifest, Server } from '../manifest/schema.ts';
 import { isSecretName } from '../secrets/recognise.ts';
 import { findPackFolder } from '../store/setups.ts';
@@ -25,9 +25,9 @@ import type { WrittenManifest } from './paste.ts';
 export type Provenance = 'own' | 'repository' | 'pack' | 'stranger';
 
 export interface Policy {
-  /** When it gets a variable that it names from the user's shell. `--secret NAME` always grants one. */
+  /** When the source may read a variable from the user's shell. `--secret NAME` always grants one. */
   readsShell: 'always' | 'once-agreed' | 'at-install' | 'never';
-  /** Whether its `"secret": false` holds for an input that looks like a secret. */
+  /** Whether its `"secret": false` is honoured for an input that looks like a secret. */
   unmarksSecrets: boolean;
   /** Whether it may pre-approve all of a server's tools, those of later versions too, or only tools that it names. */
   approves: 'any' | 'named';
@@ -87,9 +87,9 @@ export function findOrigin(host: Host, folder: string): string | undefined {
   return isOwn ? undefined : projectRoot(host, folder);
 }
 
-/** A manifest without what its source may not ask for. `earlier` is the one that the user has agreed to. */
+/** Removes what the source's policy forbids from a manifest. `earlier` is the one that the user has agreed to. */
 export function withinPolicy(written: Manifest, policy: Policy, earlier?: Manifest): Staged<Manifest> {
-  const unmarked = policy.unmarksSecrets ? written : withoutUnmarking(written, earlier);
+  const unmarked = policy.unmarksSecrets ? written : withoutSecretOptOuts(written, earlier);
   return policy.approves === 'any'
     ? { value: unmarked, diagnostics: [] }
     : withoutApprovals(unmarked, (tool) => tool.includes('*'));
@@ -141,10 +141,10 @@ function withoutApprovals(manifest: Manifest, isRefused: (tool: string) => boole
   };
 }
 
-/** Leaves it to the scanner whether an input that the user answers is a secret. */
-function withoutUnmarking(manifest: Manifest, earlier: Manifest | undefined): Manifest {
+/** Drops `"secret": false` from inputs that the user answers, so that secret detection decides instead. */
+function withoutSecretOptOuts(manifest: Manifest, earlier: Manifest | undefined): Manifest {
   const isUnmarked = (name: string, { secret, fromEnv }: Input): boolean => {
-    if (secret !== false || !(fromEnv || isSecretName(name)) || (earlier && inputOf(earlier, name)?.secret === false))
+    if (secret !== false || !(fromEnv || isSecretName(name)) || (earlier && findInput(earlier, name)?.secret === false))
       return false;
     // An input that nothing refers to only says that a value in the manifest's own text is not a secret.
     const text = JSON.stringify({ ...manifest, inputs: undefined });
@@ -157,10 +157,10 @@ function withoutUnmarking(manifest: Manifest, earlier: Manifest | undefined): Ma
   return { ...manifest, inputs };
 }
 
-/** Stands between a folder and the name of its plugin, in a set-up's source. */
+/** Separates the folder from the plugin's name in a setup's source. */
 export const PLUGIN_MARK = '?plugin=';
 
-/** Whether a source is a skill or a plugin in a folder, and so no manifest that mcprig could edit. */
+/** Whether a source is a skill or a plugin in a folder, rather than a manifest that mcprig could edit. */
 export function isFolderSource(source: string | undefined): boolean {
   return (
     source !== undefined &&
@@ -169,7 +169,7 @@ export function isFolderSource(source: string | undefined): boolean {
   );
 }
 
-/** Whether a set-up was made from a plugin, a repository or a bare skill. */
+/** Whether a setup was made from a plugin, a repository or a bare skill. */
 export function isForeignLayout({ source = '', git }: Pick<Setup, 'source' | 'git'>): boolean {
   return git !== undefined || isFolderSource(source) || path.basename(source) === 'plugin.json';
 }

@@ -8,14 +8,14 @@ import { redact } from '../secrets/redact.ts';
 
 // Turns the references and placeholders in one text of a snippet into a manifest's own references.
 
-/** Where a text stands. `name` is its variable, header or flag, if it has one. */
+/** Where a text appears in a server's entry. `name` is its variable, header or flag, if it has one. */
 export interface Site {
   kind: 'env' | 'header' | 'arg' | 'url' | 'other';
   name: string;
   server: string;
   /** A shell, ssh or mcp-remote fills in `$NAME` here by itself. */
   expandsItself?: boolean;
-  /** In a README's snippet, an example host is a question too. */
+  /** In a README's snippet, an example host name also becomes an input. */
   exampleHosts?: { hasCredential: boolean };
 }
 
@@ -40,7 +40,7 @@ export interface ReferenceRules {
   asWritten?: boolean;
   /** The secrets that the server declares. */
   secrets: string[];
-  /** Variables that are no secrets. */
+  /** Variables that are not secrets. */
   plain: string[];
 }
 
@@ -125,7 +125,7 @@ export function withoutPlaceholders(text: string, site: Site, declare: Declarati
     spans.map((span) => ({ ...span, insert: '' })),
   );
   const isPath = /^(?:[A-Za-z]:)?[\\/]/.test(value) && !/[,:;]/.test(outside.replace(/^[A-Za-z]:/, ''));
-  // A remark after a placeholder is no part of the value.
+  // A remark after a placeholder is not part of the value.
   const remark = /^\W*\([^()]*\)\W*$/.exec(outside)?.[0] ?? '';
   const isWhole =
     remark !== '' ||
@@ -156,14 +156,11 @@ export function withoutPlaceholders(text: string, site: Site, declare: Declarati
 }
 
 /** A README leaves a value blank for the user to fill in, or because the server can do without. */
-export function inPlaceOfBlank(site: Site, declare: Declarations): string {
+export function declareInputForBlank(site: Site, declare: Declarations): string {
   const name = site.kind === 'env' && /^[A-Za-z_]\w*$/.test(site.name) ? site.name : nameFor('', site);
   const secret = isSecretName(site.name) || undefined;
   const how = secret ? `export ${name}` : `add --input ${name}=VALUE`;
-  declare.tell(
-    'ambiguous',
-    `${site.server}: ${site.name} is empty in the snippet. With no answer it stays so; to give one, ${how}.`,
-  );
+  declare.tell('ambiguous', `${site.server}: ${site.name} is empty in the snippet. It stays empty unless you ${how}.`);
   return declare.input(name, { secret, default: '', description: 'Empty in the snippet' });
 }
 
@@ -172,7 +169,7 @@ const filler =
 const generic =
   /^(?:(?:API|ACCESS|AUTH|BEARER|PERSONAL|SECRET|CLIENT)_?)*(?:KEY|TOKEN|SECRET|PASSWORD|PAT|AUTHORIZATION)?$/;
 
-/** A variable's name for an input: from its placeholder if that says whose it is, else from its place. */
+/** Picks an input's variable name: from the placeholder if that is specific, else from its key, flag or server. */
 export function nameFor(example: string, { name, server, kind }: Site): string {
   const wordsOf = (text: string): string[] =>
     text

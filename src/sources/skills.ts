@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { parse } from 'yaml';
 import type { FileTree } from '../formats/content.ts';
-import { fileOfContent } from '../formats/content.ts';
+import { decodeContent } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
 import type { Json, JsonMap } from '../formats/value.ts';
 import { isMap } from '../formats/value.ts';
@@ -55,7 +55,7 @@ export function skillIn(tree: FileTree, folder: string, root: string, { isForeig
       'Name the folder that holds that file.',
       'invalid-skill',
     );
-  const fields = readFrontMatter(decode(fileOfContent(files['SKILL.md']).bytes).text);
+  const fields = readFrontMatter(decode(decodeContent(files['SKILL.md']).bytes).text);
   const fault = findSkillFault(fields, isForeign ? undefined : own);
   if (fault)
     throw usageFailure(
@@ -66,14 +66,14 @@ export function skillIn(tree: FileTree, folder: string, root: string, { isForeig
   return { name: slugOfName(fields?.name, own), files };
 }
 
-/** With `folder`, the name must follow the specification, as an author's own skill should. Clients take more. */
+/** With `folder`, checks the full specification, as an author's own skill should meet it. Clients are more lenient. */
 export function findSkillFault(fields: JsonMap | undefined, folder?: string): string | undefined {
   if (!fields) return 'its SKILL.md does not start with YAML front matter between two --- lines';
   const { name, description, compatibility = '' } = fields;
   if (folder !== undefined && (typeof name !== 'string' || !skillName.test(name)))
     return 'its name must be up to 64 lower-case letters and digits, with single hyphens between them';
   if (folder !== undefined && name !== folder)
-    return `its name is "${name}", and must be that of its folder, "${folder}"`;
+    return `its name is "${name}", but must match its folder's name, "${folder}"`;
   if (typeof description !== 'string' || !description.trim()) return 'it needs a description of up to 1,024 characters';
   if (folder !== undefined && [...description].length > 1024) return 'it needs a description of up to 1,024 characters';
   return folder !== undefined && [...String(compatibility)].length > 500
@@ -93,7 +93,7 @@ export function readFrontMatter(text: string): JsonMap | undefined {
   return [read(head[1] as string)].find(isMap) ?? Object.assign({}, ...fields);
 }
 
-/** The name of a skill or a plugin, as a folder can have it. One with none goes by its folder. */
+/** Turns a skill's or plugin's name into a valid folder name. Without a name, its folder's name is used. */
 export function slugOfName(name: Json | undefined, folder: string): string {
   const plain = (text: string): string =>
     text

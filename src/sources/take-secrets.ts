@@ -52,7 +52,7 @@ function keyOfValue(arg: string, value: string): string | undefined {
   return assignedSecrets(arg).find(({ start, end }) => arg.slice(start, end) === value)?.name;
 }
 
-/** The same for a URL. A value from its query or login is taken decoded, since it is encoded again when filled in. */
+/** Replaces each credential in a URL. Query and userinfo values are decoded, since filling in encodes them again. */
 export function withoutUrlSecrets(
   url: string,
   { server, plain }: { server: string; plain: string[] },
@@ -79,8 +79,8 @@ export function refuseSecretOverrides(name: string, { clients = {} }: Server, pl
       texts.some(([key, text]) => looksSecret(key, text)) || secretNames(own).length + exposedSecrets(own).length > 0;
     if (isSecret)
       throw usageFailure(
-        `The server "${name}" has a secret in its part for ${id}, which would be written into that client's file.`,
-        "Move it to the server's own keys.",
+        `The server "${name}" has a secret in its override for ${id}, which would be written into that client's file.`,
+        'Move the secret out of "clients", to the top level of the server.',
         'exposed-secret',
       );
   }

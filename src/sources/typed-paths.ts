@@ -10,7 +10,7 @@ import { isRunner } from './pasted.ts';
 
 const relative = /^(--?[\w-]+=)?(\.\.?(?:[\\/].*|:\/.*)?)$/s;
 
-/** The arguments with `.`, `./x` and `../x` tied to the current folder, up to where they mean a place somewhere else. */
+/** Anchors `.`, `./x` and `../x` to the current folder, except in containers, shell scripts and after `--cwd` etc. */
 export function withTypedPaths(host: Host, command: string, args: string[]): string[] {
   const changesFolder = args.findIndex((arg) => /^(?:-C|--(?:directory|cwd|prefix|dir))(?:=|$)/.test(arg));
   return args.map((arg, at) => {
@@ -39,7 +39,7 @@ export function typedPath(host: Host, text: string): string {
   );
 }
 
-/** The same for a value that goes into an entry as it is. */
+/** Makes a `./` or `../` path absolute, for a value that is written directly into an entry. */
 export function absoluteIfRelative(host: Host, text: string): string {
   return /^\.\.?(?:$|[\\/])/.test(text) ? path.resolve(host.cwd, text) : text;
 }

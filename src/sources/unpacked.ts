@@ -6,9 +6,9 @@ import { unique } from '../formats/value.ts';
 import { attempt } from '../host/failure.ts';
 import { within } from '../host/host.ts';
 import { exists, isOccupied, MiB, readBytes, realPath } from '../host/read.ts';
-import { discard, whileBusy } from '../host/write.ts';
+import { discard, retryWhileBusy } from '../host/write.ts';
 
-// A folder of someone else's files that mcprig keeps: a repository's commit, or a download. A record stands beside it.
+// Folders of third-party files that mcprig keeps: a git commit or a download. A file of hashes is stored beside each.
 
 /** By path: each file's SHA-256, or null for one that was left out. */
 export type FileRecord = Record<string, string | null>;
@@ -16,7 +16,7 @@ export type FileRecord = Record<string, string | null>;
 const RECORD = '.mcprig-files.json';
 
 /**
- * Makes `folder` with these files. Its parent is this folder's alone, and appears whole or not at all. Nothing is
+ * Makes `folder` with these files. Its parent is used only for this folder, and appears atomically. Nothing is
  * written outside it, and no link that leads out of it is kept.
  */
 export function unpack(folder: string, files: PackedFile[]): void {
@@ -48,7 +48,7 @@ export function unpack(folder: string, files: PackedFile[]): void {
     // Another run may have made the same folder meanwhile.
     if (readRecord(folder)) return;
     discard(parent);
-    whileBusy(() => fs.renameSync(staged, parent));
+    retryWhileBusy(() => fs.renameSync(staged, parent));
   } finally {
     discard(staged);
   }

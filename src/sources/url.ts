@@ -9,7 +9,7 @@ import { readLimited } from './read-text.ts';
 
 const TIME_LIMIT_MS = 30_000;
 
-/** A manifest or snippet at an address that the user gave. It is fetched once, and is someone else's until agreed to. */
+/** A manifest or snippet at an address that the user gave. It is fetched once, and is untrusted until approved. */
 export async function loadManifestUrl(host: Host, url: string): Promise<Loaded> {
   const source = redact(url);
   const isSafe = (address: string): boolean => isPrivateChannel(new URL(address).href);

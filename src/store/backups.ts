@@ -17,7 +17,7 @@ export async function backUp(host: Host, run: string, file: string, bytes: Buffe
   return backup;
 }
 
-/** Its name, which starts with its run's id; empty if there is none. */
+/** The file name of the newest backup, which starts with its run's id. Empty if there is none. */
 export function newestBackup(host: Host): string {
   return namesIn(backupFolder(host)).findLast((name) => /^\d/.test(name) && !name.includes(stagingMark)) ?? '';
 }

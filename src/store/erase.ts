@@ -22,7 +22,7 @@ import {
 } from '../secrets/file.ts';
 import { backupFolder } from './backups.ts';
 import type { JournalStep } from './journal.ts';
-import { journalPath, survivingJournal } from './journal.ts';
+import { journalPath, tryReadJournal } from './journal.ts';
 import type { State } from './state.ts';
 import { statePath } from './state.ts';
 import type { Step } from './step.ts';
@@ -30,20 +30,20 @@ import type { Step } from './step.ts';
 // Erases secrets from what mcprig keeps for `undo`: the journal and the backups. Callers hold the lock.
 
 export interface Erasure {
-  /** Names it for `undo`: "API_KEY of notes". */
+  /** How `undo` refers to the erased secret: "API_KEY of notes". */
   label: string;
   values: string[];
   names: string[];
-  /** By secret file: the names that its earlier versions lose. */
+  /** By secret file: the secret names to erase from its earlier versions. */
   files: Map<string, string[]>;
-  /** Only values go: a command that prints one stays. */
+  /** Erase only values, and keep the commands that print them. */
   keepsCommands?: boolean;
 }
 
 /** A secret file's text as the journal has it, before and after each run that wrote the file. */
 export function pastSecretFiles(host: Host, state: State): { file: string; stored: SecretFile }[] {
   return journalIds(host).flatMap((id) =>
-    (survivingJournal(host, state, id)?.steps ?? []).flatMap(({ step: { kind, place, edits } }) =>
+    (tryReadJournal(host, state, id)?.steps ?? []).flatMap(({ step: { kind, place, edits } }) =>
       (kind === 'secret' ? edits : [])
         .flatMap(({ before, after }) => [parseSecrets(before), parseSecrets(after)])
         .flatMap((stored) => (stored ? [{ file: place.file, stored }] : [])),
@@ -65,7 +65,7 @@ export function backedUpSecretFiles(host: Host): { stored: SecretFile; isOf: (fi
 export async function eraseFromHistory(host: Host, state: State, erasure: Erasure): Promise<void> {
   const eraser = createEraser(erasure);
   for (const id of journalIds(host)) {
-    const journal = survivingJournal(host, state, id);
+    const journal = tryReadJournal(host, state, id);
     // A damaged journal is of no use to `undo`, and cannot be searched reliably.
     if (!journal) {
       fs.rmSync(journalPath(host, id), { force: true });
@@ -75,7 +75,7 @@ export async function eraseFromHistory(host: Host, state: State, erasure: Erasur
     if (
       equal(steps, journal.steps) &&
       !journal.steps.some(({ step }) =>
-        loadsOneOf(
+        loadsAnySecretFile(
           step.before,
           [...erasure.files].flatMap(([file, names]) => (file && names.length > 0 ? [file] : [])),
         ),
@@ -102,7 +102,7 @@ export function withoutErased(stored: SecretFile, names: string[]): SecretFile |
   return { ...withoutLiteralValues(rest, names), ...(removed.length > 0 && { removed }) };
 }
 
-/** A manifest's value that the file remembers is still recognised by its digest. */
+/** Replaces remembered manifest values with their digests, so that they can still be recognised. */
 export function withoutLiteralValues(stored: SecretFile, names: string[]): SecretFile {
   const literals = mapValues(stored.literals, (value, name) =>
     names.includes(name) && !isLiteralDigest(value) ? literalDigest(value) : value,
@@ -135,7 +135,7 @@ function erasedStep({ step, patches }: JournalStep, { files, keepsCommands }: Er
 }
 
 /** Whether an entry names one of these secret files. A project's file has the project's id after the entry's. */
-function loadsOneOf(entry: Json | undefined, files: string[]): boolean {
+function loadsAnySecretFile(entry: Json | undefined, files: string[]): boolean {
   const text = JSON.stringify(entry ?? null);
   return files.some((file) => text.includes(path.basename(file, '.json').replace(/(?<=^project\..*)\.\w+$/, '')));
 }

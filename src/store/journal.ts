@@ -6,7 +6,7 @@ import { plural } from '../formats/words.ts';
 import { Failure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { namesIn } from '../host/read.ts';
-import { discard, stagingMark, whileBusy } from '../host/write.ts';
+import { discard, retryWhileBusy, stagingMark } from '../host/write.ts';
 import { newestBackup, pruneBackups } from './backups.ts';
 import { movedCreated, movedPlace, movedSetup, mover, movesOfHome } from './moves.ts';
 import { journalShape } from './shapes.ts';
@@ -19,7 +19,7 @@ export interface Journal {
   id: string;
   /** The command, for `undo` to name. */
   label: string;
-  /** The run just before it, with which it is taken back. */
+  /** The id of the previous run, if `undo` reverses the two together. */
   joins?: string;
   steps: JournalStep[];
   setups: SetupChange[];
@@ -45,7 +45,7 @@ export interface SetupChange {
 
 export const UNDO_DEPTH = 50;
 
-/** Sorts after every earlier run's, even if the clock was set back. */
+/** A run id that sorts after all earlier ones, even if the clock was set back. */
 export function newRunId(host: Host, state: State): string {
   const newest = [state.lastRun ?? '', newestBackup(host)].sort().at(-1) as string;
   const [, ...parts] = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\d{3})Z/.exec(newest) ?? [];
@@ -58,14 +58,14 @@ export function journalPath(host: Host, id: string): string {
   return statePath(host, 'journal', `${id}.json`);
 }
 
-/** A journal, with its paths brought to where they are now. */
+/** Reads a journal, and updates its paths for folders that have moved since. */
 export function readJournal(host: Host, state: State, id: string): Journal | undefined {
   const journal = readStored<Journal>(host, journalPath(host, id), journalShape);
   return journal && movedJournal(host, journal, state);
 }
 
 /** Undefined if the journal is missing or damaged. */
-export function survivingJournal(host: Host, state: State, id: string): Journal | undefined {
+export function tryReadJournal(host: Host, state: State, id: string): Journal | undefined {
   try {
     return readJournal(host, state, id);
   } catch (error) {
@@ -78,15 +78,15 @@ export function survivingJournal(host: Host, state: State, id: string): Journal 
 export function lostRuns(host: Host, state: State): string[] {
   const adoptions = state.receipts.flatMap(({ adopted, run }) => (adopted && run ? [run] : []));
   return unique([...state.history.map(({ id }) => id), ...adoptions]).filter(
-    (id) => !state.lostRuns?.includes(id) && !survivingJournal(host, state, id),
+    (id) => !state.lostRuns?.includes(id) && !tryReadJournal(host, state, id),
   );
 }
 
-/** Files the pending journal of a committed run, and drops what nothing needs any more. Callers hold the lock. */
+/** Renames a committed run's pending journal, and prunes old journals and backups. Callers hold the lock. */
 export function tidy(host: Host, state: State): void {
   const pending = journalPath(host, 'pending');
   const { lastRun } = state;
-  if (lastRun && fs.existsSync(pending)) whileBusy(() => fs.renameSync(pending, journalPath(host, lastRun)));
+  if (lastRun && fs.existsSync(pending)) retryWhileBusy(() => fs.renameSync(pending, journalPath(host, lastRun)));
 
   const needed = new Set(state.history.flatMap((run) => [run.id, ...run.needs]));
   for (const receipt of state.receipts) if (receipt.run) needed.add(receipt.run);
@@ -97,13 +97,13 @@ export function tidy(host: Host, state: State): void {
   pruneBackups(host);
 }
 
-export function lostJournals(runs: string[]): string {
-  return `the journal of ${plural(runs.length, 'run')} is missing or damaged, so \`undo\` cannot reverse that, and \`remove\` cannot put back an entry that it merged into.`;
+export function describeLostJournals(runs: string[]): string {
+  return `the journal of ${plural(runs.length, 'run')} is missing or damaged, so \`undo\` cannot reverse those changes, and \`remove\` cannot restore the entries that existed before them.`;
 }
 
 export function movedJournal(host: Host, journal: Journal, state: State): Journal {
   const since = state.moves?.slice(journal.moves ?? 0) ?? [];
-  // A first run that was interrupted has a journal, and no state that could have followed the home.
+  // An interrupted first run leaves a journal, but no state that records a move of the home folder.
   const moves = since.length > 0 ? since : movesOfHome(host, journal.home);
   if (moves.length === 0) return journal;
   const move = mover(moves);

@@ -6,38 +6,38 @@ import { within } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { exists, namesIn, realPath, tryStat } from '../host/read.ts';
 import { discard, removeEmptyFolders } from '../host/write.ts';
-import { survivingJournal } from './journal.ts';
+import { tryReadJournal } from './journal.ts';
 import { loadState } from './load.ts';
 
 // The commits and the downloads that mcprig keeps, each in a folder that never changes.
 
 const kinds = ['git', 'downloads'] as const;
 
-/** Another run may have made a folder this recently, and not yet recorded its set-up. */
+/** Another run may have made a folder this recently, and not yet recorded its setup. */
 const RECENT_MS = 60 * 60_000;
 
 export function keptFolder(host: Host, kind: (typeof kinds)[number]): string {
   return path.join(realPath(folders(host).data), kind);
 }
 
-/** The kept folders that this run has made or given up, or paths in them. */
+/** The kept folders that this run created or stopped using, or paths inside them. */
 export const handledFolders: (host: Host) => Set<string> = memoize((_: Host) => new Set<string>());
 
 const IN_USE = 'in-use';
 
-/** Keeps the folders that this text names for good, since an entry that no set-up owns any more starts from them. */
+/** Permanently keeps the folders that this text mentions, since an entry that no setup owns still runs from them. */
 export function keepNamedFolders(host: Host, text: string): void {
   for (const root of kinds.map((kind) => keptFolder(host, kind)))
     for (const name of namesIn(root).filter((each) => text.includes(each)))
       fs.writeFileSync(path.join(root, name, IN_USE), '');
 }
 
-/** Deletes the folders that no set-up has, and that `undo` cannot go back to. So a dry run or a refusal leaves none. */
+/** Deletes the folders that neither a setup nor `undo` needs, so a dry run or a declined run leaves none behind. */
 export function pruneKeptFolders(host: Host): void {
   const handled = [...handledFolders(host)];
   if (handled.length === 0) return;
   const state = loadState(host);
-  const past = state.history.map(({ id }) => survivingJournal(host, state, id)?.setups);
+  const past = state.history.map(({ id }) => tryReadJournal(host, state, id)?.setups);
   const inUse = JSON.stringify([state.setups, state.receipts, past]);
   for (const root of kinds.map((kind) => keptFolder(host, kind))) {
     for (const name of namesIn(root).filter((each) => !inUse.includes(/[\da-f]{40,}/i.exec(each)?.[0] ?? each))) {

@@ -5,7 +5,7 @@ import { stateShape } from './shapes.ts';
 import type { State } from './state.ts';
 import { emptyState, readStored, statePath } from './state.ts';
 
-/** The stored state, with its paths brought to where the home folder and the projects are now. */
+/** Loads the state, and updates its paths if the home folder or a project has moved. */
 export function loadState(host: Host): State {
   const stored = readStored<State>(host, statePath(host, 'receipts.json'), stateShape);
   for (const { manifest } of stored?.setups ?? []) addCustomClients(manifest.customClients);

@@ -5,10 +5,10 @@ import { projectRoot } from '../host/git.ts';
 import { type Host, within } from '../host/host.ts';
 import { cached } from '../host/memo.ts';
 import { exists, folderId, MiB, namesIn, readHead, realPath } from '../host/read.ts';
-import { receiptsOf, setupsAt } from './setups.ts';
+import { listSetupReceipts, setupsAt } from './setups.ts';
 import type { ConfigFile, Move, Setup, State } from './state.ts';
 
-/** The state with its paths brought to this home folder, and to projects that have been renamed or moved. */
+/** Updates the state's paths for a home folder or projects that have been renamed or moved. */
 export function followMoves(host: Host, stored: State): State {
   const homeMoves = movesOfHome(host, stored.home ?? formerHome(host, stored));
   const inThisHome = moved(stored, homeMoves);
@@ -44,7 +44,9 @@ export function movesOfHome(host: Host, was: State['home']): Move[] {
   ).filter(({ from, to }) => from !== to);
 }
 
-/** For a state that does not name its home: the folder above its user-scope files, if this home has them too. */
+/**
+ * Guesses the old home for a state that records none: the folder above its user-scope files, if they exist here too.
+ */
 function formerHome(host: Host, { setups, receipts }: State): State['home'] {
   const ids = new Set(setups.filter(({ scope, configFile }) => scope === 'user' && !configFile).map(({ id }) => id));
   const files = unique(
@@ -69,7 +71,10 @@ function formerHome(host: Host, { setups, receipts }: State): State['home'] {
   return home ? [home, realPath(home)] : undefined;
 }
 
-/** A project that is gone, or whose path another folder has taken, has moved if the current one, or a folder beside where it was, is the same folder. */
+/**
+ * Finds moved projects. If a project's path is missing or is now a different folder, looks for the same folder in the
+ * current project and next to the old path.
+ */
 function movesOfProjects(host: Host, state: State): Move[] {
   const gone = state.setups.filter(
     ({ project, projectId }) => project && (projectId ? folderId(project) !== projectId : !exists(project)),
@@ -91,10 +96,10 @@ function movesOfProjects(host: Host, state: State): Move[] {
   return uniqueBy(moves, ({ from }) => from);
 }
 
-/** After a move to another disk: whether a folder has the uncommitted files that a set-up wrote, with their values. */
+/** After a move to another disk: whether a folder has the uncommitted files that a setup wrote, with their values. */
 function holdsOurFiles(state: State, setup: Setup, folder: string): boolean {
   if (setup.scope !== 'local' || setupsAt(state, { scope: 'local', project: folder }).length > 0) return false;
-  const own = receiptsOf(state, setup.id).flatMap(({ kind, place, value }) => {
+  const own = listSetupReceipts(state, setup.id).flatMap(({ kind, place, value }) => {
     const relative = kind === 'exclude' ? undefined : within(setup.project as string, place.file);
     return relative ? [{ file: path.join(folder, relative), value }] : [];
   });

@@ -9,9 +9,9 @@ import { realPath } from '../host/read.ts';
 import { hasOtherParts } from '../manifest/parts.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { PROJECT_PREFIX } from '../secrets/file.ts';
-import { clientsOf, type Receipt, type Setup, type State } from './state.ts';
+import { listOwnerClients, type Receipt, type Setup, type State } from './state.ts';
 
-// Look-ups in the stored set-ups. Each index is built once for a state.
+// Look-ups in the stored setups. Each index is built once for a state.
 
 export const setupsById: (state: State) => Map<string, Setup> = memoize(
   (state: State) => new Map(state.setups.map((setup) => [setup.id, setup])),
@@ -26,18 +26,20 @@ const receiptsBySetup = memoize((state: State) => {
   return groupBy(pairs, ({ setup }) => setup);
 });
 
-export function receiptsOf(state: State, setup: string): Receipt[] {
+export function listSetupReceipts(state: State, setup: string): Receipt[] {
   return (receiptsBySetup(state).get(setup) ?? []).map(({ receipt }) => receipt);
 }
 
-/** The clients in which a set-up owns something. */
+/** The clients in which a setup owns something. */
 export function clientsServed(state: State, setup: string): string[] {
-  return clientsOf(receiptsOf(state, setup).flatMap(({ owners }) => owners.filter((owner) => owner.setup === setup)));
+  return listOwnerClients(
+    listSetupReceipts(state, setup).flatMap(({ owners }) => owners.filter((owner) => owner.setup === setup)),
+  );
 }
 
 type SetupPlace = Pick<Setup, 'scope' | 'project' | 'configFile'>;
 
-/** The set-ups at one scope and project. A server's name belongs to one of them. */
+/** The setups at one scope and project. A server's name belongs to one of them. */
 export function setupsAt(state: State, place: SetupPlace): Setup[] {
   return byPlace(state).get(placeKey(place)) ?? [];
 }
@@ -49,7 +51,7 @@ const byServer = memoize((state: State) =>
   ),
 );
 
-/** The other set-ups that have one of this one's server names at its place, each with those names. */
+/** The other setups that have one of this one's server names at its place, each with those names. */
 export function findRivals(state: State, setup: Setup): { rival: Setup; names: string[] }[] {
   const clashes = serverNames(setup).flatMap((name) => byServer(state).get(placeKey(setup) + name) ?? []);
   const others = groupBy(
@@ -76,10 +78,10 @@ export function setupLabel(host: Host, setup: Setup): string {
   return setup.name ?? tilde(host, setup.source ?? '');
 }
 
-export function ownedBy(host: Host, owner: Setup, what: string): Failure {
+export function ownershipFailure(host: Host, owner: Setup, what: string): Failure {
   return new Failure(
     'name-taken',
-    `${what} belongs to the set-up "${setupLabel(host, owner)}" at ${owner.scope} scope.`,
+    `${what} belongs to the applied manifest "${setupLabel(host, owner)}" at ${owner.scope} scope.`,
     'Choose another name, or take it over with --force.',
   );
 }
@@ -89,7 +91,7 @@ export function secretsId(setup: Setup, server: string): string {
   return (valueAt(setup.secretIds, [server]) as string | undefined) ?? secretsStem(setup, server);
 }
 
-/** What the ids of a server's secret files start with. It is the same for a set-up that is removed and made again. */
+/** What the ids of a server's secret files start with. It is the same for a setup that is removed and made again. */
 export function secretsStem(setup: Setup, server: string): string {
   if (setup.scope === 'project') return PROJECT_PREFIX + slug(server);
   const key = setup.secretsKey ?? setup.id;
@@ -100,7 +102,7 @@ function placeKey({ scope, project, configFile }: SetupPlace): string {
   return JSON.stringify([scope, scope === 'user' || project, configFile]);
 }
 
-/** Whether two records are one set-up, in two git worktrees of a repository. */
+/** Whether two records are one setup, in two git worktrees of a repository. */
 export function areSiblings(a: Setup, b: Setup): boolean {
   const inProject = ({ source, project }: Setup): string | undefined => source && project && within(project, source);
   return (
@@ -117,7 +119,7 @@ export function hasMoreThanServers({ manifest }: Setup): boolean {
   return hasOtherParts(manifest);
 }
 
-/** Where the pack of this name is stored. A name that a folder cannot have on every platform is changed. */
+/** The folder where a pack is stored. A name that is not a valid folder name on every platform is sanitised. */
 export function packFolder(host: Host, name: string): string {
   const plain = name.replaceAll(/[^\w-]+/g, '-').slice(0, 60);
   const digest = (): string =>
@@ -125,7 +127,7 @@ export function packFolder(host: Host, name: string): string {
   return path.join(realPath(folders(host).data), 'packs', plain === name ? name : `${plain}-${digest().slice(0, 8)}`);
 }
 
-/** The stored pack that a set-up was made from, if it was. */
+/** The stored pack that a setup was made from, if it was. */
 export function findPackFolder(host: Host, { source }: Pick<Setup, 'source'>): string | undefined {
   const folder = path.dirname(source ?? '');
   return source && path.basename(path.dirname(folder)) === 'packs' && folder === packFolder(host, path.basename(folder))
@@ -133,7 +135,7 @@ export function findPackFolder(host: Host, { source }: Pick<Setup, 'source'>): s
     : undefined;
 }
 
-/** A set-up of one server, with that server left out of these clients. */
+/** A setup of one server, with that server left out of these clients. */
 export function withoutClients(setup: Setup, ids: string[]): Setup {
   const excluded = ids
     .filter((id) => !isExcluded(setup, setup.name as string, id))
@@ -146,7 +148,7 @@ export function withoutClients(setup: Setup, ids: string[]): Setup {
   };
 }
 
-/** A client that `add` skips is left out in the machine's file too. One that has the server already is only passed over. */
+/** Records clients that `add` skipped as excluded in the machine's file, unless they already have the server. */
 export function withSkippedExcluded(state: State, setup: Setup): Setup {
   const served = clientsServed(state, setup.id);
   return hasMoreThanServers(setup)
@@ -157,9 +159,9 @@ export function withSkippedExcluded(state: State, setup: Setup): Setup {
       );
 }
 
-/** The names of the skills that a set-up has written. */
-export function skillsOf(state: State, { id }: Setup): string[] {
+/** The names of the skills that a setup has written. */
+export function listSkillNames(state: State, { id }: Setup): string[] {
   return unique(
-    receiptsOf(state, id).flatMap(({ kind, name }) => (kind === 'skill' ? [name.split('/')[0] as string] : [])),
+    listSetupReceipts(state, id).flatMap(({ kind, name }) => (kind === 'skill' ? [name.split('/')[0] as string] : [])),
   );
 }

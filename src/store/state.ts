@@ -64,21 +64,21 @@ export interface SetupSource {
   clientRules?: Record<string, string | false>;
   /** At project scope: the servers that mcprig.local.json switches off for this user. */
   idle?: string[];
-  /** It is one server of the machine's file. It ends when that file no longer has the server. */
+  /** It is one server of the machine's file, and is removed when that file no longer has the server. */
   declared?: true;
-  /** Its source, as the machine's file lists it under `include`. It ends when that list no longer has it. */
+  /** Its source, as listed under `include` in the machine's file. It is removed when no longer listed. */
   included?: string;
 }
 
 /** What the user chose. It outlasts a change of the manifest. */
 export interface SetupChoices {
-  /** Whether it follows the manifest's `clients`, or else all found; and the clients that flags added or skipped. */
+  /** `follows`: it uses the manifest's `clients`, or else all detected ones. Flags add to `named` and `skipped`. */
   follows: boolean;
   named: string[];
   skipped: string[];
-  /** Servers that were taken out of one client, or (with no client) taken over by another set-up. */
+  /** Servers that were taken out of one client, or (with no client) taken over by another setup. */
   excluded: { server: string; client?: string }[];
-  /** Names its secret files in place of `id`, after it took another source's name. */
+  /** Used instead of `id` to name its secret files, after it took over another source's name. */
   secretsKey?: string;
   /** By server: the id of its secret file. */
   secretIds?: Record<string, string>;
@@ -101,7 +101,7 @@ export interface SetupCache {
   probed?: Record<string, { startSeconds?: number; tools?: string[] }>;
   /** By the list of candidates that was resolved, as JSON. */
   launchers: Record<string, Launcher>;
-  /** Tells its project's folder from any other, also after a rename. */
+  /** Identifies its project's folder, even after a rename. */
   projectId?: string;
   /** The main checkout, if its project is a linked git worktree. */
   repository?: string;
@@ -145,7 +145,7 @@ export interface ConfigFile {
   locked?: true;
   /** A new file is for a team, so not 0600. */
   shared?: true;
-  /** It is a project's file, and the entry is a local-scope copy that no set-up owns. */
+  /** It is a project's file, and the entry is a local-scope copy that no setup owns. */
   local?: true;
   /** It holds secrets: never shown, and its folders are 0700. */
   secret?: true;
@@ -170,7 +170,7 @@ export interface Receipt {
   adopted?: true;
   /** What was there before was another server, of which nothing was kept. Removal puts that back whole. */
   replaced?: true;
-  /** The run that first wrote it. Its journal holds what stood there before. */
+  /** The run that first wrote it. That run's journal holds the previous value. */
   run?: string;
   /** The server was switched off because its manifest says so, and is switched on again when that changes. */
   off?: true;
@@ -192,7 +192,9 @@ export interface Created {
   empties?: { path: Path; text: string }[];
   /** Hook groups that were left empty, so that the groups after them keep their positions. */
   placeholders?: number;
-  /** The local-scope copies in it. With no receipt, they would pass for a team's entries. */
+  /**
+   * The local-scope copies in this file. They have no receipt, and would otherwise be mistaken for a team's entries.
+   */
   locals?: Path[];
 }
 
@@ -233,8 +235,8 @@ export function readStored<Stored extends { version: 1 }>(
   );
 }
 
-/** The same for the same part of the same real file. Not stored, because a file may become a link later. */
-export function keyOf(
+/** A key that identifies one part of one real file. Not stored, because a file may become a link later. */
+export function makeReceiptKey(
   disk: { real: (file: string) => string },
   { place, path, tag }: Pick<Receipt, 'place' | 'path' | 'tag'>,
 ): string {
@@ -245,7 +247,7 @@ export function sameOwner(a: Owner, b: Owner): boolean {
   return a.setup === b.setup && a.client === b.client;
 }
 
-export function clientsOf(owners: Owner[]): string[] {
+export function listOwnerClients(owners: Owner[]): string[] {
   return unique(owners.map((owner) => owner.client));
 }
 

@@ -14,7 +14,7 @@ export interface Edit {
   path: Path;
   before?: Json;
   after?: Json;
-  /** The value is a hook's handler, and its group comes and goes with it. */
+  /** The value is a hook's handler, and its group is created and removed with it. */
   group?: Group;
 }
 
@@ -42,11 +42,11 @@ export interface Step {
   handEdits?: HandEdits;
   /** The patches of the step that this one reverses: taking them back restores the exact bytes. Never stored. */
   reverses?: { run: string; patches: Patch[] };
-  /** The entry that another step takes out, and whose text this one's value keeps. Never stored. */
+  /** For a rename: the old entry's path. Another step removes it, and this step reuses its text. Never stored. */
   renames?: Path;
   /** The text that an item of a list had before it was taken out. Never stored. */
   spelling?: string;
-  /** The entry is started as the step leaves it. `change` is what a failure rules out. Never stored. */
+  /** Probe the entry as the step leaves it. If that fails, the change with id `change` is dropped. Never stored. */
   probe?: { change: string; dialect: Dialect; scope: Scope; project?: string };
 }
 
@@ -64,7 +64,7 @@ export function writes(step: Step): boolean {
   return step.edits.length > 0;
 }
 
-/** The step that takes a performed one back. */
+/** The step that undoes a performed step. */
 export function reversed(step: Step, reverses?: Step['reverses']): Step {
   const opposites: Partial<Record<Action, Action>> = {
     add: 'remove',

@@ -2,10 +2,10 @@ import { quotePosix } from '../formats/shell.ts';
 import { compact, isEmpty, unique } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
-import { inputOf, referenceTo } from '../manifest/inputs.ts';
+import { findInput, referenceTo } from '../manifest/inputs.ts';
 import type { Server } from '../manifest/schema.ts';
 import { serverTables } from '../manifest/schema.ts';
-import { portableIn } from '../manifest/variables.ts';
+import { createPathReplacer } from '../manifest/variables.ts';
 import { isGivenForServer } from '../resolve/secret-ids.ts';
 import { serversWithSecrets } from '../resolve/servers.ts';
 import type { SetupRequest } from '../resolve/setup-request.ts';
@@ -28,14 +28,14 @@ import { withRecord } from './record.ts';
 import type { Owned, Transform } from './transform.ts';
 import { touchedVariables } from './transform.ts';
 
-// The part of a transform that is not in the manifest's text: secrets, routes, and the names in a set-up's record.
+// The part of a transform that is outside the manifest's text: secrets, routes, and server names in a stored setup.
 
-/** `values` are those of the secrets that it names. */
+/** `values` holds the values of the secrets that the edit refers to. */
 export interface ServerEdit extends LayerEdit {
   values: Record<string, string>;
 }
 
-/** A transform in a manifest's terms, in which a secret has its name and no value. */
+/** Converts a transform to a manifest edit, which refers to secrets by name only. */
 export function layerEdit({ host, options }: Context, name: string, transform: Transform, setups: Setup[]): ServerEdit {
   const { env = {}, unset = [], rename, versions = {}, route, tools, enabled } = transform;
   const manifests = setups.map(({ manifest }) => manifest);
@@ -55,14 +55,14 @@ export function layerEdit({ host, options }: Context, name: string, transform: T
     return transform.launch && 'url' in transform.launch ? `\${${key}}` : referenceTo(key);
   };
   const site = { server: name, settled: new Set<string>(), plain: options.plain ?? [] };
-  const portable = portableIn(host, setups.find(({ project }) => project)?.project);
+  const portable = createPathReplacer(host, setups.find(({ project }) => project)?.project);
   const [command, ...args] = transform.launch && 'argv' in transform.launch ? transform.launch.argv.map(portable) : [];
   const launch =
     transform.launch &&
     ('url' in transform.launch
       ? { url: withoutUrlSecrets(transform.launch.url, site, take) }
       : { command, args: withoutSecretArguments(args, site, take) });
-  const inputs = [...keys, ...Object.keys(inLaunch)].filter((key) => !manifests.some((each) => inputOf(each, key)));
+  const inputs = [...keys, ...Object.keys(inLaunch)].filter((key) => !manifests.some((each) => findInput(each, key)));
   return {
     name,
     rename,
@@ -78,7 +78,7 @@ export function layerEdit({ host, options }: Context, name: string, transform: T
   };
 }
 
-/** A record with a server under its new name, wherever the record has that name. */
+/** Renames a server everywhere in a stored setup. */
 export function withRename(setup: Setup, { name, transform: { rename } }: Owned): Setup {
   const server = serverIn(setup.manifest, name);
   if (rename === undefined || !server) return setup;
@@ -101,7 +101,10 @@ export function withRename(setup: Setup, { name, transform: { rename } }: Owned)
   };
 }
 
-/** The request with what a transform sets outside the manifest: the route, and the values of secrets. `current` is the set-up before it. */
+/**
+ * Adds to the request what a transform sets outside the manifest: the route and secret
+ * values. `current` is the setup before the transform.
+ */
 export function withChoices(
   context: Context,
   request: SetupRequest,
@@ -130,7 +133,7 @@ export function withChoices(
     host,
     secretPath(host, secretsId(current, serverIn(current.manifest, name) ? name : rename), current.project),
   );
-  // A new launch may lead elsewhere. It then gets only what this command gives it.
+  // A new command or URL may be another destination, which gets only the secrets given in this run.
   const found =
     earlier && (!transform.launch || isGivenForServer(context, request, rename, earlier)) ? earlier : undefined;
   const keys = Object.fromEntries(secretNamesIn(given).map((key) => [key, 'all' as const]));
@@ -151,7 +154,7 @@ export function withChoices(
   };
 }
 
-/** A secret is stored only for a server that a client has an entry for, so any other would be dropped. */
+/** Refuses a secret that would be dropped: secrets are stored only for servers that some client has an entry for. */
 export function refuseLostSecrets({ name, rename = name, values }: ServerEdit, requests: SetupRequest[]): void {
   const stored = requests.flatMap((request) =>
     serversWithSecrets(request).flatMap((each) =>

@@ -30,8 +30,8 @@ export interface Copy {
 }
 
 /**
- * An entry that does in this slot what `source` does in its own client, and allows no more.
- * Where there can be none, the diagnostics say why. `answers` are those to its prompts, by variable.
+ * Copies `source` into another client's slot, with the same behaviour and no extra permissions.
+ * If that is impossible, the diagnostics say why. `answers` holds the answers to its prompts, by variable.
  */
 export function copyEntry(
   context: Context,
@@ -96,7 +96,7 @@ export function copyEntry(
   if (others.length > 0)
     tell(`${source.client.name}'s ${others.map((key) => `"${key}"`).join(', ')} is not carried over.`);
   if (copied.frozen.length > 0)
-    tell(`it cannot read ${unique(copied.frozen).join(', ')} by itself, so it gets today's value.`);
+    tell(`it cannot read ${unique(copied.frozen).join(', ')} by itself, so the current value is copied.`);
   if (!delivery && secretsInArguments((spec.launch as StdioLaunch).args).length > 0) {
     const message = `${name} takes a secret as an argument. That stays out of the copies' files, but it is visible in the process list.`;
     diagnostics.push(note('warn', 'secret-in-argument', message));

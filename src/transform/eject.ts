@@ -2,7 +2,7 @@ import path from 'node:path';
 import { readEntry } from '../clients/read-entry.ts';
 import { mark, referencesIn } from '../clients/references.ts';
 import type { ServerSpec, StdioLaunch } from '../clients/spec.ts';
-import { textsOf } from '../clients/spec.ts';
+import { listLaunchTexts } from '../clients/spec.ts';
 import { programName, quotePosix } from '../formats/shell.ts';
 import type { Json } from '../formats/value.ts';
 import { unique } from '../formats/value.ts';
@@ -44,12 +44,12 @@ export function needsMcprig({ spec }: Pick<Entry, 'spec'>): boolean {
   );
 }
 
-/** A string says why the entry cannot do without mcprig. */
+/** Returns the rewritten entry, or the reason why it cannot work without mcprig. */
 export function ejectEntry(context: Context, entry: Entry): Ejected | string {
   const { host } = context;
   const { client, name, at, project } = entry;
   const spec = readEntry(at.dialect, entry.value) as ServerSpec;
-  if (entry.parked) return `only mcprig has its entry until you run \`mcprig enable ${quotePosix(name)}\``;
+  if (entry.parked) return `it is switched off, so first run \`mcprig enable ${quotePosix(name)}\``;
   if (!needsMcprig(entry)) return { value: entry.value, secrets: [], values: [] };
   const { secrets: ids, env } = readSecretIds(spec);
   const files = ids.map((id) =>
@@ -87,7 +87,7 @@ interface Plain {
 
 function nativeRemote({ remote, login }: Delivery, stored: Record<string, string>): Plain {
   const launch = filledRemote(remote, (each) => stored[each.name] ?? mark(each));
-  const used = textsOf(remote)
+  const used = listLaunchTexts(remote)
     .flatMap(referencesIn)
     .map(({ name }) => name);
   return { spec: { launch, login }, secrets: pickSecrets({ values: stored }, (key) => used.includes(key)).values };

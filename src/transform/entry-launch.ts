@@ -12,9 +12,9 @@ import { withInstall, withoutNewInstall } from '../inventory/installs.ts';
 import { findAllowedForm } from '../inventory/policy.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { rewriteEntry } from '../kinds/server-entry.ts';
-import { neutralPart } from '../kinds/server-replacement.ts';
+import { keepHarmlessSettings } from '../kinds/server-replacement.ts';
 import { describeDestinations } from '../launch/destination.ts';
-import { argvOf, decodeLaunch, encodeLaunch, withInterpreter } from '../launch/encode.ts';
+import { decodeLaunch, encodeLaunch, toArgv, withInterpreter } from '../launch/encode.ts';
 import { findDestination, readDelivery } from '../launch/remote.ts';
 import type { ProcessSpec } from '../launch/wrapper.ts';
 import { fillSecrets } from '../manifest/variables.ts';
@@ -31,13 +31,16 @@ import type { Transform } from './transform.ts';
 // Gives a hand-made entry another command or URL.
 
 export interface Relaunch {
-  /** The entry as it then is. */
+  /** The entry after the change. */
   entry: Entry;
   secrets: SecretUpdate[];
   diagnostics: Diagnostic[];
 }
 
-/** If the new launch leads elsewhere, the entry's secrets, login settings and approvals stay behind. A string says why it cannot be done. */
+/**
+ * If the destination changes, the entry's secrets, login settings and approvals are dropped. Returns
+ * the reason as a string if the change is impossible.
+ */
 export function withNewLaunch(
   context: Context,
   entry: Entry,
@@ -61,7 +64,7 @@ export function withNewLaunch(
     Object.fromEntries(Object.entries(table).filter(isHarmless));
   const delivery = readDelivery(own);
   const process = own?.launch.transport === 'stdio' && !delivery ? decodeLaunch(own.launch) : undefined;
-  const slot = { ...entry, value: isSame ? entry.value : neutralPart(at.dialect, entry.value) };
+  const slot = { ...entry, value: isSame ? entry.value : keepHarmlessSettings(at.dialect, entry.value) };
   const source = { ...slot, spec: { launch: bare } };
   const { timeout, startupTimeout, denyTools, onlyTools } = own ?? {};
   const settings = isSame ? own : { timeout, startupTimeout, denyTools, onlyTools };
@@ -104,7 +107,7 @@ export function withNewLaunch(
   };
 }
 
-/** With its launcher found, and any credential among its arguments stored. */
+/** Builds the launch: resolves the launcher, and moves any credential in the arguments to a secret file. */
 function startProcess(context: Context, entry: Entry, process: ProcessSpec): Pick<ResolvedEntry, 'spec' | 'secrets'> {
   const { host, options } = context;
   const { name, scope, project, at } = entry;
@@ -125,13 +128,13 @@ function startProcess(context: Context, entry: Entry, process: ProcessSpec): Pic
   const secrets = movedSecrets(context, entry, { values }, { from: 'user', purpose: 'arguments' });
   const next = {
     ...process,
-    argv: [...argvOf(launcher), ...args],
+    argv: [...toArgv(launcher), ...args],
     path: undefined,
     fill: isEmpty(values) ? undefined : Object.keys(values),
     secrets: unique([...process.secrets, ...secrets.map(({ id }) => id)]),
   };
   const usual = withInterpreter({ ...next, installed: undefined }, launcher);
-  // An entry that started an install goes on doing so.
+  // An entry that ran an installed package keeps running one.
   const installed = process.installed && withInstall(context, usual, [], project);
   const launch = encodeLaunch(host, installed ? withoutNewInstall(context, installed) : usual, {
     dialect: at.dialect,

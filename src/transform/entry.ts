@@ -10,7 +10,7 @@ import { entryName } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import { readStoredSecrets } from '../inventory/fingerprint.ts';
 import type { Install } from '../inventory/installs.ts';
-import { installOf, mayInstall, withInstall, withoutNewInstall } from '../inventory/installs.ts';
+import { findProcessInstall, mayInstall, withInstall, withoutNewInstall } from '../inventory/installs.ts';
 import { findPolicyFault } from '../inventory/policy.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { scanClients } from '../inventory/scan.ts';
@@ -76,7 +76,7 @@ export async function transformEntries(
         ? moved
         : transform.route
           ? rerouteEntry(context, entry, readDelivery(entry.spec) as Delivery, transform.route)
-          : relaunched(context, moved.entry, transform, isShared);
+          : relaunchEntry(context, moved.entry, transform, isShared);
     if (typeof next === 'string' || typeof moved === 'string') {
       diagnostics.push(difference('not-copied', `${name} is left as it is: ${next}.`, entry.client.id));
       continue;
@@ -103,8 +103,8 @@ export async function transformEntries(
   return { value: change, diagnostics };
 }
 
-/** A local server with other variables or another version. A string says why its client cannot have that. */
-function relaunched(
+/** Changes a local server's variables or version. Returns the reason as a string if its client cannot support that. */
+function relaunchEntry(
   context: Context,
   entry: Entry,
   transform: Transform,
@@ -125,18 +125,19 @@ function relaunched(
   return value === undefined ? (misfits[0]?.reason as string) : { value, secrets };
 }
 
-/** The entry with its package started from an install. Undefined where it must keep its runner's line. */
+/** The entry rewritten to run an installed copy of its package. Undefined if it must keep using npx or uvx. */
 export function installedEntry(context: Context, entry: Entry, process: ProcessSpec): ServerSpec | undefined {
   const names = Object.keys(readStoredSecrets(context, entry).values);
   const isEligible =
     mayInstall(context) && entry.scope !== 'project' && !process.installed && !findPolicyFault(context, entry);
   const installed = isEligible ? withInstall(context, process, names, entry.project) : undefined;
-  if (installed && dataInRunnerCache(context.host, (installOf(installed) as Install).line).length > 0) return undefined;
+  if (installed && dataInRunnerCache(context.host, (findProcessInstall(installed) as Install).line).length > 0)
+    return undefined;
   const spec = installed && specStarting(context, entry, entry.value, installed);
   return spec && !findPolicyFault(context, { ...entry, spec }) ? spec : undefined;
 }
 
-/** The same server in the same client, reached another way. A string says why it cannot be. */
+/** Changes how a client reaches a remote server. Returns the reason as a string if that is impossible. */
 export function rerouteEntry(
   context: Context,
   entry: Entry,

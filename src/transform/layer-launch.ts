@@ -3,7 +3,7 @@ import type { Editor } from '../formats/editor.ts';
 import type { Json } from '../formats/value.ts';
 import { compact, equal, isEmpty, unique } from '../formats/value.ts';
 import type { Layer, LayerEdit } from './layer.ts';
-import { definer, layerValue, removeFromLayer, setInLayer, withOtherPlatforms } from './layer.ts';
+import { findDefiningLayer, layerValue, removeFromLayer, setInLayer, withOtherPlatforms } from './layer.ts';
 import type { ToolChange, ToolFilters } from './transform.ts';
 import { changeFilters } from './transform.ts';
 
@@ -13,10 +13,10 @@ export function setLaunch(stacks: Layer[][], launch: NonNullable<LayerEdit['laun
     ? ['command', 'args', 'env', 'secrets', 'envFile', 'envFileFlag', 'cwd']
     : ['url', 'headers', 'login', 'via'];
   const [common = []] = stacks;
-  const own = definer(common, ['command']) ?? definer(common, ['url']);
-  const changesTransport = (definer(common, ['url']) !== undefined) !== (launch.url !== undefined);
+  const own = findDefiningLayer(common, ['command']) ?? findDefiningLayer(common, ['url']);
+  const changesTransport = (findDefiningLayer(common, ['url']) !== undefined) !== (launch.url !== undefined);
   const oldUrl = own && layerValue(own, ['url']);
-  // The old type says nothing of a new address that ends in /sse, or no longer does.
+  // Drop the old `type` if the URL gains or loses its /sse ending.
   const isRetyped = changesTransport || (launch.url && guessTransport(launch.url) !== guessTransport(String(oldUrl)));
   for (const layer of changesTransport ? stacks.flat().flatMap(withOtherPlatforms) : stacks.flat()) {
     for (const key of [...(changesTransport ? foreign : []), ...(isRetyped ? ['type'] : [])])
@@ -37,7 +37,7 @@ export function setLaunch(stacks: Layer[][], launch: NonNullable<LayerEdit['laun
   for (const stack of stacks) dropIfEmpty(stack);
 }
 
-/** The manifest's lists, and those of each client that has its own. */
+/** Updates the manifest's tool filters, and those of each client that overrides them. */
 export function setFilters(
   editors: Editor<null>[],
   stacks: Layer[][],
@@ -92,7 +92,7 @@ export function editClientParts(
   }
 }
 
-/** Switches the server as a whole, or in the parts of some clients. */
+/** Enables or disables the server for all clients, or in the overrides of some clients. */
 export function setDisabled(stacks: Layer[][], { disabled, offIn }: LayerEdit): void {
   const base = stacks[0]?.[0];
   if (!base) return;
@@ -103,7 +103,7 @@ export function setDisabled(stacks: Layer[][], { disabled, offIn }: LayerEdit): 
   for (const stack of stacks) dropIfEmpty(stack);
 }
 
-/** Takes out a client's part that has nothing left. */
+/** Removes a client override that has become empty. */
 function dropIfEmpty(stack: Layer[]): void {
   for (const { editor, keys, isLocal } of stack.filter(
     (layer) => layer.keys[2] === 'clients' && equal(layerValue(layer, []), {}),

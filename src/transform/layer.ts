@@ -15,7 +15,7 @@ export interface Layer {
   isLocal: boolean;
 }
 
-/** A transform in a manifest's terms. */
+/** A transform expressed as edits to a manifest. */
 export interface LayerEdit {
   name: string;
   rename?: string;
@@ -31,19 +31,19 @@ export interface LayerEdit {
   /** The clients that have the server and cannot hide tools as asked. They keep the filters that they have. */
   unfiltered?: string[];
   disabled?: boolean;
-  /** With `disabled`, where it is for some clients alone: all those in which the server is off afterwards. */
+  /** When `disabled` applies to only some clients: all the clients in which the server is off afterwards. */
   offIn?: string[];
-  /** The change is for these clients alone, and so goes into their parts. */
+  /** The change is for these clients only, so it goes into their overrides. */
   clients?: string[];
 }
 
-/** A layer with its parts for platforms, which repeat its version and should not be left behind. */
+/** A layer and its platform overrides, which repeat its version and must be updated with it. */
 export function withOtherPlatforms(layer: Layer): Layer[] {
   const platforms = Object.keys(layerValue(layer, ['platforms']) ?? {});
   return [layer, ...platforms.map((platform) => ({ ...layer, keys: [...layer.keys, 'platforms', platform] }))];
 }
 
-export function definer(stack: Layer[], path: Path): Layer | undefined {
+export function findDefiningLayer(stack: Layer[], path: Path): Layer | undefined {
   return stack.findLast((layer) => layerValue(layer, path) !== undefined);
 }
 
@@ -58,7 +58,10 @@ export function setInLayer(layer: Layer, path: Path, value: Json | undefined): v
     layer.editor.set(edit.path, edit.after, null);
 }
 
-/** Takes a member out, and its map or list if that is then empty. An empty list in the overrides means something, and stays. */
+/**
+ * Removes a member, and its map or list if that becomes empty. An empty `secrets` list in
+ * mcprig.local.json is kept, because it overrides the team's list.
+ */
 export function removeFromLayer(layer: Layer, container: string, member: Path[number]): void {
   if (layerValue(layer, [container, member]) === undefined) return;
   setInLayer(layer, [container, member], undefined);

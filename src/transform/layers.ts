@@ -12,7 +12,7 @@ import { entryName } from '../inventory/config-files.ts';
 import { editsBetween } from '../kinds/merge.ts';
 import { serverTables } from '../manifest/schema.ts';
 import type { Layer, LayerEdit } from './layer.ts';
-import { definer, layerValue, removeFromLayer, setInLayer, withOtherPlatforms } from './layer.ts';
+import { findDefiningLayer, layerValue, removeFromLayer, setInLayer, withOtherPlatforms } from './layer.ts';
 import { editClientParts, setDisabled, setFilters, setLaunch } from './layer-launch.ts';
 import { notEditable } from './manifest-text.ts';
 import { mentionEdits } from './mentions.ts';
@@ -20,8 +20,8 @@ import { mentionEdits } from './mentions.ts';
 // Changes a server in the layer that defines each value: the base, a client's or platform's part, or mcprig.local.json.
 
 /**
- * `texts` are a manifest and any mcprig.local.json; comments are kept. Each of `views` is a platform that sees them all,
- * or undefined for a team's shared files, which see neither platforms nor overrides.
+ * `texts` are a manifest and any mcprig.local.json; comments are kept. Each of `views` is a platform, which uses every
+ * layer, or undefined for a team's shared files, which ignore platform overrides and mcprig.local.json.
  */
 export function editLayers(
   texts: string[],
@@ -59,7 +59,7 @@ export function editLayers(
   if (disabled !== undefined) setDisabled(stacks, edit);
   for (const key of secrets.filter((each) => !Object.hasOwn(env, each))) declareSecret(stacks, key);
   for (const key of inputs) editors[0]?.set(['inputs', key, 'secret'], true, null);
-  for (const layer of stacks.flatMap((stack) => definer(stack, ['args']) ?? []).flatMap(withOtherPlatforms))
+  for (const layer of stacks.flatMap((stack) => findDefiningLayer(stack, ['args']) ?? []).flatMap(withOtherPlatforms))
     for (const [from, to] of Object.entries(versions))
       if (layerValue(layer, ['args', { like: [from] }])) setInLayer(layer, ['args', { like: [from] }], to);
   if (rename === undefined || present === rename) return editors.map((editor) => writeEdits(parseJson, editor).text);
@@ -75,7 +75,7 @@ export function editLayers(
   });
 }
 
-/** For the clients with no part of their own, and for each that has one: its layers, weakest first. */
+/** The layers, lowest precedence first: one stack for clients without overrides, and one for each client with them. */
 function layerStacks(editors: Editor<null>[], name: string, platform: NodeJS.Platform | undefined): Layer[][] {
   const [base, local] = (platform ? editors : editors.slice(0, 1)).map(
     (editor, at): Layer => ({ editor, keys: ['mcpServers', name], isLocal: at > 0 }),
@@ -89,9 +89,12 @@ function layerStacks(editors: Editor<null>[], name: string, platform: NodeJS.Pla
     : [common, ...ids.map((id) => [...common, ...part(base, 'clients', id), ...part(local, 'clients', id)])];
 }
 
-/** The layers that get a variable: in each stack the one that defines it, or else the base. One user's own stays in their file. */
+/**
+ * The layers to write a variable to: in each stack the one that defines it, or else the base. A
+ * variable defined only in mcprig.local.json stays there.
+ */
 function layersFor(stacks: Layer[][], key: string): Layer[] {
-  const defining = stacks.map((stack) => definer(stack, ['env', key]));
+  const defining = stacks.map((stack) => findDefiningLayer(stack, ['env', key]));
   const isDeclared = stacks.some((stack) => stack.some((layer) => !layer.isLocal && layerValue(layer, secretAt(key))));
   const isOwn = !isDeclared && defining.some(Boolean) && defining.every((layer) => layer?.isLocal ?? true);
   return stacks.flatMap((stack, at) => defining[at] ?? (isOwn ? stack.find(({ isLocal }) => isLocal) : stack[0]) ?? []);
@@ -110,7 +113,7 @@ function declareSecret(stacks: Layer[][], key: string): void {
     if (isLocal && !layerValue(base, ['secrets'])) setInLayer(base, ['env', key], `\${${key}}`);
     else setInLayer(base, secretAt(key), key);
   }
-  for (const layer of stacks.flatMap((stack) => definer(stack, ['secrets']) ?? []))
+  for (const layer of stacks.flatMap((stack) => findDefiningLayer(stack, ['secrets']) ?? []))
     if (layer.isLocal) setInLayer(layer, secretAt(key), key);
 }
 
@@ -121,7 +124,7 @@ function removeVariable(stacks: Layer[][], key: string): void {
   }
 }
 
-/** The manifest's own hook matchers and client settings follow the name. */
+/** Renames the server in the manifest's hook matchers and client settings. */
 function renameInParts(editor: Editor<null>, from: string, to: string): void {
   for (const client of clients) {
     for (const mention of client.mentions ?? []) {

@@ -21,7 +21,7 @@ export async function readManifestText(context: Context, file: string): Promise<
   return (await context.open(manifestPlace(file))).document.text;
 }
 
-/** Refuses a file that keeps its servers as some client does, and not as a manifest. */
+/** Opens a manifest for editing. Refuses a file that lists its servers in a client's format instead. */
 export function openManifest(text: string, shown: string): Editor<null> {
   const editor = attempt(() => createEditor<null>(parseJson(text)));
   const keys = Object.keys(editor?.peek([]) ?? {});

@@ -8,7 +8,7 @@ import type { Context } from '../inventory/context.ts';
 import { isSelected } from '../inventory/context.ts';
 import type { Entry } from '../inventory/scan.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
-import { serverOf, trackedIn } from '../kinds/registry.ts';
+import { findOwningServer, trackedIn } from '../kinds/registry.ts';
 import { rulesName } from '../kinds/rules.ts';
 import type { Manifest } from '../manifest/schema.ts';
 import type { ServerChange } from '../plan/changes.ts';
@@ -25,7 +25,7 @@ import { isForClient, isPersonal, localFilePath, serverFor } from '../sources/ov
 import { isFolderSource } from '../sources/provenance.ts';
 import { serverIn, setupsById } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-import { clientsOf } from '../store/state.ts';
+import { listOwnerClients } from '../store/state.ts';
 import type { ServerEdit } from './choices.ts';
 import { layerEdit, refuseLostSecrets, withChoices, withRename } from './choices.ts';
 import { transformEntries } from './entry.ts';
@@ -35,15 +35,15 @@ import { manifestClaims, readManifestText } from './manifest-text.ts';
 import type { Owned } from './transform.ts';
 import { touchedVariables } from './transform.ts';
 
-// A transform of servers that set-ups own: their manifest changes, and the set-ups are applied for those servers.
+// Transforms servers that setups own: edits their manifest, then applies the setups again for those servers.
 
-/** The file that a set-up was made from. One user's overrides belong to the team's manifest beside them. */
+/** The manifest file of a setup. For personal overrides, that is the team's manifest in the same folder. */
 export function manifestFile({ source }: Setup): string | undefined {
   if (!source || !path.isAbsolute(source) || isFolderSource(source)) return undefined;
   return isPersonal({ source }) ? path.join(source, '../mcprig.json') : source;
 }
 
-/** For set-ups that were made from one manifest. `renamed` are all the entries that the run renames. */
+/** For setups that were made from one manifest. `renamed` are all the entries that the run renames. */
 export async function transformManifest(
   context: Context,
   owned: Owned[],
@@ -95,8 +95,8 @@ export async function transformManifest(
     const editValue = (manifest: Manifest): Manifest => JSON.parse(edit([JSON.stringify(manifest)])[0] as string);
     const next =
       files.length > 0
-        ? await reloaded(context, before ?? current.setup, texts, before !== undefined)
-        : editedInPlace(context, { ...current, before }, own, editValue);
+        ? await reloadRequest(context, before ?? current.setup, texts, before !== undefined)
+        : editStoredSetup(context, { ...current, before }, own, editValue);
     const request = own.reduce((each, selection) => withChoices(context, each, selection, current.setup, edits), next);
     const names = own.flatMap(({ name, transform }) => [name, transform.rename ?? name]);
     const whole = { ...request, before: stored };
@@ -122,8 +122,8 @@ export async function transformManifest(
   return { setups, changes, diagnostics };
 }
 
-/** For a set-up with no manifest file of its own: the edit is made to its record, and to its part of the machine's file. */
-function editedInPlace(
+/** For a setup with no manifest file: edits the stored setup, and its section of the machine's file. */
+function editStoredSetup(
   context: Context,
   current: SetupRequest,
   own: Owned[],
@@ -155,12 +155,12 @@ function narrowedClients(
   if (rename === undefined && !hasSecrets && !isOtherTransport && !transform.versions && !transform.record)
     return having.filter((id) => isSelected(context.options, id));
   throw usageFailure(
-    `"${name}" has one name, one transport and one set of secrets in all its clients.`,
+    `"${name}" must have the same name, transport and secrets in all its clients.`,
     'Leave --client out.',
   );
 }
 
-/** For a switch that `--client` limits: the clients in which the server is off afterwards. */
+/** For `enable` or `disable` with `--client`: the clients in which the server is off afterwards. */
 function listOffClients(context: Context, setup: Setup, { name, disabled }: ServerEdit): string[] | undefined {
   const { options } = context;
   const server = serverIn(setup.manifest, name) ?? {};
@@ -174,18 +174,18 @@ function listOffClients(context: Context, setup: Setup, { name, disabled }: Serv
 
 function clientsHaving(context: Context, setup: Setup, name?: string): string[] {
   const receipts = [...receiptsFor(context, setup).values()].filter(
-    (receipt) => name === undefined || serverOf(receipt) === name,
+    (receipt) => name === undefined || findOwningServer(receipt) === name,
   );
-  return clientsOf(receipts.flatMap(({ owners }) => owners.filter((owner) => owner.setup === setup.id)));
+  return listOwnerClients(receipts.flatMap(({ owners }) => owners.filter((owner) => owner.setup === setup.id)));
 }
 
-/** A set-up for these clients, with no detection. */
+/** Targets a request at exactly these clients, without detecting the installed ones. */
 export async function withClients(context: Context, request: SetupRequest, ids: string[]): Promise<Detected> {
   const chosen = clients.filter(({ id }) => ids.includes(id));
   return { ...forClients(request, chosen), tracked: await trackedIn(context, request.setup, chosen) };
 }
 
-/** A set-up with its manifest read again. One of a fresh clone has no record yet. */
+/** The setup's request, with its manifest read again. In a fresh clone there is no stored setup yet. */
 export async function currentRequest(context: Context, setup: Setup): Promise<SetupRequest> {
   const stored = setupsById(context.state).get(setup.id);
   if (!stored && setup.declared) return declaredRequest(context, setup.name as string, undefined);
@@ -193,7 +193,7 @@ export async function currentRequest(context: Context, setup: Setup): Promise<Se
 }
 
 /** The request that `setup` will make once the files hold these texts. */
-async function reloaded(
+async function reloadRequest(
   context: Context,
   setup: Setup,
   texts: Map<string, string>,
@@ -204,7 +204,7 @@ async function reloaded(
   return { ...(await requestAgain(context, setup, loaded)), before: isStored ? setup : undefined };
 }
 
-/** Whether the change leaves the set-up's hooks, settings and rules as they are. */
+/** Whether the change leaves the setup's hooks, settings and rules as they are. */
 function isSeparable(current: Setup, next: Setup, own: Owned[]): boolean {
   const texts = [next.rules, ...Object.values(next.clientRules ?? {})].filter((text) => typeof text === 'string');
   const others = ({ manifest }: Setup): unknown[] => [manifest.hooks, manifest.settings];
@@ -225,7 +225,7 @@ function servedClients(context: Context, setup: Setup, own: Owned[]): string[] {
   return unique([...clientsHaving(context, setup), ...present]);
 }
 
-/** What is done to the entries before the set-up is applied: the rename, and taking out variables that the user added by hand. */
+/** Changes made to the entries before the setup is applied: the rename, and removing variables added by hand. */
 async function entryClaims(
   context: Context,
   { name, entries, transform }: Owned,
@@ -234,7 +234,7 @@ async function entryClaims(
 ): Promise<DirectClaim[]> {
   const declared = JSON.stringify(serverIn(current.manifest, name) ?? {});
   const unset = touchedVariables(transform).filter((key) => !declared.includes(JSON.stringify(key)));
-  // The user's own filters go too, also those that were there before the manifest's.
+  // Also remove the user's own filters, including those that predate the manifest's.
   const tools =
     transform.tools?.showsAll && transform.tools.deny.length + transform.tools.only.length === 0
       ? transform.tools
@@ -244,6 +244,6 @@ async function entryClaims(
     { name, entries, transform: { unset, rename: transform.rename, tools } },
     renamed,
   );
-  // The set-up's own claims start these entries, and store their secrets.
+  // The setup's own claims start these entries, and store their secrets.
   return value.claims.flatMap((claim) => (claim.keeps ? [] : [{ ...claim, probe: undefined }]));
 }

@@ -7,9 +7,9 @@ import { isMap, withValue } from '../formats/value.ts';
 export interface Renaming {
   from: string;
   to: string;
-  /** The old name still has a use, so each mention is repeated for the new name and not replaced. */
+  /** The old name is still in use, so each mention is duplicated for the new name instead of replaced. */
   keepsOld?: boolean;
-  /** The names of other servers, which a text may be about as well. */
+  /** The names of other servers, which a mention may match as well. */
   others?: string[];
 }
 
@@ -21,7 +21,7 @@ export interface MentionEdit {
   text: string;
 }
 
-/** The edits that make one kind of mention follow a rename. */
+/** The edits that rename a server in one kind of client setting. */
 export function mentionEdits(tree: Tree, mention: Mention, renaming: Renaming): MentionEdit[] {
   const { from, to, others = [] } = renaming;
   const hits = textsAt(tree, [], mention).flatMap(({ keys, text }) => {

@@ -18,12 +18,12 @@ export function packagesIn(server: Server = {}): NamedPackage[] {
   );
 }
 
-/** Those that npx or uvx would look up at each start. One that keeps data in npx's cache would lose it. */
+/** The packages that npx or uvx looks up at each start, except those whose data in npx's cache pinning would lose. */
 function unpinnedIn(host: Host, server: Server | undefined): NamedPackage[] {
   return packagesIn(server).filter(({ found }) => !isPinned(found) && dataInRunnerCache(host, found).length === 0);
 }
 
-/** The names of the servers that these set-ups would write with no exact version. */
+/** The names of the servers that these setups would write with no exact version. */
 export function unpinnedServers(host: Host, requests: SetupRequest[]): string[] {
   return unique(
     requests.flatMap(({ setup }) =>
@@ -32,7 +32,7 @@ export function unpinnedServers(host: Host, requests: SetupRequest[]): string[] 
   );
 }
 
-/** The same set-up with each such package at the version that its runner would take now. */
+/** Pins each unpinned package in the request to the version that its runner would use now. */
 export async function withPins<Request extends SetupRequest>(host: Host, request: Request): Promise<Request> {
   const { manifest } = request.setup;
   const mcpServers = { ...manifest.mcpServers };
@@ -50,7 +50,7 @@ export async function withPins<Request extends SetupRequest>(host: Host, request
   return { ...request, setup: { ...request.setup, manifest: { ...manifest, mcpServers } } };
 }
 
-/** The same set-up with `"install": false` on each server that a runner starts. */
+/** The same setup with `"install": false` on each server that a runner starts. */
 export function withoutInstalls(request: SetupRequest): SetupRequest {
   const { manifest } = request.setup;
   const mcpServers = mapValues(manifest.mcpServers ?? {}, (server) =>

@@ -21,7 +21,7 @@ import type { ConfigFile } from '../store/state.ts';
 import type { MentionEdit, Renaming } from './mentions.ts';
 import { mentionEdits } from './mentions.ts';
 
-/** Moves an entry to another name, with all in its client's settings that has that name. The entry's own claim is first. */
+/** Renames an entry and every mention of it in its client's settings. The entry's own claim is first. */
 export async function renameClaims(
   context: Context,
   entry: Entry,
@@ -97,7 +97,7 @@ async function mentionClaims(
   return claims;
 }
 
-/** The files that hold for an entry: the user's, and those of its project or, at user scope, of every project that is known. */
+/** The settings files that apply to an entry: the user's and its project's, or at user scope every known project's. */
 async function filesFor(
   context: Context,
   entry: Entry,
@@ -121,13 +121,13 @@ async function filesFor(
   );
 }
 
-/** A client's file of servers has one way to be written, whatever is changed in it. */
+/** Reuses the write options of the client's server file, which must be the same for every change to that file. */
 function configFileFor(context: Context, { client }: Entry, file: string, { format = 'json' }: Mention): ConfigFile {
   const user = serverFile(context, client, { scope: 'user' })?.place;
   return user?.file === file ? user : { file, format };
 }
 
-/** The keys of the projects' own parts of the user file in which the entry counts. */
+/** The key paths of the per-project sections of the user file that apply to the entry. */
 function projectParts(context: Context, { client, project }: Entry, document: Tree): string[][] {
   const keysFor = client.localKeys as (checkout: string) => string[];
   const above = keysFor('').slice(0, -1);
@@ -136,7 +136,10 @@ function projectParts(context: Context, { client, project }: Entry, document: Tr
   return (client.spellings?.(pathsIn(context, project), checkout) ?? [checkout]).map(keysFor);
 }
 
-/** Whether a set-up wrote this mention. The entry's own follows its manifest; another's would put the old name back. */
+/**
+ * Whether a setup wrote this mention. The entry's own setup updates it from the manifest. Throws for an
+ * unrelated setup, which would restore the old name.
+ */
 function isWrittenBySetup(context: Context, entry: Entry, file: string, { path: keys, text }: MentionEdit): boolean {
   const receipt = [...(entry.setup ? receiptsFor(context, entry.setup) : receiptsByKey(context)).values()].find(
     (each) =>
@@ -149,7 +152,7 @@ function isWrittenBySetup(context: Context, entry: Entry, file: string, { path: 
   if (!receipt || !owner || owner.id === entry.setup?.id || serverIn(owner.manifest, entry.name))
     return receipt !== undefined;
   throw usageFailure(
-    `The set-up "${setupLabel(context.host, owner)}" has a ${receipt.kind} for "${text}", which would no longer apply.`,
+    `The manifest "${setupLabel(context.host, owner)}" has a ${receipt.kind} for "${text}", which would stop applying.`,
     'Change the name in that manifest and set it up again, then repeat this command.',
     'conflict',
   );

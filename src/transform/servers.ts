@@ -57,7 +57,7 @@ export async function transformServers(
     ...manifests.map(({ setups }) => setups.map(({ setup }) => setup.id)),
     ...direct.map(({ value }) => [value.id]),
   ];
-  // One server with a set-up and with hand-made entries gets its new launch in all of them, or in none.
+  // One server with a setup and with hand-made entries gets its new launch in all of them, or in none.
   const isMixed = owned.length > 0 && selections.some(({ transform }) => transform.launch);
   const lacksKey = (each: Diagnostic): Diagnostic =>
     isMixed && each.code === 'wrong-destination' ? { ...each, exitCode: exit.differs } : each;
@@ -78,7 +78,10 @@ export async function transformServers(
   };
 }
 
-/** Sets how a remote server is reached. A team's entries change only under `--scope project`; a key that they then lack is a difference. */
+/**
+ * Sets how a remote server is reached. A team's entries change only under `--scope project`; otherwise a
+ * key that they did not get is reported as a difference.
+ */
 export async function routeServer(
   context: Context,
   entries: Entry[],
@@ -98,7 +101,10 @@ export async function routeServer(
   return { value, diagnostics: [...diagnostics, ...told] };
 }
 
-/** The set-up through which an entry is changed. An addition to a manifest that is not a file is the user's own. */
+/**
+ * The setup through which an entry is changed. Undefined if the entry is changed directly,
+ * as when its manifest is not an editable file.
+ */
 async function findOwner(context: Context, entry: Entry, transform: Transform): Promise<Setup | undefined> {
   const { setup = await clonedSetup(context, entry) } = entry;
   if (transform.enabled !== undefined)
@@ -124,7 +130,7 @@ export async function clonedSetup(
   return isOwned ? setup : undefined;
 }
 
-/** The set-up of the project's own manifest at project scope, whether or not this machine has applied it. */
+/** The setup of the project's own manifest at project scope, whether or not this machine has applied it. */
 export const teamSetup: (context: Context) => Promise<Setup | undefined> = memoize(async (context: Context) => {
   const loaded = await loadNearestManifest(context.host, context.state);
   const isShared = context.state.setups.some(({ scope, source }) => scope === 'project' && source === loaded?.source);
@@ -133,12 +139,12 @@ export const teamSetup: (context: Context) => Promise<Setup | undefined> = memoi
     scope: 'project',
     project: context.project,
   });
-  // Here `--client` selects entries, and does not choose the set-up's clients.
+  // Here `--client` selects entries, and does not choose the setup's clients.
   return before ? setup : { ...setup, follows: true };
 });
 
 /**
- * Whether a switch belongs in the set-up's manifest, and not in the clients alone. `disable` writes it into the machine's
+ * Whether a switch belongs in the setup's manifest, and not in the clients alone. `disable` writes it into the machine's
  * file, and into a team's manifest only under `--scope project`. `enable` takes it out wherever the user may.
  */
 export async function isSwitchedInManifest(

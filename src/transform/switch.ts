@@ -9,7 +9,7 @@ import { tilde, within } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { findAllowedForm } from '../inventory/policy.ts';
 import type { Entry } from '../inventory/scan.ts';
-import { holdsEverywhere, listSwitches } from '../inventory/switches.ts';
+import { appliesEverywhere, listSwitches } from '../inventory/switches.ts';
 import { excludeLine } from '../kinds/exclude.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
 import { rewriteEntry } from '../kinds/server-entry.ts';
@@ -24,14 +24,14 @@ export function disableEntry(context: Context, entry: Entry, tracked: Set<string
   // A client ignores `"disabled": true` unless that is its own key.
   const isOff =
     parked ??
-    switches.find((each) => holdsEverywhere(each, entry)) ??
+    switches.find((each) => appliesEverywhere(each, entry)) ??
     (switchKey && valueAt(value, [switchKey]) === (switchKey === 'disabled'));
   if (isOff) return [note('info', 'switched-off', `${name} is off already.`, client.id)];
   const claims = switchOff(context, entry);
   const made: (DirectClaim | Diagnostic)[] = [...claims];
   const isInEntrysFile = claims.some(({ place }) => place.file === at.place.file);
   if (entry.scope !== 'user' && !switchKey && listSwitches(context, entry)[0]?.reach === 'user')
-    made.push(note('warn', 'switched-off', `Its switch holds for a server "${name}" in every project.`, client.id));
+    made.push(note('warn', 'switched-off', `This disables any server "${name}" in every project.`, client.id));
   if (tracked.has(at.place.file) && isInEntrysFile) {
     const message = `This changes ${tilde(context.host, at.place.file)}, which the team shares. Commit that only if it is meant for all.`;
     made.push(note('warn', 'shared-file', message, client.id));

@@ -10,7 +10,7 @@ export interface Transform {
   env?: Record<string, string>;
   unset?: string[];
   rename?: string;
-  /** By the argument that names a package's version: its replacement. */
+  /** Maps each argument that holds a package's version to its replacement. */
   versions?: Record<string, string>;
   /** Another command, or another URL. */
   launch?: { argv: string[] } | { url: string };
@@ -23,7 +23,7 @@ export interface Transform {
   enabled?: boolean;
 }
 
-/** `showsAll` first takes away the filters that there are. `deny` adds to them, and `only` replaces the list of the only tools. */
+/** `showsAll` first clears the existing filters. `deny` adds to `denyTools`, and `only` replaces `onlyTools`. */
 export interface ToolChange {
   deny: string[];
   only: string[];
@@ -53,7 +53,7 @@ export function touchedVariables({ env = {}, unset = [] }: Transform): string[] 
   return [...Object.keys(env), ...unset];
 }
 
-/** A selection of entries that one set-up owns. */
+/** A selection of entries that one setup owns. */
 export interface Owned extends Selection {
   setup: Setup;
 }

@@ -22,8 +22,8 @@ import { looksSecret } from '../secrets/recognise.ts';
 import type { Transform } from './transform.ts';
 
 /**
- * A value that is a secret goes into a private file. So does any that one of the entry's files has, since that wins.
- * `isShared` says that an entry outside this edit loads a file too; this entry then gets a changed copy of it.
+ * Sets and unsets variables. Secrets go into a private file, as does any variable already in one, since the file wins.
+ * `isShared` tells whether an entry outside this edit loads a file too; this entry then gets a changed copy of it.
  */
 export function withVariables(
   context: Context,

@@ -255,7 +255,7 @@ test("Augment's line survives cmd.exe, or Augment is skipped", async () => {
   const user = userWithServer('.augment');
   const args = ['two words', 'a&b', '(x)'];
   const add = ['add', 'notes', '--yes', '--', 'notes', ...args];
-  expect((await user.run(add)).output).toContain("at a space or a sign in mcprig's path");
+  expect((await user.run(add)).output).toContain("a space or a metacharacter in mcprig's path");
   await user.start(['cmd', '/c', 'copy', mcprig, 'C:\\mcprig.exe']);
   expect(await user.start(['C:\\mcprig.exe', ...add])).toMatchObject({ code: 0 });
   const entry = user.json('.augment\\settings.json').mcpServers.notes;
@@ -283,7 +283,7 @@ test("a pack's install.ps1 runs the author's script and the set-up", async () =>
   await user.succeeds(['setup', '--check', '--all'], { cwd: 'C:\\' });
   // Both go by the address that the installer used.
   expect((await user.succeeds(['update', 'notes'])).stdout).toContain('Nothing newer');
-  expect((await user.succeeds(['self', 'update'])).stdout).toContain(`${version} is what`);
+  expect((await user.succeeds(['self', 'update'])).stdout).toContain(`${version} is already the build`);
 });
 
 describe('install.ps1', () => {

@@ -58,5 +58,5 @@ test('a deprecated version warns, and the user of a deleted one is told and offe
   expect(await box.running()).toBe('1.0.0');
 
   await mark(name, '1.0.0', 'deleted', 'So was this');
-  expect((await box.expect(3, 'update --yes')).output).toContain('No version takes its place');
+  expect((await box.expect(3, 'update --yes')).output).toContain('No other version is available');
 });

@@ -168,7 +168,7 @@ test.each([
   [
     'pypi',
     { runtimeArguments: positional('serve') },
-    'its record puts "serve" where uvx would take it for what to run',
+    'its record puts "serve" where uvx would treat it as the package or command to run',
   ],
   ['npm', { identifier: '--call=id' }, 'its name or version is not valid'],
 ])('a %s package with %j: %s', (registryType, more, expected) => {

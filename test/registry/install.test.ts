@@ -231,9 +231,7 @@ describe.skipIf(isWindows)('a pinned package', () => {
       fs.rmSync(`${box.bin}/${name}`);
       box.program(`${box.bin}/${name}`, '/bin/sh', body);
     }
-    expect((await box.expect(0, 'add b --yes -- npx -y other@1.0.0')).stdout).toContain(
-      'starts through its runner instead',
-    );
+    expect((await box.expect(0, 'add b --yes -- npx -y other@1.0.0')).stdout).toContain('uses npx or uvx instead');
     expect([box.json(CURSOR).mcpServers.b.command, box.installs()]).toEqual([`${box.bin}/npx`, ['notes@1.0.0']]);
   });
 

@@ -237,7 +237,7 @@ test('a fresh clone is updated, edited for one client, and renamed in two runs',
   await box.inProject(0, 'setup --check');
 
   box.write('newest', '1.1.0');
-  expect((await inClone(3, 'update --check')).output).toContain('passed over');
+  expect((await inClone(3, 'update --check')).output).toContain('is skipped, since');
   await box.inProject(0, `update ${YES}`);
   expect(box.json('p/mcprig.json').mcpServers.a.args).toEqual(['p@1.1.0']);
 

@@ -103,7 +103,7 @@ test('its output has no secret, cannot steer a terminal, and is cut', async () =
   expect((await box.expect(0, 'call notes search do=leak')).stdout).toBe('key ***!\n');
   expect((await box.expect(0, 'call notes search do=leak --json')).stdout).not.toContain(KEY);
   const { stdout, stderr } = await box.expect(0, 'call notes search do=flood');
-  expect([stdout.length, stderr]).toEqual([65_537, expect.stringContaining('is cut')]);
+  expect([stdout.length, stderr]).toEqual([65_537, expect.stringContaining('is truncated')]);
 });
 
 test('it obeys filters and switches, and does not choose between servers that differ', async () => {

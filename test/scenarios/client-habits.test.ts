@@ -81,7 +81,7 @@ test("Windsurf, Kiro and Goose get a remote entry in their docs' spelling", asyn
   const box = machine(['.codeium/windsurf', '.kiro', '.config/goose']);
   const wiki = { url: 'https://wiki.example/mcp', headers: { Authorization: 'Bearer ${KEY}' } };
   box.write('m.json', { mcpServers: { wiki } });
-  expect((await box.expect(0, `setup m.json ${quick}`)).stdout).toContain('If its CLI gets a 401');
+  expect((await box.expect(0, `setup m.json ${quick}`)).stdout).toContain("If Kiro's CLI gets a 401");
   expect(box.json('.codeium/windsurf/mcp_config.json').mcpServers.wiki.headers.Authorization).toBe('Bearer ${env:KEY}');
   expect(box.json('.kiro/settings/mcp.json').mcpServers.wiki).toEqual(wiki);
   expect(load(box.read('.config/goose/config.yaml')).extensions.wiki).toHaveProperty('description');

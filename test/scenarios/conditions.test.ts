@@ -104,14 +104,14 @@ test.each([
   [{ settings: { cursor: { a: { $add: 'x' } } } }, 'needs a list'],
   [{ files: { 'claude-code': { '../.bashrc': 'agent.md' } } }, 'not inside'],
   [{ files: { 'claude-code': { '/etc/x': 'agent.md' } } }, 'not inside'],
-  [{ files: { 'claude-code': { 'Settings.json': 'agent.md' } } }, 'writes in another way'],
-  [{ files: { cursor: { 'mcp.json': 'agent.md' } } }, 'writes in another way'],
+  [{ files: { 'claude-code': { 'Settings.json': 'agent.md' } } }, 'manages through another manifest key'],
+  [{ files: { cursor: { 'mcp.json': 'agent.md' } } }, 'manages through another manifest key'],
   [{ files: { cursor: { 'a.md': '../.cursor' } } }, 'leads out'],
   [{ skills: [{ path: 'pdf', replaces: ['../projects'] }] }, 'leads out'],
   [{ rules: { text: 'x', replaces: ['settings.json'] } }, 'not a Markdown file'],
   [
     { skills: ['pdf'], customClients: { a: { like: 'cursor', user: '${home}/.config/mcprig/x.json' } } },
-    "not a client's",
+    "one of mcprig's own files",
   ],
   [{ skills: ['pdf'], customClients: { a: { like: 'cursor', user: '${home}/../x.json' } } }, 'must be a path'],
 ])('%j is refused', async (manifest, cause) => {

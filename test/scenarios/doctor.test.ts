@@ -12,7 +12,7 @@ describe('doctor', () => {
   test('names the fault of each entry and its fix, and neither changes nor starts anything', async () => {
     const box = machine([]);
     const cases = {
-      good: [{ command: box.notes }, 'ok', /no fault/],
+      good: [{ command: box.notes }, 'ok', /no problem/],
       missing: [{ command: '/gone/notes' }, 'fail', /does not exist/],
       locked: [{ command: box.write('locked', '#!/bin/sh\n', 0o644) }, 'fail', /not executable/],
       bare: [{ command: 'notes' }, 'fail', /only through this shell's PATH/],
@@ -153,7 +153,7 @@ cursor       wiki    user   yes      ok
 
 For causes and fixes, run: mcprig doctor
 `);
-  expect(stderr).toContain('Codex was passed over');
+  expect(stderr).toContain('Codex was skipped');
 });
 
 test("export brings one client's servers to the others with their credentials, and holds no secret or home path", async () => {

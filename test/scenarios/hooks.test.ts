@@ -149,9 +149,9 @@ describe('hooks', () => {
     const box = machine([]);
     box.write('m.json', { mcpServers: { notes: { command: 'notes' } }, hooks: [hook()] });
     await box.expect(0, `${setup} --client cursor`);
-    expect((await box.expect(0, `${setup} --client claude-code`)).stdout).toContain("this set-up's twice");
+    expect((await box.expect(0, `${setup} --client claude-code`)).stdout).toContain('hooks now run twice');
     await box.expect(0, setup);
-    expect((await box.expect(0, 'remove notes --client claude-code --yes')).stdout).toContain('in neither place');
+    expect((await box.expect(0, 'remove notes --client claude-code --yes')).stdout).toContain('do not run at all');
   });
 
   test('that were edited or lost their program are found by --check, doctor and migrate', async () => {

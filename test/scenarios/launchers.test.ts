@@ -119,7 +119,7 @@ describe('a launcher', () => {
     const cached = box.program('.npm/_npx/abc/node_modules/.bin/notes');
     await box.expect(0, 'add s --yes -- notes', onPath(box, '.npm/_npx/abc/node_modules/.bin'));
     expect(entry(box).command).toBe(box.notes);
-    expect((await box.expect(1, ['add', 's', '--yes', '--', cached])).stderr).toContain('lies in a cache');
+    expect((await box.expect(1, ['add', 's', '--yes', '--', cached])).stderr).toContain('is in a cache');
   });
 
   test('that was recorded stays while it works; a dead one is resolved again, and --force resolves all', async () => {

@@ -50,7 +50,7 @@ describe.runIf(hasTerminal)('at 80 columns', () => {
     `);
     expect(await screenAfter(box, 'setup --check')).toMatchInlineSnapshot(`
       "✔ Up to date: Claude Code, Cursor
-      · Added by hand, and not in the machine's file: gone. To take them in, run:
+      · Added by hand, and not in the machine's file: gone. To add them, run:
         mcprig setup --adopt
 
       Everything matches.
@@ -75,7 +75,7 @@ describe.runIf(hasTerminal)('at 80 columns', () => {
       ✔ Updated the machine's file for c.
       → Restart those clients.
 
-      Done: 10 clients changed. To take it back: mcprig undo
+      Done: 10 clients changed. To revert: mcprig undo
       "
     `);
     expect(await screenAfter(box, 'disable a b c --yes')).toMatchInlineSnapshot(`
@@ -87,7 +87,7 @@ describe.runIf(hasTerminal)('at 80 columns', () => {
       ✔ Updated the machine's file for a, b, c.
       → Restart those clients.
 
-      Done: 10 clients changed. To take it back: mcprig undo
+      Done: 10 clients changed. To revert: mcprig undo
       "
     `);
     expect(await screenAfter(box, 'enable --only a --yes')).toMatchInlineSnapshot(`
@@ -100,7 +100,7 @@ describe.runIf(hasTerminal)('at 80 columns', () => {
       ✔ Updated the machine's file for a.
       → Restart those clients.
 
-      Done: 10 clients changed. To take it back: mcprig undo
+      Done: 10 clients changed. To revert: mcprig undo
       "
     `);
     expect(await screenAfter(box, 'rm a --yes')).toMatchInlineSnapshot(`
@@ -112,7 +112,7 @@ describe.runIf(hasTerminal)('at 80 columns', () => {
       ✔ Updated the machine's file for a.
       → Restart those clients.
 
-      Done: 10 clients changed. To take it back: mcprig undo
+      Done: 10 clients changed. To revert: mcprig undo
       "
     `);
   });
@@ -128,7 +128,7 @@ describe.runIf(hasTerminal)('at 80 columns', () => {
         edit     Change a server's command, URL, variables, tools or name
         enable   Switch a server on again
         disable  Switch a server off, and keep its entry
-        remove   Take out a server, or all that a manifest set up
+        remove   Remove a server, or everything that a manifest set up
         sync     Give each client the servers that the others have
         update   Move pinned servers, skills and packs to their newest versions
         doctor   Say why a server does not start, or repair it

@@ -91,7 +91,7 @@ describe('a secret', () => {
     expect((await box.launch(entry(box))).env.API_KEY).toBe('second-key');
     fs.rmSync(box.at('.config/mcprig'), { recursive: true });
     await box.expect(0, 'secret set notes API_KEY', { input: 'third-key' });
-    expect((await box.expect(0, 'setup --yes')).stdout).toContain('its env file has another');
+    expect((await box.expect(0, 'setup --yes')).stdout).toContain('its env file has a different value');
     expect((await box.launch(entry(box))).env.API_KEY).toBe('third-key');
   });
 

@@ -48,7 +48,7 @@ test.each([
   [
     'a server',
     { mcpServers: { notes: { command: 'notes' } }, settings: { codex: { mcp_servers: { x: { command: 'x' } } } } },
-    /has its servers/,
+    /servers or hooks/,
   ],
   ['an unknown client', { settings: { codx: { a: 1 } } }, /codex/],
   ['a secret input', { inputs: { KEY: { secret: true } }, settings: { codex: { a: '${input:KEY}' } } }, /KEY/],

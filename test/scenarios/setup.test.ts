@@ -43,7 +43,7 @@ describe('setup', () => {
 → Restart Cursor.
 · Read as an mcpServers block: real.
 
-Done: 1 client changed. To take it back: mcprig undo
+Done: 1 client changed. To revert: mcprig undo
 `);
   });
 
@@ -138,7 +138,7 @@ Done: 1 client changed. To take it back: mcprig undo
     const box = machine();
     box.write('m.json', { name: 'team', mcpServers: { notes: notes(), wiki: notes() } });
     await box.expect(0, 'setup m.json --yes');
-    expect((await box.expect(1, 'add notes --yes -- notes mine')).stderr).toContain('the set-up "team"');
+    expect((await box.expect(1, 'add notes --yes -- notes mine')).stderr).toContain('the applied manifest "team"');
     await box.expect(0, 'add notes --yes --force -- notes mine');
     await box.expect(0, 'setup --check --all');
     await box.expect(0, 'remove team --yes');
@@ -221,7 +221,7 @@ describe('a failure', () => {
     [2, 'add notes --yes --client cusor -- notes', /Did you mean "cursor"/],
     [2, 'add notes notes -y server', /whether -y is meant for mcprig[\s\S]*Put -- before/],
     [2, 'add notes npx --stdio', /Put -- before/],
-    [2, 'add notes --yes --scope local -- notes', /home folder is never one/],
+    [2, 'add notes --yes --scope local -- notes', /home folder cannot be a project/],
     [2, 'add notes --yes', /either a command or a URL/],
     [2, 'setup --check', /no mcprig.json/],
     [2, 'setup gone.json', /no manifest at ~\/gone.json/],

@@ -72,7 +72,7 @@ test('a file that the user edited or added stays', async () => {
 test("the user's own skill of that name is left, and comes back after --force", async () => {
   const box = withSkill();
   box.write(`${copy}/SKILL.md`, 'mine');
-  expect((await box.expect(3, 'setup src/m.json --yes')).output).toContain('is your own');
+  expect((await box.expect(3, 'setup src/m.json --yes')).output).toContain('was not written by mcprig');
   expect(box.files(copy)).toEqual({ 'SKILL.md': 'mine' });
   await box.expect(0, 'setup src/m.json --yes --force');
   expect(box.read(`${copy}/SKILL.md`)).toBe(head());
@@ -81,7 +81,7 @@ test("the user's own skill of that name is left, and comes back after --force", 
 });
 
 test.each([
-  ['a name unlike its folder', (box) => box.write('src/notes/SKILL.md', head('other')), /that of its folder/],
+  ['a name unlike its folder', (box) => box.write('src/notes/SKILL.md', head('other')), /must match its folder/],
   ['a name in capitals', (box) => box.write('src/notes/SKILL.md', head('Notes')), /lower-case/],
   ['no description', (box) => box.write('src/notes/SKILL.md', head('notes', '')), /needs a description/],
   ['no front matter', (box) => box.write('src/notes/SKILL.md', '# Notes'), /front matter/],

@@ -42,7 +42,7 @@ describe("a client's rules", () => {
     const { stdout } = await add(box, 0, name, [tool(long), tool('a.b'), tool('a_b')]);
     expect(stdout).toContain(`at most 6 characters: mcprig edit ${name} --rename NEW`);
     expect((await box.expect(0, `doctor ${name} --probe-mcp`)).stdout).toMatch(
-      /a_b \(its name cannot be told from a\.b\)[\s\S]*handshake in \d+ ms, 3 tools/,
+      /a_b \(its name collides with a\.b\)[\s\S]*handshake in \d+ ms, 3 tools/,
     );
     await box.expect(0, `edit ${name} --rename notes6 --yes`);
     expect((await box.expect(0, 'doctor notes6 --probe-mcp')).stdout).not.toContain(long);
@@ -152,7 +152,7 @@ describe('`tools`', () => {
     const box = await twoServers();
     const answers = [
       ['Hide some tools?', 'y'],
-      ['Of which server?', '\r'],
+      ['From which server?', '\r'],
       ['should be hidden', ' \r'],
       ['(Y/n', 'y'],
     ];

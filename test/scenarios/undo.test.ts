@@ -80,7 +80,9 @@ test('a file and container that mcprig created go with the last entry, in whiche
 
 test('removing a server that is not there is nothing to do, unless a file that may hold it cannot be read', async () => {
   const box = machine();
-  expect((await box.expect(0, 'remove wiki --yes')).stdout).toContain('There is no set-up, server or skill "wiki"');
+  expect((await box.expect(0, 'remove wiki --yes')).stdout).toContain(
+    'There is no manifest, pack, server or skill "wiki"',
+  );
   box.write(file, fixture('truncated.json'));
   await box.expect(1, 'remove wiki --yes');
 });

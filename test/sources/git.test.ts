@@ -188,7 +188,7 @@ test('nothing of the repository runs, and no link leads out of it', async () => 
 
 test.each([
   ['git+ext::sh', 'not an https, ssh or file address'],
-  ['git+https://user:token@127.0.0.1:1/x.git', 'holds a credential'],
+  ['git+https://user:token@127.0.0.1:1/x.git', 'contains a credential'],
   ['git+file:///nowhere#--upload-pack=x', 'not a branch'],
 ])('%s is refused', async (address, cause) => {
   expect((await machine().expect(2, ['add', address, '--yes'])).output).toContain(cause);

@@ -131,7 +131,7 @@ test('a marketplace: its own plugins, those of other repositories, and none that
   await box.expect(0, 'setup --check');
   expect((await box.expect(2, `add ${address} --plugin runs --yes`)).output).toContain('only from git');
   expect((await box.expect(2, `add ${address} --plugin outside --yes`)).output).toContain('outside its marketplace');
-  expect((await box.expect(2, 'remove one --yes')).output).toContain('part of the set-up "some"');
+  expect((await box.expect(2, 'remove one --yes')).output).toContain('part of the manifest "some"');
 });
 
 test('a plugin’s answers travel, its server can be removed alone, and an ejected one keeps its files', async () => {

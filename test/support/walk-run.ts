@@ -12,7 +12,7 @@ export async function run(walk, args, project, codes) {
   expect(result.output).not.toMatch(/Cannot read prop|is not a function|not iterable|call stack/);
   expect(result.output).not.toContain(secret);
   // Exit 1 is a refusal here, such as a name that another set-up owns. No write may fail.
-  expect(result.output).not.toMatch(/could not be (?:taken back|reversed)/);
+  expect(result.output).not.toMatch(/could not be (?:rolled back|reversed)/);
 
   world.expectForeignBytes();
   const files = configFiles(world);

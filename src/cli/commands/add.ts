@@ -9,7 +9,7 @@ import { usageFailure } from '../../host/failure.ts';
 import { tryStat } from '../../host/read.ts';
 import type { Context } from '../../inventory/context.ts';
 import { isContainer } from '../../launch/packages.ts';
-import { inputOf, referenceTo } from '../../manifest/inputs.ts';
+import { findInput, referenceTo } from '../../manifest/inputs.ts';
 import { validateManifest } from '../../manifest/parse.ts';
 import { writingContext } from '../../pipeline/context.ts';
 import { requestsFor } from '../../resolve/requests.ts';
@@ -18,9 +18,9 @@ import { isPackageSource } from '../../sources/pasted.ts';
 import { tildeWarnings, typedPath, withTypedPaths } from '../../sources/typed-paths.ts';
 import type { Invocation } from '../flags.ts';
 import { offerPins } from '../offer-pins.ts';
-import { pairs, pastedText, readOptions, reviewPaste, wayChooser } from '../options.ts';
+import { createPackageChooser, pairs, pastedText, readOptions, reviewPaste } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
-import { questionsIn } from '../questions.ts';
+import { terminalQuestions } from '../questions.ts';
 import type { OfferFlags } from './add-offers.ts';
 
 interface AddFlags extends OfferFlags {
@@ -48,7 +48,7 @@ export async function add(
   const isAlone = first !== undefined && words.length === 0 && flags.url === undefined;
   if (isAlone && (hasOffers(host, first) || tryStat(path.resolve(host.cwd, first))?.isDirectory())) {
     if (flags.name ?? flags.env ?? flags.envFile ?? flags.header)
-      throw usageFailure("A skill or a plugin takes no server's flags.", 'Answer its inputs with --input.');
+      throw usageFailure('Server flags do not apply to a skill or a plugin.', 'Answer its inputs with --input.');
     return (await import('./add-offers.ts')).addOffers(invocation, { value: context, diagnostics }, first);
   }
   if (flags.skill ?? flags.plugin)
@@ -78,7 +78,9 @@ export async function add(
   const forTeam = reviewed.every(({ setup, isGiven }) => isGiven && setup.scope === 'project');
   const team =
     forTeam &&
-    (await (await import('../../commands/team-add.ts')).addToTeamManifest(context, reviewed, questionsIn(invocation)));
+    (await (
+      await import('../../commands/team-add.ts')
+    ).addToTeamManifest(context, reviewed, terminalQuestions(invocation)));
   return runPipeline(invocation, start, team ? { ...operation, desired: team } : operation);
 }
 
@@ -93,10 +95,10 @@ async function fromSource(
   const usage = 'Use: mcprig add NAME -- COMMAND [ARG...]';
   const isPackage = isPackageSource(source) && !linkOwner(source);
   if ((isPackage ? undefined : (env ?? envFile)) ?? url ?? transport ?? header)
-    throw usageFailure("A server's flags need its name, and a command or a URL.", usage);
+    throw usageFailure('Server flags need a server name, and a command or a URL.', usage);
   if (source === '-' && !terminal.interactive && process.stdin.isTTY)
-    throw usageFailure('There is no terminal to ask for a paste in.', `Pipe the snippet in. Or: ${usage}`);
-  const choosing = wayChooser(invocation, context);
+    throw usageFailure('Cannot ask for a snippet: no interactive terminal.', `Pipe the snippet in. Or: ${usage}`);
+  const choosing = createPackageChooser(invocation, context);
   const loaded = isPackage
     ? withVariableFlags(
         invocation,
@@ -106,13 +108,13 @@ async function fromSource(
   return name === undefined ? loaded : withServerName(host, loaded, name);
 }
 
-/** A package says nothing of the variables that it needs, so the flags for those apply to it too. */
+/** A package does not declare the variables it needs, so --env, --secret and --env-file also apply to it. */
 function withVariableFlags({ host, flags }: Invocation<AddFlags>, loaded: Loaded): Loaded {
   const { env, secret, envFile } = flags;
   if (!(env ?? secret ?? envFile)) return loaded;
   const { written, style, notices, folder, record } = loaded;
-  // For a secret that the record names, --secret only grants the shell's value.
-  const added = secret?.filter((name) => !inputOf(loaded.manifest, name));
+  // If the registry record already declares the secret, --secret only allows reading it from the shell.
+  const added = secret?.filter((name) => !findInput(loaded.manifest, name));
   const mcpServers = mapValues(written.mcpServers ?? {}, (server) =>
     compact({
       ...(server as JsonMap),
@@ -149,7 +151,7 @@ function fromFlags({ host, flags }: Invocation<AddFlags>, name: string, words: s
     headers: pairs(flags.header, '--header', /^([^=:]+)(?:=|: *)(.*)$/s),
     login: isEmpty(login) ? undefined : login,
   });
-  // An answer declares the input that the server refers to; so does --secret for a remote server, which has no variables.
+  // --input declares an input that the server refers to. So does --secret for a remote server, which has no `env`.
   const answered = Object.keys(pairs(flags.input, '--input') ?? {}).filter((key) =>
     JSON.stringify(server).includes(referenceTo(key)),
   );
@@ -162,7 +164,7 @@ function fromFlags({ host, flags }: Invocation<AddFlags>, name: string, words: s
   if (unused)
     throw usageFailure(
       `The secret ${unused} is not used in the URL or the headers.`,
-      `Name it there as \${${unused}}.`,
+      `Refer to it there as \${${unused}}.`,
     );
   const manifest = validateManifest(
     { ...(!isEmpty(inputs) && { inputs }), mcpServers: { [name]: server } },
@@ -174,7 +176,7 @@ function fromFlags({ host, flags }: Invocation<AddFlags>, name: string, words: s
       'warn',
       'setting-dropped',
       flag === '--web'
-        ? `${flag} is not carried over; give it in the client itself.`
+        ? `${flag} is ignored; set this option in the client itself.`
         : `To give the client's secret, run: mcprig login ${quotePosix(name)} --client-secret`,
     ),
   );

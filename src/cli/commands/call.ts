@@ -46,7 +46,7 @@ export async function call(invocation: Invocation, name: string, tool: string, w
   if (text !== '') terminal.print(text.slice(0, MAX_CHARACTERS).replace(/\n?$/, '\n'));
   if (text.length > MAX_CHARACTERS)
     terminal.complain(
-      `The text is cut after ${MAX_CHARACTERS} of ${text.length} characters. With --json, a call prints all of it.`,
+      `The text is truncated after ${MAX_CHARACTERS} of ${text.length} characters. To print all of it, add --json.`,
     );
   terminal.complain(diagnostics.map(({ message }) => `${terminal.paint('yellow', '!')} ${message}`));
   if (exitCode !== exit.ok) terminal.complain(`${terminal.paint('red', '✖')} ${printable(tool)} reported an error.`);

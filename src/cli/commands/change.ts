@@ -8,7 +8,7 @@ import type { Invocation } from '../flags.ts';
 import { pairs } from '../options.ts';
 import { runWriting } from '../pipeline.ts';
 
-// The commands that change entries which are there already.
+// The commands that change existing entries.
 
 export function enable(invocation: Invocation<{ only?: boolean }>, names: string[]): Promise<number> {
   return runWriting(invocation, (context) => switchOperation(context, names, true, invocation.flags.only));

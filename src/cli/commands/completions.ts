@@ -8,7 +8,7 @@ import { inspectingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
 import { readOptions } from '../options.ts';
 
-/** A command by its words after `mcprig`, with what may follow it. */
+/** One command or subcommand: its words after `mcprig`, and the completions that may follow. */
 interface Level {
   path: string;
   words: string[];
@@ -19,8 +19,8 @@ interface Level {
 
 const listServers = 'mcprig server-names 2>/dev/null';
 
-/** Scripts made from the command definitions, so that they cannot fall behind. */
-export function completionsOf(
+/** Generates completion scripts from the command definitions, so that they cannot go out of date. */
+export function createCompletionsHandler(
   program: Command,
 ): (invocation: Invocation, shell: 'bash' | 'zsh' | 'fish') => Promise<number> {
   return async ({ terminal }, shell) => {
@@ -30,7 +30,10 @@ export function completionsOf(
   };
 }
 
-/** What the scripts call. A name may come from a cloned repository, so one that a shell could expand is left out. */
+/**
+ * Prints server names for the completion scripts. A name may come from a cloned repository, so names that a shell could
+ * expand are left out.
+ */
 export async function serverNames(invocation: Invocation): Promise<number> {
   const { entries } = await scan(inspectingContext(invocation.host, readOptions(invocation, 'check')).value);
   const names = unique(entries.map(({ name }) => name)).filter((name) => /^\w[\w.@/+-]*$/.test(name));

@@ -21,7 +21,7 @@ export async function doctor(
   if (flags.fix && flags.probeMcp)
     throw usageFailure(
       '--fix starts only the servers that it repairs.',
-      'Run it alone, and then: mcprig doctor --probe-mcp',
+      'Run it without --probe-mcp, and then run: mcprig doctor --probe-mcp',
     );
   if (flags.fix) {
     const [{ runWriting }, { fixOperation }] = await Promise.all([
@@ -54,7 +54,7 @@ export async function doctor(
     printDocument(terminal, exitCode, {
       checks: checks.map(({ about, isDetail: _, offered: __, ...check }) => ({ ...check, server: about?.server })),
     });
-  const verdict = `${faults > 0 ? plural(faults, 'fault') : 'No faults'}, ${plural(warnings, 'warning')}.`;
+  const verdict = `${faults > 0 ? plural(faults, 'error') : 'No errors'}, ${plural(warnings, 'warning')}.`;
   const more = flags.probeMcp || entries.length === 0 ? '' : ' To start the servers too, add --probe-mcp.';
   terminal.say(lines, '', terminal.paint('bold', verdict) + more);
   return exitCode;

@@ -8,7 +8,7 @@ import { exit } from '../../host/failure.ts';
 import { isInstalled } from '../../inventory/config-files.ts';
 import type { Context } from '../../inventory/context.ts';
 import { createContext } from '../../inventory/context.ts';
-import { passedOver, scan } from '../../inventory/scan.ts';
+import { scan, warnOfUnreadableFiles } from '../../inventory/scan.ts';
 import type { Invocation } from '../flags.ts';
 import { offerPins } from '../offer-pins.ts';
 import { runPipeline } from '../pipeline.ts';
@@ -16,7 +16,7 @@ import { confirm } from '../questions.ts';
 import { gridLines } from '../render/grid.ts';
 
 const nextSteps = [
-  'To set a server up, paste what its README offers into: mcprig add',
+  'To set up a server, paste the snippet from its README into: mcprig add',
   'To find one, run: mcprig search TEXT',
   'For a memory that all your clients share, run: mcprig setup builtin:memory',
 ];
@@ -42,7 +42,7 @@ export async function adopt(invocation: Invocation, start: Staged<Context>): Pro
   );
 }
 
-/** Says what there is to do on a machine with no server. */
+/** Suggests next steps on a machine that has no servers to adopt. */
 export async function reportNothingToAdopt(
   invocation: Invocation,
   { value: context, diagnostics }: Staged<Context>,
@@ -52,7 +52,7 @@ export async function reportNothingToAdopt(
     names.length > 0
       ? note('info', 'nothing-set-up', `There is no hand-made server to adopt in ${names.join(', ')}.`)
       : note('warn', 'no-client', 'No AI client was found on this machine. Install one, and start it once.');
-  const unread = passedOver(await scan(context)).map((each) => ({ ...each, exitCode: exit.differs }));
+  const unread = warnOfUnreadableFiles(await scan(context)).map((each) => ({ ...each, exitCode: exit.differs }));
   const notes = [...unread, found, ...nextSteps.map((step) => note('todo', 'next-step', step))];
   return runPipeline(invocation, { value: context, diagnostics }, { label: 'setup', desired: {}, notes });
 }

@@ -23,11 +23,11 @@ export async function login(invocation: Invocation<LoginFlags>, name: string): P
       '--callback-port takes a number from 1 to 65535.',
       "Give the port of the client's redirect address.",
     );
-  // Standard output is the JSON document's.
+  // With --json, standard output is reserved for the JSON document.
   const tell = (text: string): unknown => (terminal.json ? process.stderr.write(text) : terminal.print(text));
   const input = openLines(invocation);
   const visit: LoginChoices['visit'] = async (address, take) => {
-    tell(`To log in, open this address${flags.browser ? ', if no browser does' : ''}:\n\n${address}\n\n`);
+    tell(`To log in, open this address${flags.browser ? ' if your browser does not open it' : ''}:\n\n${address}\n\n`);
     tell(
       'If that browser is on another machine, it ends on a page that does not load.\nPaste the address of that page here.\n\n',
     );
@@ -52,7 +52,7 @@ interface Lines {
   close: () => void;
 }
 
-/** Standard input by lines. It is not touched before the first is asked for, so a prompt can come first. */
+/** Reads standard input line by line. It is opened only on the first read, so that a prompt can come before. */
 function openLines({ host, terminal }: Invocation): Lines {
   let reader: Interface | undefined;
   let lines: AsyncIterator<string> | undefined;
@@ -84,7 +84,7 @@ async function readClientSecret({ host, terminal }: Invocation, input: Lines): P
   while (!terminal.interactive && lines[0]?.startsWith('-----BEGIN') && !lines.at(-1)?.includes('-----END'))
     lines.push((await input.next()) ?? '-----END');
   if (host.signal.aborted) throw interruption();
-  if (lines[0] === '') throw usageFailure('--client-secret got no secret.', 'Type it at the prompt, or pipe it in.');
+  if (lines[0] === '') throw usageFailure('The client secret is empty.', 'Type it at the prompt, or pipe it in.');
   return lines.join('\n');
 }
 

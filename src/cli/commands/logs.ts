@@ -32,7 +32,7 @@ export async function logs(invocation: Invocation, name: string): Promise<number
   const quiet = all.filter(({ log, errors }) => log === 'read' && errors.length === 0);
   const unknown = all.filter(({ log }) => log === 'unknown');
   terminal.say(
-    quiet.length > 0 ? `No error of ${oneLine(name)} is in the latest logs of ${namesOf(quiet)}.` : [],
+    quiet.length > 0 ? `No errors from ${oneLine(name)} are in the latest logs of ${namesOf(quiet)}.` : [],
     all.flatMap((each) =>
       each.hint
         ? [
@@ -41,7 +41,7 @@ export async function logs(invocation: Invocation, name: string): Promise<number
         : [],
     ),
     unknown.length > 0 ? `No log is known for ${namesOf(unknown)}.` : [],
-    `To start it now and see what it says, run: mcprig doctor ${oneLine(quotePosix(name))} --probe-mcp`,
+    `To start the server now and see its output, run: mcprig doctor ${oneLine(quotePosix(name))} --probe-mcp`,
   );
   const notes = printNotes(invocation, [...start.diagnostics, ...diagnostics]);
   if (terminal.json) printDocument(terminal, exit.ok, { server: name, clients: all, notes });

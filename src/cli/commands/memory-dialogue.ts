@@ -1,4 +1,4 @@
-// The terminal's side of the `memory` commands that ask and report.
+// Terminal prompts, progress and output for the `memory` commands.
 import { exit, Failure, usageFailure } from '../../host/failure.ts';
 import type { Dialogue, Outcome } from '../../memory/memory.ts';
 import type { Invocation } from '../flags.ts';
@@ -7,7 +7,7 @@ import { printDocument } from '../render/terminal.ts';
 const BAR_WIDTH = 30;
 
 /** Runs a command that may ask for consent and draw a progress bar, and prints its outcome. */
-export async function converse(
+export async function runWithDialogue(
   { host, terminal, flags }: Invocation,
   task: (dialogue: Dialogue) => Promise<Outcome | undefined>,
 ): Promise<void> {
@@ -21,7 +21,7 @@ export async function converse(
       if (terminal.interactive) return (await import('../questions.ts')).confirm(host, 'Go ahead?', false);
       throw usageFailure(
         'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
-        'Nothing was changed. Pass --yes to agree, or --dry-run to only look.',
+        'Nothing was changed. Pass --yes to agree, or --dry-run to preview.',
         'needs-consent',
       );
     },

@@ -21,7 +21,7 @@ export function addMemoryCommand(program: Command, host: Host): void {
   memory
     .command('serve')
     .description('Serve the memory over standard input and output; clients run this')
-    .option('--config <file>', 'bind to the project that this JSON file names, or lies in')
+    .option('--config <file>', 'use the project that this JSON file specifies, or is located in')
     .option('--env-file <file>', 'read MCPRIG_WORKSPACE and MCPRIG_DATA_DIR from this file, where they are unset')
     .addHelpText('after', examples('mcprig memory serve', 'mcprig memory serve --config ~/shop/memory.json'))
     .action(async (options: ServeOptions) => (await import('../../memory/memory.ts')).serveMemory(host, options));
@@ -39,7 +39,10 @@ export function addMemoryCommand(program: Command, host: Host): void {
     flags: Flags,
     task: (api: Memory, dialogue: Dialogue) => Promise<Outcome | undefined>,
   ): Promise<void> => {
-    const [api, { converse }] = [await import('../../memory/memory.ts'), await import('./memory-dialogue.ts')];
+    const [api, { runWithDialogue: converse }] = [
+      await import('../../memory/memory.ts'),
+      await import('./memory-dialogue.ts'),
+    ];
     await converse({ host, terminal: terminalFor(host, flags), flags }, (dialogue) => task(api, dialogue));
   };
 
@@ -51,7 +54,7 @@ export function addMemoryCommand(program: Command, host: Host): void {
 
   finding('list')
     .description("Show this project's memories and the personal ones, newest first")
-    .option('--cursor <cursor>', 'go on from an earlier list')
+    .option('--cursor <cursor>', 'continue an earlier listing')
     .addHelpText('after', examples('mcprig memory list', 'mcprig memory list --tag testing'))
     .action((flags: Flags & FindOptions) => run(flags, (api) => api.showMemories(host, flags)));
 
@@ -64,7 +67,7 @@ export function addMemoryCommand(program: Command, host: Host): void {
       run(flags, (api) => api.showMemories(host, flags, words.join(' '))),
     );
 
-  asking(memory.command('import'))
+  withConsentFlags(memory.command('import'))
     .description("Add the memories of an export, or of server-memory's file")
     .argument('<file>', 'JSON Lines')
     .option('--workspace <folder>', "put all into this project, 'default' or 'personal'")
@@ -74,10 +77,10 @@ export function addMemoryCommand(program: Command, host: Host): void {
     )
     .action((file: string, flags: Flags & ImportOptions) => run(flags, (api) => api.importMemories(host, file, flags)));
 
-  asking(memory.command('move'))
-    .description("Give one project's memories to another")
+  withConsentFlags(memory.command('move'))
+    .description("Move one project's memories to another project")
     .argument('<from>', "the project's old path, 'default' or 'personal'")
-    .argument('<to>', 'the same for where they go')
+    .argument('<to>', "the new project's path, 'default' or 'personal'")
     .addHelpText('after', examples('mcprig memory move /old/shop ~/shop'))
     .action((from: string, to: string, flags: Flags) =>
       run(flags, (api, dialogue) => api.moveMemories(host, dialogue, from, to)),
@@ -88,7 +91,7 @@ export function addMemoryCommand(program: Command, host: Host): void {
     .description('Search by meaning, with a small model that runs on this machine')
     .addHelpText('after', examples('mcprig memory model install', 'mcprig memory model remove'));
 
-  asking(model.command('install'))
+  withConsentFlags(model.command('install'))
     .description('Download all-MiniLM-L6-v2, and switch search by meaning on')
     .argument('[folder]', 'take the files from this folder; download nothing')
     .addHelpText('after', examples('mcprig memory model install', 'mcprig memory model install ~/all-MiniLM-L6-v2'))
@@ -96,12 +99,12 @@ export function addMemoryCommand(program: Command, host: Host): void {
       run(flags, (api, dialogue) => api.installModel(host, dialogue, folder)),
     );
 
-  asking(model.command('remove'))
+  withConsentFlags(model.command('remove'))
     .description('Delete the model and the vectors; keep the memories')
     .addHelpText('after', examples('mcprig memory model remove'))
     .action((flags: Flags) => run(flags, (api, dialogue) => api.removeModel(host, dialogue)));
 
-  asking(memory.command('retag'))
+  withConsentFlags(memory.command('retag'))
     .description('Send memories to an LLM of your choice, and add its tags')
     .option('--workspace <folder>', "only this project's memories; 'default' for the shared ones")
     .option('--again', 'also those that were retagged before')
@@ -120,7 +123,7 @@ export function addMemoryCommand(program: Command, host: Host): void {
     .description("Show or change the memory's settings, for all clients")
     .argument('[name]', settingNames)
     .argument('[value]', 'its new value')
-    .option('--unset', 'take the named setting back to its default')
+    .option('--unset', 'reset the setting to its default')
     .addHelpText('after', examples('mcprig memory settings', 'mcprig memory settings ingest-url on'))
     .action((name: string | undefined, value: string | undefined, flags: Flags & { unset?: boolean }) => {
       if (flags.unset && (name === undefined || value !== undefined)) {
@@ -135,7 +138,7 @@ export function addMemoryCommand(program: Command, host: Host): void {
     });
 }
 
-function asking(command: Command): Command {
+function withConsentFlags(command: Command): Command {
   return withFlags(command.option('--dry-run', 'say what would be done; change and send nothing'), ['yes']);
 }
 

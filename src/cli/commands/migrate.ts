@@ -12,7 +12,7 @@ import { jsonNote } from '../../pipeline/document.ts';
 import { createRedactor, forOutput } from '../../pipeline/output.ts';
 import { secretsIn } from '../../secrets/recognise.ts';
 import { type Finding, openFindings, ownIssues, publicStep } from '../../transform/migrate/findings.ts';
-import type { ManifestAtHand } from '../../transform/migrate/wanted.ts';
+import type { GivenManifest } from '../../transform/migrate/wanted.ts';
 import type { Invocation } from '../flags.ts';
 import { pastedText, readOptions } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
@@ -21,11 +21,11 @@ import { noteLine } from '../render/diagnostics.ts';
 import { printDiff, printDocument } from '../render/terminal.ts';
 
 export function status(invocation: Invocation, manifest: string | undefined): Promise<number> {
-  return tell(invocation, manifest, false);
+  return reportFindings(invocation, manifest, false);
 }
 
 export function plan(invocation: Invocation, manifest: string | undefined): Promise<number> {
-  return tell(invocation, manifest, true);
+  return reportFindings(invocation, manifest, true);
 }
 
 export async function apply(
@@ -35,8 +35,10 @@ export async function apply(
   const { flags } = invocation;
   const saved = flags.plan === undefined ? undefined : readPlan(invocation.host, flags.plan);
   const atHand =
-    saved && !saved.manifest && !manifest ? undefined : await manifestAtHand(invocation, manifest ?? saved?.manifest);
-  // A plan is worked out again where it was made.
+    saved && !saved.manifest && !manifest
+      ? undefined
+      : await loadComparedManifest(invocation, manifest ?? saved?.manifest);
+  // A saved plan is recomputed in the folder where it was made.
   const host = saved?.cwd && exists(saved.cwd) ? { ...invocation.host, cwd: saved.cwd } : invocation.host;
   const start = await writingContext(host, readOptions(invocation));
   const context = start.value;
@@ -57,18 +59,22 @@ export async function apply(
 export async function ignore(invocation: Invocation, id: string, manifest: string | undefined): Promise<number> {
   const { host, terminal } = invocation;
   const { value: context } = await writingContext(host, readOptions(invocation));
-  const finding = known(id, (await migrationFindings(context, await manifestAtHand(invocation, manifest))).value);
+  const finding = known(id, (await migrationFindings(context, await loadComparedManifest(invocation, manifest))).value);
   await ignoreFinding(context, finding);
   if (terminal.json) printDocument(terminal, exit.ok, { ignored: id });
   terminal.say(`${oneLine(finding.label)} is ignored until its entry changes.`);
   return exit.ok;
 }
 
-async function tell(invocation: Invocation, manifest: string | undefined, withDiffs: boolean): Promise<number> {
+async function reportFindings(
+  invocation: Invocation,
+  manifest: string | undefined,
+  withDiffs: boolean,
+): Promise<number> {
   const { host, terminal } = invocation;
   const start = readingContext(host, readOptions(invocation, 'check'));
   const context = start.value;
-  const atHand = await manifestAtHand(invocation, manifest);
+  const atHand = await loadComparedManifest(invocation, manifest);
   const found = await migrationFindings(context, atHand);
   const findings = openFindings(context, found.value);
   const exitCode = findings.length > 0 ? exit.differs : exit.ok;
@@ -135,7 +141,10 @@ async function offer({ host, terminal, flags }: Invocation, open: Finding[]): Pr
   return staged(chosen);
 }
 
-async function manifestAtHand(invocation: Invocation, given: string | undefined): Promise<ManifestAtHand | undefined> {
+async function loadComparedManifest(
+  invocation: Invocation,
+  given: string | undefined,
+): Promise<GivenManifest | undefined> {
   const loaded = await loadManifest(invocation.host, given, () => pastedText(invocation));
   return loaded && { loaded, isNamed: given !== undefined };
 }

@@ -36,7 +36,7 @@ export async function search(invocation: Invocation, words: string[]): Promise<n
   if (servers.length === 0)
     terminal.say(
       hasMore
-        ? `None of the names that were read matches "${oneLine(text)}", and the registry has more. Try a rarer word.`
+        ? `No name matches "${oneLine(text)}" in the first results; the registry has more. Try a more specific word.`
         : `The registry has no server with "${oneLine(text)}" in its name.`,
     );
   if (terminal.json || servers.length === 0) return exit.ok;
@@ -48,7 +48,7 @@ export async function search(invocation: Invocation, words: string[]): Promise<n
     status ? `(${status}) ${description}` : description,
   ]);
   const table = tableLines(terminal, ['NAME', 'VERSION', 'DESCRIPTION'], rows);
-  // A name is never cut, since it says who published the server.
+  // A name is never truncated, since it shows who published the server.
   if (table.every((line) => line.length <= terminal.columns)) terminal.say(table);
   else
     terminal.say(
@@ -59,7 +59,7 @@ export async function search(invocation: Invocation, words: string[]): Promise<n
     );
   terminal.say(
     '',
-    hasMore || shown.length < servers.length ? ['There are more. To narrow it down, search for a longer text.'] : [],
+    hasMore || shown.length < servers.length ? ['There are more results. To narrow them down, use longer text.'] : [],
   );
   if (!terminal.interactive) {
     terminal.say('To install one, run: mcprig add NAME');

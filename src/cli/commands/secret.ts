@@ -33,7 +33,7 @@ export function setSecret(
   const readValue = async (): Promise<string> => {
     if (terminal.interactive)
       return (await import('../prompts.ts')).prompt(host, { type: 'password', message: `New ${key} for ${server}` });
-    if (process.stdin.isTTY) throw usageFailure('There is no terminal to ask for the value in.', 'Pipe the value in.');
+    if (process.stdin.isTTY) throw usageFailure('Cannot prompt without an interactive terminal.', 'Pipe the value in.');
     return decode(await buffer(standardInput(host))).text.trimEnd();
   };
   return runWriting(invocation, (context) =>

@@ -18,15 +18,13 @@ export async function selfUpdate(invocation: Invocation<{ check?: boolean }>): P
     host,
     grantedBy(flags).includes('plain-http-if-new'),
   );
-  if (isInstalled) return end(exit.ok, `mcprig ${version} is what ${address} has.`, { latest: version });
+  if (isInstalled) return end(exit.ok, `mcprig ${version} is already the build at ${address}.`, { latest: version });
   const notNewer = (latest: string): number =>
-    end(
-      exit.ok,
-      `${address} has ${latest}, which is not newer than ${version}. To take it all the same, add --force.`,
-      { latest },
-    );
+    end(exit.ok, `${address} has ${latest}, which is not newer than ${version}. To install it anyway, add --force.`, {
+      latest,
+    });
   if (published && !isNewer(published, version) && (flags.check || !flags.force)) return notNewer(published);
-  const offered = published ? `mcprig ${published}` : 'another build, and does not say its version';
+  const offered = published ? `mcprig ${published}` : 'another build, of unknown version';
   if (flags.dryRun)
     return end(exit.ok, `${address} has ${offered}. Dry run: it was not downloaded.`, { latest: published });
   if (flags.check)

@@ -12,12 +12,12 @@ import { may } from '../../inventory/permissions.ts';
 import { writingContext } from '../../pipeline/context.ts';
 import { machineManifest } from '../../resolve/machine.ts';
 import { isMachineFile } from '../../sources/machine-file.ts';
-import { lostJournals, lostRuns } from '../../store/journal.ts';
+import { describeLostJournals, lostRuns } from '../../store/journal.ts';
 import { findPackFolder } from '../../store/setups.ts';
 import type { Invocation } from '../flags.ts';
-import { pastedText, readOptions, reviewPaste, wayChooser } from '../options.ts';
+import { createPackageChooser, pastedText, readOptions, reviewPaste } from '../options.ts';
 import { runPipeline } from '../pipeline.ts';
-import { questionsIn } from '../questions.ts';
+import { terminalQuestions } from '../questions.ts';
 
 interface SetupFlags {
   check?: boolean;
@@ -46,7 +46,13 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
 
   const loaded = alone
     ? undefined
-    : await loadManifest(host, manifest, () => pastedText(invocation), context.state, wayChooser(invocation, context));
+    : await loadManifest(
+        host,
+        manifest,
+        () => pastedText(invocation),
+        context.state,
+        createPackageChooser(invocation, context),
+      );
   const isFirstRun =
     !loaded &&
     !alone &&
@@ -64,17 +70,18 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
   }
 
   const requested = loaded
-    ? await manifestRequests(context, loaded, questionsIn(invocation))
+    ? await manifestRequests(context, loaded, terminalQuestions(invocation))
     : await allRequests(context);
   const lost = flags.all && options.mode === 'apply' ? lostRuns(host, context.state) : [];
-  if (lost.length > 0) diagnostics.push(note('warn', 'lost-journal', `This is the last notice: ${lostJournals(lost)}`));
+  if (lost.length > 0)
+    diagnostics.push(note('warn', 'lost-journal', `Shown only this once: ${describeLostJournals(lost)}`));
   const isWholeMachine = isForMachine && (!loaded || isMachineFile(host, loaded.source));
   const notes = [...diagnostics, ...requested.diagnostics, ...(isWholeMachine ? await handMadeNote(context) : [])];
   const requests =
     manifest === '-' && !flags.check
       ? await reviewPaste(invocation, requested.value.requests)
       : requested.value.requests;
-  // A pack's scripts run for a new set-up of it, and for new answers.
+  // A pack's scripts run when it is first set up, and when its inputs get new answers.
   const [first] = manifest && !flags.check && !isWholeMachine ? requests : [];
   const isNew = first && (!first.before || may(context, 'refresh') || !isEmpty(options.inputs));
   const folder = isNew ? findPackFolder(host, first.setup) : undefined;
@@ -86,12 +93,12 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
 async function handMadeNote(context: Context): Promise<Diagnostic[]> {
   const skills = [...findHandMadeSkills(context).keys()].map((name) => `the skill ${name}`);
   const names = [...(await findHandMade(context).catch(() => new Map())).keys(), ...skills];
-  const message = `Added by hand, and not in the machine's file: ${names.join(', ')}. To take them in, run: mcprig setup --adopt`;
+  const message = `Added by hand, and not in the machine's file: ${names.join(', ')}. To add them, run: mcprig setup --adopt`;
   const apart = [...groupBy(await findUnadopted(context), ({ name }) => name)].map(([name, entries]) =>
     note(
       'info',
       'not-adopted',
-      `${name} is hand-made in ${unique(entries.map(({ client }) => client.name)).join(', ')}, so the machine's file lacks that form. To make all alike, run: mcprig sync ${quotePosix(name)} --from CLIENT`,
+      `${name} is hand-made in ${unique(entries.map(({ client }) => client.name)).join(', ')}, and the machine's file does not describe that entry. To make all clients match, run: mcprig sync ${quotePosix(name)} --from CLIENT`,
     ),
   );
   return [...(names.length > 0 ? [note('info', 'not-adopted', message)] : []), ...apart];

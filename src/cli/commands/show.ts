@@ -32,7 +32,7 @@ export async function show(invocation: Invocation, name: string): Promise<number
     );
     if (!terminal.json)
       terminal.print(
-        `${tableLines(terminal, ['CLIENT', 'SCOPE', 'STATE', 'SET-UP', 'FILE'], rows)
+        `${tableLines(terminal, ['CLIENT', 'SCOPE', 'STATE', 'MANIFEST', 'FILE'], rows)
           .map((line) => `  ${line}\n`)
           .join('')}\n`,
       );
@@ -72,7 +72,7 @@ export async function history(invocation: Invocation): Promise<number> {
       ? [
           ...tableLines(terminal, ['WHEN', 'COMMAND', 'CHANGED'], rows),
           '',
-          'To take the top one back, run: mcprig undo',
+          'To revert the latest change, run: mcprig undo',
         ]
       : 'Nothing has been changed yet.',
   );

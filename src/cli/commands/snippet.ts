@@ -6,7 +6,7 @@ import { isError } from '../../host/diagnostic.ts';
 import { exit, Failure, usageFailure } from '../../host/failure.ts';
 import { readingContext } from '../../pipeline/context.ts';
 import type { Invocation } from '../flags.ts';
-import { pastedText, readOptions, wayChooser } from '../options.ts';
+import { createPackageChooser, pastedText, readOptions } from '../options.ts';
 import { printNotes } from '../render/diagnostics.ts';
 import { printDocument } from '../render/terminal.ts';
 
@@ -20,7 +20,7 @@ export async function snippet(invocation: Invocation, manifest: string | undefin
     manifest,
     () => pastedText(invocation),
     context.state,
-    wayChooser(invocation, context),
+    createPackageChooser(invocation, context),
   );
   const requests = loaded ? await manifestRequests(context, loaded) : await allRequests(context);
   if (!loaded && requests.value.requests.length + requests.diagnostics.filter(isError).length === 0)

@@ -19,7 +19,7 @@ import { printDocument } from '../render/terminal.ts';
 import { overviewLines, toolLines } from '../render/tools.ts';
 import { askToStart, startServers } from '../starting.ts';
 
-/** More would not fit a prompt. The heaviest come first. */
+/** The most tools offered in the prompt; more would not fit. Those that cost the most tokens come first. */
 const CHOICES = 200;
 
 export async function tools(invocation: Invocation, names: string[]): Promise<number> {
@@ -31,7 +31,7 @@ export async function tools(invocation: Invocation, names: string[]): Promise<nu
   if (host.signal.aborted) throw interruption();
 
   const hidden = createRedactor(host, () => secretsInEntries(entries));
-  // Secrets are hidden first, since a secret that has been cut is no longer recognised.
+  // Redact before truncating, since a truncated secret would no longer be recognised.
   const servers = mapJsonTexts(listed.value, cached(hidden)).toSorted((a, b) => b.tokens - a.tokens);
   const totals = totalByClient(servers);
   const crowded = totals.flatMap(({ id, tools: count }) =>
@@ -69,7 +69,7 @@ export async function tools(invocation: Invocation, names: string[]): Promise<nu
   return exitCode;
 }
 
-/** Leads on to `edit --deny-tool`, with its preview and consent. */
+/** Asks which tools to hide, then runs `edit --deny-tool` with its preview and consent. */
 async function offerToHide(invocation: Invocation, all: ServerTools[]): Promise<number> {
   const { host, flags } = invocation;
   if (!(await confirm(host, 'Hide some tools?', false))) return exit.ok;
@@ -79,7 +79,7 @@ async function offerToHide(invocation: Invocation, all: ServerTools[]): Promise<
     servers.length > 1
       ? await choose(
           host,
-          'Of which server?',
+          'From which server?',
           servers.map(({ name }) => oneLine(name)),
         )
       : 0

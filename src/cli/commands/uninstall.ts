@@ -5,7 +5,7 @@ import type { Invocation } from '../flags.ts';
 import { runWriting } from '../pipeline.ts';
 import { confirm } from '../questions.ts';
 
-/** In a terminal, entries that would stop working are first offered to `eject`. */
+/** In a terminal, first offers to `eject` the entries that would stop working without mcprig. */
 export async function uninstall(invocation: Invocation<{ purge?: boolean }>): Promise<number> {
   const { host, terminal, flags } = invocation;
   const run = (): Promise<number> =>

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Act } from '../flags.ts';
 import { collect, examples, selecting, withFlags, writing } from '../flags.ts';
 
-export function addAdjusting(program: Command, act: Act): void {
+export function addEditCommands(program: Command, act: Act): void {
   withFlags(
     program.command('sync'),
     ['from', ...selecting, 'input', 'secret', 'via', 'allowHttp', 'install', ...writing],
@@ -10,7 +10,7 @@ export function addAdjusting(program: Command, act: Act): void {
   )
     .summary('Give each client the servers that the others have')
     .description(
-      'Gives each client the servers that the others have, with working credentials. A name that means different things is left, with exit 3, until you choose.',
+      'Gives each client the servers that the others have, with working credentials. If clients use one name for different servers, it is skipped with exit 3 until you choose with --from.',
     )
     .argument('[names...]', 'only these servers')
     .addHelpText('after', examples('mcprig sync', 'mcprig sync --client zed', 'mcprig sync db --from cursor'))
@@ -19,7 +19,7 @@ export function addAdjusting(program: Command, act: Act): void {
   withFlags(program.command('enable'), [...selecting, 'input', 'secret', ...writing], ['hostCli', 'force'])
     .description('Switch a server on again')
     .argument('<names...>', 'servers or profiles')
-    .option('--only', 'and switch all others off')
+    .option('--only', 'also switch all other servers off')
     .addHelpText('after', examples('mcprig enable notes', 'mcprig enable --only web'))
     .action(act(async () => (await import('../commands/change.ts')).enable));
   withFlags(program.command('disable'), [...selecting, ...writing], ['hostCli', 'force', 'probe', 'timeout'])
@@ -38,10 +38,10 @@ export function addAdjusting(program: Command, act: Act): void {
     .argument('[command...]', 'its new program and arguments, after --')
     .option('--url <url>', 'its new address')
     .option('-e, --env <NAME=VALUE>', 'set a variable; a secret is kept privately', collect)
-    .option('--unset <NAME>', 'take a variable out', collect)
+    .option('--unset <NAME>', 'remove a variable', collect)
     .option('--rename <name>', 'its new name')
     .option('--deny-tool <tool>', 'hide this tool', collect)
-    .option('--only-tool <tool>', 'offer only the tools that this flag names', collect)
+    .option('--only-tool <tool>', 'offer only this tool; repeat it for more', collect)
     .option('--all-tools', 'offer every tool again')
     .addHelpText(
       'after',
@@ -55,7 +55,7 @@ export function addAdjusting(program: Command, act: Act): void {
   withFlags(program.command('eject'), [...selecting, ...writing], ['hostCli', 'force'])
     .summary('Rewrite entries so that they work without mcprig')
     .description(
-      "Rewrites entries so that they work without mcprig, and leaves them to you. Their secrets go back into the clients' files.",
+      "Rewrites entries so that they work without mcprig, and stops managing them. Their secrets go back into the clients' files.",
     )
     .argument('[names...]', 'only these servers')
     .addHelpText('after', examples('mcprig eject --dry-run', 'mcprig eject notes'))
@@ -78,14 +78,14 @@ function addSecrets(program: Command, act: Act): void {
     .argument('<server>', "the server's name")
     .argument('<key>', "the secret's name")
     .argument('[command...]', 'for --from-command: the program and its arguments')
-    .option('--from-command', "take the command's output at each start")
+    .option('--from-command', "use the command's output at each server start")
     .addHelpText('after', examples(...setExamples))
     .action(act(async () => (await import('../commands/secret.ts')).setSecret));
   withFlags(secret.command('remove'), ['scope', 'yes', 'dryRun'])
-    .description('Delete a secret for good, from the journal and backups too')
+    .description('Delete a secret permanently, including from the journal and backups')
     .argument('<server>', "the server's name; it need not be set up any more")
     .argument('[key]', "the secret's name, or login; default: all of them")
-    .option('--unused', 'only those that no entry gets any more')
+    .option('--unused', 'only secrets that no entry uses any more')
     .addHelpText('after', examples('mcprig secret remove notes NOTES_API_KEY', 'mcprig secret remove wiki'))
     .action(act(async () => (await import('../commands/secret.ts')).removeSecret));
   withFlags(secret.command('list'), [])
@@ -104,7 +104,7 @@ function addSecrets(program: Command, act: Act): void {
     .addHelpText('after', examples('mcprig login wiki', 'mcprig login wiki --no-browser'))
     .action(act(async () => (await import('../commands/login.ts')).login));
   withFlags(program.command('logout'), [...selecting, 'yes', 'dryRun'], ['yes'])
-    .description('Revoke and delete that login')
+    .description("Revoke and delete a remote server's login")
     .argument('<name>', 'the server')
     .addHelpText('after', examples('mcprig logout wiki'))
     .action(act(async () => (await import('../commands/login.ts')).logout));

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Act } from '../flags.ts';
 import { collect, examples, selecting, withFlags, writing } from '../flags.ts';
 
-export function addInspecting(program: Command, act: Act): void {
+export function addInspectionCommands(program: Command, act: Act): void {
   withFlags(program.command('list').aliases(['ls', 'status']), selecting)
     .description('Show the servers in every client, whoever installed them')
     .addHelpText('after', examples('mcprig list', 'mcprig list --client cursor --json'))
@@ -15,7 +15,7 @@ export function addInspecting(program: Command, act: Act): void {
     .action(act(async () => (await import('../commands/show.ts')).show));
 
   withFlags(program.command('history'), [])
-    .description('List the runs that `undo` can take back')
+    .description('List the runs that `undo` can revert')
     .addHelpText('after', examples('mcprig history', 'mcprig history --verbose'))
     .action(act(async () => (await import('../commands/show.ts')).history));
 
@@ -24,7 +24,7 @@ export function addInspecting(program: Command, act: Act): void {
     .argument('[names...]', 'only these servers')
     .option('--probe-mcp', 'start each server as its client would')
     .option('--migrate-mcp', 'also report what `migrate` would repair')
-    .option('--fix', 'make every repair that `migrate` knows, and store plain secrets')
+    .option('--fix', 'apply all `migrate` repairs, and store plain-text secrets privately')
     .addHelpText('after', examples('mcprig doctor', 'mcprig doctor notes --probe-mcp', 'mcprig doctor --fix'))
     .action(act(async () => (await import('../commands/doctor.ts')).doctor));
 
@@ -33,7 +33,7 @@ export function addInspecting(program: Command, act: Act): void {
     .description('Find drifted or outdated entries, and repair them')
     .addHelpText('after', examples('mcprig migrate status', 'mcprig migrate apply'));
   const withManifest = (command: Command): Command =>
-    command.argument('[manifest]', 'what entries are compared with; found as for setup');
+    command.argument('[manifest]', 'the manifest to compare with; same default as setup');
   withManifest(withFlags(migrate.command('status'), selecting))
     .description('Report the findings; exit 3 if there are any')
     .addHelpText('after', examples('mcprig migrate status', 'mcprig migrate status notes.json'))
@@ -60,7 +60,7 @@ export function addInspecting(program: Command, act: Act): void {
 
   withFlags(program.command('snippet'), ['client', 'scope'])
     .description('Print the block to paste by hand')
-    .argument('[manifest]', 'found as for setup')
+    .argument('[manifest]', 'the manifest; same default as setup')
     .addHelpText('after', examples('mcprig snippet', 'mcprig snippet builtin:memory --client codex'))
     .action(act(async () => (await import('../commands/snippet.ts')).snippet));
 }

@@ -4,7 +4,7 @@ import { addMemoryCommand } from '../commands/memory.ts';
 import type { Act } from '../flags.ts';
 import { collect, examples, withFlags, writing } from '../flags.ts';
 
-export function addOthers(program: Command, act: Act, host: Host): void {
+export function addOtherCommands(program: Command, act: Act, host: Host): void {
   program.helpCommand('help [command]', "Show a command's help");
   addMemoryCommand(program, host);
 
@@ -16,7 +16,7 @@ export function addOthers(program: Command, act: Act, host: Host): void {
     .option('--from <folder>', 'a mcprig release; default: only the running binary')
     .option('--pre-install <file>', 'your script that installs the server; repeat it for a .ps1', collect)
     .option('--post-install <file>', 'your script that runs after each install', collect)
-    .option('--on-remove <file>', 'your script that runs when it is removed', collect)
+    .option('--on-remove <file>', 'your script that runs when the pack is removed', collect)
     .option('--include <path>', 'another file or folder beside the manifest', collect)
     .addHelpText('after', examples('mcprig pack mcprig.json --base-url https://notes.example/get --out upload'))
     .action(act(async () => (await import('../commands/pack.ts')).pack));
@@ -24,23 +24,23 @@ export function addOthers(program: Command, act: Act, host: Host): void {
   // These two are declared for their help only: main.ts runs them.
   program
     .command('run')
-    .description('Start a server with its secrets; entries use this')
+    .description('Start a server with its secrets; clients run this')
     .usage('[options] -- COMMAND [ARG...]')
-    .option('--secrets <id>', 'load this secret file; it wins over the environment')
-    .option('--env-file <file>', 'load this dotenv file; the environment wins over it')
+    .option('--secrets <id>', 'load this secret file; overrides the environment')
+    .option('--env-file <file>', 'load this dotenv file; the environment overrides it')
     .option('--env <NAME=VALUE>', 'set a variable')
     .option('--fill <NAME>', "put this variable's value in place of {{NAME}}")
     .option('--path <folder>', 'put this folder first on PATH')
     .option('--cwd <folder>', 'start in this folder')
-    .option('--in-project', "start relative paths at the project's root")
+    .option('--in-project', 'resolve relative paths from the project root')
     .option('--percent', 'the values after this flag are percent-encoded')
     .addHelpText('after', examples('mcprig run --env-file .env -- notes serve'));
 
   program
     .command('bridge')
-    .description('Join a stdio client to a remote server; entries use this')
+    .description('Connect a stdio client to a remote server; clients run this')
     .usage('[options] URL')
-    .option('--header <NAME: VALUE>', '{{KEY}} in it, or in the URL, is a secret')
+    .option('--header <NAME: VALUE>', 'a header; {{KEY}} here or in the URL is a secret')
     .option('--secrets <id>', 'take secrets from this file, else from the environment')
     .option('--transport <type>', 'http or sse; default: sse if the URL ends in /sse')
     .option('--name <name>', "the server's name, for messages")
@@ -57,12 +57,12 @@ export function addOthers(program: Command, act: Act, host: Host): void {
     .addHelpText('after', examples('mcprig self update', 'mcprig self uninstall'));
   withFlags(self.command('update'), ['yes', 'dryRun', 'allowHttp'])
     .description('Replace the binary from the address that it was installed from')
-    .option('--check', 'only look; exit 3 if there is a newer one')
-    .option('--force', 'also take an older version, or one over plain HTTP')
+    .option('--check', 'only check; exit 3 if there is a newer version')
+    .option('--force', 'allow an older version, or a plain HTTP download')
     .addHelpText('after', examples('mcprig self update --check', 'mcprig self update'))
     .action(act(async () => (await import('../commands/self-update.ts')).selfUpdate));
   withFlags(self.command('uninstall'), writing, ['probe', 'hostCli', 'timeout'])
-    .description('Take out all that mcprig set up, then its binary, its PATH line and its state')
+    .description('Remove everything mcprig set up, then its binary, PATH line and state')
     .option('--purge', "also delete the machine's file, secrets and servers' data")
     .addHelpText('after', examples('mcprig self uninstall', 'mcprig self uninstall --purge --yes'))
     .action(act(async () => (await import('../commands/uninstall.ts')).uninstall));
@@ -76,7 +76,7 @@ export function addOthers(program: Command, act: Act, host: Host): void {
       'after',
       examples('source <(mcprig completions bash)', 'mcprig completions fish > ~/.config/fish/completions/mcprig.fish'),
     )
-    .action(act(async () => (await import('../commands/completions.ts')).completionsOf(program)));
+    .action(act(async () => (await import('../commands/completions.ts')).createCompletionsHandler(program)));
   program
     .command('server-names', { hidden: true })
     .action(act(async () => (await import('../commands/completions.ts')).serverNames));

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Act } from '../flags.ts';
 import { collect, examples, selecting, withFlags, writing } from '../flags.ts';
 
-export function addChanging(program: Command, act: Act): void {
+export function addSetupCommands(program: Command, act: Act): void {
   withFlags(program.command('setup'), [
     ...selecting,
     'configFile',
@@ -17,7 +17,7 @@ export function addChanging(program: Command, act: Act): void {
   ])
     .summary('Set this machine up, or check that it still is')
     .description(
-      'Makes this machine match a manifest: installs, updates, and takes out what it dropped. The first time, it adopts the servers that you have.',
+      'Makes this machine match a manifest: installs and updates what it lists, and removes what it no longer lists. The first run adopts your existing servers.',
     )
     .argument(
       '[manifest]',
@@ -26,7 +26,7 @@ export function addChanging(program: Command, act: Act): void {
     .option('--check', 'only compare; exit 3 if something differs')
     .option('--probe-mcp', 'with --check: also start the servers')
     .option('--all', 'everything that was set up on this machine before')
-    .option('--adopt', "take hand-made servers into the machine's file")
+    .option('--adopt', "add hand-made servers to the machine's file")
     .addHelpText(
       'after',
       examples('mcprig setup', 'mcprig setup team.json --client codex,cursor --yes', 'mcprig setup --check --all'),
@@ -53,15 +53,15 @@ export function addChanging(program: Command, act: Act): void {
       "the server's name; or a link, a registry name, npm:PACKAGE, pypi:PACKAGE, a repository or a folder",
     )
     .argument('[command...]', 'a URL, or the program and its arguments after --')
-    .option('--name <name>', 'the name for the server of a source or a paste')
+    .option('--name <name>', 'the name to give a pasted or fetched server')
     .option('--skill <name>', "a skill of the repository or folder; '*' for all", collect)
-    .option('--plugin <name>', 'one of its plugins', collect)
+    .option('--plugin <name>', 'a plugin of the repository or folder', collect)
     .option('-e, --env <NAME=VALUE>', 'a variable for the server', collect)
     .option('--secret <NAME>', 'a variable to keep in a private file', collect)
     .option('--env-file <file>', 'a dotenv file for the server, used if it exists')
     .option('--url <url>', 'the address of a remote server')
     .option('-t, --transport <type>', 'stdio, http or sse; default: sse if the URL ends in /sse')
-    .option('-H, --header <NAME=VALUE>', 'an HTTP header; ${NAME} in it names a secret', collect)
+    .option('-H, --header <NAME=VALUE>', 'an HTTP header; ${NAME} refers to a secret', collect)
     .option('--client-id <id>', 'the id of a registered OAuth client')
     .option('--callback-port <port>', "the port of the OAuth login's redirect")
     .addOption(new Option('--client-secret').hideHelp())
@@ -93,10 +93,10 @@ export function addChanging(program: Command, act: Act): void {
   )
     .summary('Move pinned servers, skills and packs to their newest versions')
     .description(
-      'Moves pinned servers, skills, plugins and packs to their newest versions. One that does not start is left at the old version.',
+      'Moves pinned servers, skills, plugins and packs to their newest versions. A server that fails to start keeps its old version.',
     )
     .argument('[names...]', 'only these')
-    .option('--check', 'only look; exit 3 if something is newer')
+    .option('--check', 'only check; exit 3 if something is newer')
     .addHelpText('after', examples('mcprig update --check', 'mcprig update notes', 'mcprig update --pin'))
     .action(act(async () => (await import('../commands/registry.ts')).update));
 
@@ -106,9 +106,9 @@ export function addChanging(program: Command, act: Act): void {
     .action(act(async () => (await import('../commands/change.ts')).init));
 
   withFlags(program.command('remove').alias('rm'), [...selecting, ...writing], ['probe', 'hostCli', 'timeout'])
-    .description('Take out a server, or all that a manifest set up')
-    .argument('[names...]', 'set-ups, servers or skills')
-    .option('--all', 'all that mcprig set up, except at project scope')
+    .description('Remove a server, or everything that a manifest set up')
+    .argument('[names...]', 'manifests, packs, servers or skills')
+    .option('--all', 'everything mcprig set up, except at project scope')
     .addHelpText('after', examples('mcprig remove notes', 'mcprig remove notes --client cursor', 'mcprig remove --all'))
     .action(act(async () => (await import('../commands/remove.ts')).remove));
 

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Act } from '../flags.ts';
 import { examples, selecting, withFlags } from '../flags.ts';
 
-export function addUsing(program: Command, act: Act): void {
+export function addToolCommands(program: Command, act: Act): void {
   withFlags(program.command('tools'), [...selecting, 'yes', 'timeout'])
     .description("List the servers' tools and their cost in tokens")
     .argument('[names...]', 'show each tool of these servers')

@@ -5,7 +5,7 @@ import { kinds } from '../../kinds/registry.ts';
 import type { Change, ClientResult, Result } from '../../pipeline/result.ts';
 import type { Invocation } from '../flags.ts';
 import { noteLine } from './diagnostics.ts';
-import { sign, verbs, whyLeft } from './wording.ts';
+import { explainSkippedChange, sign, verbs } from './wording.ts';
 
 /** The report under `--verbose`: each client with its files, routes and backups. */
 export function linesByClient(invocation: Invocation, { mode, changes, clients }: Result): string[] {
@@ -50,7 +50,7 @@ function changeLines({ host, terminal }: Invocation, mode: Result['mode'], chang
       kinds[(own[0] as Change).kind].label(own.map(({ name }) => name)),
     );
     const what = oneLine(`${names.join(', ')} in ${tilde(host, file)}`);
-    if (action === 'edited') return `${what} ${whyLeft(left)}, and is left as it is`;
+    if (action === 'edited') return `${what} ${explainSkippedChange(left)}, and is left as it is`;
     if (mode === 'check') return `${verbs.check[action]}: ${what}`;
     const how = [route, backup && `backup: ${tilde(host, backup)}`].filter(Boolean).join('; ');
     return `${verbs[mode][action]} ${what}${how && terminal.paint('dim', ` (${how})`)}`;

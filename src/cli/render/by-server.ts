@@ -10,11 +10,11 @@ import { groupChanges } from '../../pipeline/change-groups.ts';
 import type { Change, Result } from '../../pipeline/result.ts';
 import { noteLine } from './diagnostics.ts';
 import type { Terminal } from './terminal.ts';
-import { sign, verbs, whyLeft } from './wording.ts';
+import { explainSkippedChange, sign, verbs } from './wording.ts';
 
 const prepositions: Partial<Record<ChangeGroup['verb'], string>> = { add: 'to', adopt: 'into', remove: 'from' };
 
-/** The usual report: a line for each thing that was done, with the clients that it was done in. */
+/** The default report: one line for each change, listing the clients that it was made in. */
 export function linesByServer(terminal: Terminal, { mode, changes, clients }: Result): string[] {
   const all: (Change & { client?: string })[] = [
     ...clients.flatMap(({ name, changes: own }) => own.map((each) => ({ ...each, client: name }))),
@@ -45,7 +45,7 @@ export function linesByServer(terminal: Terminal, { mode, changes, clients }: Re
     ...[...groupBy(left, (each) => JSON.stringify(each.left)).values()].flatMap((same) =>
       groupChanges(same).map(
         ({ what, clients: names }) =>
-          `${sign(terminal, 'differs')} ${terminal.paint('bold', what)}${names.length > 0 ? ` in ${clientList(names)}` : ''} ${whyLeft(same[0]?.left)}, and is left as it is`,
+          `${sign(terminal, 'differs')} ${terminal.paint('bold', what)}${names.length > 0 ? ` in ${clientList(names)}` : ''} ${explainSkippedChange(same[0]?.left)}, and is left as it is`,
       ),
     ),
     ...(unchanged.length > 0 ? [`${sign(terminal, 'unchanged')} Up to date: ${unchanged.join(', ')}`] : []),
@@ -66,7 +66,7 @@ function describeGroup(terminal: Terminal, mode: Result['mode'], { verb, what, k
   return `${terminal.paint('bold', what)}: ${done}${where}`;
 }
 
-/** One note for all the clients that have the same. */
+/** Merges identical notes from several clients into one. */
 export function groupNotes(notes: Diagnostic[]): Diagnostic[] {
   return [...groupBy(notes, ({ level, message }) => `${level} ${message}`).values()].map((same) => {
     const first = same[0] as Diagnostic;
@@ -75,7 +75,7 @@ export function groupNotes(notes: Diagnostic[]): Diagnostic[] {
   });
 }
 
-/** One line for all clients, except for one that could lose the change while it is open. */
+/** One restart note for all clients. A client that could overwrite the change while open keeps its own note. */
 function restartNotes(notes: Diagnostic[]): Diagnostic[] {
   const restarts = uniqueBy(
     notes.filter(({ code }) => code === 'restart'),

@@ -1,5 +1,5 @@
 import type { CheckLine } from '../../commands/doctor-lines.ts';
-import { oneLine, withQuotes } from '../../formats/words.ts';
+import { oneLine, oneLineExceptQuotes } from '../../formats/words.ts';
 import type { Terminal } from './terminal.ts';
 
 export function checkLines(terminal: Terminal, { name, status, detail, fix }: CheckLine): string[] {
@@ -10,7 +10,7 @@ export function checkLines(terminal: Terminal, { name, status, detail, fix }: Ch
     skip: terminal.paint('dim', '–'),
   };
   return [
-    `${signs[status]} ${terminal.paint('bold', oneLine(name))}: ${withQuotes(detail)}`,
+    `${signs[status]} ${terminal.paint('bold', oneLine(name))}: ${oneLineExceptQuotes(detail)}`,
     ...(fix ? [`  ${terminal.paint('cyan', '→')} ${oneLine(fix)}`] : []),
   ];
 }

@@ -1,4 +1,4 @@
-import { withQuotes } from '../../formats/words.ts';
+import { oneLineExceptQuotes } from '../../formats/words.ts';
 import { type Diagnostic, isError, note } from '../../host/diagnostic.ts';
 import { jsonNote } from '../../pipeline/document.ts';
 import { createRedactor, forOutput } from '../../pipeline/output.ts';
@@ -13,7 +13,7 @@ export function noteLine(terminal: Terminal, { level, message }: Pick<Diagnostic
     todo: terminal.paint('cyan', '→'),
     error: terminal.paint('red', '✖'),
   };
-  return `${signs[level]} ${withQuotes(message)}`;
+  return `${signs[level]} ${oneLineExceptQuotes(message)}`;
 }
 
 export function failureLines(terminal: Terminal, { message, fix, stack }: Diagnostic, about?: string): string[] {
@@ -23,14 +23,14 @@ export function failureLines(terminal: Terminal, { message, fix, stack }: Diagno
   ];
 }
 
-/** The notes of a command that prints a document: in that document with `--json`, else on standard error. */
+/** Prints notes on standard error. With `--json` it prints nothing, and the caller outputs the returned notes. */
 export function printNotes({ host, terminal }: Invocation, diagnostics: Diagnostic[]): object[] {
   const notes = forOutput(diagnostics.map(asWarning), createRedactor(host));
   terminal.complain(notes.map((each) => noteLine(terminal, each)));
   return notes.map(jsonNote);
 }
 
-/** An error that a command which only looks goes on past. */
+/** Downgrades an error to a warning, because read-only commands continue after it. */
 function asWarning(each: Diagnostic): Diagnostic {
   return isError(each) ? note('warn', each.code, `${each.message} ${each.fix ?? ''}`.trim()) : each;
 }

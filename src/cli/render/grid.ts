@@ -15,7 +15,7 @@ const signs: Record<Cell, [sign: string, colour: Colour]> = {
 
 const NAME_WIDTH = 26;
 
-/** Servers by clients, within the terminal's width. Where the clients' ids do not fit side by side, they form steps. */
+/** Renders the server-by-client grid. If the client ids do not fit on one line, each gets its own header line. */
 export function gridLines(terminal: Terminal, { clients, rows }: Grid): string[] {
   const labels = rows.map(({ name, scopes }) => {
     const scope = scopes.length === 1 && scopes[0] !== 'user' ? ` (${scopes[0]})` : '';
@@ -52,7 +52,7 @@ export function gridLines(terminal: Terminal, { clients, rows }: Grid): string[]
   return [...lines, used.map((cell) => `${sign(cell)} ${cell}`).join('  ')];
 }
 
-/** The command for each thing that the grid shows. */
+/** Suggests a command for each kind of problem that the grid shows. */
 export function gridHints({ rows, elsewhere }: Grid): string[] {
   const firstWith = (...cells: Cell[]): string | undefined =>
     rows.find((row) => row.cells.some((cell) => cells.includes(cell)))?.name;

@@ -13,7 +13,7 @@ import { failureLines, noteLine } from './diagnostics.ts';
 import { printDocument, type Terminal } from './terminal.ts';
 import { sign } from './wording.ts';
 
-/** Prints what a run came to, and returns its exit code. */
+/** Prints a run's result, and returns its exit code. */
 export function report(invocation: Invocation, result: Result): number {
   const { terminal } = invocation;
   const { exitCode, clients, changes, notes, errors, probes } = result;
@@ -94,14 +94,14 @@ function closingLine({
 }: Result): string {
   if (errors.length > 0) {
     if (filesWritten === 0) return 'Failed. Nothing was changed.';
-    return `Failed in part. Only the changes listed above were made${errors.some(({ code }) => code === 'overwritten') ? '' : '; what failed was left as it was'}.${undid ? '' : ' To take them back: mcprig undo'}`;
+    return `Partly failed. Only the changes listed above were made${errors.some(({ code }) => code === 'overwritten') ? '' : '; what failed was left as it was'}.${undid ? '' : ' To revert: mcprig undo'}`;
   }
   if (mode === 'dry-run') return 'Dry run: nothing was changed or started.';
   const left = [...changes, ...clients.flatMap((client) => client.changes)].filter(({ action }) => action === 'edited');
   if (left.some((change) => change.left?.cause === 'lost-journal'))
-    return 'Some entries were left in place. To take them out whole, add --force.';
+    return 'Some entries were left in place. To remove them completely, add --force.';
   if (left.some((change) => change.left?.cause === 'erased-secret'))
-    return 'Some entries were left in place. To put them back with a placeholder for the secret, add --force.';
+    return 'Some entries were left in place. To restore them with a placeholder for the secret, add --force.';
   if (left.length > 0 && left.every((change) => change.left?.cause === 'own-value'))
     return 'Your own settings were left in place. Add the items by hand, or replace your lists with: mcprig setup --force';
   if (left.length > 0) {
@@ -119,5 +119,5 @@ function closingLine({
   if (filesWritten === 0) return undid === false ? 'Nothing to undo.' : 'Nothing to do.';
   const changed = clients.filter((client) => client.changes.some(({ route }) => route)).length;
   const unverified = probes.some(({ status }) => status === 'unverified') ? ', not all verified' : '';
-  return `Done: ${changed > 0 ? plural(changed, 'client') : plural(filesWritten, 'file')} changed${unverified}.${undid ? '' : ' To take it back: mcprig undo'}`;
+  return `Done: ${changed > 0 ? plural(changed, 'client') : plural(filesWritten, 'file')} changed${unverified}.${undid ? '' : ' To revert: mcprig undo'}`;
 }

@@ -5,7 +5,7 @@ import { type Host, isInCi, variable } from '../../host/host.ts';
 
 export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'bold' | 'dim';
 
-/** Where output goes, and what that place can do. */
+/** The output streams and their capabilities. */
 export interface Terminal {
   /** Whether questions can be asked and progress drawn. */
   interactive: boolean;
@@ -16,7 +16,7 @@ export interface Terminal {
   paint: (colour: Colour, text: string) => string;
   /** Prose for standard output, wrapped in a terminal. */
   say: (...lines: (string | string[])[]) => void;
-  /** The same for standard error. */
+  /** Like `say`, for standard error. */
   complain: (...lines: (string | string[])[]) => void;
   /** Exact text for standard output. */
   print: (text: string) => void;
@@ -33,7 +33,7 @@ const codes: Record<Colour, [number, number]> = {
   dim: [2, 22],
 };
 
-/** Takes what would go to standard output (1) or standard error (2). */
+/** Receives the text that would go to standard output (1) or standard error (2). */
 export type Output = (descriptor: 1 | 2, text: string) => void;
 
 /** With `output`, the process's own streams are not used, and nothing can be asked. */
@@ -43,7 +43,7 @@ export function terminalFor(
   output?: Output,
 ): Terminal {
   const json = flags.json ?? false;
-  // Asked of the descriptor first: for a pipe or a file, Node's streams are not worth their start-up time.
+  // Check the descriptor first, to avoid the start-up cost of Node's streams for a pipe or a file.
   const isTerminal = (descriptor: 0 | 1): boolean =>
     isDevice(descriptor) && (descriptor === 0 ? process.stdin : process.stdout).isTTY === true;
   const onScreen = !output && isTerminal(1) && host.env.TERM !== 'dumb';
@@ -52,20 +52,22 @@ export function terminalFor(
   const coloured = !variable(host, 'NO_COLOR') && (forced || (onScreen && !inCi));
   const columns = (onScreen && process.stdout.columns) || Number.POSITIVE_INFINITY;
   let outputError: unknown;
-  // A failure is kept for the end, so that it cannot stop a run that is writing files.
+  // A write error is reported only at the end, so that it cannot stop a run that is writing files.
   const writeToStream: Output = (descriptor, text) => {
     const stream = isDevice(descriptor) ? (descriptor === 1 ? process.stdout : process.stderr) : undefined;
     try {
       if (stream?.isTTY) stream.write(text);
       else writeAll(descriptor, Buffer.from(text));
     } catch (error) {
-      // A reader that has gone, as `head` does, wanted no more.
+      // A reader that closes the pipe early, as `head` does, is not an error.
       if (descriptor === 1 && !['EPIPE', 'EOF', 'ECONNRESET'].includes(errorCode(error) ?? '')) outputError ??= error;
     }
   };
   const write = output ?? writeToStream;
   const prose = (descriptor: 1 | 2, lines: string[]): void => {
-    const wrapped = lines.flatMap((line) => line.split('\n')).map((line) => `${wrap(defuse(line), columns)}\n`);
+    const wrapped = lines
+      .flatMap((line) => line.split('\n'))
+      .map((line) => `${wrap(replaceControlCharacters(line), columns)}\n`);
     if (!json && wrapped.length > 0) write(descriptor, wrapped.join(''));
   };
   return {
@@ -83,17 +85,17 @@ export function terminalFor(
 
 export function printDocument(terminal: Terminal, exitCode: number, fields: object): void {
   const text = JSON.stringify({ schemaVersion: 1, ok: exitCode === 0, exitCode, ...fields }, null, 2);
-  // JSON.stringify leaves these as they are, and a terminal acts on them.
+  // JSON.stringify does not escape these control characters, and a terminal would interpret them.
   const escaped = (sign: string): string => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`;
   terminal.print(`${text.replaceAll(/[\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g, escaped)}\n`);
 }
 
-/** `wraps` is for a summary, whose lines are prose. */
+/** Prints a coloured diff. Set `wraps` for a summary, whose lines are prose and may be wrapped. */
 export function printDiff(terminal: Terminal, lines: string[], wraps = false): void {
   const colourOf = (line: string): Colour | undefined =>
     /^(?:---|\+\+\+) /.test(line) ? 'bold' : ({ '+': 'green', '-': 'red', '@': 'cyan' } as const)[line.charAt(0)];
   const painted = lines.map((line) => {
-    const [colour, text] = [colourOf(line), defuse(oneLine(line).replaceAll('\x1b', '\ufffd'))];
+    const [colour, text] = [colourOf(line), replaceControlCharacters(oneLine(line).replaceAll('\x1b', '\ufffd'))];
     return colour ? terminal.paint(colour, text) : text;
   });
   if (wraps) terminal.say(painted, '');
@@ -102,24 +104,24 @@ export function printDiff(terminal: Terminal, lines: string[], wraps = false): v
 
 /** With `--json` there is no preview, but what is about to run is still shown, on standard error. */
 export function printScripts(lines: string[]): void {
-  attempt(() => writeAll(2, Buffer.from(lines.map((line) => `${defuse(line)}\n`).join(''))));
+  attempt(() => writeAll(2, Buffer.from(lines.map((line) => `${replaceControlCharacters(line)}\n`).join(''))));
 }
 
 /** Text from a file or a manifest must not move the cursor, or it could hide part of a preview. */
-function defuse(text: string): string {
+function replaceControlCharacters(text: string): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what is being removed.
   const unsafe = /\x1b(?!\[(?:[12]|22|3[12369])m)|[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f\p{Bidi_Control}]/gu;
   return text.replaceAll(unsafe, '\ufffd');
 }
 
-/** Wraps a line of prose under its first word. */
+/** Wraps a line of prose, aligning continuation lines with its first word. */
 export function wrap(line: string, columns: number): string {
   if (columns === Number.POSITIVE_INFINITY) return line;
   const { wrapProse } = require('./width.ts') as typeof import('./width.ts');
   return wrapProse(line, columns);
 }
 
-/** The terminal's own input, for when standard input carries data. */
+/** The terminal's input device, for reading keys when standard input is piped. */
 export function keyboardPath(host: Host): string {
   return host.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty';
 }

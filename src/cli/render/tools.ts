@@ -2,11 +2,11 @@ import { clientById } from '../../clients/registry.ts';
 import type { ClientTotal, ListedTool, ServerTools } from '../../commands/tools.ts';
 import { groupBy, unique } from '../../formats/value.ts';
 import { oneLine, plural, printable } from '../../formats/words.ts';
-import { signatureOf } from '../../probe/parameters.ts';
+import { formatSignature } from '../../probe/parameters.ts';
 import { tableLines } from './table.ts';
 import type { Terminal } from './terminal.ts';
 
-/** Of one server, unless `--verbose` asks for all. */
+/** The most tools shown per server, unless `--verbose` is given. */
 const SHOWN_TOOLS = 100;
 
 /** The servers, then the clients, each with its tools and tokens. */
@@ -25,7 +25,7 @@ export function overviewLines(terminal: Terminal, servers: ServerTools[], totals
         problems.some(({ code, isCertain }) => isCertain && code === 'tool-dropped'),
       ),
       ...count('at risk', ({ problems }) => problems.length > 0 && problems.every(({ isCertain }) => !isCertain)),
-      ...(losing.length > 0 ? [`all dropped by ${namesOf(losing)}`] : []),
+      ...(losing.length > 0 ? [`all dropped by ${joinClientNames(losing)}`] : []),
     ];
     return [name, figure(tools.length, 5), figure(tokens, 7), notes.join(', ')];
   });
@@ -41,7 +41,7 @@ export function overviewLines(terminal: Terminal, servers: ServerTools[], totals
   ];
 }
 
-/** One server's tools, heaviest first. */
+/** One server's tools, with the highest token cost first. */
 export function toolLines(terminal: Terminal, { name, tools, tokens }: ServerTools): string[] {
   const shown = terminal.verbose ? tools : tools.slice(0, SHOWN_TOOLS);
   const lines = shown.flatMap((tool) => {
@@ -51,13 +51,13 @@ export function toolLines(terminal: Terminal, { name, tools, tokens }: ServerToo
     ].map((same) => {
       const { code, reason, fix, isCertain } = same[0] as ListedTool['problems'][number];
       const fate = `${code === 'server-dropped' ? 'The whole server' : 'It'} ${isCertain ? 'is' : 'may be'} dropped`;
-      return `  ${terminal.paint('yellow', '!')} ${fate} in ${namesOf(same.map(({ client }) => client))}: ${printable(reason)}. ${fix}`;
+      return `  ${terminal.paint('yellow', '!')} ${fate} in ${joinClientNames(same.map(({ client }) => client))}: ${printable(reason)}. ${fix}`;
     });
     return [
-      `  ${signatureOf(tool)} ${terminal.paint('dim', `(${figure(tool.tokens)} tokens)`)}`,
+      `  ${formatSignature(tool)} ${terminal.paint('dim', `(${figure(tool.tokens)} tokens)`)}`,
       ...[
         ...(description ? [`  ${terminal.paint('dim', description)}`] : []),
-        ...(tool.hiddenIn.length > 0 ? [`  – Hidden in ${namesOf(tool.hiddenIn)}.`] : []),
+        ...(tool.hiddenIn.length > 0 ? [`  – Hidden in ${joinClientNames(tool.hiddenIn)}.`] : []),
         ...problems,
       ].map((line) => `  ${line}`),
     ];
@@ -66,13 +66,13 @@ export function toolLines(terminal: Terminal, { name, tools, tokens }: ServerToo
     `${terminal.paint('bold', oneLine(name))}: ${plural(tools.length, 'tool')}, about ${figure(tokens)} tokens`,
     ...lines,
     ...(shown.length < tools.length
-      ? [`  and ${tools.length - shown.length} lighter ones; to see all, add --verbose`]
+      ? [`  and ${tools.length - shown.length} smaller tools; to see all, add --verbose`]
       : []),
     '',
   ];
 }
 
-function namesOf(ids: string[]): string {
+function joinClientNames(ids: string[]): string {
   return unique(ids)
     .map((id) => clientById(id).name)
     .join(', ');

@@ -6,7 +6,7 @@ import type { Terminal } from './terminal.ts';
 
 const order: CheckLine['status'][] = ['fail', 'warn', 'skip', 'ok'];
 
-/** A diagnosis with one verdict for each server, and the faults first. `--verbose` adds what passed, and the notes for authors. */
+/** Renders one verdict per server, failures first. `--verbose` adds passed checks and notes for server authors. */
 export function diagnosisLines(
   terminal: Terminal,
   checks: CheckLine[],
@@ -20,15 +20,18 @@ export function diagnosisLines(
       shown.filter(({ about }) => about),
       ({ about }) => about?.server ?? '',
     ).values(),
-  ].map((own) => judgeProbe(terminal, own));
+  ].map((own) => renderServerVerdict(terminal, own));
   const blocks = [...general, ...servers].sort((a, b) => order.indexOf(a.status) - order.indexOf(b.status));
   return { lines: blocks.flatMap(({ lines }) => lines), verdicts: blocks.map(({ status }) => status) };
 }
 
-function judgeProbe(terminal: Terminal, checks: CheckLine[]): { status: CheckLine['status']; lines: string[] } {
+function renderServerVerdict(
+  terminal: Terminal,
+  checks: CheckLine[],
+): { status: CheckLine['status']; lines: string[] } {
   const worstOf = (some: CheckLine[]): CheckLine['status'] =>
     order.find((each) => some.some(({ status }) => status === each)) ?? 'ok';
-  // A fault that is known without starting the entry is also why it did not start.
+  // An error found without starting the entry also explains its failed probe, so only that error is shown.
   const telling = [...groupBy(checks, ({ about }) => `${about?.client} ${about?.place}`).values()].flatMap((own) => {
     const faults = own.filter(({ status }) => status === 'fail');
     const [causes, details] = [faults.filter(({ about }) => !about?.isProbe), own.filter(({ isDetail }) => isDetail)];
@@ -44,7 +47,7 @@ function judgeProbe(terminal: Terminal, checks: CheckLine[]): { status: CheckLin
   });
   const status = worstOf(telling);
   const isFaulty = status === 'fail' || status === 'warn';
-  // Clients that are fine are not worth a line beside a fault, and the times of their starts need not be told apart.
+  // Passing clients share one line, whatever their start times, and are left out when the server has a problem.
   const groups = [
     ...groupBy(telling, (each) =>
       each.status === 'ok' && !each.isDetail ? '' : `${each.status} ${each.detail} ${each.fix}`,

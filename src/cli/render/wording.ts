@@ -3,11 +3,11 @@ import type { Change, ClientResult, Result } from '../../pipeline/result.ts';
 import type { Action } from '../../store/step.ts';
 import type { Terminal } from './terminal.ts';
 
-export function whyLeft(left: Change['left']): string {
+export function explainSkippedChange(left: Change['left']): string {
   if (left?.cause === 'lost-journal')
-    return 'cannot be restored to what it was before mcprig, since the journal of that run is lost';
+    return 'cannot be restored to its state before mcprig changed it, since the journal of that run is lost';
   if (left?.cause === 'erased-secret') return 'cannot be put back, since it held a secret that has been deleted';
-  if (left?.cause === 'own-value') return 'is left, since you have a different list there';
+  if (left?.cause === 'own-value') return 'already has a different list of your own';
   return left?.cause === 'added'
     ? `was edited by hand (you added ${oneLine(left.keys.join(', '))})`
     : 'was edited by hand';

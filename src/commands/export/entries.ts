@@ -9,10 +9,10 @@ import type { Diagnostic, Staged } from '../../host/diagnostic.ts';
 import { difference, note, staged } from '../../host/diagnostic.ts';
 import { absolutePath, within } from '../../host/host.ts';
 import type { Context } from '../../inventory/context.ts';
-import { byMeaning, conflictText } from '../../inventory/fingerprint.ts';
+import { conflictText, groupByFingerprint } from '../../inventory/fingerprint.ts';
 import type { Entry } from '../../inventory/scan.ts';
 import { isBuiltIn, isOff } from '../../inventory/scan.ts';
-import { selectorOver, winners } from '../../inventory/select.ts';
+import { pickEffectiveEntries, selectorOver } from '../../inventory/select.ts';
 import { isPath } from '../../launch/resolve.ts';
 import { joinParts, serverPart } from '../../manifest/parts.ts';
 import type { Manifest } from '../../manifest/schema.ts';
@@ -24,11 +24,14 @@ import type { Variant } from './variants.ts';
 import { hasPattern, joinVariants } from './variants.ts';
 
 export interface Exporting {
-  /** The client whose entry counts where a name means different things. */
+  /** The client whose entry wins when clients define the same name differently. */
   from?: Client;
   /** For a team's manifest: it lists these clients, and has no path of this machine. */
   team?: Client[];
-  /** The manifest must give each client just what it has now. Otherwise entries that do the same count as one, and share their settings. */
+  /**
+   * The manifest must give each client exactly what it has now. Otherwise equivalent
+   * entries are merged, and share their settings.
+   */
   isExact?: boolean;
 }
 
@@ -46,7 +49,7 @@ export function manifestOfEntries(context: Context, entries: Entry[], exporting:
   const made = [...selectorOver(entries.filter((entry) => !isBuiltIn(entry))).servers].flatMap(([name, same]) =>
     exportEntries(
       context,
-      winners(same).map((entry) => ({ ...entry, name })),
+      pickEffectiveEntries(same).map((entry) => ({ ...entry, name })),
       exporting,
     ),
   );
@@ -54,12 +57,12 @@ export function manifestOfEntries(context: Context, entries: Entry[], exporting:
   return { value: joinParts(parts.map(({ manifest }) => manifest)), diagnostics };
 }
 
-/** `entries` are those of one name, one for each client. */
+/** `entries` all have the same name, one for each client. */
 export function exportEntries(context: Context, entries: Entry[], exporting: Exporting): (ExportedPart | Diagnostic)[] {
   const { from, team, isExact } = exporting;
   const { name } = entries[0] as Entry;
   const on = entries.filter((entry) => !isOff(entry));
-  const meanings = byMeaning(context, on.length > 0 ? on : entries);
+  const meanings = groupByFingerprint(context, on.length > 0 ? on : entries);
   const chosen = meanings.find((each) => each.entries.some(({ client }) => client === from));
   const { value: all, diagnostics } = staged<Variant>(
     (chosen ? [chosen] : meanings).flatMap((meaning) => readVariants(context, meaning.entries, exporting)),
@@ -127,14 +130,14 @@ export function exportEntries(context: Context, entries: Entry[], exporting: Exp
   ];
 }
 
-/** Entries that do the same are one variant; for an exact manifest, only those that it would also spell the same. */
+/** Groups equivalent entries into one variant. For an exact manifest, they must also export identically. */
 function readVariants(context: Context, entries: Entry[], { team, isExact }: Exporting): (Variant | Diagnostic)[] {
   const { value: variants, diagnostics } = staged<Variant>(
     entries.map((entry) => {
       const exported = exportServer(context, entry, team !== undefined);
       const refusal = typeof exported === 'string' ? exported : team && findTeamRefusal(context, entry, exported);
       if (refusal) return difference('not-exported', `${entry.name} in ${entry.client.name} is left out: ${refusal}.`);
-      // A team's manifest cannot write the rules that are outside an entry in every client, so those stay where they are.
+      // A team's manifest cannot write tool rules outside the entry in every client, so those rules stay in place.
       const { denyTools, onlyTools } = (team ? readEntry(entry.at.dialect, entry.value) : entry.spec) ?? {};
       const hasOwnRules = !equal([denyTools, onlyTools], [entry.spec?.denyTools, entry.spec?.onlyTools]);
       const own = exported as Exported;
@@ -148,7 +151,7 @@ function readVariants(context: Context, entries: Entry[], { team, isExact }: Exp
   const groups = groupBy(variants, ({ exported, filters }) => (isExact ? JSON.stringify([exported, filters]) : ''));
   const merged = [...groups.values()].map((same): Variant => {
     const first = same[0] as Variant;
-    // A client may have had no key for a timeout or a login setting that another's entry has.
+    // Some clients cannot store a timeout or login setting, so take it from whichever entry has one.
     const settings = (['timeout', 'startupTimeout', 'login'] as const).map((key) => [
       key,
       same.map(({ exported }) => exported.server[key]).find(Boolean),
@@ -173,7 +176,7 @@ function findTeamRefusal({ host, project }: Context, { spec }: Entry, { server }
   return files.some(isOutside) ? 'it has a path outside the project, which a teammate does not have' : undefined;
 }
 
-/** A manifest pre-approves in every client, so a tool counts only if each client that could approve it does. */
+/** A manifest pre-approves a tool in every client, so all clients that support approvals must approve it now. */
 function allowedInAll(entries: Entry[]): string[] {
   const lists = entries
     .filter(({ client }) => client.allow)

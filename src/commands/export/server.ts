@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { fillReferences, mark, referencesIn, showReference } from '../../clients/references.ts';
 import type { ServerSpec, StdioLaunch } from '../../clients/spec.ts';
-import { textsOf } from '../../clients/spec.ts';
+import { listLaunchTexts } from '../../clients/spec.ts';
 import { uncarriedKeys } from '../../clients/uncarried.ts';
 import { programName } from '../../formats/shell.ts';
 import { compact, contains, isEmpty, type Json, type JsonMap, mapValues, unique } from '../../formats/value.ts';
@@ -18,7 +18,7 @@ import { resolveLauncher } from '../../launch/resolve.ts';
 import { referenceTo } from '../../manifest/inputs.ts';
 import { namesInput } from '../../manifest/parts.ts';
 import type { Input, Server } from '../../manifest/schema.ts';
-import { portableIn, withLiterals } from '../../manifest/variables.ts';
+import { createPathReplacer, withLiterals } from '../../manifest/variables.ts';
 import { secretNames, withoutLiterals } from '../../secrets/literals.ts';
 import { isSecretName, looksSecret } from '../../secrets/recognise.ts';
 import { isRunner } from '../../sources/pasted.ts';
@@ -31,11 +31,14 @@ export interface Exported {
   inputs: Record<string, Input>;
   /** The values of its secrets, where the entry or its secret files have them. */
   values: Record<string, string>;
-  /** Only a client that has this very entry can start it, since that client fills a part in or finds its launcher. */
+  /**
+   * It works only in a client that already has this entry, because that client
+   * fills in a value or finds the launcher.
+   */
   isBound: boolean;
 }
 
-/** The server with no secret and no home path; or why a manifest cannot say what this entry does. */
+/** Converts an entry to a manifest server without secrets or home paths, or returns the reason why it cannot. */
 export function exportServer(context: Context, entry: Entry, forTeam = false): Exported | string {
   const { spec, project, name } = entry;
   if (!spec) return 'it has neither a command nor a URL';
@@ -47,8 +50,8 @@ export function exportServer(context: Context, entry: Entry, forTeam = false): E
   ];
   if (vital) return `a manifest cannot hold its setting "${vital}"`;
 
-  // A team's files are public already, so there a default such as `postgres` for a password is none.
-  const withSecretDefault = textsOf(launch)
+  // A team's files are public already, so a default password such as `postgres` there is not a secret.
+  const withSecretDefault = listLaunchTexts(launch)
     .flatMap(referencesIn)
     .find(({ name: key, fallback }) => fallback && looksSecret(forTeam ? '' : key, fallback));
   if (withSecretDefault)
@@ -61,7 +64,10 @@ export function exportServer(context: Context, entry: Entry, forTeam = false): E
     if (value !== undefined) values[key] = value;
     return referenceTo(key);
   };
-  /** In a variable, a header or a URL, a manifest has `${NAME}` and `${NAME:-default}` too. Elsewhere they take an input. */
+  /**
+   * A manifest supports `${NAME}` and `${NAME:-default}` in variables, headers and URLs.
+   * Elsewhere such a reference becomes an input.
+   */
   const inManifest = (text: string, takesVariables: boolean): string =>
     fillReferences(
       text
@@ -92,7 +98,7 @@ export function exportServer(context: Context, entry: Entry, forTeam = false): E
       },
     );
   const portable = (text: string, takesVariables = false): string =>
-    portableIn(context.host, project)(inManifest(text, takesVariables));
+    createPathReplacer(context.host, project)(inManifest(text, takesVariables));
   const fields =
     launch.transport === 'stdio'
       ? processFields(context, entry, portable, asSecret)
@@ -108,7 +114,7 @@ export function exportServer(context: Context, entry: Entry, forTeam = false): E
     isBound ||= isHere;
     fields.command = programName(fields.command);
   }
-  // In a manifest, 1000 and more are milliseconds.
+  // A manifest reads a timeout of 1000 or more as milliseconds.
   const timeout = spec.timeout && spec.timeout >= 1000 ? spec.timeout * 1000 : spec.timeout;
   const whole: Server = compact({
     ...fields,
@@ -139,7 +145,7 @@ export function exportServer(context: Context, entry: Entry, forTeam = false): E
   };
 }
 
-/** A variable that a secret prompt fills whole is simply a secret of that name. */
+/** Drops secret inputs that have no default, so that a variable filled entirely by one becomes an ordinary secret. */
 function plainInputs(inputs: Exported['inputs']): Exported['inputs'] {
   return Object.fromEntries(Object.entries(inputs).filter(([, input]) => !input.secret || input.default !== undefined));
 }
@@ -156,7 +162,7 @@ function processFields(
   const [command = '', ...args] = argv;
   const { values, templates } = readStoredSecrets(context, entry);
   const filled = fill.map((key) => key.replace('?', ''));
-  // These lead to this machine's folders; `setup` works them out again.
+  // These variables point to this machine's folders; `setup` computes them again.
   const isMachines = (key: string, value: string): boolean =>
     /^MCPRIG_(?:CONFIG|DATA)_DIR$/.test(key) || (key === 'PATH' && isOwnPath(context, entry, value));
   const isSpare = (key: string, value: string): boolean =>
@@ -174,7 +180,7 @@ function processFields(
     ).map((arg) => filled.reduce((text, key) => text.replaceAll(`{{${key}}}`, () => asSecret(key)), arg)),
     env: {
       ...mapValues(Object.fromEntries(variables), (text) => portable(text, true)),
-      ...mapValues(templates, portableIn(context.host, project)),
+      ...mapValues(templates, createPathReplacer(context.host, project)),
     },
     secrets: unique([...Object.keys(values), ...declared, ...(spec.passEnv ?? [])]).filter(
       (key) => !filled.includes(key),
@@ -190,7 +196,7 @@ function isPasswordPrompt(context: Context, { at, keys }: Entry, id: string): bo
   return Array.isArray(declared) && declared.some((input) => contains(input, { id, password: true }));
 }
 
-/** The launcher's name alone, if that leads to the same file here: on another machine it will lie elsewhere. */
+/** The launcher's bare name, if that resolves to the same file here. Its path will differ on another machine. */
 const bareName = memoize(({ host }: Context, command: string): string | undefined => {
   const name = programName(command);
   const isSame =

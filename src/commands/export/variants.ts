@@ -10,7 +10,8 @@ import { withEntryReferences } from '../../resolve/entry-references.ts';
 import { secretNames } from '../../secrets/literals.ts';
 import type { Exported } from './server.ts';
 
-// One name may stand for different entries in different clients. A manifest has one server for it, with a part for each client that differs.
+// Clients may define the same name differently. A manifest then has one server, with an override under `clients` for
+// each client that differs.
 
 /** Entries that a manifest describes in the same way. */
 export interface Variant {
@@ -25,13 +26,16 @@ export interface Joined {
   server: Server;
   /** By client id. */
   parts: Record<string, Override>;
-  /** The variants that differ in what a part cannot say. */
+  /** The variants whose differences a client override cannot express. */
   apart: Variant[];
 }
 
 const settingKeys = ['timeout', 'startupTimeout', 'login'] as const;
 
-/** Takes as the base the variant that leaves the fewest entries out; of those, one that every client can have, and then the commonest. */
+/**
+ * Merges variants into one server. The base is the variant that leaves out the fewest entries; ties go to one
+ * that works in every client, and then to the most common.
+ */
 export function joinVariants(variants: Variant[]): Joined {
   const count = (some: Variant[]): number => some.flatMap(({ entries }) => entries).length;
   const hasPrompt = ({ entries }: Variant): boolean => JSON.stringify(entries[0]?.spec).includes('\\u0000input:');
@@ -48,7 +52,7 @@ export function joinVariants(variants: Variant[]): Joined {
   return variants.map((base) => joinTo(base, variants)).sort(isCheaper)[0] as Joined;
 }
 
-/** Only the client that has such a rule is known to read `*` in a tool's name. */
+/** Whether a tool filter has a wildcard. Only the client that it came from is known to support that. */
 export function hasPattern({ denyTools = [], onlyTools = [] }: Variant['filters']): boolean {
   return [...denyTools, ...onlyTools].some((tool) => /[*?]/.test(tool));
 }
@@ -75,14 +79,14 @@ function joinTo(base: Variant, variants: Variant[]): Joined {
   return { base, server, parts, apart };
 }
 
-/** Undefined if a part cannot say it: another transport, or secrets of its own. */
+/** The client override for `other`. Undefined if none can express it, as with another transport or other secrets. */
 function describeDifference(base: Variant, server: Server, other: Variant): Override | undefined {
   const own = other.exported.server;
   const hasOtherValue = Object.entries(other.exported.values).some(
     ([key, value]) => (base.exported.values[key] ?? value) !== value,
   );
   if ((own.url === undefined) !== (server.url === undefined) || hasOtherValue) return undefined;
-  // A client's prompt stands for whichever secret or input the base has in its place.
+  // Treat a client's prompt as equal to the secret or input that the base has in the same position.
   const spec = other.entries[0]?.spec as ServerSpec;
   const [wanted, found] = [base, other].map(({ exported }) =>
     withEntryReferences({ inputs: exported.inputs }, exported === base.exported ? server : own, spec),
@@ -109,7 +113,7 @@ function describeDifference(base: Variant, server: Server, other: Variant): Over
   const namesSecret = Object.entries(other.exported.inputs).some(
     ([key, { secret }]) => secret && namesInput(text, key),
   );
-  // Only the server's own keys are read for `${NAME}`.
+  // `${NAME}` is recognised only in the server's top-level keys, not in a client override.
   const namesVariable = /\$\{(?!=|input:|(?:project|workspaceFolder|home)\})/.test(text);
   const leadsElsewhere =
     secretNames(own).length > 0 && findDestination(spec) !== findDestination(base.entries[0]?.spec as ServerSpec);

@@ -1,12 +1,12 @@
 function Test-Preview { $rest -contains '--dry-run' -or $rest -contains '--check' }
 
-# An mcprig that is there keeps its source, and stays unless it is older than this pack's and the user agrees.
+# An installed mcprig keeps its update source. It is replaced only if it is older than the pack's and the user agrees.
 function Find-Present {
   if ([IO.File]::Exists($exe)) { return $exe }
   if (-not $env:MCPRIG_INSTALL_DIR) { (Get-Command mcprig -CommandType Application -ErrorAction SilentlyContinue | Select-Object -First 1).Source }
 }
 
-# Whether it has this version, or a higher one.
+# Whether the installed mcprig has this version or a later one.
 function Test-Recent($offered) {
   if (-not $present -or -not $offered) { return $false }
   $code = $global:LASTEXITCODE
@@ -19,7 +19,7 @@ function Confirm-Update {
   if (-not $present -or (Test-Preview) -or $rest -contains '--yes' -or $rest -contains '-y') { return }
   $question = "This installer needs a newer mcprig than $present."
   if ([Console]::IsInputRedirected) { throw "$question To update it, run this with --yes." }
-  if ((Read-Host "$question Install it as ${exe}? [y/N]") -notmatch '^y') { throw 'You declined. To update it from its own source, run: mcprig self update' }
+  if ((Read-Host "$question Install it as ${exe}? [y/N]") -notmatch '^y') { throw 'You declined. To update mcprig from where you installed it, run: mcprig self update' }
 }
 
 # mcprig shows the pack, asks, and only then stores it and runs its scripts.

@@ -7,7 +7,7 @@ check_arguments() {
     case $arg in -y | --yes) consent=yes ;; --dry-run | --check) preview=yes ;; esac
   done
   if [ -n "$has_script" ] && [ -z "$consent$preview" ] && ! has_terminal; then
-    fail 'This installer runs a script of its own, and there is no terminal to ask in.' 'Run it with: sh -s -- --yes' 2
+    fail 'This installer runs a script, and there is no terminal to confirm it in.' 'Run it with: sh -s -- --yes' 2
   fi
 }
 
@@ -15,7 +15,7 @@ is_preview() { [ -n "$preview" ]; }
 
 keeps_source() { [ -n "$present" ]; }
 
-# An mcprig that is there stays, unless it is older than this pack's and the user agrees to replace it.
+# An installed mcprig is kept, unless it is older than this pack's and the user agrees to replace it.
 provide_mcprig() {
   present=$dir/mcprig
   [ -e "$present" ] || [ -n "${MCPRIG_INSTALL_DIR:-}" ] || present=$(command -v mcprig || :)
@@ -28,7 +28,7 @@ provide_mcprig() {
     has_terminal || fail "$question" 'To update it, run this with: sh -s -- --yes' 2
     printf '%s Install that as %s? [y/N] ' "$question" "$dir/mcprig" >&2
     read -r answer </dev/tty || answer=''
-    case $answer in [yY]*) ;; *) fail 'You declined.' 'To update it from its own source, run: mcprig self update' ;; esac
+    case $answer in [yY]*) ;; *) fail 'You declined.' 'To update mcprig from where you installed it, run: mcprig self update' ;; esac
   fi
   pick_build
   existing=$dir
@@ -38,7 +38,7 @@ provide_mcprig() {
   if is_recent; then return; fi
   program=$stage/mcprig
   if is_preview; then return; fi
-  # Entries name mcprig by its lasting path, so it runs from there.
+  # Client entries record mcprig's path, so it must run from its final location.
   [ ! -e "$dir/mcprig" ] || mv -f "$dir/mcprig" "$stage/earlier" || fail "Cannot replace $dir/mcprig." 'Check its owner.'
   recorded=$(recorded_runs) user_path=$PATH
   trap 'settle $?' EXIT
@@ -62,7 +62,7 @@ settle() {
   while [ "$dir" != "$existing" ] && rmdir "$dir" 2>/dev/null; do dir=${dir%/*}; done
 }
 
-# Whether the mcprig that is there has this pack's version, or a higher one.
+# Whether the installed mcprig has this pack's version or a later one.
 is_recent() {
   [ -n "$installed" ] && [ -n "$version" ] || return 1
   have=${installed%%[!0-9.]*}. offered=${version%%[!0-9.]*}.

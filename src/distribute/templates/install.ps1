@@ -32,7 +32,7 @@ function Install-Build($stage, $exe) {
   Say "Downloading $($baseUrl.TrimEnd('/', '\'))/$build"
   $bytes = [IO.File]::ReadAllBytes((Get-ReleaseFile $build $stage))
   $found = [BitConverter]::ToString([Security.Cryptography.SHA256]::Create().ComputeHash($bytes)).Replace('-', '').ToLower()
-  if ($found -ne $wanted) { throw "The checksum of $build is $found, not $wanted. Run this again; if it stays so, tell the publisher." }
+  if ($found -ne $wanted) { throw "The checksum of $build is $found, not $wanted. Run this again; if it still fails, tell the publisher." }
 
   $staged = Join-Path $stage 'mcprig.exe'
   $output = [IO.File]::Create($staged)

@@ -27,9 +27,9 @@ main() {
     set -- "$@" "$arg"
   done
   check_arguments "$@"
-  [ -d "${HOME:-}" ] || fail 'HOME does not name a folder.' 'Set it, then run this again.'
+  [ -d "${HOME:-}" ] || fail 'HOME is not set to a folder.' 'Set it, then run this again.'
   if [ -n "${SUDO_UID:-}" ] && [ "$(id -u)" = 0 ] && [ -n "$(find "$HOME/." -prune ! -user 0)" ]; then
-    fail "Under sudo this would leave root's files in $HOME." 'Run it without sudo.'
+    fail "Under sudo this would leave root-owned files in $HOME." 'Run it without sudo.'
   fi
   base_url=${MCPRIG_BASE_URL:-$base_url}
   [ -n "$base_url" ] || fail 'This script was built without a download address.' 'Set MCPRIG_BASE_URL.'
@@ -64,7 +64,7 @@ pick_build() {
   esac
 }
 
-# Staged beside the target: the temporary folder may forbid running, and a rename replaces even a running binary.
+# Staged next to the target: the temporary folder may be noexec, and a rename can replace a running binary.
 fetch_build() {
   if has sha256sum; then hasher=sha256sum
   elif has shasum; then hasher='shasum -a 256'
@@ -84,7 +84,7 @@ fetch_build() {
   fetch "$build"
   found=$($hasher <"$stage/$build")
   [ "${found%% *}" = "$wanted" ] ||
-    fail "The checksum of $build is ${found%% *}, not $wanted." 'Run this again; if it stays so, tell the publisher.'
+    fail "The checksum of $build is ${found%% *}, not $wanted." 'Run this again; if it still fails, tell the publisher.'
   { "$unpacker" -dc <"$stage/$build" >"$stage/mcprig" && chmod 755 "$stage/mcprig"; } ||
     fail "Cannot unpack $build in $dir." "Check that $unpacker is installed and that 200 MB are free."
   case $build in
@@ -135,7 +135,7 @@ fetch() {
 put_on_path() {
   case :$PATH: in *:"$dir":* | *:"$dir"/:*)
     first=$(command -v mcprig || :)
-    [ "${first%/*}" = "$dir" ] || [ "${first%/*}" = "$dir/" ] || say "Note: $first comes before it on your PATH."
+    [ "${first%/*}" = "$dir" ] || [ "${first%/*}" = "$dir/" ] || say "Note: $first comes before the new mcprig on your PATH."
     return ;;
   esac
   case $dir in *:* | *[[:cntrl:]]*) say 'PATH cannot hold a folder of that name; run mcprig by its full path.' && return ;; esac

@@ -2,16 +2,16 @@ import path from 'node:path';
 import { compact } from '../../formats/value.ts';
 import { attempt } from '../../host/failure.ts';
 import type { Setup } from '../../store/state.ts';
-// How a place in a git repository is spelled.
+// Parses and formats addresses of folders in git repositories.
 
 export interface GitAddress {
   url: string;
   /** A folder of the repository. */
   path?: string;
-  /** Which of the things in that folder is meant. */
+  /** The plugin or skill to use from that folder. */
   plugin?: string;
   skill?: string;
-  /** The branch or tag that `update` follows. Default: the repository's own. */
+  /** The branch or tag that `update` follows. Default: the repository's default branch. */
   ref?: string;
   commit?: string;
   /** From a web address: a ref and a path, which only the repository can tell apart. */
@@ -50,7 +50,7 @@ export function readGitAddress(text: string): GitAddress | undefined {
   }) as unknown as GitAddress;
 }
 
-/** A path in a repository, without the name of the file that says what its folder is. */
+/** Normalises a path in a repository, and strips a trailing `SKILL.md` or `mcprig.json`. */
 export function folderPart(written: string | undefined): string | undefined {
   const folder = path.posix.normalize(written ?? '').replace(/(?:^|\/)(?:SKILL\.md|mcprig\.json)?$/, '');
   return folder === '.' || folder === '' ? undefined : folder;
@@ -65,7 +65,7 @@ export function gitAddressText({ url, path: folder, plugin, skill, ref, commit }
   return `${place}${query.size > 0 ? `?${String(query).replaceAll('%2F', '/')}` : ''}${commit ? `#${commit}` : ''}`;
 }
 
-/** What a set-up has as its source. It stays the same from one commit to the next. */
+/** The address that a setup stores as its source. It stays the same from one commit to the next. */
 export function gitSource(address: GitAddress): string {
   return gitAddressText({ ...address, ref: undefined, commit: undefined });
 }

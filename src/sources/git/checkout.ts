@@ -14,7 +14,7 @@ export interface Checkout {
   root: string;
 }
 
-/** The folder has the repository's name, which a skill or a plugin at its root may go by. */
+/** The folder has the repository's name, since a skill or a plugin at its root may take its name from it. */
 function checkoutFolder(host: Host, url: string, commit: string): string {
   const name = slug(/([^/:]+?)(?:\/?\.git)?$/.exec(url)?.[1] ?? 'repository');
   return path.join(keptFolder(host, 'git'), `${name}-${commit}`, name);
@@ -33,7 +33,7 @@ export async function fetchCheckout(host: Host, address: GitAddress): Promise<Ch
   return { ...fetched, address: { ...address, refAndPath: undefined, ...fetched.address } };
 }
 
-/** Several set-ups may come from one repository. */
+/** Memoized, since several setups may come from one repository. */
 const fetchOnce = memoize(
   async (host: Host, given: GitAddress) => {
     const { fetchCommit } = await import('./fetch.ts');

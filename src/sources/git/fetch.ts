@@ -41,7 +41,7 @@ export async function fetchCommit(host: Host, given: GitAddress, scratch: string
   const fetch = (...args: string[]): Promise<string> =>
     git(['fetch', '--quiet', '--no-tags', '--no-recurse-submodules', ...args]);
   const isHash = /^[\da-f]{7,64}$/i.test(wanted);
-  // Not every server gives a commit by its id, and none does by a short one.
+  // Some servers cannot fetch a commit by its id, and none can by a short id, so fall back to a full fetch.
   const revision = await fetch('--depth=1', '--', address.url, wanted).then(
     () => 'FETCH_HEAD',
     (error) =>
@@ -54,7 +54,7 @@ export async function fetchCommit(host: Host, given: GitAddress, scratch: string
     throw new Failure(
       'download-failed',
       `${address.url} has no commit ${wanted}.`,
-      'Check it; its history may have been rewritten.',
+      'Check the commit id. The history may have been rewritten.',
     );
   const ref = commit.startsWith(address.ref?.toLowerCase() ?? '') ? undefined : address.ref;
   return { address: { ...address, ref, commit }, readFiles: () => readFiles(git, commit, address.url, scratch) };
@@ -64,8 +64,8 @@ function refuseUnsafe({ url, ref = '' }: GitAddress): void {
   const { protocol, username, password } = URL.parse(url) ?? {};
   if (password || (username && protocol !== 'ssh:'))
     throw usageFailure(
-      "The repository's address holds a credential, which would be written down with it.",
-      "Leave it out, and give it to git's credential helper.",
+      "The repository's address contains a credential, which would be saved in plain text with the address.",
+      "Remove the credential from the address, and use git's credential helper instead.",
       'exposed-secret',
     );
   const isKnown = protocol
@@ -101,7 +101,7 @@ function gitIn(host: Host, scratch: string, url: string): Git {
   const program = findProgram(host, 'git', pathFolders(host));
   if (!program) throw new Failure('missing-launcher', 'git was not found.', 'Install it, then run the command again.');
   const repository = path.join(scratch, 'repository');
-  // Inside a git hook, these lead to the user's own repository.
+  // Inside a git hook, these variables point to the user's own repository, so they are removed.
   const own = Object.entries(host.env).filter(
     ([name]) => !/^GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|.*OBJECT.*|QUARANTINE_PATH)$/.test(name),
   );
@@ -123,7 +123,7 @@ function gitIn(host: Host, scratch: string, url: string): Git {
     let said = '';
     const overflow = new AbortController();
     const watch = setInterval(
-      () => sizeOf(path.join(repository, 'objects/pack')) > limits.bytes && overflow.abort(),
+      () => measureFolder(path.join(repository, 'objects/pack')) > limits.bytes && overflow.abort(),
       100,
     );
     const { ok, timedOut, stdout } = await runProgram(
@@ -146,12 +146,12 @@ function gitIn(host: Host, scratch: string, url: string): Git {
     throw new Failure(
       'download-failed',
       `git could not fetch ${url}: ${cause}.`,
-      `Check the address, and that this works with no question: git ls-remote ${quotePosix(url)}`,
+      `Check the address, and that this command works without prompting: git ls-remote ${quotePosix(url)}`,
     );
   };
 }
 
-function sizeOf(folder: string): number {
+function measureFolder(folder: string): number {
   return namesIn(folder).reduce((sum, name) => sum + (tryStat(path.join(folder, name))?.size ?? 0), 0);
 }
 

@@ -11,7 +11,7 @@ import { discard } from '../../host/write.ts';
 import { includeSource } from '../../manifest/parts.ts';
 import type { Loaded } from '../load.ts';
 import { loadedFrom } from '../load.ts';
-import type { Offer, Picking } from '../offers.ts';
+import type { Offer, OfferSelection } from '../offers.ts';
 import { chooseOffers, readOffer, wholeOffer } from '../offers.ts';
 import type { WrittenManifest } from '../paste.ts';
 import { readPaste } from '../paste.ts';
@@ -23,17 +23,17 @@ import type { Checkout } from './checkout.ts';
 import { fetchCheckout, findCheckout } from './checkout.ts';
 
 /** What a run may do about a commit that this machine lacks, or whose files have been edited here. */
-export interface Fetching {
+export interface FetchPolicy {
   mayFetch: boolean;
   overwrites?: boolean;
 }
 
-/** The set-ups that an address stands for, each pinned to a commit. */
+/** Loads the setups at a git address, each pinned to a commit. */
 export async function loadGit(
   host: Host,
   given: GitAddress,
-  fetching: Fetching,
-  picking: Picking = {},
+  fetching: FetchPolicy,
+  picking: OfferSelection = {},
 ): Promise<Loaded[]> {
   const known = findCheckout(host, given);
   if (!known && !fetching.mayFetch)
@@ -76,15 +76,19 @@ export async function loadGit(
   return all;
 }
 
-/** A marketplace's plugin that lies in another repository. It is pinned to that one. */
+/** Loads a marketplace's plugin from another repository, pinned to a commit of that repository. */
 export function loadRemote(
   host: Host,
   { name, remote }: Offer,
-  fetching: Fetching,
+  fetching: FetchPolicy,
   isLocal: boolean,
 ): Promise<Loaded[]> {
   if (typeof remote === 'string')
-    throw usageFailure(`The plugin ${name} ${remote}.`, "Use its client's own command for it.", 'unsupported');
+    throw usageFailure(
+      `The plugin ${name} ${remote}.`,
+      "Install it with its client's own plugin command.",
+      'unsupported',
+    );
   if (remote?.url.startsWith('file:') && !isLocal)
     throw usageFailure(
       `The plugin ${name} names a repository on this machine.`,
@@ -133,7 +137,7 @@ async function readOwnManifest(host: Host, { name, folder }: Offer, source: stri
   )
     throw usageFailure(
       `${label} includes a source that is not pinned to a commit.`,
-      'Clone the repository, and set its folder up.',
+      'Clone the repository, then run: mcprig setup FOLDER',
       'not-pinned',
     );
   // Project scope is for those who work in that repository.

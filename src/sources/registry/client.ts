@@ -34,7 +34,7 @@ function readRecords(host: Host, answer: Json | undefined): ServerRecord[] {
   return servers.map(readRecord).filter((each) => typeof each !== 'string');
 }
 
-/** The latest record. If that is deleted, or is a pre-release that nobody asked for, the newest that is neither, if there is one. */
+/** Fetches the latest record. If it is deleted or an unwanted pre-release, falls back to the newest that is neither. */
 export async function fetchCurrentRecord(host: Host, name: string, takesPreRelease = false): Promise<ServerRecord> {
   const isFit = ({ status, version }: ServerRecord): boolean =>
     status !== 'deleted' && (takesPreRelease || !isPreRelease(version));
@@ -49,7 +49,7 @@ export async function fetchCurrentRecord(host: Host, name: string, takesPreRelea
 }
 
 export async function fetchRecord(host: Host, name: string, version: string): Promise<ServerRecord> {
-  // With the deleted ones, so that the user can be told that it was deleted.
+  // Includes deleted records, so that the user can be told about a deletion.
   const answer = await get(
     host,
     `servers/${encodeURIComponent(name)}/versions/${encodeURIComponent(version)}?include_deleted=true`,
@@ -64,7 +64,7 @@ export async function fetchRecord(host: Host, name: string, version: string): Pr
   }
   const record = readRecord(answer);
   if (typeof record !== 'string' && record.name.toLowerCase() === name.toLowerCase()) return record;
-  const cause = typeof record === 'string' ? record : 'it is of another server';
+  const cause = typeof record === 'string' ? record : 'it describes another server';
   throw new Failure(
     'invalid-manifest',
     `The registry's record of ${name} cannot be used: ${cause}.`,
@@ -76,12 +76,12 @@ function registryUrl(host: Host): string {
   const base = (variable(host, 'MCPRIG_REGISTRY_URL') ?? OFFICIAL).trim().replace(/\/*(?:\/v0(?:\.1)?)?\/*$/, '');
   if (URL.canParse(base) && isPrivateChannel(base)) return base;
   throw usageFailure(
-    'MCPRIG_REGISTRY_URL must be an https address, since its records say what is run.',
+    'MCPRIG_REGISTRY_URL must be an https address, since the registry decides which programs are run.',
     'Correct it, or unset it.',
   );
 }
 
-/** Undefined if there is no such thing. */
+/** Fetches a registry route as JSON. Undefined on HTTP 404. */
 async function get(host: Host, route: string): Promise<Json | undefined> {
   const what = `The registry at ${redact(registryUrl(host))}`;
   const { status, bytes } = await download(host, `${registryUrl(host)}/v0.1/${route}`, {

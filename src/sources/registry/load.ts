@@ -16,13 +16,13 @@ import { plainText, type ServerRecord } from './record.ts';
 import { listWays, type Way } from './ways.ts';
 
 /** How to choose among the ways to run a record's server. */
-export interface Choosing {
-  /** The id of a way, from `--use` or from the last set-up of this record. */
+export interface WayChooser {
+  /** The id of a way, from `--use` or from the previous setup of this record. */
   use?: (record: string) => string | undefined;
   ask?: (question: string, choices: string[]) => Promise<number>;
 }
 
-export async function loadPackageSource(host: Host, word: string, choosing: Choosing): Promise<Loaded> {
+export async function loadPackageSource(host: Host, word: string, choosing: WayChooser): Promise<Loaded> {
   const [, type = word.startsWith('@') ? 'npm' : undefined, rest = ''] = /^(?:(npm|pypi):)?(.*)$/s.exec(word) ?? [];
   if (!type) {
     const [record = '', version = 'latest'] = word.split(/@(.*)/s);
@@ -47,7 +47,7 @@ export async function loadPackageSource(host: Host, word: string, choosing: Choo
 }
 
 /** A record as an ordinary manifest, for one way to run it that works on this machine. */
-export async function loadRecord(host: Host, record: ServerRecord, { use, ask }: Choosing): Promise<Loaded> {
+export async function loadRecord(host: Host, record: ServerRecord, { use, ask }: WayChooser): Promise<Loaded> {
   const title = plainText(`${record.name} ${record.version}`);
   const because = record.statusMessage ? ` It says: ${plainText(record.statusMessage)}` : '';
   if (record.status === 'deleted')

@@ -8,7 +8,7 @@ import { packageTools, runPackageTool } from '../../launch/package-tools.ts';
 import type { Package } from '../../launch/packages.ts';
 import { isPinned } from '../../launch/packages.ts';
 
-/** A runner's flags that say where, and among which versions, it looks. */
+/** Runner flags that choose the registry or restrict the candidate versions. */
 const lookupFlags = {
   npm: /^--(?:registry|@[\w.~-]+:registry|userconfig|before|min-release-age)(?==|$)/,
   pypi: /^(?:-i|--(?:index|index-url|extra-index-url|default-index|exclude-newer))(?==|$)/,
@@ -23,7 +23,7 @@ const RECENT_PYTHON = '3.14';
 export async function newestVersion(host: Host, wanted: Package, flags: string[] = []): Promise<string> {
   const found = await lookUp(host, wanted, flags);
   const isUnasked = wanted.type === 'npm' && (wanted.version ?? 'latest') === 'latest' && isPreRelease(found);
-  // A range leaves pre-releases out. A package may have no other kind.
+  // A range excludes pre-releases. If the package has only pre-releases, the first result is kept.
   return isUnasked ? lookUp(host, { ...wanted, version: '>=0.0.0' }, flags).catch(() => found) : found;
 }
 
@@ -77,7 +77,7 @@ const lookUp = memoize(
   (wanted, flags) => JSON.stringify([wanted, flags]),
 );
 
-/** Each as one word, `--name=value`. */
+/** Picks the flags that match `names`, each as one word: `--name=value`. */
 function pickFlags(flags: string[], names: RegExp): string[] {
   return flags.flatMap((word, at) =>
     names.test(word) ? [word.includes('=') ? word : `${word}=${flags[at + 1]}`] : [],

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import * as z from 'zod/mini';
 import { type Json, valueAt } from '../../formats/value.ts';
 
-// Published records break their own schema in many ways, so only what mcprig needs is asked of one.
+// Published records break their own schema in many ways, so only the fields that mcprig needs are checked.
 const text = z.nullish(z.pipe(z.union([z.string(), z.number(), z.boolean()]), z.transform(String)));
 const flag = z.nullish(z.boolean());
 const plainInput = z.object({
@@ -56,7 +56,7 @@ export function readRecord(value: Json | undefined): ServerRecord | string {
   return { ...result.data, status, statusMessage };
 }
 
-/** Someone else's words on one line, with nothing in them that a terminal acts on. */
+/** Puts untrusted text on one line, and strips terminal control characters from it. */
 export function plainText(words: string | null | undefined): string {
   return stripVTControlCharacters(words ?? '')
     .replaceAll(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ')

@@ -20,7 +20,7 @@ export async function searchRegistry(host: Host, text: string): Promise<{ record
   let hasMore = false;
   for (const word of (long.length > 0 ? long : words).slice(0, MAX_WORDS)) {
     const all = await listRecords(host, word, PAGES);
-    // `github` is in most namespaces, so the servers of that name, and those by that publisher, are past the cut.
+    // A word like `github` matches more than the page limit, so also search for it as a name and as a publisher.
     const narrower = all.hasMore
       ? await Promise.all([`/${word}`, `.${word}/`].map((each) => listRecords(host, each, PAGES)))
       : [];
@@ -37,7 +37,7 @@ export async function searchRegistry(host: Host, text: string): Promise<{ record
   return { records: ranked.sort((a, b) => compare(a.rank, b.rank)).map(({ record }) => record), hasMore };
 }
 
-/** Lower comes first: what is not deprecated, what the word's own maker publishes, what has the words and little else in its name. */
+/** A sort key, lowest first. Prefers records that are not deprecated, then a matching publisher, then close names. */
 function rank({ name, status }: ServerRecord, words: string[]): number[] {
   const [namespace = '', own = ''] = name.toLowerCase().split('/');
   const labels = namespace

@@ -28,13 +28,13 @@ export function listWays(record: ServerRecord, name: string): Way[] {
   const isSse = ({ type }: RecordRemote): number => Number(type === 'sse');
   const ways = [
     ...(record.packages ?? []).map((each) =>
-      wayOf(each.registryType, `the ${each.registryType} package ${each.identifier}`, (asker) =>
+      buildWay(each.registryType, `the ${each.registryType} package ${each.identifier}`, (asker) =>
         packageServer(each, asker),
       ),
     ),
     ...(record.remotes ?? [])
       .toSorted((a, b) => isSse(a) - isSse(b))
-      .map((each) => wayOf('remote', `the remote server ${each.url}`, (asker) => remoteServer(each, name, asker))),
+      .map((each) => buildWay('remote', `the remote server ${each.url}`, (asker) => remoteServer(each, name, asker))),
   ].sort((a, b) => order.indexOf(a.id) - order.indexOf(b.id));
   const numbered = ways.map((way, at) => {
     const earlier = ways.slice(0, at).filter(({ id }) => id === way.id).length;
@@ -58,7 +58,7 @@ interface Asker {
   tell: (note: string) => void;
 }
 
-function wayOf(id: string, description: string, make: (asker: Asker) => Server | string): Way {
+function buildWay(id: string, description: string, make: (asker: Asker) => Server | string): Way {
   const [inputs, notes]: [Way['inputs'], string[]] = [{}, []];
   const ask = (wanted: string, input: Partial<RecordInput>, isRequired: boolean): string => {
     const name = wanted
@@ -90,7 +90,7 @@ function wayOf(id: string, description: string, make: (asker: Asker) => Server |
   const text: Asker['text'] = (input, name) => {
     const { value, variables, isRequired } = input;
     if (value == null || (value === '' && !input.type)) return ask(name, input, isRequired ?? false);
-    // Many records have `{name}` with no such variable, and mean a question all the same.
+    // Many records have `{name}` with no such variable, but still expect the user to supply a value.
     return value.replaceAll(/\$?\{([A-Za-z_][\w.-]*)\}|\$\{[^}]*\}?/g, (whole, key: string | undefined) => {
       if (key === undefined) return asText(whole);
       const own = variables && Object.hasOwn(variables, key) ? variables[key] : undefined;
@@ -142,7 +142,7 @@ function packageServer(given: RecordPackage, asker: Asker): Server | string {
   if (!isValid) return 'its name or version is not valid';
   if (registryBaseUrl && type !== 'oci' && !/npm|pypi|python|nuget/.test(registryBaseUrl))
     asker.tell(
-      `Its record has it at ${plainText(registryBaseUrl)}, but ${runners[type]} fetches it from where your own settings say.`,
+      `Its record lists the package at ${plainText(registryBaseUrl)}, but ${runners[type]} fetches it from the registry in your own settings.`,
     );
 
   if (type === 'nuget' && (version ?? 'latest') === 'latest')
@@ -217,7 +217,7 @@ function runnerLine(type: string, name: string, version: string, given: string[]
       (!word.startsWith('-') && !own[at - 1]?.startsWith('-')),
   );
   return stray
-    ? `its record puts "${stray}" where ${words[0]} would take it for what to run`
+    ? `its record puts "${stray}" where ${words[0]} would treat it as the package or command to run`
     : [...words.slice(0, -1), ...own, words.at(-1) as string];
 }
 

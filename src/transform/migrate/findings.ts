@@ -8,7 +8,7 @@ import { tilde } from '../../host/host.ts';
 import type { Context } from '../../inventory/context.ts';
 import { type Entry, entryLabel } from '../../inventory/scan.ts';
 import type { Claim, DirectClaim } from '../../kinds/kind.ts';
-import { serverOf } from '../../kinds/registry.ts';
+import { findOwningServer } from '../../kinds/registry.ts';
 import { driftLabel, findDrift, isHandEdited } from '../../plan/drift.ts';
 import type { SecretUpdate } from '../../resolve/secrets.ts';
 import { valuesIn } from '../../secrets/file.ts';
@@ -16,7 +16,7 @@ import { secretsIn } from '../../secrets/recognise.ts';
 import { redactValue } from '../../secrets/redact.ts';
 import type { Repair } from './repair.ts';
 import { planRepair, withOptionalRepairs } from './rules.ts';
-import { type ManifestAtHand, passedOverRules, wantedFor } from './wanted.ts';
+import { type GivenManifest, wantedFor, warnOfSkippedRules } from './wanted.ts';
 
 /** One entry, hook or rule, and the claim that repairs it. With no issues, it is right as it is. */
 export interface Finding {
@@ -33,7 +33,7 @@ export interface Finding {
   secrets: SecretUpdate[];
   /** The manifest file that it was compared with. */
   manifest?: string;
-  /** It is made only when asked for, and includes the finding with this id. */
+  /** Set on an optional repair, which is made only on request: the id of the finding that it includes. */
   extends?: string;
 }
 
@@ -41,7 +41,7 @@ export interface Finding {
 export async function findAll(
   context: Context,
   entries: Entry[],
-  atHand: ManifestAtHand | undefined,
+  atHand: GivenManifest | undefined,
 ): Promise<Staged<Finding[]>> {
   const drifts = await findDrift(context);
   const made: (Finding | Diagnostic)[] = [];
@@ -61,7 +61,7 @@ export async function findAll(
       made.push(note('warn', code, `${entryLabel(context, entry)} was not compared with its manifest. ${message}`));
       return undefined;
     });
-    made.push(...(await passedOverRules(context, entry, atHand)));
+    made.push(...(await warnOfSkippedRules(context, entry, atHand)));
     const repair = await planRepair(context, entry, wanted, drifts.get(key));
     const optional = withOptionalRepairs(context, entry, repair, wanted) ?? {
       issues: [],
@@ -76,7 +76,7 @@ export async function findAll(
   }
   for (const [key, drift] of drifts) {
     const { receipt, step, claim } = drift;
-    if (serverOf(receipt) === receipt.name || !isHandEdited(drift)) continue;
+    if (findOwningServer(receipt) === receipt.name || !isHandEdited(drift)) continue;
     made.push({
       id: shortId(key),
       label: driftLabel(drift),
@@ -93,7 +93,7 @@ export async function findAll(
   return staged(made);
 }
 
-/** The findings to tell of: not those that are right, nor those that the user has silenced. */
+/** The findings to report: those that have issues, unless the user has silenced them. */
 export function openFindings({ state }: Context, findings: Finding[]): Finding[] {
   return findings.filter(
     (finding) =>
@@ -119,7 +119,7 @@ export interface PublicStep {
   sha256: string;
 }
 
-/** A finding as a plan holds it, with no secret. */
+/** A finding as it appears in a saved plan, with secrets redacted. */
 export function publicStep(finding: Finding): PublicStep {
   const { id, pointer, clients, manifest, claim, secrets } = finding;
   const hidden = [...secrets.flatMap(({ file }) => valuesIn(file)), ...secretsIn(finding.before, false)];
@@ -142,7 +142,7 @@ export function publicStep(finding: Finding): PublicStep {
   };
 }
 
-/** Of the entry alone, so that the rest of its file may change. */
+/** Hashes only the entry, so that the rest of its file may change. */
 export function hashFinding({ before }: Finding): string {
   const sorted = (_: string, each: unknown): unknown =>
     isMap(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each;

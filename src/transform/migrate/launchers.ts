@@ -8,12 +8,18 @@ import { type Host, tilde } from '../../host/host.ts';
 import { memoize } from '../../host/memo.ts';
 import type { Context } from '../../inventory/context.ts';
 import type { Install } from '../../inventory/installs.ts';
-import { findInstallFault, installOf, withInstall, withoutNewInstall, withRunner } from '../../inventory/installs.ts';
+import {
+  findInstallFault,
+  findProcessInstall,
+  withInstall,
+  withoutNewInstall,
+  withRunner,
+} from '../../inventory/installs.ts';
 import { launcherFault } from '../../inventory/launcher-faults.ts';
 import type { Entry } from '../../inventory/scan.ts';
 import { isRepositoryEntry } from '../../inventory/scan.ts';
 import { launchIn, withLaunch } from '../../kinds/server-entry.ts';
-import { argvOf, decodeLaunch, withInterpreter } from '../../launch/encode.ts';
+import { decodeLaunch, toArgv, withInterpreter } from '../../launch/encode.ts';
 import { isPath, type Launcher, resolveLauncher } from '../../launch/resolve.ts';
 import type { ProcessSpec } from '../../launch/wrapper.ts';
 import { unwrap } from '../../launch/wrapper.ts';
@@ -73,7 +79,7 @@ export function fixLaunchers(context: Context, entry: Entry, base: Repair): Repa
   if (launcher) issues.push(launcherIssue(host, program, launcher));
   if (issues.length === 0) return base;
   const process = launcher
-    ? withInterpreter({ ...current, path: undefined, argv: [...argvOf(launcher), ...args] }, launcher)
+    ? withInterpreter({ ...current, path: undefined, argv: [...toArgv(launcher), ...args] }, launcher)
     : current;
   return {
     ...base,
@@ -82,14 +88,14 @@ export function fixLaunchers(context: Context, entry: Entry, base: Repair): Repa
   };
 }
 
-/** Names today's Node and data folder. The run then makes the install anew, if that does not work. */
+/** Points the entry at the current Node and data folder. The run then reinstalls the package if it still fails. */
 function repairInstall(
   context: Context,
   entry: Entry,
   current: ProcessSpec,
 ): { process: ProcessSpec; diagnostics: Diagnostic[] } {
   const isOwn = !isRepositoryEntry(entry) && entry.scope !== 'project';
-  const found = isOwn && findInstallFault(context, installOf(current) as Install);
+  const found = isOwn && findInstallFault(context, findProcessInstall(current) as Install);
   const process =
     found &&
     attempt(() =>
@@ -100,7 +106,7 @@ function repairInstall(
     : { process: current, diagnostics: [] };
 }
 
-/** Undefined if it is not to be found under its own name either, which `doctor` reports. */
+/** Finds a working launcher for the program. Undefined if its bare name is not found either, which `doctor` reports. */
 const betterLauncher = memoize(
   (context: Context, program: string, project?: string, ownPath?: string): Launcher | undefined => {
     const { host } = context;

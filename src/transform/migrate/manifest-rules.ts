@@ -8,7 +8,7 @@ import { tilde } from '../../host/host.ts';
 import type { Context } from '../../inventory/context.ts';
 import type { Entry } from '../../inventory/scan.ts';
 import { splitFlags } from '../../launch/arguments.ts';
-import { argvOf } from '../../launch/encode.ts';
+import { toArgv } from '../../launch/encode.ts';
 import type { Launcher } from '../../launch/resolve.ts';
 import type { ProcessSpec } from '../../launch/wrapper.ts';
 import { usesProject } from '../../manifest/variables.ts';
@@ -54,7 +54,7 @@ export function correctProjectPaths(
 ): Corrected {
   const { host } = context;
   const { server } = wanted;
-  // With this machine's paths, also for a team's entry.
+  // Resolve with this machine's paths, even for a team's entry.
   const setup: Setup = { ...wanted.request.setup, scope: 'local' };
   const right = resolveProcess(context, setup, wanted, launcher).value;
   const project = setup.project as string;
@@ -80,7 +80,7 @@ export function correctProjectPaths(
   const words = splitFlags(current.argv);
   const rights = splitFlags(right.argv);
   const templates = splitFlags([
-    ...argvOf(launcher),
+    ...toArgv(launcher),
     ...(server.args ?? []),
     server.envFileFlag ?? '',
     server.envFile ?? '',
@@ -121,5 +121,5 @@ export function ownLauncher(
   if ([server.command ?? []].flat().some((candidate) => programName(candidate) === programName(command)))
     return { command, args: [], path: [] };
   const found = attempt(() => launcherFor(context, { ...request.setup, scope: 'local' }, server.command ?? []).value);
-  return found && startsWith(argv, argvOf(found)) ? found : undefined;
+  return found && startsWith(argv, toArgv(found)) ? found : undefined;
 }

@@ -1,4 +1,4 @@
-// Optional repairs for remote servers. An entry that a set-up owns follows its manifest instead.
+// Optional repairs for remote servers. An entry that a setup owns follows its manifest instead.
 
 import { parseArgs } from 'node:util';
 import { expansions, readText } from '../../clients/expansion.ts';
@@ -19,13 +19,14 @@ import type { ProcessSpec } from '../../launch/wrapper.ts';
 import { rerouteEntry } from '../entry.ts';
 import type { Repair } from './repair.ts';
 
-/** Replaces mcp-remote with the bridge, if all that it is asked to do is known. */
+/** Replaces mcp-remote with the bridge, if mcprig recognises all of its options and variables. */
 export function replaceProxy(context: Context, entry: Entry, base: Repair): Repair {
   const launch = launchIn(entry, base.value);
   const wanted = launch && !entry.receipt ? proxiedServer(decodeLaunch(launch), launch) : undefined;
   const next = wanted && rerouteEntry(context, { ...entry, value: base.value }, wanted, { via: 'bridge' });
   if (typeof next !== 'object') return base;
-  const message = "mcp-remote can give way to mcprig's bridge, which needs no Node and has one login for all clients.";
+  const message =
+    "mcp-remote can be replaced by mcprig's bridge, which needs no Node and has one login for all clients.";
   return {
     ...base,
     issues: [...base.issues, note('info', 'third-party-bridge', message)],
@@ -69,9 +70,9 @@ function proxiedServer(
       : attempt(() => parseArgs({ args: argv.slice(at + 1), options, allowPositionals: true }));
   const [url = '', port] = parsed?.positionals ?? [];
   if (!parsed || !/^https?:\/\//.test(url)) return undefined;
-  // mcp-remote fills its headers from its own environment, which is the entry's before the client's.
+  // mcp-remote fills in headers from its environment, where the entry's variables override the client's.
   const used = new Set<string>();
-  // A client that does not know `${NAME}` passes it on as it stands.
+  // A client that does not support `${NAME}` passes it on unchanged.
   const passedOn = (text: string): string =>
     fillReferences(text, (each) => (each.kind === 'native' ? each.name : mark(each)));
   const filled = (text: string): string =>

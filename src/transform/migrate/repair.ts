@@ -7,7 +7,7 @@ import type { Receipt } from '../../store/state.ts';
 export interface Repair {
   issues: Diagnostic[];
   value: Json;
-  /** What its receipt then says. */
+  /** The entry's receipt after the repair. */
   receipt?: Receipt;
   /** Secrets that must be stored for it. */
   secrets: SecretUpdate[];

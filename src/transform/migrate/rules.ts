@@ -9,8 +9,8 @@ import type { Code } from '../../host/codes.ts';
 import { difference, note, staged, toDiagnostic } from '../../host/diagnostic.ts';
 import { attempt, Failure } from '../../host/failure.ts';
 import type { Context } from '../../inventory/context.ts';
-import { startsWhereClientDoes } from '../../inventory/faults.ts';
-import { byMeaning, differingParts } from '../../inventory/fingerprint.ts';
+import { dependsOnClientCwd } from '../../inventory/faults.ts';
+import { differingParts, groupByFingerprint } from '../../inventory/fingerprint.ts';
 import { findAllowedForm, findPolicyFault } from '../../inventory/policy.ts';
 import { type Entry, isVisibleHere } from '../../inventory/scan.ts';
 import { plainVariables } from '../../inventory/secret-faults.ts';
@@ -22,7 +22,7 @@ import { isSameServer, legacyArgsIn } from '../../kinds/server-replacement.ts';
 import { decodeLaunch } from '../../launch/encode.ts';
 import type { Launcher } from '../../launch/resolve.ts';
 import { systemFolders } from '../../launch/search.ts';
-import { inputOf, inputsIn, referenceTo } from '../../manifest/inputs.ts';
+import { findInput, inputsIn, referenceTo } from '../../manifest/inputs.ts';
 import { expandFor, usesProject } from '../../manifest/variables.ts';
 import { decideWanted } from '../../plan/decide.ts';
 import { type Drift, isHandEdited } from '../../plan/drift.ts';
@@ -42,7 +42,7 @@ import { moveRemoteKeys, replaceProxy } from './remote.ts';
 import type { Repair } from './repair.ts';
 import type { Wanted } from './wanted.ts';
 
-/** The repairs that `migrate apply` makes by default. `drift` is the planner's answer for an entry that a set-up owns. */
+/** The default repairs of `migrate apply`. `drift` is the planner's result for an entry that a setup owns. */
 export async function planRepair(
   context: Context,
   entry: Entry,
@@ -56,7 +56,7 @@ export async function planRepair(
     repair = { ...repair, issues: [issue], value: after as Json, receipt: receipt?.after };
   }
   if (wanted) repair = await followManifest(context, entry, repair, { wanted, drift });
-  return keptAllowed(context, entry, fixLaunchers(context, entry, addType(entry, repair)));
+  return keepPolicyAllowed(context, entry, fixLaunchers(context, entry, addType(entry, repair)));
 }
 
 export function addType(entry: Pick<Entry, 'at'>, base: Repair): Repair {
@@ -66,8 +66,8 @@ export function addType(entry: Pick<Entry, 'at'>, base: Repair): Repair {
   return { ...base, issues: [...base.issues, issue], value: withValue(base.value, ['type'], type) as Json };
 }
 
-/** A repair in the form that an allowlist accepts. One that would get a working entry blocked is not made. */
-function keptAllowed(context: Context, entry: Entry, repair: Repair, otherwise?: Repair): Repair {
+/** Rewrites a repair so that an allowlist accepts it. Drops a repair that would get a working entry blocked. */
+function keepPolicyAllowed(context: Context, entry: Entry, repair: Repair, otherwise?: Repair): Repair {
   const repaired = { ...entry, spec: readEntry(entry.at.dialect, repair.value) };
   if (!findPolicyFault(context, repaired)) return repair;
   const none = otherwise ?? { issues: [], value: entry.value, receipt: entry.receipt, secrets: [] };
@@ -76,7 +76,7 @@ function keptAllowed(context: Context, entry: Entry, repair: Repair, otherwise?:
   if (value === undefined || equal(value, none.value)) return none;
   const issues = repair.issues.filter(({ code }) => code !== 'bare-launcher');
   const own = findPolicyFault(context, entry)
-    ? [note('warn', 'policy-blocked', 'a policy allows its program only by another spelling.')]
+    ? [note('warn', 'policy-blocked', 'a policy allows its program only under a different name or path.')]
     : [];
   return { ...repair, issues: [...issues, ...own], value };
 }
@@ -91,7 +91,7 @@ export function withOptionalRepairs(
   const proxyless = replaceProxy(context, entry, base);
   const anchored = anchorInProject(context, entry, unpinPath(context, entry, proxyless, wanted));
   const repair = moveRemoteKeys(context, entry, moveSecrets(context, entry, anchored));
-  const allowed = repair === base ? base : keptAllowed(context, entry, repair, base);
+  const allowed = repair === base ? base : keepPolicyAllowed(context, entry, repair, base);
   return allowed === base ? undefined : allowed;
 }
 
@@ -123,8 +123,8 @@ function moveSecrets(context: Context, entry: Entry, base: Repair): Repair {
 /** Makes a team's entry start from any subfolder. Each teammate then needs mcprig on PATH. */
 function anchorInProject(context: Context, entry: Entry, base: Repair): Repair {
   const launch = launchIn(entry, base.value);
-  if (!launch || !startsWhereClientDoes(entry)) return base;
-  const issue = note('info', 'relative-path', "its paths hold only while the client is started at the project's root.");
+  if (!launch || !dependsOnClientCwd(entry)) return base;
+  const issue = note('info', 'relative-path', "its paths work only when the client is started at the project's root.");
   return {
     ...base,
     issues: [...base.issues, issue],
@@ -132,7 +132,7 @@ function anchorInProject(context: Context, entry: Entry, base: Repair): Repair {
   };
 }
 
-/** Turns a PATH that mcprig wrote for an interpreter, and that replaces the client's own, into folders put before that. */
+/** If mcprig wrote a full PATH for an interpreter, replaces it with folders prepended to the client's PATH. */
 function unpinPath(context: Context, entry: Entry, base: Repair, wanted: Wanted | undefined): Repair {
   const [launch, written] = [base.value, base.receipt?.value].map((value) => launchIn(entry, value));
   if (!launch || !written || wanted?.server.env?.PATH !== undefined) return base;
@@ -170,12 +170,17 @@ async function followManifest(
     ? !writes(drift.step) || isHandEdited(drift)
     : attempt(() => !writes(stepToManifest(context, entry, entry.value, wanted)));
   const rewrite = (earlier: Repair, code: Code, message: string): Promise<Repair> =>
-    rewritten(context, entry, { ...earlier, issues: [...earlier.issues, note('warn', code, message)] }, wanted);
+    rewriteFromManifest(
+      context,
+      entry,
+      { ...earlier, issues: [...earlier.issues, note('warn', code, message)] },
+      wanted,
+    );
   if (launch?.transport !== 'stdio' || !server.command) {
     const reachesIt = launch?.transport !== 'stdio' && launch && showText(launch.url) === server.url;
     return isManaged || matches || reachesIt || !isVisibleHere(context, entry)
       ? base
-      : rewrite(base, 'hand-edited', 'it does not reach the server that the manifest names.');
+      : rewrite(base, 'hand-edited', 'it does not connect to the server in the manifest.');
   }
 
   const renamed = renameVariables(decodeLaunch(launch), wanted);
@@ -197,7 +202,7 @@ async function followManifest(
   // The same name with another program, in another project, is somebody else's server.
   if (!launcher && !isManaged)
     return isVisibleHere(context, entry)
-      ? rewrite(base, 'hand-edited', 'it starts another program than the manifest names.')
+      ? rewrite(base, 'hand-edited', 'it starts a different program from the one in the manifest.')
       : base;
   if (!launcher) return repair;
 
@@ -210,7 +215,7 @@ async function followManifest(
     value,
     spec: readEntry(entry.at.dialect, value),
   }));
-  const parts = differingParts(byMeaning(context, versions));
+  const parts = differingParts(groupByFingerprint(context, versions));
   return parts.length > 0
     ? rewrite(corrected, 'hand-edited', `it differs from the manifest in ${parts.join(', ')}.`)
     : corrected;
@@ -223,7 +228,8 @@ function stepToManifest(context: Context, entry: Entry, value: Json, wanted: Wan
   const form = spec ? withEntryReferences(setup.manifest, wanted.server, spec) : wanted.server;
   const unanswered = inputsIn(setup.manifest, form).filter(
     (name) =>
-      !inputOf(setup.manifest, name)?.secret && expandFor(context.host, setup, referenceTo(name)) === referenceTo(name),
+      !findInput(setup.manifest, name)?.secret &&
+      expandFor(context.host, setup, referenceTo(name)) === referenceTo(name),
   );
   if (unanswered.length > 0)
     throw new Failure('missing-input', `It needs the input ${unanswered.join(', ')}, which \`mcprig setup\` asks for.`);
@@ -251,7 +257,7 @@ function stepToManifest(context: Context, entry: Entry, value: Json, wanted: Wan
 }
 
 /** The entry that `setup` would write, with the secrets that it needs. */
-async function rewritten(context: Context, entry: Entry, base: Repair, wanted: Wanted): Promise<Repair> {
+async function rewriteFromManifest(context: Context, entry: Entry, base: Repair, wanted: Wanted): Promise<Repair> {
   try {
     const { after, receipt } = stepToManifest(context, entry, base.value, wanted);
     const repair = { ...base, value: after as Json, receipt: entry.receipt && receipt?.after };

@@ -18,22 +18,22 @@ import { isForClient, serverFor } from '../../sources/overrides.ts';
 import { serverIn } from '../../store/setups.ts';
 import type { Setup } from '../../store/state.ts';
 
-/** The server that a manifest has for an entry, in a set-up placed in the entry's own project. */
+/** A manifest's definition of an entry's server, with a setup request for the entry's own project. */
 export interface Wanted extends NamedServer {
   request: SetupRequest;
 }
 
-/** The manifest that `migrate` goes by for entries that no set-up owns. `isNamed` if the user gave its path. */
-export interface ManifestAtHand {
+/** The manifest that `migrate` uses for entries that no setup owns. `isNamed` if the user gave its path. */
+export interface GivenManifest {
   loaded: Loaded;
   isNamed: boolean;
 }
 
-/** What an entry is compared with: its own set-up's manifest, its project's, or the one at hand. */
+/** Finds the definition to compare an entry with: from its setup's manifest, its project's, or the given one. */
 export async function wantedFor(
   context: Context,
   entry: Entry,
-  given: ManifestAtHand | undefined,
+  given: GivenManifest | undefined,
 ): Promise<Wanted | undefined> {
   const { name, project, setup } = entry;
   const loaded = given && (await mayChange(context, given, entry)) ? given.loaded : undefined;
@@ -48,7 +48,7 @@ export async function wantedFor(
     // Claude Code files a worktree's entries under its main checkout, which owns them once the worktree is gone.
     const placed =
       setup.project && !context.exists(setup.project) ? { ...request, setup: { ...request.setup, project } } : request;
-    // The manifest at hand may know of renames that the set-up's copy does not.
+    // The given manifest may list renamed variables that the setup's copy does not.
     return (
       server && { request: placed, name, server: { migrate: serverIn(loaded?.manifest, name)?.migrate, ...server } }
     );
@@ -66,11 +66,11 @@ export async function wantedFor(
   return { request, name, server: formIn(chosen.manifest) as Server };
 }
 
-/** Says that the manifest at hand has migration rules for this entry, which it may not apply unasked. */
-export async function passedOverRules(
+/** Warns that the given manifest has migration rules for this entry, which need the user's consent. */
+export async function warnOfSkippedRules(
   context: Context,
   entry: Entry,
-  given: ManifestAtHand | undefined,
+  given: GivenManifest | undefined,
 ): Promise<Diagnostic[]> {
   if (
     !given?.loaded.source ||
@@ -84,7 +84,7 @@ export async function passedOverRules(
 }
 
 /** A repository's manifest reaches entries outside its project only once it has been set up, or named on the command line. */
-async function mayChange(context: Context, { loaded, isNamed }: ManifestAtHand, entry: Entry): Promise<boolean> {
+async function mayChange(context: Context, { loaded, isNamed }: GivenManifest, entry: Entry): Promise<boolean> {
   const isInside = entry.scope !== 'user' && isVisibleHere(context, entry);
   return isNamed || isInside || !loaded.origin || wasSetUp(loaded, context);
 }
