@@ -35,8 +35,8 @@ export async function buildBinary(chunks: Chunks, { runtime, ...target }: Binary
       signature: true,
       seaConfig: {
         disableExperimentalSEAWarning: true,
-        // Node must neither read our arguments nor obey NODE_OPTIONS.
-        execArgv: ['--'],
+        // The first flag spares a short command its garbage collections. Node must neither read our arguments nor obey NODE_OPTIONS.
+        execArgv: ['--min-semi-space-size=8', '--'],
         execArgvExtension: 'none',
         assets: { ...assets, [engineName]: writeEngine() },
       },

@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
+import { linkBuiltins } from './builtins.ts';
 import type { Chunks } from './chunks.ts';
 import { modelRuntime, writeEngine } from './model-runtime.ts';
-import { plugins } from './plugins.ts';
 
 export const root: string = join(import.meta.dirname, '..', '..');
 export const bundlePath: string = join(root, 'dist', 'mcprig.cjs');
@@ -64,6 +64,6 @@ export const bundling = {
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  plugins: [...plugins, modelRuntime()],
+  plugins: [linkBuiltins, modelRuntime()],
   logLevel: 'warning',
 } satisfies BuildOptions;

@@ -48,7 +48,11 @@ async function splitAndJoin(pieces: string): Promise<Chunks> {
   });
   const { output } = await joiner.generate({
     // A single executable runs only CommonJS.
-    ...{ format: 'cjs', dynamicImportInCjs: false, strict: true, minify: bundling.minify },
+    format: 'cjs',
+    dynamicImportInCjs: false,
+    strict: true,
+    // One character outside ASCII would make Node hold a whole chunk in two bytes a character.
+    minify: bundling.minify && { codegen: { asciiOnly: true } },
     codeSplitting: { includeDependenciesRecursively: false, groups: [{ name: groupOf }] },
   });
   return Object.fromEntries(

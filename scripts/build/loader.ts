@@ -10,11 +10,6 @@ function bytesOf(name: string): Buffer {
   return Buffer.from(getRawAsset(name));
 }
 
-// With nothing left to do, this spares Node from taking the heap apart before it exits.
-process.on('beforeExit', () => {
-  // Another listener may start more work.
-  if (process.listenerCount('beforeExit') === 1) process.exit();
-});
 runChunks(
   (name) => {
     const cachedData = assets.has(`${name}.cache`) ? bytesOf(`${name}.cache`) : undefined;

@@ -11,12 +11,8 @@ import { redact } from '../secrets/redact.ts';
 import { pruneKeptFolders } from '../store/kept.ts';
 import type { Act } from './flags.ts';
 import { examples, type Flags } from './flags.ts';
-import { addEditCommands } from './help/edit-sync-login.ts';
-import { addInspectionCommands } from './help/list-doctor-migrate.ts';
 import { overview } from './help/overview.ts';
-import { addOtherCommands } from './help/secret-pack-self.ts';
-import { addSetupCommands } from './help/setup-add-remove.ts';
-import { addToolCommands } from './help/tools-call-logs.ts';
+import { addAddCommand, addSetupCommand } from './help/setup-add.ts';
 import { failureLines } from './render/diagnostics.ts';
 import type { Output } from './render/terminal.ts';
 import { printDocument, type Terminal, terminalFor } from './render/terminal.ts';
@@ -57,14 +53,10 @@ export async function runCli(host: Host, given: string[], output?: Output): Prom
     .configureOutput({ writeOut: terminal.print, outputError: () => {} })
     .addHelpText('after', examples('mcprig setup', 'mcprig add fetch -- uvx mcp-server-fetch', 'mcprig setup --check'));
   program.helpInformation = () => overview(program);
-  addSetupCommands(program, act);
-  // Declaring commands costs start-up time, so skip the rest when one of the commands above was requested.
-  if (!program.commands.some((command) => command.name() === args[0])) {
-    addEditCommands(program, act);
-    addInspectionCommands(program, act);
-    addToolCommands(program, act);
-    addOtherCommands(program, act, host);
-  }
+  // Declaring a command takes time, so the two most common ones are declared alone.
+  if (args[0] === 'setup') addSetupCommand(program, act);
+  else if (args[0] === 'add') addAddCommand(program, act);
+  else (await import('./help/all.ts')).addAllCommands(program, act, host);
 
   try {
     await program.parseAsync(args.length === 0 ? ['--help'] : args, { from: 'user' });

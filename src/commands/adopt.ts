@@ -33,10 +33,10 @@ import { findAll, openFindings } from '../transform/migrate/findings.ts';
 import { planRepair } from '../transform/migrate/rules.ts';
 import type { ExportedPart } from './export/entries.ts';
 import { exportEntries } from './export/entries.ts';
-import { findHandMade } from './hand-made.ts';
+import { findHandMade, findHandMadeSkills } from './hand-made.ts';
 import { migrateOperation } from './migrate.ts';
 import type { AdoptedSkill } from './own-skills.ts';
-import { adoptSkill, findHandMadeSkills } from './own-skills.ts';
+import { adoptSkill } from './own-skills.ts';
 
 // Imports the servers that the user configured by hand into the machine's file.
 

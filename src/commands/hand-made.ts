@@ -1,9 +1,12 @@
+import { groupBy } from '../formats/value.ts';
 import type { Context } from '../inventory/context.ts';
 import type { Entry } from '../inventory/scan.ts';
 import { isBuiltIn, scan } from '../inventory/scan.ts';
 import { selectorOver } from '../inventory/select.ts';
+import type { FoundSkill } from '../inventory/skills.ts';
+import { scanSkills } from '../inventory/skills.ts';
 import { machineManifest } from '../resolve/machine.ts';
-import { isExcluded, serverIn, serverNames, setupsAt } from '../store/setups.ts';
+import { isExcluded, listSkillNames, serverIn, serverNames, setupsAt } from '../store/setups.ts';
 
 /** The user-scope entries that no setup owns, by server. */
 export async function findHandMade(context: Context): Promise<Map<string, Entry[]>> {
@@ -31,4 +34,20 @@ export async function findUnadopted(context: Context): Promise<Entry[]> {
       .filter(isLeftOut)
       .map((entry) => ({ ...entry, name }));
   });
+}
+
+/** The user-scope skills that no setup owns, by name. */
+export function findHandMadeSkills(context: Context): Map<string, FoundSkill[]> {
+  const taken = new Set(
+    setupsAt(context.state, { scope: 'user' }).flatMap((setup) => [
+      setup.manifest.name,
+      ...listSkillNames(context.state, setup),
+    ]),
+  );
+  return groupBy(
+    scanSkills(context).filter(
+      ({ name, scope, setup, folder }) => scope === 'user' && !setup && !taken.has(name) && context.exists(folder),
+    ),
+    ({ name }) => name,
+  );
 }

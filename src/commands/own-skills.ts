@@ -23,7 +23,7 @@ import type { Detected, SetupRequest } from '../resolve/setup-request.ts';
 import { loadedFrom } from '../sources/load.ts';
 import { findOrigin } from '../sources/provenance.ts';
 import { readTree } from '../sources/tree.ts';
-import { clientsServed, listSkillNames, serverNames, setupsAt } from '../store/setups.ts';
+import { clientsServed, serverNames } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import { makeReceiptKey } from '../store/state.ts';
 import { withClients } from '../transform/manifest.ts';
@@ -210,22 +210,6 @@ export async function syncSkill(
     ),
   ];
   return [{ id: `sync ${name}`, claims }, ...skipped];
-}
-
-/** The user-scope skills that no setup owns, by name. */
-export function findHandMadeSkills(context: Context): Map<string, FoundSkill[]> {
-  const taken = new Set(
-    setupsAt(context.state, { scope: 'user' }).flatMap((setup) => [
-      setup.manifest.name,
-      ...listSkillNames(context.state, setup),
-    ]),
-  );
-  return groupBy(
-    scanSkills(context).filter(
-      ({ name, scope, setup, folder }) => scope === 'user' && !setup && !taken.has(name) && context.exists(folder),
-    ),
-    ({ name }) => name,
-  );
 }
 
 /** A skill that is adopted into the machine's file. */

@@ -1,4 +1,4 @@
-import { parseArgs } from 'node:util';
+import util from 'node:util';
 import { fillReferences, hasReference, mark, type Reference } from '../clients/references.ts';
 import { guessTransport, type Login, mapTexts, type RemoteLaunch } from '../clients/spec.ts';
 import { compact, isEmpty } from '../formats/value.ts';
@@ -54,7 +54,7 @@ export function parseBridge(args: string[]): BridgeSpec {
     'oauth-scope': many,
     'callback-port': one,
   };
-  const parsed = attempt(() => parseArgs({ args, options, allowPositionals: true }));
+  const parsed = attempt(() => util.parseArgs({ args, options, allowPositionals: true }));
   const [address, extra] = parsed?.positionals ?? [];
   if (!parsed || address === undefined || extra !== undefined)
     throw usageFailure('mcprig bridge takes one URL, and only the options that its --help lists.', USAGE);

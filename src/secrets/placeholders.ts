@@ -100,7 +100,7 @@ export function placeholdersIn(text: string, name = ''): Span[] {
   if (text.length > 4096) return [];
   const all = [{ start: 0, end: text.length }];
   const [, scheme = '', value = ''] = /^((?:Bearer|Basic|Token) +)?(.*)$/is.exec(text) ?? [];
-  if (whole.test(text) || prose.test(text) || exampleLogin.test(text)) return all;
+  if (/[^\w/@-]/.test(text) && (whole.test(text) || prose.test(text) || exampleLogin.test(text))) return all;
   const isEcho = isSecretName(name) && (echo.test(value) || credentialInWords.test(value));
   // In REGION=AWS_REGION the value repeats its name; in KEY_FROM=API_KEY it may be intentional.
   const repeatsName = isSecretName(name) ? namesSomething.test(value) : lastWord(value) === lastWord(name);

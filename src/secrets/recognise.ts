@@ -39,6 +39,7 @@ export const variableMaps: RegExp = /^(?:envs?|environment|(?:http_)?headers)$/;
 
 /** Whether the name of a variable, header or flag says that its value is a credential. */
 export function isSecretName(name: string): boolean {
+  if (name === '') return false;
   const words = splitName(name);
   if (words.includes('public') || settingWords.test(words.find(Boolean) ?? '') || /^(?:OLD)?PWD$/.test(name))
     return false;

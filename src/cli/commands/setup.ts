@@ -1,6 +1,5 @@
-import { findHandMade, findUnadopted } from '../../commands/hand-made.ts';
+import { findHandMade, findHandMadeSkills, findUnadopted } from '../../commands/hand-made.ts';
 import { loadManifest } from '../../commands/load-source.ts';
-import { findHandMadeSkills } from '../../commands/own-skills.ts';
 import { allRequests, manifestRequests, requestedOperation } from '../../commands/setup-requests.ts';
 import { quotePosix } from '../../formats/shell.ts';
 import { groupBy, isEmpty, unique } from '../../formats/value.ts';
