@@ -21,7 +21,9 @@ function demonstrate({ home, mcprig, env }: Demo): number {
     const line = `mcprig ${command}${asks ? ' --yes' : ''}`;
     console.log(`\n$ ${paste ? `echo '${paste}' |\n  ` : ''}${line}`);
     const { status } = spawnSync(mcprig, line.split(' ').slice(1), {
-      ...{ cwd: home, env, input: paste },
+      cwd: home,
+      env,
+      input: paste,
       stdio: [paste ? 'pipe' : 'inherit', 'inherit', 'inherit'],
     });
     if (status !== exitCode) return 1;

@@ -3,12 +3,15 @@ import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { generatedFiles } from '../scripts/generated.ts';
-import { splitWords } from '../src/formats/shell.ts';
+import { quotePosix, splitWords } from '../src/formats/shell.ts';
 import { readPaste } from '../src/sources/paste.ts';
+import { withRegistry } from './registry/stand-in.ts';
+import { logIn, withProvider } from './remote/provider.ts';
+import { guarded } from './remote/servers.ts';
 import { machine } from './support/in-process.ts';
 import { repository, skillText } from './support/repositories.ts';
 import { root } from './support/sandbox.ts';
-import { hasTerminal } from './support/terminal.ts';
+import { hasTerminal, session } from './support/terminal.ts';
 
 const read = (name) => fs.readFileSync(path.join(root, name), 'utf8');
 const pages = ['README.md', ...fs.globSync('docs/*.md', { cwd: root })];
@@ -86,6 +89,34 @@ test.each('adding authors everyday machine memory policy secrets skills teams to
     await box.run(lines);
   },
 );
+
+const firstExample = (page) =>
+  blocks(`docs/${page}.md`, 'sh')[0]
+    .trim()
+    .split('\n')
+    .map((line) => splitWords(line.replace(/ +# .*/, '')).slice(1));
+
+test('the first example of registry.md runs, with a local registry', async () => {
+  const { box, registry, entries } = await withRegistry();
+  registry.publish('1.0.0', { name: 'io.github.acme/postgres' });
+  for (const words of firstExample('registry'))
+    await box.expect(0, words[0] === 'search' ? words : [...words, '--yes']);
+  expect(Object.values(entries())).toMatchObject([{ args: ['mcp-server-time==1.0.0'] }]);
+});
+
+test.runIf(hasTerminal)('the first example of remote.md runs, with local servers', async () => {
+  const [withLogin, withKey] = [(await withProvider()).server, await guarded('key-0123456789')];
+  const [open, keyed, login] = firstExample('remote');
+  const at = ({ url }, words) => [...words.map((word) => word.replace('https://wiki.example/mcp', url)), '--yes'];
+  const box = machine();
+  await box.expect(0, at(withLogin, open));
+  expect(login).toEqual(['login', 'wiki']);
+  await logIn(box);
+  const asked = await session(machine(), at(withKey, keyed).map(quotePosix).join(' '), [
+    ['for wiki', `${withKey.key}\r`],
+  ]);
+  expect([asked.code, asked.screen]).toEqual([0, expect.stringContaining('wiki answered')]);
+});
 
 test('`npm start` shows the first setup, a paste and the check, briefly', async () => {
   const box = machine([]);

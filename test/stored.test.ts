@@ -76,6 +76,7 @@ test('a version 1 copy of a switched-off entry is put back', async () => {
 
 test('version 1 receipts say what the manifest and its overrides had switched off, and where a worktree belongs', async () => {
   const { box, inProject } = thawTeam();
+  box.mkdir('.codex');
   // Codex goes on starting the server that the overrides disable.
   const { clients } = (await inProject(3, 'setup --check --json')).json;
   expect(clients.map(({ status }) => status)).toEqual(['unchanged', 'unchanged']);

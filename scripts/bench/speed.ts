@@ -20,7 +20,11 @@ export async function targetRows(): Promise<string[][]> {
     const ratios = ({ rounds }: Figures): number[] => rounds.map((time, at) => time / (other.rounds[at] as number));
     const at = (figures: Figures, share: number): string => quantile(ratios(figures), share).toFixed(2);
     rows.push([
-      ...[work, shown(own), `${baseline[0]}: ${shown(other)}`, at(own, 0.5), `${at(own, 0.25)}–${at(own, 0.75)}`],
+      work,
+      shown(own),
+      `${baseline[0]}: ${shown(other)}`,
+      at(own, 0.5),
+      `${at(own, 0.25)}–${at(own, 0.75)}`,
       `${npm.milliseconds.toFixed(0)} ms, ratio ${at(npm, 0.5)}`,
     ]);
   }

@@ -45,7 +45,15 @@ export const mcprig: Tool = {
     'lm-studio': '.lmstudio/mcp.json',
   },
   add: (server, clients, command) => [
-    ...[binary, 'add', server, '--yes', '--no-probe', '--no-host-cli', '--client', clients.join(), '--'],
+    binary,
+    'add',
+    server,
+    '--yes',
+    '--no-probe',
+    '--no-host-cli',
+    '--client',
+    clients.join(),
+    '--',
     ...command,
   ],
 };
@@ -73,7 +81,13 @@ export const addMcp: Tool = {
   },
   // It splits its command at every space; `--args` is its way to pass an argument whole.
   add: (server, clients, command) => [
-    ...[process.execPath, path.join(peers, 'add-mcp'), command.slice(0, 3).join(' '), '-n', server, '-g', '-y'],
+    process.execPath,
+    path.join(peers, 'add-mcp'),
+    command.slice(0, 3).join(' '),
+    '-n',
+    server,
+    '-g',
+    '-y',
     ...command.slice(3).flatMap((arg) => ['--args', arg]),
     ...clients.flatMap((client) => ['-a', client]),
   ],
@@ -84,8 +98,13 @@ export const installMcp: Tool = {
   files: common,
   // It takes one client, and one command line, in which quotes are all that a user can try.
   add: (server, [client = ''], command) => [
-    ...[process.execPath, path.join(peers, 'install-mcp')],
+    process.execPath,
+    path.join(peers, 'install-mcp'),
     command.map((arg) => (arg.includes(' ') ? `"${arg}"` : arg)).join(' '),
-    ...['--name', server, '-y', '--client', client],
+    '--name',
+    server,
+    '-y',
+    '--client',
+    client,
   ],
 };

@@ -13,7 +13,10 @@ export const bundlePath: string = join(root, 'dist', 'mcprig.cjs');
 export async function bundle(chunks: Chunks): Promise<void> {
   const { outputFiles } = await build({
     entryPoints: [join(import.meta.dirname, 'npm-loader.ts')],
-    ...{ bundle: true, platform: 'node', write: false, ...asCommonJs },
+    bundle: true,
+    platform: 'node',
+    write: false,
+    ...asCommonJs,
   });
   // One character outside ASCII would make Node hold the whole file in two bytes a character.
   const text = JSON.stringify(chunks).replace(

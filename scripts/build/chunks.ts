@@ -32,7 +32,11 @@ export async function buildChunks(): Promise<Chunks> {
 async function splitAndJoin(pieces: string): Promise<Chunks> {
   const { metafile } = await build({
     ...bundling,
-    ...{ format: 'esm', splitting: true, metafile: true, absWorkingDir: root, outdir: pieces },
+    format: 'esm',
+    splitting: true,
+    metafile: true,
+    absWorkingDir: root,
+    outdir: pieces,
   });
   const [launcher, bridge, setup] = [starts.launcher, starts.bridge, starts.setup].map((entries) =>
     loadedBy(metafile, entries),

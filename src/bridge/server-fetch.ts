@@ -1,3 +1,4 @@
+import querystring from 'node:querystring';
 import type { CookieJar } from 'tough-cookie';
 import type { RemoteLaunch } from '../clients/spec.ts';
 import type { Host } from '../host/host.ts';
@@ -20,7 +21,7 @@ const MAX_REDIRECTS = 5;
  */
 export function serverFetch(host: Host, endpoint: RemoteEndpoint): { url: URL; send: Fetch } {
   const url = new URL(endpoint.url);
-  const userInfo = url.username || url.password ? decodeURIComponent(`${url.username}:${url.password}`) : undefined;
+  const userInfo = url.username || url.password ? querystring.unescape(`${url.username}:${url.password}`) : undefined;
   Object.assign(url, { username: '', password: '' });
   let jar: Promise<CookieJar> | undefined;
 

@@ -1,17 +1,21 @@
 import { unique } from '../formats/value.ts';
 import { plural } from '../formats/words.ts';
-import { usageFailure } from '../host/failure.ts';
 import type { Context } from '../inventory/context.ts';
 import { plannedLaunches } from '../pipeline/launches.ts';
 import { downgradeOptionalErrors, effectsAt, scriptPreview, secretValues } from '../pipeline/operation.ts';
 import { createRedactor, forOutput } from '../pipeline/output.ts';
-import { allDiagnostics, currentState, needsConsent, type Progress } from '../pipeline/pipeline.ts';
+import { needsConsent } from '../pipeline/pipeline.ts';
+import type { Progress } from '../pipeline/progress.ts';
+import { allDiagnostics, currentState } from '../pipeline/progress.ts';
 import { unagreedSetups } from '../pipeline/trust.ts';
 import { writes } from '../store/step.ts';
 import type { Invocation } from './flags.ts';
-import { confirm } from './questions.ts';
+import { confirm, noConsent } from './questions.ts';
 import { caveatLines } from './render/report.ts';
 import { printDiff, printScripts } from './render/terminal.ts';
+
+/** A longer diff would scroll out of view before the question, so the summary is shown first. */
+const SCREEN_LINES = 50;
 
 /** Shows what would be done, and asks. Returns false if the user declines. */
 export async function previewAndAsk(invocation: Invocation, context: Context, progress: Progress): Promise<boolean> {
@@ -33,23 +37,20 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
     (isNeeded || isOffered || effectsAt(operation, 'after-consent').length > 0) &&
     (mode !== 'check' || terminal.verbose)
   ) {
-    const { renderPreview, renderSummary } = await import('../pipeline/preview.ts');
-    summary = mode === 'apply' && !terminal.verbose ? renderSummary(context, currentState(progress)) : undefined;
-    if (!summary || terminal.json || terminal.interactive)
-      progress.preview = renderPreview(context, currentState(progress));
+    const { changesMany, renderPreview, renderSummary } = await import('../pipeline/preview.ts');
+    const run = currentState(progress);
+    const maySummarize = mode === 'apply' && !terminal.verbose;
+    const isWide = maySummarize && changesMany(run);
+    if (!isWide || terminal.json || terminal.interactive) progress.preview = renderPreview(context, run);
+    const isAsked = terminal.interactive && !progress.consented;
+    if (isWide || (maySummarize && isAsked && progress.preview.length > SCREEN_LINES))
+      summary = renderSummary(context, run);
   }
   if (!invocation.isPreviewed) printDiff(terminal, summary ?? progress.preview, summary !== undefined);
   if (terminal.json && mode === 'apply' && isNeeded && !invocation.isPreviewed) printScripts(scripts);
   progress.consented ||= operation.isConsented === true;
   if (mode !== 'apply' || progress.consented || !(isNeeded || isOffered)) return true;
-  if (!terminal.interactive) {
-    const fix = 'Nothing was changed. Pass --yes to agree, or --dry-run to preview.';
-    throw usageFailure(
-      'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
-      fix,
-      'needs-consent',
-    );
-  }
+  if (!terminal.interactive) throw noConsent();
   const caveats = caveatLines(
     terminal,
     forOutput(

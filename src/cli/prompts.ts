@@ -60,9 +60,7 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
       }),
       ...(question.type === 'confirm' && { format: yesOrNo }),
     };
-    // enquirer would break a long question in the middle of a word.
-    const message = wrap(question.message, (process.stdout.columns || 80) - 6);
-    answer = (await show({ ...look, ...question, message }, enquirer)) as Answer;
+    answer = (await show({ ...look, ...fitToScreen(question) }, enquirer)) as Answer;
   } catch {
     throw interruption();
   } finally {
@@ -78,6 +76,19 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
   );
 }
 
+/** enquirer would break a long question or choice in the middle of a word. */
+function fitToScreen(question: Question): Question {
+  const columns = (process.stdout.columns || 80) - 6;
+  const indented = (text: string): string => wrap(text, columns).replaceAll('\n', '\n  ');
+  const message = indented(question.message);
+  // After a yes-or-no question come its keys, and then the answer.
+  const tail = question.type === 'confirm' ? (question.default ?? '(Y/n)').length + 2 : 0;
+  const isCrowded = (message.split('\n').at(-1) as string).length + tail > columns;
+  const choices =
+    question.type === 'select' && question.choices?.map((each) => ({ ...each, message: indented(each.message) }));
+  return { ...question, message: isCrowded && tail > 0 ? `${message}\n ` : message, ...(choices && { choices }) };
+}
+
 export async function choose(host: Host, message: string, choices: string[]): Promise<number> {
   return Number(await prompt(host, choiceQuestion(message, choices)));
 }
@@ -90,12 +101,12 @@ export async function askForm(
 ): Promise<string[]> {
   const answers: string[] = [];
   const choices = fields.map(({ label, initial, hint, isSecret }, at) => {
-    const shown = (text: string): string => (isSecret ? '*'.repeat(Math.min(text.length, 20)) : printable(text));
+    const shown = (text: string): string => (isSecret ? '*'.repeat(Math.min(text.length, 20)) : withoutControls(text));
     let isClosed = false;
     return {
       name: String(at),
-      message: printable(label),
-      hint: hint && printable(hint),
+      message: withoutControls(label),
+      hint: hint && `(${withoutControls(hint)})`,
       // enquirer's own `initial` vanishes at the first key, and a submitted form prints each `input` as it is.
       onChoice(state: { submitted: boolean }, choice: { input: string; cursor: number }): void {
         if (isClosed) return;
@@ -111,7 +122,7 @@ export async function askForm(
   return answers;
 }
 
-function printable(text: string): string {
+function withoutControls(text: string): string {
   return oneLine(text).replaceAll(/[\p{Cc}\p{Bidi_Control}]/gu, '\ufffd');
 }
 

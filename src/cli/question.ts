@@ -6,6 +6,8 @@ export interface Question {
   choices?: { name: string; message: string }[];
   initial?: unknown;
   hint?: string;
+  /** For a yes-or-no question, the keys that it offers. */
+  default?: string;
   limit?: number;
   format?: (this: never, value: never) => string;
   validate?: (answer: string & string[]) => true | string;
@@ -18,5 +20,7 @@ export function choiceQuestion(message: string, choices: string[]): Question {
 }
 
 function chosenLabel(this: { state: { submitted: boolean }; focused: { message: string } }): string {
-  return this.state.submitted ? this.focused.message : '';
+  const { message } = this.focused;
+  // A long label gets its own line, where it fits as it was wrapped.
+  return this.state.submitted ? `${message.length > 20 ? '\n  ' : ''}${message}` : '';
 }

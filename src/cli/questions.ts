@@ -1,4 +1,5 @@
 import { oneLine } from '../formats/words.ts';
+import { type Failure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Input } from '../manifest/schema.ts';
 import type { Wrapper } from '../pipeline/tasks.ts';
@@ -85,4 +86,12 @@ export function terminalQuestions({ host, terminal }: Invocation): Ask | undefin
   return terminal.interactive
     ? createQuestions(async (question) => (await import('./prompts.ts')).prompt(host, question))
     : undefined;
+}
+
+export function noConsent(): Failure {
+  return usageFailure(
+    'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
+    'Nothing was changed. Pass --yes to agree, or --dry-run to preview.',
+    'needs-consent',
+  );
 }

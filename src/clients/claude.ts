@@ -56,7 +56,7 @@ function spellings(at: PathContext, checkout: string): string[] {
 
 const keysInUse = (at: PathContext, checkout: string): string[] => projectKeys(spellings(at, checkout)[0] as string);
 
-const toolRule = (server: string, tool: string): string => `mcp__${server.replaceAll(/[^\w-]/g, '_')}__${tool}`;
+const toolRule = (server: string, tool: string): string => `mcp__${plainName(server)}__${tool}`;
 
 const ownMcpJsonDialect: Dialect = { ...mcpJsonDialect, ignoresDisabled: true, needsRemoteType: true };
 

@@ -36,7 +36,17 @@ function customClient(id: string, { like, name = id, user, project, hooks, rules
     (at: PathContext): string =>
       at.home(written.slice('${home}/'.length));
   return {
-    ...{ id, name, dialect, format, containers, listed, scaffold, rejects, safeName, oldHandshakeOnly, desktop },
+    id,
+    name,
+    dialect,
+    format,
+    containers,
+    listed,
+    scaffold,
+    rejects,
+    safeName,
+    oldHandshakeOnly,
+    desktop,
     evidence: 'reports',
     isCustom: true,
     detect: { paths: (at) => [inHome(user.split('/').length > 2 ? user.replace(/\/[^/]*$/, '') : user)(at)] },

@@ -1,4 +1,5 @@
 import type { Mention } from './client.ts';
+import { plainName } from './tool-rules.ts';
 
 // The ways in which clients name a server in their settings.
 
@@ -9,7 +10,7 @@ export function nameAt(files: Mention['files'], ...keys: string[]): Mention {
 
 /** Replaces the name in `mcp__SERVER` and `mcp__SERVER__TOOL`, wherever a rule or a pattern has those. */
 export const inToolNames: Mention['rename'] = (text, from, to) => {
-  const [old, next] = [from, to].map((name) => name.replaceAll(/[^\w-]/g, '_'));
+  const [old, next] = [from, to].map(plainName);
   return text.replaceAll(
     new RegExp(`(?<![\\w-])mcp__(\\((?:[\\w-]+\\|)*)?${old}(?=__|$|[^\\w-])`, 'g'),
     (_, group = '') => `mcp__${group}${next}`,

@@ -61,7 +61,7 @@ const toolRules = {
 
 /** Renames a `SERVER_TOOL` rule, or a wider `*` rule that would no longer match the server's new name. */
 const renameRule: Mention['rename'] = (pattern, from, to) => {
-  const [old, next] = [from, to].map((name) => `${name.replaceAll(/[^\w-]/g, '_')}_`) as [string, string];
+  const [old, next] = [from, to].map((name) => `${plainName(name)}_`) as [string, string];
   if (pattern.startsWith(old)) return next + pattern.slice(old.length);
   const stem = pattern.slice(0, -1);
   return pattern.endsWith('*') && old.startsWith(stem) && !next.startsWith(stem) ? `${next}*` : pattern;

@@ -2,6 +2,7 @@ import type { Allow, Client, Deny, Hooks, Rules, Switch } from './client.ts';
 import type { Dialect } from './dialect.ts';
 import { expansions } from './expansion.ts';
 import type { PathContext } from './paths.ts';
+import { plainName } from './tool-rules.ts';
 
 /** Remote servers carry `type: "http"` or `type: "sse"`. */
 export const typedRemote: Pick<Dialect, 'http' | 'sse'> = { http: { type: 'http' }, sse: { type: 'sse' } };
@@ -57,7 +58,7 @@ export function nameListedAt(file: string, keys: string[], name: string, reach?:
 
 /** The rules in `permissions.allow` that are about a server. */
 export const allowedByPermissions: Allow['rules'] = (get, server) => {
-  const prefix = `mcp__${server.replaceAll(/[^\w-]/g, '_')}__`;
+  const prefix = `mcp__${plainName(server)}__`;
   const rules = [get(['permissions', 'allow'])]
     .flat()
     .filter((rule) => typeof rule === 'string' && `${rule}__`.startsWith(prefix));
@@ -66,7 +67,7 @@ export const allowedByPermissions: Allow['rules'] = (get, server) => {
 
 /** Reads `permissions.deny`, where `mcp__SERVER` denies all of a server's tools and `mcp__SERVER__TOOL` one. */
 export const deniedByPermissions: Deny['read'] = (get, server) => {
-  const prefix = `mcp__${server.replaceAll(/[^\w-]/g, '_')}__`;
+  const prefix = `mcp__${plainName(server)}__`;
   return [get(['permissions', 'deny'])].flat().flatMap((rule) => {
     if (typeof rule !== 'string') return [];
     return `${rule}__` === prefix ? ['*'] : rule.startsWith(prefix) ? [rule.slice(prefix.length)] : [];

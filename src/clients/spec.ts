@@ -69,3 +69,12 @@ export function listLaunchTexts(launch: Launch): string[] {
   if (launch.transport !== 'stdio') return [launch.url, ...Object.values(launch.headers)];
   return [launch.command, ...launch.args, ...Object.values(launch.env), launch.cwd ?? ''];
 }
+
+/** Some clients cannot store a timeout or a login setting, so each is taken from the first spec that has it. */
+export function firstSettings(
+  specs: (ServerSpec | undefined)[],
+): Pick<ServerSpec, 'timeout' | 'startupTimeout' | 'login'> {
+  const first = <Key extends keyof ServerSpec>(key: Key): ServerSpec[Key] | undefined =>
+    specs.map((spec) => spec?.[key]).find(Boolean);
+  return { timeout: first('timeout'), startupTimeout: first('startupTimeout'), login: first('login') };
+}

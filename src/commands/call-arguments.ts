@@ -43,9 +43,8 @@ export function convertArguments(tool: Tool, typed: TypedArguments): JsonMap {
 
   const others = valueAt(root, ['additionalProperties']);
   const isOpen =
-    others === undefined
-      ? (valueAt(root, ['patternProperties']) ?? valueAt(root, ['properties']) === undefined) && names.length === 0
-      : others !== false;
+    valueAt(root, ['patternProperties']) !== undefined ||
+    (others === undefined ? valueAt(root, ['properties']) === undefined && names.length === 0 : others !== false);
   const unknown = isOpen ? undefined : keys.find((key) => !names.includes(key));
   if (unknown !== undefined) throw usage(`${tool.name} has no argument "${unknown}".${suggestion(unknown, names)}`);
   const missing = parameters.filter(({ name, isRequired }) => isRequired && !keys.includes(name));

@@ -1,3 +1,5 @@
+import { groupBy, unique } from '../formats/value.ts';
+import { clientList } from '../formats/words.ts';
 import { difference } from '../host/diagnostic.ts';
 import type { Context } from '../inventory/context.ts';
 import { createContext } from '../inventory/context.ts';
@@ -6,6 +8,7 @@ import type { Effect, Operation } from '../pipeline/operation.ts';
 import { loadNearestManifest } from '../sources/load.ts';
 import { openFindings } from '../transform/migrate/findings.ts';
 import { diagnose } from './doctor.ts';
+import type { CheckLine } from './doctor-lines.ts';
 import { migrateOperation, migrationFindings } from './migrate.ts';
 import { moveUnreadServers } from './unread-servers.ts';
 
@@ -28,8 +31,13 @@ export async function fixOperation(context: Context, names: string[]): Promise<O
       const left = checks.filter(({ status }) => status === 'fail');
       return {
         value: undefined,
-        diagnostics: left.map(({ name, code = 'blocked', detail, fix }) =>
-          difference(code, `${name} was not repaired: ${detail} ${fix ?? ''}`.trim()),
+        diagnostics: [...groupBy(left, ({ name, about, detail }) => `${about?.server ?? name} ${detail}`).values()].map(
+          (same) => {
+            const { name, about, code = 'blocked', detail, fix } = same[0] as CheckLine;
+            const where = clientList(unique(same.flatMap((each) => each.about?.client ?? [])));
+            const what = about && same.length > 1 ? `${about.server} in ${where}` : name;
+            return difference(code, `${what} was not repaired: ${detail} ${fix ?? ''}`.trim());
+          },
         ),
       };
     },

@@ -38,7 +38,7 @@ export function aboutEntry(
     ...line,
     about,
     ...(isDead(line) && {
-      fix: `${line.fix?.replace(/(?<!\.)$/, '.')} Or remove it: mcprig remove ${quotePosix(name)}`,
+      fix: `${line.fix?.replace(/: (mcprig .*)$/, ' `$1`').replace(/\.?$/, '.')} Or remove it: mcprig remove ${quotePosix(name)}`,
     }),
   }));
 }

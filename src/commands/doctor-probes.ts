@@ -40,7 +40,7 @@ export function probeEntries(context: Context, entries: Entry[], consented: bool
       return prepareTrial(context, entry);
     } catch (error) {
       const found = toDiagnostic(error);
-      if (found.code !== 'secret-command-failed') return skip('bad-env-file', 'its env file cannot be read.');
+      if (found.code !== 'secret-command-failed') return skip(found.code, found.message, found.fix);
       skipped.push(...aboutEntry(context, entry, [toCheckLine(`${entryLabel(context, entry)}: probe`, found)], true));
       return [];
     }

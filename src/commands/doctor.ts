@@ -1,41 +1,32 @@
-import path from 'node:path';
-import { version } from '../../package.json';
-import { wasInterrupted } from '../apply/recover.ts';
-import { clients } from '../clients/registry.ts';
-import { unique, uniqueBy } from '../formats/value.ts';
+import { uniqueBy } from '../formats/value.ts';
 import type { Code } from '../host/codes.ts';
-import { isError, note, toDiagnostic } from '../host/diagnostic.ts';
+import { note, toDiagnostic } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
-import { folders } from '../host/folders.ts';
 import { tilde } from '../host/host.ts';
-import { realPath, tryStat } from '../host/read.ts';
-import { isInstalled } from '../inventory/config-files.ts';
-import { type Context, isSelected } from '../inventory/context.ts';
+import type { Context } from '../inventory/context.ts';
 import { findFaults } from '../inventory/faults.ts';
-import { fileFault, hookFaults, unreadServers } from '../inventory/file-faults.ts';
+import { fileFault } from '../inventory/file-faults.ts';
 import { fault } from '../inventory/launcher-faults.ts';
-import { type Entry, entryLabel, type Inventory, isVisibleHere, scan } from '../inventory/scan.ts';
+import { type Entry, entryLabel, isVisibleHere, scan } from '../inventory/scan.ts';
 import { selectorOver } from '../inventory/select.ts';
 import { scanSkills } from '../inventory/skills.ts';
 import { findOwningServer, kinds } from '../kinds/registry.ts';
 import { decodeLaunch } from '../launch/encode.ts';
-import { findProgram, pathFolders } from '../launch/search.ts';
 import { ownCommandAt } from '../launch/wrapper.ts';
 import type { Manifest } from '../manifest/schema.ts';
 import { checkMemory } from '../memory/memory.ts';
 import { driftLabel, findDrift, isHandEdited } from '../plan/drift.ts';
 import { accessesOutsideProject, checkResult } from '../resolve/checks.ts';
-import { machineRequests } from '../resolve/machine.ts';
 import { requestAgain } from '../resolve/remembered.ts';
 import { requestsFor } from '../resolve/requests.ts';
 import { isTrusted } from '../resolve/trust.ts';
 import { type Loaded, loadNearestManifest } from '../sources/load.ts';
 import { findEditedFile } from '../sources/unpacked.ts';
-import { describeLostJournals, lostRuns } from '../store/journal.ts';
 import { serverIn, serverNames, setupLabel } from '../store/setups.ts';
 import { writes } from '../store/step.ts';
 import { findAll, openFindings, ownIssues } from '../transform/migrate/findings.ts';
 import { aboutEntry, type CheckLine, passed, toCheckLine } from './doctor-lines.ts';
+import { machineChecks, machineFileChecks } from './doctor-machine.ts';
 import { skillChecks } from './list-skills.ts';
 
 export interface Diagnosis {
@@ -54,12 +45,6 @@ export async function diagnose(context: Context, names: string[]): Promise<Diagn
     (error) => ({ loaded: undefined, checks: [toCheckLine('manifest', toDiagnostic(error))] }),
   );
   const { loaded } = manifest;
-  const unreadable = await Promise.resolve(context)
-    .then(machineRequests)
-    .then(
-      ({ diagnostics }) => diagnostics.filter(isError),
-      (error) => [toDiagnostic(error)],
-    );
   const inventory = await scan(context);
   const { select } = selectorOver(inventory.entries);
   const chosen = new Set(names.flatMap(select));
@@ -83,7 +68,7 @@ export async function diagnose(context: Context, names: string[]): Promise<Diagn
   const memory = isAsked('memory') && inventory.entries.some(startsMemory) ? await checkMemory(host) : [];
   const checks = [
     manifest.checks,
-    unreadable.map((error) => toCheckLine("the machine's file", error)),
+    machineFileChecks(context, isAsked),
     names.length === 0 ? await machineChecks(context, inventory) : [],
     fileChecks,
     await entryChecks(context, entries, loaded),
@@ -183,62 +168,6 @@ function checkoutChecks({ host, state }: Context, isAsked: (name: string | undef
   });
 }
 
-async function machineChecks(context: Context, { entries }: Inventory): Promise<CheckLine[]> {
-  const installed = clients.filter((client) => isSelected(context.options, client.id) && isInstalled(context, client));
-  const found = unique([...installed, ...entries.map(({ client }) => client)]).map(({ name }) => name);
-  const hooks = await Promise.all(
-    installed.flatMap((client) => [hookFaults(context, client), unreadServers(context, client)]),
-  );
-  return [
-    ...ownChecks(context),
-    found.length > 0
-      ? passed('clients', `${found.join(', ')}.`)
-      : toCheckLine('clients', fault('error', 'no-client', 'no client was found.', 'Install one, and start it once.')),
-    ...hooks.flat().map(([name, each]) => toCheckLine(name, each)),
-  ];
-}
-
-/** mcprig's own installation and state. */
-function ownChecks({ host, state }: Context): CheckLine[] {
-  const own = realPath(host.self.script ?? host.self.executable);
-  const onPath = findProgram(host, 'mcprig', pathFolders(host));
-  const where = `version ${version}, at ${tilde(host, own)}`;
-  const another =
-    onPath && realPath(onPath) !== own && host.platform !== 'win32' ? `; PATH has another, ${tilde(host, onPath)}` : '';
-  const faults = onPath
-    ? []
-    : [
-        fault(
-          'warn',
-          'not-on-path',
-          `${where}, which is not on PATH.`,
-          `Add ${tilde(host, path.dirname(own))} to PATH.`,
-        ),
-      ];
-  if (wasInterrupted(host))
-    faults.push(fault('warn', 'interrupted-run', 'a run is writing, or was interrupted.', 'Run: mcprig setup --all'));
-  const lost = attempt(() => lostRuns(host, state)) ?? [];
-  if (lost.length > 0)
-    faults.push(
-      fault(
-        'warn',
-        'lost-journal',
-        describeLostJournals(lost),
-        'Restore the journal folder from a backup. Or, to accept the loss, run: mcprig setup --all',
-      ),
-    );
-  const { state: stateFolder, config } = folders(host);
-  for (const folder of host.platform === 'win32' ? [] : [stateFolder, path.join(config, 'secrets')]) {
-    const shown = tilde(host, folder);
-    if ((tryStat(folder)?.mode ?? 0) & 0o077)
-      faults.push(fault('warn', 'open-secret', `other users can access ${shown}.`, `Run: chmod -R go= ${shown}`));
-  }
-  return [
-    ...(onPath ? [passed('mcprig', `${where}${another}.`)] : []),
-    ...faults.map((each) => toCheckLine('mcprig', each)),
-  ];
-}
-
 /** Runs the `checks` of every applied manifest, and of the project's manifest. */
 async function manifestChecks(
   context: Context,
@@ -273,5 +202,6 @@ async function manifestChecks(
 
 function startsMemory({ spec }: Entry): boolean {
   const argv = spec?.launch.transport === 'stdio' ? decodeLaunch(spec.launch).argv : [];
-  return argv[ownCommandAt(argv, 'memory') + 1] === 'serve';
+  const at = ownCommandAt(argv, 'memory');
+  return at !== -1 && argv[at + 1] === 'serve';
 }

@@ -1,43 +1,35 @@
 import path from 'node:path';
-import { mapValues } from '../formats/value.ts';
-import { exit } from '../host/failure.ts';
-import type { Host } from '../host/host.ts';
-import { isInCi } from '../host/host.ts';
-import type { Scope } from '../manifest/schema.ts';
-import { applies } from '../manifest/when.ts';
-import { fetchingFor } from '../resolve/remembered.ts';
-import type { Ask } from '../resolve/setup-request.ts';
-import type { GitAddress } from '../sources/git/address.ts';
-import { gitSource, readGitAddress } from '../sources/git/address.ts';
-import { setupsAt } from '../store/setups.ts';
-import { loadOffers } from './load-source.ts';
-// Resolves a manifest's `include` list into setup requests.
-
 import { quotePosix } from '../formats/shell.ts';
-import { equal, unique, uniqueBy } from '../formats/value.ts';
+import { equal, mapValues, unique, uniqueBy } from '../formats/value.ts';
 import type { Diagnostic, Staged } from '../host/diagnostic.ts';
 import { difference, isDiagnostic, note, staged, toDiagnostic } from '../host/diagnostic.ts';
-import { usageFailure } from '../host/failure.ts';
+import { exit, usageFailure } from '../host/failure.ts';
 import { isProjectFile } from '../host/git.ts';
-import { absolutePath, tilde } from '../host/host.ts';
+import type { Host } from '../host/host.ts';
+import { absolutePath, isInCi, tilde } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { createContext } from '../inventory/context.ts';
 import { includeSource } from '../manifest/parts.ts';
-import type { Include, Manifest } from '../manifest/schema.ts';
+import type { Include, Manifest, Scope } from '../manifest/schema.ts';
 import { createPathReplacer, expandFor } from '../manifest/variables.ts';
+import { applies } from '../manifest/when.ts';
 import { includedSource } from '../resolve/declaration.ts';
-import { requestAgain } from '../resolve/remembered.ts';
+import { fetchingFor, requestAgain } from '../resolve/remembered.ts';
 import { requestsFor } from '../resolve/requests.ts';
-import type { SetupRequest } from '../resolve/setup-request.ts';
+import type { Ask, SetupRequest } from '../resolve/setup-request.ts';
 import { isTrusted } from '../resolve/trust.ts';
 import { redact } from '../secrets/redact.ts';
+import type { GitAddress } from '../sources/git/address.ts';
+import { gitSource, readGitAddress } from '../sources/git/address.ts';
 import type { Loaded } from '../sources/load.ts';
 import { isMachineFile } from '../sources/machine-file.ts';
 import { findProvenance } from '../sources/provenance.ts';
 import { PACK_FILE } from '../store/pack-record.ts';
-import { setupLabel } from '../store/setups.ts';
+import { setupLabel, setupsAt } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
-import { loadBuiltin, loadManifest } from './load-source.ts';
+import { loadBuiltin, loadManifest, loadOffers } from './load-source.ts';
+
+// Resolves a manifest's `include` list into setup requests.
 
 export interface Requested {
   requests: SetupRequest[];

@@ -18,6 +18,7 @@ import type { Scope } from '../manifest/schema.ts';
 import { findDrift } from '../plan/drift.ts';
 import { createFinder, redact } from '../secrets/redact.ts';
 import { serverIn, setupLabel } from '../store/setups.ts';
+import { whyLeftOut } from './left-out.ts';
 
 export interface Listed {
   name: string;
@@ -40,7 +41,7 @@ export type Cell = 'ok' | 'missing' | 'off' | 'different' | 'warning' | 'broken'
 /** The servers that a client started here would see, by the clients that are installed. */
 export interface Grid {
   clients: string[];
-  rows: { name: string; scopes: Scope[]; cells: Cell[] }[];
+  rows: { name: string; scopes: Scope[]; cells: Cell[]; hasGaps: boolean }[];
   /** How many entries belong to other projects. */
   elsewhere: number;
 }
@@ -119,7 +120,12 @@ function buildGrid(context: Context, entries: Entry[], cellOf: (entry: Entry) =>
       if (!entry) return 'missing';
       return ['off', 'broken'].includes(cellOf(entry)) || usual.includes(entry) ? cellOf(entry) : 'different';
     });
-    return { name, scopes: unique(used.map(({ scope }) => scope)), cells };
+    // `sync` copies neither a team's entry nor one that is off or broken.
+    const source = used.find((entry) => entry.scope !== 'project' && !['off', 'broken'].includes(cellOf(entry)));
+    const hasGaps = columns.some(
+      (client, at) => source && cells[at] === 'missing' && !whyLeftOut(context, source, client),
+    );
+    return { name, scopes: unique(used.map(({ scope }) => scope)), cells, hasGaps };
   });
   return {
     clients: columns.map(({ id }) => id),

@@ -113,7 +113,6 @@ export async function packOperation(context: Context, all: Pack[], run: PackRun)
   const requests = planned.flatMap(({ pack, requests: own }) =>
     own.map((request) => ({ ...request, carried: pack.files })),
   );
-  // A pack that has no project yet is stored with its inputs' defaults and what --input says.
   const storing = planned.map(
     ({ pack, requests: [first] }): ServerChange => ({
       id: first?.setup.id ?? pack.name,

@@ -29,7 +29,7 @@ import {
   secretsFolder,
 } from '../secrets/file.ts';
 import { isPlaceholder } from '../secrets/placeholders.ts';
-import { looksSecret } from '../secrets/recognise.ts';
+import { looksSecret, splitScheme } from '../secrets/recognise.ts';
 import { withoutSecretArguments, withoutUrlSecrets } from '../sources/take-secrets.ts';
 import type { Erasure } from '../store/erase.ts';
 import { backedUpSecretFiles, eraseFromHistory, pastSecretFiles, withoutErased } from '../store/erase.ts';
@@ -248,6 +248,6 @@ function plainValues({ spec, name }: Entry): Record<string, string> {
     withoutSecretArguments(launch.args, { server: name, settled: new Set(), plain: [] }, take);
   else withoutUrlSecrets(launch.url, { server: name, plain: [] }, take);
   for (const [key, text] of Object.entries(launch.transport === 'stdio' ? launch.env : launch.headers))
-    if (looksSecret(key, text) && !isPlaceholder(text, key)) take(key, text.replace(/^(?:Bearer|Basic|Token) +/i, ''));
+    if (looksSecret(key, text) && !isPlaceholder(text, key)) take(key, splitScheme(text)[1]);
   return found;
 }

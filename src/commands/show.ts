@@ -1,6 +1,6 @@
 import { referencesIn } from '../clients/references.ts';
 import { clients } from '../clients/registry.ts';
-import { listLaunchTexts, type ServerSpec } from '../clients/spec.ts';
+import { firstSettings, listLaunchTexts } from '../clients/spec.ts';
 import { uniqueBy } from '../formats/value.ts';
 import type { Staged } from '../host/diagnostic.ts';
 import { isInstalled } from '../inventory/config-files.ts';
@@ -11,7 +11,7 @@ import { plainSecrets } from '../inventory/secret-faults.ts';
 import { entriesNamed } from '../inventory/select.ts';
 import { loginOfEntry } from '../launch/as-client.ts';
 import { readDelivery } from '../launch/remote.ts';
-import { launchLines } from '../plan/preview.ts';
+import { describeLaunch } from '../plan/preview.ts';
 import { storedSecrets } from '../secrets/file.ts';
 import { isSecretName } from '../secrets/recognise.ts';
 import { createFinder, hide } from '../secrets/redact.ts';
@@ -69,16 +69,12 @@ export function launchText(context: Context, entry: Entry): string {
 function describe({ host }: Context, entries: Entry[]): string[] {
   const { name, spec } = entries[0] as Entry;
   if (!spec) return ['has neither a command nor a URL'];
-  const first = <Key extends keyof ServerSpec>(key: Key): ServerSpec[Key] | undefined =>
-    entries.map((entry) => entry.spec?.[key]).find(Boolean);
-  const [timeout, startupTimeout, login] = [first('timeout'), first('startupTimeout'), first('login')];
+  const { timeout, startupTimeout, login } = firstSettings(entries.map((entry) => entry.spec));
   const hidden = createFinder([...secretsInEntries(entries), ...storedSecrets(host)]);
-  const [head = '', ...details] = launchLines({ name, spec, own: spec.launch, secrets: new Map() });
+  const [action, ...details] = describeLaunch({ name, spec, own: spec.launch }, 'a secret');
   return [
-    head.slice(`# ${name} `.length),
-    ...details
-      .map((line) => line.replace(/^#\s+/, '').replace(', as the entry has it', ', a secret'))
-      .filter((line) => !line.startsWith('with the secrets stored')),
+    action,
+    ...details.map((detail) => `with ${detail}`),
     spec.denyTools && `without the tools ${spec.denyTools.join(', ')}`,
     spec.onlyTools && `with only the tools ${spec.onlyTools.join(', ')}`,
     timeout && `with ${timeout} s for a call`,

@@ -33,7 +33,7 @@ export async function switchOperation(
   const names = await expandProfiles(context, typed);
   const { select, servers } = await selectorHere(context);
   const absent = names.filter((name) => select(name).length === 0);
-  const { value: declared, rest } = await findDisabled(context, absent);
+  const { value: declared, rest } = await findWithoutEntries(context, absent, enabled);
   const {
     value: inProject,
     diagnostics: skipped,
@@ -47,9 +47,11 @@ export async function switchOperation(
   const { value: desired, diagnostics: notes } = await transformServers(
     context,
     [...selections(entries, enabled), ...selections(others, false)],
-    enabled ? declared : [],
+    declared.filter(({ transform }) => transform.enabled === enabled),
   );
-  const already = enabled ? [] : declared.map(({ name }) => note('info', 'switched-off', `${name} is off already.`));
+  const already = declared
+    .filter(({ transform }) => transform.enabled !== enabled)
+    .map(({ name }) => note('info', 'switched-off', `${name} is off already.`));
   const told = [...diagnostics, ...notes, ...skipped, ...already];
   return {
     label,
@@ -81,8 +83,15 @@ async function expandProfiles(context: Context, names: string[]): Promise<string
   );
 }
 
-/** Splits the names into servers that have no entry because a manifest disables them, and the rest. */
-async function findDisabled(context: Context, names: string[]): Promise<{ value: Owned[]; rest: string[] }> {
+/**
+ * Splits the names into servers that a manifest has and no client does, and the rest. Such a server is disabled, or is
+ * in the machine's file and has not been set up.
+ */
+async function findWithoutEntries(
+  context: Context,
+  names: string[],
+  enabled: boolean,
+): Promise<{ value: Owned[]; rest: string[] }> {
   if (names.length === 0) return { value: [], rest: [] };
   const { state, options, project } = context;
   const setups = uniqueBy(
@@ -99,6 +108,8 @@ async function findDisabled(context: Context, names: string[]): Promise<{ value:
       if (await isSwitchedInManifest(context, setup, name, true))
         value.push({ name, entries: [], transform: { enabled: true }, setup });
       else if (serverIn(setup.manifest, name)?.disabled) throw disabledInManifest(context, setup, name);
+      else if (setup.declared && !enabled && options.clients.length + options.skipClients.length === 0)
+        value.push({ name, entries: [], transform: { enabled }, setup });
   return { value, rest: names.filter((name) => !value.some((each) => each.name === name)) };
 }
 
@@ -113,7 +124,7 @@ async function switchUserServersHere(
   if (options.scope !== 'local' || (names.length === 0 && !only)) return { value: [], diagnostics: [], names: [] };
   if (!project)
     throw usageFailure(
-      'The local scope needs a project, and the home folder is never one.',
+      'The local scope needs a project, but the home folder cannot be a project.',
       "Run the command in the project's folder.",
       'no-project',
     );

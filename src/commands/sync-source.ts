@@ -1,7 +1,7 @@
 import type { Client } from '../clients/client.ts';
 import { mark, promptVariable, referencesIn } from '../clients/references.ts';
 import type { ServerSpec } from '../clients/spec.ts';
-import { listLaunchTexts } from '../clients/spec.ts';
+import { firstSettings, listLaunchTexts } from '../clients/spec.ts';
 import { uncarriedKeys } from '../clients/uncarried.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { contains, unique, valueAt } from '../formats/value.ts';
@@ -76,18 +76,10 @@ function pickSourceEntry(candidates: Entry[], same: Entry[]): Entry {
   return withSettingsFrom(candidates.toSorted((a, b) => rank(a) - rank(b))[0] as Entry, same);
 }
 
-/** Some clients cannot store a timeout or login setting, so take it from whichever entry has one. */
 function withSettingsFrom(entry: Entry, same: Entry[]): Entry {
-  const first = <Key extends 'timeout' | 'startupTimeout' | 'login'>(key: Key): ServerSpec[Key] =>
-    [entry, ...same].map(({ spec }) => spec?.[key]).find(Boolean) as ServerSpec[Key];
   return {
     ...entry,
-    spec: {
-      ...(entry.spec as ServerSpec),
-      timeout: first('timeout'),
-      startupTimeout: first('startupTimeout'),
-      login: first('login'),
-    },
+    spec: { ...(entry.spec as ServerSpec), ...firstSettings([entry, ...same].map(({ spec }) => spec)) },
   };
 }
 

@@ -1,5 +1,6 @@
 import type { Client } from '../clients/client.ts';
 import { clients } from '../clients/registry.ts';
+import type { ServerSpec } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { equal, groupBy, unique, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, difference, isDiagnostic, note, staged, toDiagnostic } from '../host/diagnostic.ts';
@@ -9,7 +10,6 @@ import type { ServerFile } from '../inventory/config-files.ts';
 import { entryName, isInstalled, serverFile, serverFiles } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
 import { groupByFingerprint } from '../inventory/fingerprint.ts';
-import { isKeptOut } from '../inventory/kept-out.ts';
 import { type Entry, isBuiltIn, isOff, isRepositoryEntry, scan } from '../inventory/scan.ts';
 import { entriesNamed, pickEffectiveEntries, selectorHere } from '../inventory/select.ts';
 import { scanSkills } from '../inventory/skills.ts';
@@ -19,16 +19,16 @@ import { trackedIn } from '../kinds/registry.ts';
 import { withProbe } from '../kinds/switch.ts';
 import type { Operation } from '../pipeline/operation.ts';
 import type { ServerChange } from '../plan/changes.ts';
-import { isMachineServer } from '../resolve/declaration.ts';
 import { onlyServers } from '../resolve/part.ts';
 import type { SecretUpdate } from '../resolve/secrets.ts';
 import type { Ask, Detected, SetupRequest } from '../resolve/setup-request.ts';
-import { isForClient } from '../sources/overrides.ts';
-import { hasMoreThanServers, isExcluded, listSetupReceipts, serverIn, serverNames } from '../store/setups.ts';
+import { hasMoreThanServers, listSetupReceipts, serverNames } from '../store/setups.ts';
 import { listOwnerClients, type Setup } from '../store/state.ts';
 import { copyEntry } from '../transform/copy.ts';
+import { canFilter } from '../transform/entry-tools.ts';
 import { withClients } from '../transform/manifest.ts';
 import { settleConflict } from './adopt.ts';
+import { whyLeftOut } from './left-out.ts';
 import { syncSkill } from './own-skills.ts';
 import { answerPrompts, areAsSetUp, chooseSource, withAllClients } from './sync-source.ts';
 
@@ -86,6 +86,12 @@ export async function syncOperation(
       !isDiagnostic(chosen) &&
       ((asked && chosen.client === from) || !chosen.setup) &&
       (await findConflictingSetup(context, chosen, same, readable));
+    const unable = declared ? same.filter((entry) => !canRestrictLike(context, entry, chosen)) : [];
+    if (declared && unable.length > 0) {
+      const message = `${name} is left as it is everywhere, since this client cannot restrict it as ${chosen.client.name} does.`;
+      made.push(...unable.map(({ client }) => difference('unsupported', message, client.id)));
+      continue;
+    }
     if (declared) {
       const joining = readable.filter(({ id }) => options.clients.includes(id) || declared.adoption?.gaps.includes(id));
       const own = await settleConflict(context, declared, chosen, joining);
@@ -140,6 +146,13 @@ async function findConflictingSetup(
     : undefined;
 }
 
+/** Whether an entry's client can apply the source's tool filters and sandbox. If not, it would lose the server. */
+function canRestrictLike(context: Context, entry: Entry, source: Entry): boolean {
+  const { denyTools: deny = [], onlyTools: only = [], sandbox } = source.spec as ServerSpec;
+  const keepsSandbox = sandbox === undefined || entry.at.dialect === source.at.dialect;
+  return keepsSandbox && canFilter(context, entry, { deny, only });
+}
+
 /** Each client's winning entry. A client whose windows read different files, as with profiles, has one in each. */
 function entriesInUse(context: Context, entries: Entry[]): Entry[] {
   return pickEffectiveEntries(entries).flatMap((winner) => {
@@ -177,25 +190,10 @@ async function syncServer(
     (client) => !entries.some((entry) => entry.client === client) || gapsIn(client).length > 0,
   );
 
-  const whyLeftOut = (client: Client): string | undefined => {
-    const { id } = client;
-    const declared = serverIn(setup?.manifest, name);
-    if (setup?.manifest.clients?.includes(id) === false || (declared && !isForClient(declared, id)))
-      return 'its manifest leaves this client out.';
-    const wasRemoved = setup
-      ? (isExcluded(setup, name, id) || setup.skipped.includes(id)) &&
-        isMachineServer(setup) &&
-        !setup.adoption?.gaps.includes(id)
-      : isKeptOut(context, source, client);
-    const command = `mcprig sync ${quotePosix(name)} --client ${id}`;
-    return wasRemoved && !context.options.clients.includes(id)
-      ? `you left it out of this client. To add it, run: ${command}`
-      : undefined;
-  };
-  const isLeftOut = (client: Client): boolean => whyLeftOut(client) !== undefined;
+  const isLeftOut = (client: Client): boolean => whyLeftOut(context, source, client) !== undefined;
   const made: (SyncAction | Diagnostic)[] = lacking
     .filter(isLeftOut)
-    .map((client) => note('skip', 'not-copied', `${name}: ${whyLeftOut(client)}`, client.id));
+    .map((client) => note('skip', 'not-copied', `${name}: ${whyLeftOut(context, source, client)}`, client.id));
   const tracked = await trackedIn(context, { scope, project }, lacking);
   const open = lacking.flatMap((client) => {
     const at = isLeftOut(client) ? undefined : serverFile(context, client, source);

@@ -1,3 +1,5 @@
+import { sha256 } from './sha256.ts';
+
 // The planner handles a copied file as a string: `x` or `-` for its executable bit, then its bytes in base64.
 
 export interface WholeFile {
@@ -18,8 +20,7 @@ export function decodeContent(content: string): WholeFile {
 
 /** The hash that a receipt stores instead of the content. */
 export function digestContent(content: string): string {
-  const { createHash } = require('node:crypto') as typeof import('node:crypto');
-  return createHash('sha256').update(content).digest('hex');
+  return sha256(content);
 }
 
 /** Windows has no executable bit, so there a file is read back without one. */

@@ -51,3 +51,8 @@ export function isJsonArgument(word: string): boolean {
 export function programName(command: string): string {
   return path.win32.basename(command).replace(/\.(?:exe|cmd|bat)$/i, '');
 }
+
+/** Quotes a path that may start with `~/`, which the shell must still expand. */
+export function quotePath(shown: string): string {
+  return shown.startsWith('~/') ? `~/${quotePosix(shown.slice(2))}` : quotePosix(shown);
+}

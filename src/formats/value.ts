@@ -101,13 +101,6 @@ export function mapValues<From, To>(
   return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, convert(value, key)]));
 }
 
-/** A value with each of its texts converted. Keys stay. */
-export function mapStrings(value: Json, convert: (text: string) => string): Json {
-  if (typeof value === 'string') return convert(value);
-  if (Array.isArray(value)) return value.map((item) => mapStrings(item, convert));
-  return isMap(value) ? mapValues(value, (member) => mapStrings(member, convert)) : value;
-}
-
 /** Converts every string in a value, keys included. Safe for a server's response, which may be very deeply nested. */
 export function mapJsonTexts<Value>(value: Value, convert: (text: string) => string): Value {
   return JSON.parse(

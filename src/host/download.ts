@@ -12,6 +12,27 @@ export interface Download {
 
 const ATTEMPTS = 3;
 const LONGEST_WAIT_S = 20;
+const MAX_REDIRECTS = 20;
+
+/** A GET that refuses any redirect from a private channel to plain HTTP, since that hop could be sent anywhere. */
+export async function getFollowingRedirects(
+  host: Host,
+  url: string,
+  signal: AbortSignal,
+  downgrade: () => Failure,
+): Promise<Response> {
+  let address = url;
+  for (let count = 0; count <= MAX_REDIRECTS; count++) {
+    const response = await fetchFor(host)(address, { signal, redirect: 'manual' });
+    const location = /^30[12378]$/.test(String(response.status)) ? response.headers.get('location') : null;
+    if (location === null) return response;
+    await response.body?.cancel();
+    const next = new URL(location, address).href;
+    if (!/^https?:/.test(next) || (isPrivateChannel(address) && !isPrivateChannel(next))) throw downgrade();
+    address = next;
+  }
+  throw new Error('too many redirects');
+}
 
 /** One GET within limits of size and time. It waits once or twice if the server says `Retry-After`. Any status is returned. */
 export async function download(
@@ -25,9 +46,9 @@ export async function download(
     let response: Response;
     const chunks: Uint8Array[] = [];
     try {
-      response = await fetchFor(host)(url, { signal: AbortSignal.any([host.signal, deadline]) });
-      if (isPrivateChannel(url) && !isPrivateChannel(response.url))
-        throw failure('redirects to plain HTTP', 'Tell its publisher.');
+      response = await getFollowingRedirects(host, url, AbortSignal.any([host.signal, deadline]), () =>
+        failure('redirects to plain HTTP', 'Tell its publisher.'),
+      );
       let size = 0;
       for await (const chunk of response.body ?? []) {
         size += chunk.length;

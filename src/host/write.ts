@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { errorCode, Failure } from './failure.ts';
+import { pause } from './pause.ts';
 import { exists, namesIn, readBytes, tryStat } from './read.ts';
 import { syncToDisk } from './sync.ts';
 
@@ -72,7 +73,7 @@ export function retryWhileBusy<Result>(change: () => Result): Result {
       return change();
     } catch (error) {
       if (!busy.includes(errorCode(error) ?? '')) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, wait);
+      pause(wait);
     }
   }
   return change();
@@ -161,7 +162,7 @@ function stagingPrefix(file: string): string {
   return `.${path.basename(file)}${stagingMark}`;
 }
 
-export function holds(file: string, bytes: Buffer | undefined): boolean {
+function holds(file: string, bytes: Buffer | undefined): boolean {
   const now = readBytes(file, Number.POSITIVE_INFINITY);
   return now && bytes ? now.equals(bytes) : now === bytes;
 }

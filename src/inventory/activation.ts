@@ -10,7 +10,16 @@ import type { Scope } from '../manifest/schema.ts';
 import { loadState } from '../store/load.ts';
 import { listSetupReceipts, setupsById } from '../store/setups.ts';
 import { type KindName, makeReceiptKey, sameOwner } from '../store/state.ts';
-import { containerIn, entryName, entryPath, findMainCheckout, lookIn, pathsIn, serverFile } from './config-files.ts';
+import {
+  containerIn,
+  entryName,
+  entryPath,
+  findMainCheckout,
+  lookIn,
+  pathsIn,
+  scopesByPrecedence,
+  serverFile,
+} from './config-files.ts';
 import { type Context, receiptsByKey } from './context.ts';
 
 // A valid entry can still be inactive: its folder is not trusted, or an entry at another scope overrides it.
@@ -71,7 +80,7 @@ export async function shadowedBy(context: Context, client: Client, entry: Regist
 /** The files that a client prefers to the one for this scope, or merges with it. */
 const findOverridingFiles = memoize(
   async (context: Context, client: Client, weaker: Scope, project: string) => {
-    const order = client.precedence ?? ['local', 'project', 'user'];
+    const order = scopesByPrecedence(client);
     const files = (client.mergesScopes ? order : order.slice(0, order.indexOf(weaker))).map(async (scope) => {
       const [at, own] = [scope, weaker].map((each) => serverFile(context, client, { scope: each, project }));
       const isSame = at?.place.file === own?.place.file && equal(at?.prefix, own?.prefix);

@@ -213,3 +213,8 @@ export function ownFolder(client: Client, scope: Scope, at: PathContext): string
   const folder = forScope(client.folder, scope, at) ?? (file && path.dirname(file));
   return [at.home(), at.root(), at.xdg(), at.app()].includes(folder ?? '') ? undefined : folder;
 }
+
+/** The scopes in the order in which a client prefers their entries. */
+export function scopesByPrecedence(client: Client): Scope[] {
+  return client.precedence ?? ['local', 'project', 'user'];
+}

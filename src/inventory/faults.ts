@@ -14,6 +14,7 @@ import { cachedArguments } from '../launch/stable.ts';
 import { readEnvFile, unwrap } from '../launch/wrapper.ts';
 import type { Server } from '../manifest/schema.ts';
 import { redact } from '../secrets/redact.ts';
+import { serverIn, setupsAt } from '../store/setups.ts';
 import type { Step } from '../store/step.ts';
 import { obstacleTo, pendingApproval, shadowedBy, shadowing } from './activation.ts';
 import { bridgeFaults } from './bridge-faults.ts';
@@ -83,6 +84,9 @@ export async function findFaults(context: Context, entry: Entry, { declared, ste
       ),
     );
   const winner = await shadowedBy(context, entry.client, entry);
+  // `setup --scope local` gives the user a working copy of a team's server, and the team's entry is then not started.
+  if (winner === 'local' && !entry.client.mergesScopes && hasLocalCopy(context, entry))
+    return faults.filter(({ code }) => code === 'plain-secret');
   if (winner) {
     const message = entry.client.mergesScopes
       ? shadowing(entry.client, entry.name, winner)
@@ -102,6 +106,15 @@ export async function findFaults(context: Context, entry: Entry, { declared, ste
   if (obstacle?.level === 'warn') faults.push(obstacle);
   // An entry that is switched off harms nothing until it is switched on.
   return entry.spec?.disabled ? faults.filter(({ code }) => code === 'plain-secret' && !entry.parked) : faults;
+}
+
+function hasLocalCopy({ state }: Context, { scope, project, name }: Entry): boolean {
+  return (
+    scope === 'project' &&
+    setupsAt(state, { scope: 'local', project }).some(
+      ({ source, manifest }) => source && manifest.scope === 'project' && serverIn(manifest, name),
+    )
+  );
 }
 
 /** Whether a project-scope entry has relative paths that work only if the client starts in the project's root. */

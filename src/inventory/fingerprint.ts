@@ -1,7 +1,3 @@
-import { readPinnedLine, runnerLine } from '../launch/installed.ts';
-
-// The one test of whether two entries do the same thing.
-
 import path from 'node:path';
 import { fillReferences, hasReference, mark, promptVariable, type Reference } from '../clients/references.ts';
 import { guessTransport, type StdioLaunch } from '../clients/spec.ts';
@@ -14,6 +10,7 @@ import { splitFlags } from '../launch/arguments.ts';
 import { secretsReader } from '../launch/as-client.ts';
 import { filledRemote } from '../launch/bridge-arguments.ts';
 import { decodeLaunch, toArgv } from '../launch/encode.ts';
+import { readPinnedLine, runnerLine } from '../launch/installed.ts';
 import { readDelivery, readSecretIds } from '../launch/remote.ts';
 import { resolveLauncher } from '../launch/resolve.ts';
 import { systemFolders } from '../launch/search.ts';
@@ -22,6 +19,8 @@ import { serverIn } from '../store/setups.ts';
 import type { Context } from './context.ts';
 import type { Entry } from './scan.ts';
 import { mayLoad } from './secret-faults.ts';
+
+// The one test of whether two entries do the same thing.
 
 /** What an entry does, part by part, regardless of client format and wrapper. It holds secrets, so is never stored. */
 type Fingerprint = Record<string, string>;

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { Client } from '../clients/client.ts';
+import { programName, quotePath } from '../formats/shell.ts';
 import type { Code } from '../host/codes.ts';
 import type { Diagnostic } from '../host/diagnostic.ts';
 import { type Host, tilde } from '../host/host.ts';
@@ -96,9 +97,22 @@ function notExecutable(host: Host, program: string, file: string): Diagnostic {
       "Set the entry's command to the program's path.",
     );
   if (exists(file))
-    return fault('error', 'not-executable', `its launcher ${shown} is not executable.`, `Run: chmod +x ${shown}`);
+    return fault(
+      'error',
+      'not-executable',
+      `its launcher ${shown} is not executable.`,
+      `Run: chmod +x ${quotePath(shown)}`,
+    );
   if (exists(venvConfigPath(file)) && isLink(file)) return brokenVenv(host, file);
   const needsShell = /^~|^\S+ /.test(program) && !path.isAbsolute(program);
+  const moved = needsShell ? undefined : findProgram(host, programName(file), pathFolders(host));
+  if (moved)
+    return fault(
+      'error',
+      'missing-launcher',
+      `its launcher ${shown} does not exist; it is now at ${tilde(host, moved)}.`,
+      REPAIR,
+    );
   return fault(
     'error',
     'missing-launcher',

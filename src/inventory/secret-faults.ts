@@ -3,7 +3,7 @@ import { expansions } from '../clients/expansion.ts';
 import { referencesIn } from '../clients/references.ts';
 import type { Launch, ServerSpec, StdioLaunch } from '../clients/spec.ts';
 import { listLaunchTexts } from '../clients/spec.ts';
-import { quotePosix } from '../formats/shell.ts';
+import { quotePath, quotePosix } from '../formats/shell.ts';
 import { mapValues, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, difference, toDiagnostic } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
@@ -264,7 +264,14 @@ function storedFaults(
   });
   return [
     ...(isOpen
-      ? [fault('warn', 'open-secret', 'other users can read its secret file.', `Run: chmod 600 ${tilde(host, file)}`)]
+      ? [
+          fault(
+            'warn',
+            'open-secret',
+            'other users can read its secret file.',
+            `Run: chmod 600 ${quotePath(tilde(host, file))}`,
+          ),
+        ]
       : []),
     ...differing,
   ];

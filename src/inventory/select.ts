@@ -9,7 +9,7 @@ import { tilde } from '../host/host.ts';
 import { memoize } from '../host/memo.ts';
 import { clientsServed, serverNames } from '../store/setups.ts';
 import type { Setup, State } from '../store/state.ts';
-import { entryName } from './config-files.ts';
+import { entryName, scopesByPrecedence } from './config-files.ts';
 import type { Context } from './context.ts';
 import type { Entry } from './scan.ts';
 import { isVisibleHere, scan } from './scan.ts';
@@ -80,7 +80,7 @@ const allServerNames = memoize((state: State) => new Set(state.setups.flatMap(se
 
 /** Given entries of the same name, picks the one with the highest scope precedence in each client. */
 export function pickEffectiveEntries(entries: Entry[]): Entry[] {
-  const rank = ({ client, scope }: Entry): number => (client.precedence ?? ['local', 'project', 'user']).indexOf(scope);
+  const rank = ({ client, scope }: Entry): number => scopesByPrecedence(client).indexOf(scope);
   return [...groupBy(entries, ({ client }) => client.id).values()].map(
     (own) => own.toSorted((a, b) => rank(a) - rank(b))[0] as Entry,
   );

@@ -6,6 +6,7 @@ import { shortId, slug } from '../formats/ids.ts';
 import { programName, splitWords } from '../formats/shell.ts';
 import type { JsonMap } from '../formats/value.ts';
 import { compact, equal, groupBy, type Json, unique, valueAt } from '../formats/value.ts';
+import type { Staged } from '../host/diagnostic.ts';
 import { type Diagnostic, note, staged } from '../host/diagnostic.ts';
 import { attempt } from '../host/failure.ts';
 import { memoize } from '../host/memo.ts';
@@ -15,6 +16,7 @@ import { handlerCommand, handlersAt } from '../inventory/hooks.ts';
 import { may } from '../inventory/permissions.ts';
 import type { Hook } from '../manifest/schema.ts';
 import type { Resolved } from '../resolve/resolve.ts';
+import { isOwnScript } from '../resolve/servers.ts';
 import { hiddenWords } from '../secrets/mask.ts';
 import { findSpans, hide } from '../secrets/redact.ts';
 import { listSetupReceipts } from '../store/setups.ts';
@@ -73,11 +75,7 @@ async function hookClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
 
       const { usesSelf, ...form } = hookLine(input, launcher, argumentsFor(input, hook));
       const present = (snapshot && attempt(() => handlersAt(snapshot.document, ['hooks', event]))) ?? [];
-      const isForTools =
-        hook.matcher !== undefined && override?.matcher === undefined && /^(?:pre|post)-tool$/.test(hook.event);
-      const { value: pattern, diagnostics: unknown } = isForTools
-        ? translateMatcher(client, hook.matcher as string)
-        : { value: override?.matcher ?? hook.matcher, diagnostics: [] };
+      const { value: pattern, diagnostics: unknown } = clientMatcher(hook, client);
       const own = matchersFor(hooks, event, pattern).map((matcher): Claim => {
         const claim: Claim = {
           kind: 'hook',
@@ -117,9 +115,19 @@ async function hookClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
 }
 
 function argumentsFor({ resolved: { paths, setup }, client }: ClaimInput, hook: Hook): string[] {
-  return ((hook.clients?.[client.id] || undefined)?.args ?? hook.args ?? []).map((arg) =>
-    paths.text(setup.scope === 'user' ? arg.replaceAll('${workspaceFolder}', '${project}') : arg),
+  const args = (hook.clients?.[client.id] || undefined)?.args ?? hook.args ?? [];
+  return args.map((arg, at) =>
+    isOwnScript(setup, { args }, at)
+      ? paths.path(arg)
+      : paths.text(setup.scope === 'user' ? arg.replaceAll('${workspaceFolder}', '${project}') : arg),
   );
+}
+
+/** A hook's matcher in one client's terms. */
+function clientMatcher({ matcher, event, clients }: Hook, client: Client): Staged<string | undefined> {
+  const own = (clients?.[client.id] || undefined)?.matcher;
+  const namesTools = matcher !== undefined && own === undefined && /^(?:pre|post)-tool$/.test(event);
+  return namesTools ? translateMatcher(client, matcher) : { value: own ?? matcher, diagnostics: [] };
 }
 
 /** The other client whose hooks this client also runs, if that client gets this setup's hooks. */
@@ -153,15 +161,12 @@ async function ownFileClaims(
   const { events, document, handler } = client.hooks as Hooks;
   const name = `mcprig-${slug(rulesName(setup))}`;
   const { value, diagnostics } = staged<JsonMap>(
-    wanted.map(({ hook, launcher }, at) => {
-      const general =
-        hook.matcher && /^(?:pre|post)-tool$/.test(hook.event)
-          ? translateMatcher(client, hook.matcher).value
-          : hook.matcher;
-      const { event = events[hook.event], matcher = general } = hook.clients?.[client.id] || {};
-      if (!event) return note('skip', 'unsupported', `hooks: it has no ${hook.event} event.`, client.id);
+    wanted.flatMap(({ hook, launcher }, at): (JsonMap | Diagnostic)[] => {
+      const { event = events[hook.event] } = hook.clients?.[client.id] || {};
+      if (!event) return [note('skip', 'unsupported', `hooks: it has no ${hook.event} event.`, client.id)];
+      const { value: matcher, diagnostics: unknown } = clientMatcher(hook, client);
       const own = handler({ ...hookLine(input, launcher, argumentsFor(input, hook)), timeout: hook.timeout });
-      return document?.item(compact(own), { name: `${name}-${at + 1}`, event, matcher }) as JsonMap;
+      return [document?.item(compact(own), { name: `${name}-${at + 1}`, event, matcher }) as JsonMap, ...unknown];
     }),
   );
   const files = { '': encodeContent(Buffer.from(`${JSON.stringify(document?.whole(value), null, 2)}\n`)) };

@@ -8,8 +8,17 @@ export const usuallyImplied: string[][] = [['type']];
 
 /** Keys that many clients write into an entry by themselves, or from a switch in their own settings screen. */
 export const clientKeys: string[] = [
-  ...['type', 'transportType', 'source', 'name', 'description', 'timeout', 'disabled', 'enabled'],
-  ...['autoApprove', 'alwaysAllow', 'tools'],
+  'type',
+  'transportType',
+  'source',
+  'name',
+  'description',
+  'timeout',
+  'disabled',
+  'enabled',
+  'autoApprove',
+  'alwaysAllow',
+  'tools',
 ];
 
 /** The fields that mcprig wrote and that have since been changed to something that it does not want. */

@@ -162,7 +162,7 @@ const renderRules = memoize(
 );
 
 /** The client's shared instruction file; or, where it reads a folder of them, a file of the setup's own. */
-export function rulesFile(client: Client, setup: Setup, at: PathContext): string | undefined {
+function rulesFile(client: Client, setup: Setup, at: PathContext): string | undefined {
   const base = forScope(client.rules?.files, setup.scope, at);
   const own = client.rules?.own;
   const isOwn = own && (own.scopes?.includes(setup.scope === 'local' ? 'project' : setup.scope) ?? true);

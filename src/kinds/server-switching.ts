@@ -4,6 +4,7 @@ import { quotePosix } from '../formats/shell.ts';
 import { equal } from '../formats/value.ts';
 import { type Diagnostic, note } from '../host/diagnostic.ts';
 import { exit } from '../host/failure.ts';
+import { isInstalled } from '../inventory/config-files.ts';
 import type { Context } from '../inventory/context.ts';
 import { isSelected } from '../inventory/context.ts';
 import type { Slot } from '../inventory/slots.ts';
@@ -87,7 +88,7 @@ export async function withSwitches(
   if (own && (isIdle || wasIdle))
     return [{ ...claim, switching: [switchClaim(context, entry, own, isIdle ? own.value : undefined)] }];
   const isOff = set.length > 0;
-  if (!isIdle || isOff) return [{ ...claim, isOff }];
+  if (!isIdle || isOff || !isInstalled(context, client)) return [{ ...claim, isOff }];
   const how = client.switches
     ? `run: mcprig disable ${quotePosix(name)} --client ${client.id}`
     : 'use its own settings.';

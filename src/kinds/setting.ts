@@ -8,6 +8,7 @@ import { receiptsByKey } from '../inventory/context.ts';
 import { may } from '../inventory/permissions.ts';
 import { inputsIn } from '../manifest/inputs.ts';
 import type { When } from '../manifest/schema.ts';
+import { asLiteral } from '../manifest/variables.ts';
 import { applies, settingsIn } from '../manifest/when.ts';
 import { secretsIn } from '../secrets/recognise.ts';
 import { redactValue } from '../secrets/redact.ts';
@@ -38,7 +39,7 @@ export const settingKind: Kind = {
       servers?.file === file ? servers : { file, format: 'json', ...(setup.scope === 'project' && { shared: true }) };
     const withClientFolder = (text: string): string =>
       text.replaceAll('${clientDir}', () =>
-        (ownFolder(client, setup.scope, pathsIn(context, setup.project)) ?? dirname(file)).replaceAll('${', '${='),
+        asLiteral(ownFolder(client, setup.scope, pathsIn(context, setup.project)) ?? dirname(file)),
       );
     const filled = (value: Json): Json =>
       typeof value === 'string'

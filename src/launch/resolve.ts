@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { quotePath } from '../formats/shell.ts';
 import { unique } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { absolutePath, type Host, tilde } from '../host/host.ts';
@@ -130,7 +131,7 @@ function notFound(host: Host, candidates: string[], paths: string[]): Failure {
     const shown = tilde(host, unusable);
     if (tryStat(unusable)?.isDirectory())
       return new Failure('missing-launcher', `${shown} is a folder, not a program.`, "Give the program's path.");
-    return new Failure('not-executable', `${shown} is not executable.`, `Run: chmod +x ${shown}`);
+    return new Failure('not-executable', `${shown} is not executable.`, `Run: chmod +x ${quotePath(shown)}`);
   }
   const where = paths.length === candidates.length ? '' : ' on PATH or in the usual install folders';
   const names = candidates.map((candidate) => `"${candidate}"`).join(' or ');

@@ -1,6 +1,6 @@
 /** Advice is written for the CLI. These rules replace its flags and commands with library options and functions. */
 const spellings: [RegExp, string | ((...groups: string[]) => string)][] = [
-  [/, or run the command in a terminal to be asked/g, ''],
+  [/, or run (?:the command|`mcprig setup`) in a terminal to be asked/g, ''],
   [/--input (\S+?)=\S*?(?=[.,]?(?:\s|$))/g, (_, name) => `\`inputs.${name}\``],
   [/--secret (\w+)/g, (_, name) => `\`secrets: ['${name}']\``],
   [/--scope (user|local|project)/g, (_, scope) => `\`scope: '${scope}'\``],

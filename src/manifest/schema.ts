@@ -314,7 +314,7 @@ export const validKeys: Record<string, string[]> = {
   mcpServers: Object.keys(server.shape),
   overrides: Object.keys(override.shape),
   inputs: Object.keys(input.shape),
-  login: ['clientId', 'scopes', 'callbackPort'],
+  login: Object.keys(login.shape),
   migrate: ['renameEnv', 'legacyArgs'],
   when: Object.keys(whenSchema.shape),
   registry: ['name', 'version', 'use'],

@@ -62,7 +62,7 @@ export function expandFor(
   const inDownloads = listDownloads(host, place).reduce(
     (each, { to, folder }) =>
       each.replaceAll(new RegExp(`\\$\\{(?:data|manifest)Dir\\}/${to.replaceAll('.', '\\.')}(?![\\w.-])`, 'g'), () =>
-        folder.replaceAll('${', '${='),
+        asLiteral(folder),
       ),
     text,
   );
@@ -128,4 +128,9 @@ export function createPathReplacer(host: Host, project: string | undefined): (te
 /** A placeholder for a host name may be answered with a whole URL. This keeps only the answer's scheme. */
 export function withOneScheme(text: string): string {
   return text.replaceAll(/\bhttps?:\/\/(?=https?:\/\/)/g, '');
+}
+
+/** Escapes text for a manifest, so that nothing in it is read as a reference. */
+export function asLiteral(text: string): string {
+  return text.replaceAll('${', '${=');
 }

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
 import { pathToFileURL } from 'node:url';
+import { quotePath } from '../formats/shell.ts';
 import { asFailure, Failure } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
 import { exists, realPath, tryStat } from '../host/read.ts';
@@ -89,5 +90,7 @@ function checkModes(host: Host, file: string): MemoryCheck[] {
   const isOpen = [folder, file].some((place) => (tryStat(place)?.mode ?? 0) & 0o077);
   if (host.platform === 'win32' || !isOpen) return [];
   const detail = `${tilde(host, folder)} or its database is open to other users.`;
-  return [{ name: 'Memory privacy', status: 'warn', detail, fix: `Run: chmod -R go= "${folder}"` }];
+  return [
+    { name: 'Memory privacy', status: 'warn', detail, fix: `Run: chmod -R go= ${quotePath(tilde(host, folder))}` },
+  ];
 }

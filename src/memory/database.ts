@@ -4,6 +4,7 @@ import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
 import { asFailure, Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
 import { type Host, tilde } from '../host/host.ts';
+import { pause } from '../host/pause.ts';
 import { folderId, tryStat } from '../host/read.ts';
 import { migrations, SCHEMA_VERSION } from './schema.ts';
 import { loadSqlite, type Sqlite, type SqliteFault, sqliteFault } from './sqlite.ts';
@@ -151,7 +152,7 @@ function useWriteAheadLog(connection: DatabaseSync): void {
       return;
     } catch (error) {
       if (sqliteFault(error) !== 'busy' || Date.now() > deadline) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+      pause(10);
     }
   }
 }

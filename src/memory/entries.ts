@@ -119,7 +119,14 @@ export function insertEntry(
   const { id, part, workspace, path, line, tags, content, created = new Date().toISOString() } = entry;
   const key = database.run(
     'INSERT INTO entries (id, part, workspace, path, line, created, tags, content) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
-    ...[id, part, workspace, path, line, created, tags, content],
+    id,
+    part,
+    workspace,
+    path,
+    line,
+    created,
+    tags,
+    content,
   );
   database.run(
     'INSERT INTO terms (rowid, body, labels) VALUES (?, ?, ?)',

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { sha256 } from '../formats/sha256.ts';
 import { Failure } from '../host/failure.ts';
 import { type Host, within } from '../host/host.ts';
 import { exists, realPath, tryStat } from '../host/read.ts';
@@ -208,7 +208,7 @@ export function putFile(
   name: string,
   text: string,
 ): { id: string; outcome: 'indexed' | 'unchanged' } {
-  const id = createHash('sha256').update(`${root}\0${name}\0${text}`).digest('hex').slice(0, 16);
+  const id = sha256(`${root}\0${name}\0${text}`).slice(0, 16);
   const old = idOfFile(database, root, name);
   if (old === id) return { id, outcome: 'unchanged' };
   if (old) deleteEntry(database, old);

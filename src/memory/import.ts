@@ -10,7 +10,7 @@ import { printable } from '../formats/words.ts';
 import { attempt, type Failure, usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import { absolutePath, tilde } from '../host/host.ts';
-import { exists, readBytes } from '../host/read.ts';
+import { exists, readBytes, tryStat } from '../host/read.ts';
 import type { Database, Entry } from './database.ts';
 import { withDatabase } from './database.ts';
 import { countMemories, findSameText, insertEntry, withDerivedTags } from './entries.ts';
@@ -86,7 +86,13 @@ export function importFile(host: Host, given: string, { workspace, dryRun }: Imp
 
 /** Reads every line before any is stored. */
 function readMemories(host: Host, given: string): Imported[] {
-  const bytes = readBytes(absolutePath(host, host.cwd, given), limits.importBytes, given);
+  const file = absolutePath(host, host.cwd, given);
+  if (tryStat(file)?.isDirectory())
+    throw usageFailure(
+      `${given} is a folder.`,
+      "Name an export, or server-memory's file. To search a folder, ask a client to index it.",
+    );
+  const bytes = readBytes(file, limits.importBytes, given);
   if (!bytes) throw usageFailure(`There is no file ${given}.`, 'Check the path.');
   const whole = attempt(() => decode(bytes).text);
   if (whole === undefined)

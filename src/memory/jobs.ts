@@ -45,7 +45,11 @@ export function submitJob(
   database.run('DELETE FROM jobs WHERE finished < ?', new Date(Date.now() - KEPT_DAYS * 86_400_000).toISOString());
   database.run(
     'INSERT INTO jobs (id, kind, folder, path, created) VALUES (?, ?, ?, ?, ?)',
-    ...[id, kind, folder ?? null, path ?? null, new Date().toISOString()],
+    id,
+    kind,
+    folder ?? null,
+    path ?? null,
+    new Date().toISOString(),
   );
   return id;
 }

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import path from 'node:path';
+import { sha256 } from '../formats/sha256.ts';
 import { Failure, interruption } from '../host/failure.ts';
 import { type Host, tilde, variable } from '../host/host.ts';
 import { fetchFor, networkCause } from '../host/network.ts';
@@ -87,6 +87,6 @@ export async function downloadModelFile(
 }
 
 function verified(bytes: Buffer, file: ModelFile, shown: string, fix: string): Buffer {
-  if (createHash('sha256').update(bytes).digest('hex') === file.sha256) return bytes;
+  if (sha256(bytes) === file.sha256) return bytes;
   throw new Failure('memory', `${shown} does not have the SHA-256 that mcprig pins for ${modelName}.`, fix);
 }

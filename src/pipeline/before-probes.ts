@@ -34,7 +34,7 @@ async function keepSelfFor(context: Context, { steps }: Plan): Promise<void> {
   if (steps.some(({ after }) => JSON.stringify(after ?? null).includes(own))) await keepCopy(context.host, self);
 }
 
-export const keepCopyOnce = memoize(
+const keepCopyOnce = memoize(
   ({ host }: Context, launcher: Launcher) => keepCopy(host, launcher),
   (launcher) => JSON.stringify(launcher),
 );

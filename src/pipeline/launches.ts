@@ -141,7 +141,7 @@ function setupLaunches(context: Context, live: Prepared[], plan: Plan, hasFailed
 }
 
 /** A launch with only the variables or headers whose values are new. */
-export function changedPart(launch: Launch, was: Launch | undefined): Launch {
+function changedPart(launch: Launch, was: Launch | undefined): Launch {
   const old = was ? listLaunchTexts(was) : [];
   const fresh = (map: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(map).filter(([, text]) => !old.includes(text)));

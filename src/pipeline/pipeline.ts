@@ -1,60 +1,21 @@
-import { beginCommit, type Commit, type FileWrite } from '../apply/commit.ts';
-import { verify } from '../apply/verify.ts';
 import { clientById } from '../clients/registry.ts';
-import { type Diagnostic, isError, joined, type Staged } from '../host/diagnostic.ts';
-import { Failure, interruption } from '../host/failure.ts';
+import type { Diagnostic, Staged } from '../host/diagnostic.ts';
+import { interruption } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import { emptyPlan, type Plan } from '../plan/plan.ts';
-import { probeServers } from '../probe/servers.ts';
-import type { ProbeResult } from '../probe/target.ts';
-import type { Ask, Detected, SetupRequest } from '../resolve/setup-request.ts';
-import { changesSource, refuseUnsafe } from '../resolve/trust.ts';
+import { changesSource } from '../resolve/trust.ts';
 import { writes } from '../store/step.ts';
-import { withProbeFindings } from './after-probes.ts';
-import { prepareLaunches } from './before-probes.ts';
-import { detectClients } from './detect.ts';
-import { neededDownloads, noteKeptFolders, withDownloads } from './downloads.ts';
-import { eachSetup } from './each-setup.ts';
-import type { InstallResult } from './installs.ts';
-import { installErrors, installJobs, neededInstalls, tidyInstalls, withoutFailedInstalls } from './installs.ts';
-import { plannedLaunches } from './launches.ts';
-import { nextSteps } from './next-steps.ts';
-import type { Continuation, Effect, Operation, Run, RunState } from './operation.ts';
-import { downgradeOptionalErrors, effectsAt } from './operation.ts';
-import { planRun } from './plan.ts';
-import { prepare } from './prepare.ts';
-import { moveLogins, renamedLogins } from './renamed-logins.ts';
-import { buildResult, type Outcome, type Result } from './result.ts';
-import { runTasks, subtasks, type Task, type Wrapper } from './tasks.ts';
-import { unagreedSetups, withoutSetups } from './trust.ts';
-
-/** The task list's context: what the stages have returned so far. */
-export interface Progress extends Outcome, Run {
-  detected: Detected[];
-  consented: boolean;
-  /** The plan's diagnostics are kept apart, since a second plan replaces them. */
-  earlier: Diagnostic[];
-  installing: Promise<Staged<InstallResult[]>>[];
-  installs: InstallResult[];
-  probing: Promise<Staged<ProbeResult[]>>[];
-  commit?: Commit;
-  writing: Promise<Staged<FileWrite[]>>[];
-}
-
-/** The front end of a run: the terminal, or a program that uses the library. */
-export interface Driver {
-  /** Whether Listr draws the tasks. */
-  isDrawn: boolean;
-  /** How a task may ask its questions, if it may. */
-  askIn?: (task: Wrapper<Progress>) => Ask | undefined;
-  onStage?: (title: string) => Promise<void>;
-  /** Shows the plan and asks; false if the user declines. `isPreviewed` means that they have already agreed. */
-  consent: (context: Context, progress: Progress, isPreviewed: boolean) => Promise<boolean>;
-}
-
-const PROBES_AT_ONCE = 4;
-const INSTALLS_AT_ONCE = 3;
+import { neededDownloads, noteKeptFolders } from './downloads.ts';
+import { neededInstalls, tidyInstalls } from './installs.ts';
+import type { Continuation, Operation } from './operation.ts';
+import { effectsAt } from './operation.ts';
+import type { Driver, Progress } from './progress.ts';
+import { currentState, performEffects } from './progress.ts';
+import { buildResult, type Result } from './result.ts';
+import { changing, downloading, installing, plan, preparing, probing } from './stages.ts';
+import { runTasks, type Task } from './tasks.ts';
+import { unagreedSetups } from './trust.ts';
 
 /**
  * Takes a command through detect, resolve and plan; the preview and consent; then probe, write and verify.
@@ -120,20 +81,6 @@ export async function runOperation(
   return buildResult(context, currentState(progress));
 }
 
-async function performEffects(
-  { options }: Context,
-  progress: Progress,
-  stage: Exclude<Effect['stage'], 'restart'>,
-): Promise<void> {
-  for (const { perform } of options.mode === 'apply' ? effectsAt(progress.operation, stage) : [])
-    progress.closing = take(progress, await perform(currentState(progress))) ?? progress.closing;
-}
-
-/** The run so far, with all its diagnostics. */
-export function currentState(progress: Progress): Progress & RunState {
-  return { ...progress, diagnostics: allDiagnostics(progress) };
-}
-
 async function runContinuation(
   driver: Driver,
   { context, operation, settle }: Continuation,
@@ -166,160 +113,6 @@ export function needsConsent(context: Context, progress: Progress): boolean {
 
 function hasWork({ setups, steps }: Plan): boolean {
   return setups.length + steps.length > 0;
-}
-
-function preparing(context: Context, { askIn }: Driver): Task<Progress>[] {
-  const { mode, yes } = context.options;
-  return [
-    {
-      title: 'Detecting clients',
-      async task(progress, task) {
-        const ask = yes || mode === 'check' ? undefined : askIn?.(task);
-        const detect = async (request: SetupRequest | Detected): Promise<Staged<Detected>> => {
-          if ('clients' in request) return { value: request, diagnostics: [] };
-          refuseUnsafe(context, request);
-          return detectClients(context, request, ask);
-        };
-        progress.detected = take(progress, await eachSetup(progress.operation.desired.setups ?? [], detect));
-      },
-    },
-    {
-      title: 'Resolving launchers',
-      async task(progress, task) {
-        const ask = mode === 'check' ? undefined : askIn?.(task);
-        const prepared = take(progress, await eachSetup(progress.detected, (each) => prepare(context, each, ask)));
-        progress.prepared = prepared.filter((each) => each !== undefined);
-        progress.canAsk = ask !== undefined;
-      },
-    },
-  ];
-}
-
-/** Errors from an earlier plan are kept, so that a client that failed then is not tried again. */
-async function plan(context: Context, progress: Progress): Promise<void> {
-  progress.earlier = [...progress.earlier, ...progress.plan.diagnostics.filter(isError)];
-  progress.plan = await planRun(context, progress, progress.earlier);
-}
-
-function downloading(context: Context): Task<Progress> {
-  return {
-    title: 'Downloading',
-    async task(progress) {
-      progress.prepared = take(progress, await eachSetup(progress.prepared, (each) => withDownloads(context, each)));
-      await plan(context, progress);
-    },
-  };
-}
-
-function installing(context: Context): Task<Progress>[] {
-  return [
-    {
-      title: 'Installing',
-      task: (progress, task) =>
-        subtasks(task, installJobs(context, progress.plan), progress.installing, INSTALLS_AT_ONCE),
-    },
-    {
-      async task(progress) {
-        const results = take(progress, joined(await Promise.all(progress.installing)));
-        progress.installs = results;
-        const failure = results.find((each) => each.failure)?.failure;
-        if (!failure) return;
-        // `undo` reverts a run completely or not at all.
-        if (progress.operation.desired.reversal)
-          throw new Failure(
-            failure.code,
-            failure.message,
-            'Nothing was changed. Check your connection, then run the command again.',
-          );
-        progress.prepared = await Promise.all(
-          progress.prepared.map((each) => withoutFailedInstalls(context, each, results)),
-        );
-        await plan(context, progress);
-        progress.earlier = [...progress.earlier, ...installErrors(context, progress.plan, results)];
-        await plan(context, progress);
-      },
-    },
-  ];
-}
-
-function probing(context: Context): Task<Progress>[] {
-  let errors = 0;
-  return [
-    {
-      title: 'Starting servers',
-      async task(progress, task) {
-        errors = progress.earlier.filter(isError).length;
-        await performEffects(context, progress, 'before-probes');
-        progress.earlier = [...progress.earlier, ...(await prepareLaunches(context, currentState(progress)))];
-        const launches = plannedLaunches(context, progress, progress.plan, allDiagnostics(progress));
-        const jobs = probeServers(
-          context,
-          { ...launches, renamedLogins: renamedLogins(context.host, progress.plan) },
-          progress.consented,
-        );
-        return subtasks(task, jobs, progress.probing, PROBES_AT_ONCE);
-      },
-    },
-    {
-      async task(progress) {
-        progress.probes = take(progress, joined(await Promise.all(progress.probing)));
-        if (context.options.mode !== 'apply') return;
-        const { prepared, probes, consented } = progress;
-        if (consented)
-          progress.prepared = take(
-            progress,
-            await eachSetup(prepared, (each) => withProbeFindings(context, each, probes)),
-          );
-        const hasChanged = progress.prepared.some((each, at) => each !== prepared[at]);
-        if (hasChanged || progress.earlier.filter(isError).length > errors) await plan(context, progress);
-      },
-    },
-  ];
-}
-
-function changing(context: Context): Task<Progress>[] {
-  return [
-    {
-      title: 'Writing',
-      async task(progress, task) {
-        const unagreed = progress.consented ? [] : unagreedSetups(context, progress).map(({ setup }) => setup);
-        const agreed =
-          unagreed.length > 0 ? take(progress, withoutSetups(context.host, progress.plan, unagreed)) : progress.plan;
-        progress.commit = take(progress, await beginCommit(context, agreed, allDiagnostics(progress)));
-        const jobs = (progress.commit?.units ?? []).map(({ clients, write }) => ({
-          title: clients.map((id) => clientById(id).name).join(', '),
-          run: write,
-        }));
-        return subtasks(task, jobs, progress.writing, Number.POSITIVE_INFINITY);
-      },
-    },
-    {
-      title: 'Verifying',
-      async task(progress) {
-        const results = await Promise.all(progress.writing);
-        take(progress, joined(results));
-        progress.written = (await progress.commit?.finish(results)) ?? [];
-        progress.commit = undefined;
-        if (progress.written.length > 0) await moveLogins(context, progress.plan);
-        progress.earlier = [...progress.earlier, ...(await verify(context.host, progress.written))];
-        const closing = downgradeOptionalErrors(progress.operation, allDiagnostics(progress)).some(isError)
-          ? []
-          : (progress.operation.closingNotes ?? []);
-        progress.earlier = [...progress.earlier, ...(await nextSteps(context, currentState(progress))), ...closing];
-        await performEffects(context, progress, 'after-verify');
-      },
-    },
-  ];
-}
-
-/** Keeps a stage's diagnostics, and returns its value. */
-function take<Value>(progress: Progress, { value, diagnostics }: Staged<Value>): Value {
-  progress.earlier = [...progress.earlier, ...diagnostics];
-  return value;
-}
-
-export function allDiagnostics({ earlier, plan }: Progress): Diagnostic[] {
-  return [...earlier, ...plan.diagnostics];
 }
 
 function asStage(host: Host, { onStage }: Driver, { title, task }: Task<Progress>): Task<Progress> {

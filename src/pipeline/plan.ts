@@ -173,7 +173,7 @@ function desiredState(context: Context, desired: Desired, live: Prepared[], erro
 }
 
 /** Secrets are stored only if some client gets the entry, or the user is given a snippet to paste by hand. */
-export function secretClaims(live: Prepared[], errors: Diagnostic[]): DirectClaim[] {
+function secretClaims(live: Prepared[], errors: Diagnostic[]): DirectClaim[] {
   const [hasFailed, isPasted] = [failedIn(errors), errors.some(({ snippet }) => snippet)];
   return live
     .filter(

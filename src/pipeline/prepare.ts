@@ -190,6 +190,7 @@ function reportMissingInputs(
     missing,
     names,
     ungranted.map(({ name }) => name),
+    options.mode === 'check' ? '`mcprig setup`' : 'the command',
   );
   const failure = names.length > 0 ? withDisableHint(setup, names, lacking) : lacking;
   const canGoOn = inputs.length === 0 && (options.mode === 'check' || (!options.probe && setup.scope === 'project'));

@@ -76,12 +76,14 @@ function closingLines({ operation }: Run): string[] {
   return effectsAt(operation, 'after-commit').flatMap(({ preview = [] }) => preview);
 }
 
-/** A shorter preview by server, hook and rule, with everything that would run. Undefined if the diff is short. */
-export function renderSummary(context: Context, run: RunState): string[] | undefined {
-  const { plan } = run;
-  const { host } = context;
-  const steps = plan.steps.filter((step) => writes(step) && !kinds[step.kind].auxiliary);
-  const isLong =
+function mainSteps({ plan }: RunState): Step[] {
+  return plan.steps.filter((step) => writes(step) && !kinds[step.kind].auxiliary);
+}
+
+/** Whether a run changes so many clients, entries or files that its diff is not worth showing unasked. */
+export function changesMany(run: RunState): boolean {
+  const steps = mainSteps(run);
+  return (
     unique(steps.flatMap(({ clients }) => clients)).length >= MANY ||
     unique(
       steps.flatMap(({ kind, turns, name, clients }) =>
@@ -89,8 +91,16 @@ export function renderSummary(context: Context, run: RunState): string[] | undef
       ),
     ).length >= MANY ||
     run.prepared.some(({ isAdopting }) => isAdopting) ||
-    steps.filter(({ kind }) => isCopied(kind)).length >= 2 * MANY;
-  if (!isLong) return undefined;
+    steps.filter(({ kind }) => isCopied(kind)).length >= 2 * MANY
+  );
+}
+
+/** A shorter preview by server, hook and rule, with everything that would run. Undefined if it would list no change. */
+export function renderSummary(context: Context, run: RunState): string[] | undefined {
+  const { plan } = run;
+  const { host } = context;
+  const steps = mainSteps(run);
+  if (steps.length === 0 && !changesMany(run)) return undefined;
   const groups = groupChanges(
     steps.flatMap((step) =>
       step.clients.length > 0 ? step.clients.map((id) => ({ ...step, client: clientById(id).name })) : [step],

@@ -5,7 +5,7 @@ import { usageFailure } from '../host/failure.ts';
 import type { Host } from '../host/host.ts';
 import type { Context } from '../inventory/context.ts';
 import type { DirectClaim } from '../kinds/kind.ts';
-import { createPathReplacer } from '../manifest/variables.ts';
+import { asLiteral, createPathReplacer } from '../manifest/variables.ts';
 import { gitAddressText, pinnedAddress, readGitAddress } from '../sources/git/address.ts';
 import { isForeignLayout } from '../sources/provenance.ts';
 import type { Setup } from '../store/state.ts';
@@ -26,7 +26,7 @@ export function includeItem(host: Host, setup: Setup, source: string): Json {
   const when = follows ? undefined : { client: named.filter((id) => !skipped.includes(id)) };
   const hasAnswers = isForeignLayout(setup) && !includedBy && !isEmpty(answers);
   const inputs = hasAnswers
-    ? mapValues(answers, (answer) => createPathReplacer(host, undefined)(answer.replaceAll('${', '${=')))
+    ? mapValues(answers, (answer) => createPathReplacer(host, undefined)(asLiteral(answer)))
     : undefined;
   return (when ?? inputs) ? compact({ source, when, inputs }) : source;
 }

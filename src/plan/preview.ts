@@ -105,35 +105,42 @@ export interface LaunchPreview {
   own: Launch | undefined;
   /** The user has not approved its manifest yet. */
   isNew?: boolean;
-  secrets: Map<string, Pick<ServerSecrets, 'file' | 'sources'>>;
+  /** The secret files of this run. Without it, secret files are not mentioned. */
+  secrets?: Map<string, Pick<ServerSecrets, 'file' | 'sources'>>;
 }
 
-/** Lists the program, its arguments and its variables. Secret values are hidden. */
-export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview): string[] {
+/** A launch as comment lines of the preview. */
+export function launchLines(preview: LaunchPreview): string[] {
+  const [action, ...details] = describeLaunch(preview, 'as the entry has it');
+  return [`# ${preview.name} ${action}`, ...details.map((detail) => `#   with ${detail}`)];
+}
+
+/** What is run or connected to, followed by its variables or headers. A hidden value is described as `hiddenAs`. */
+export function describeLaunch({ spec, own, isNew, secrets }: LaunchPreview, hiddenAs: string): string[] {
   const delivery = readDelivery(spec);
   const launch = delivery?.remote ?? spec.launch;
   const shown = (key: string, text: string, ours: Record<string, string> | undefined, glue: string): string =>
-    ours?.[key] === text && !looksSecret(key, text) ? key + glue + word(text) : `${key}, as the entry has it`;
+    ours?.[key] === text && !looksSecret(key, text) ? key + glue + word(text) : `${key}, ${hiddenAs}`;
   if (launch.transport !== 'stdio') {
     const ownHeaders =
       delivery?.via === 'native' ? own && readDelivery({ launch: own })?.remote.headers : launch.headers;
     const headers = [
       ...Object.entries(launch.headers).map(([key, text]) => shown(key, text, ownHeaders, ': ')),
       ...(delivery?.secrets ?? []).flatMap((id) =>
-        Object.entries(secrets.get(id)?.sources ?? {}).map(([key, from]) => secretFrom(key, from)),
+        Object.entries(secrets?.get(id)?.sources ?? {}).map(([key, from]) => secretFrom(key, from)),
       ),
       ...(spec.headersCommand && delivery?.via === 'native'
         ? [`the headers printed by: ${redact(spec.headersCommand)}`]
         : []),
     ];
     const url = showText(launch.url);
-    return asComment(`${name} connects to: ${hide(url, findSpans(url, embeddedSecrets(url)))}`, headers);
+    return [`connects to: ${hide(url, findSpans(url, embeddedSecrets(url)))}`, ...headers];
   }
   const process = decodeLaunch(launch);
   const hidden = hiddenWords(process.argv);
   const stored = process.secrets.flatMap((id) => {
-    const { file, sources } = secrets.get(id) ?? {};
-    if (!file) return [`the secrets stored as ${id}`];
+    const { file, sources } = secrets?.get(id) ?? {};
+    if (!file) return secrets ? [`the secrets stored as ${id}`] : [];
     return [
       ...unique([...Object.keys(sources ?? {}), ...Object.keys(file.values)]).map((key) => {
         const [value = '', from] = [file.values[key], sources?.[key]];
@@ -148,7 +155,8 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
   const ownEnv = own?.transport === 'stdio' ? decodeLaunch(own).env : undefined;
   const install = findProcessInstall(process);
   const envFiles = [spec.envFile, process.envFile].filter((file) => file !== undefined);
-  return asComment(`${name} runs: ${process.argv.map((each) => word(hide(each, findSpans(each, hidden)))).join(' ')}`, [
+  return [
+    `runs: ${process.argv.map((each) => word(hide(each, findSpans(each, hidden)))).join(' ')}`,
     ...(install
       ? [`its install in ${word(install.folder)}${install.node ? `, started by ${word(install.node)}` : ''}`]
       : []),
@@ -158,7 +166,7 @@ export function launchLines({ name, spec, own, isNew, secrets }: LaunchPreview):
     ...envFiles.map((file) => `the variables in ${word(file)}`),
     ...(process.path ?? []).map((folder) => `${word(folder)} first on PATH`),
     ...(process.cwd === undefined ? [] : [`the working folder ${word(process.cwd)}`]),
-  ]);
+  ];
 }
 
 /** Avoids the word "manifest", since someone who ran `add` never wrote one. */
@@ -173,8 +181,4 @@ function word(text: string): string {
     : /[\p{Cc}\p{Cf}]/u.test(shown)
       ? JSON.stringify(shown)
       : quotePosix(shown);
-}
-
-function asComment(head: string, details: string[]): string[] {
-  return [`# ${head}`, ...details.map((detail) => `#   with ${detail}`)];
 }

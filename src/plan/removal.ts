@@ -109,7 +109,7 @@ export function isWhole(plan: Plan, diagnostics: Diagnostic[]): boolean {
 }
 
 /** Reports a missing project folder. It may only have moved, in which case its entries still exist. */
-export function reportMissingProject(context: Context, setup: Setup): Diagnostic | undefined {
+function reportMissingProject(context: Context, setup: Setup): Diagnostic | undefined {
   const { host, state, exists } = context;
   const { project } = setup;
   // A worktree's files are deleted with it.
@@ -126,14 +126,14 @@ export function reportMissingProject(context: Context, setup: Setup): Diagnostic
   );
 }
 
-export function reportKeptEntries({ kind, name, clients, receipt, after, action }: Step): Diagnostic[] {
+function reportKeptEntries({ kind, name, clients, receipt, after, action }: Step): Diagnostic[] {
   if (action === 'keep' && receipt?.after && !kinds[kind].auxiliary) {
     const sharers = listOwnerClients(receipt.after.owners).map((id) => clientById(id).name);
     return [
       note(
         'info',
         'still-shared',
-        `The ${kind} "${name}" stays: ${sharers.join(', ')} still has it in the same file.`,
+        `The ${kind} "${name}" stays, since its file is shared with ${sharers.join(', ')}.`,
         clients[0],
       ),
     ];
@@ -145,7 +145,7 @@ export function reportKeptEntries({ kind, name, clients, receipt, after, action 
 }
 
 /** How a removal changes a setup's record. `stuck` lists the clients where something could not be removed. */
-export function afterRemoval(
+function afterRemoval(
   { options, host, state }: Context,
   { setup, servers, manifest }: Removal,
   stuck: string[],

@@ -49,7 +49,7 @@ export async function planReversal(
 }
 
 /** A run whose secret has since been deleted cannot be fully undone, unless the run only added things. */
-export function erasedNotes({ erased = [], steps }: Journal, plan: Plan): Diagnostic[] {
+function erasedNotes({ erased = [], steps }: Journal, plan: Plan): Diagnostic[] {
   const putsEntryBack = plan.steps.some(
     (step) =>
       step.kind !== 'secret' &&

@@ -26,7 +26,7 @@ export function listParameters(root: Json | undefined): Parameter[] {
 }
 
 /** A schema with all that it refers to or combines. */
-export function expandSchema(schema: Json | undefined, root: Json | undefined, depth = 0): JsonMap[] {
+function expandSchema(schema: Json | undefined, root: Json | undefined, depth = 0): JsonMap[] {
   if (!isMap(schema) || depth > MAX_DEPTH) return [];
   const pointer =
     typeof schema.$ref === 'string' && schema.$ref.startsWith('#/') ? schema.$ref.slice(2).split('/') : undefined;

@@ -56,7 +56,7 @@ export interface Probed {
   withoutSse?: Probed;
 }
 
-const packageRunners = /^(?:npx|npm|pnpm|pnpx|yarn|bunx|uvx|uv|pipx|docker|podman|deno|nix|npx-cli\.js)$/;
+const packageRunners = /^(?:npx|npm|pnpm|pnpx|yarn|bunx|uvx|uv|pipx|docker|podman|nerdctl|deno|nix|npx-cli\.js)$/;
 
 const anyResult: StandardSchemaV1<unknown, JsonMap> = {
   '~standard': { version: 1, vendor: 'mcprig', validate: (value) => ({ value: value as JsonMap }) },

@@ -6,7 +6,7 @@ import { isPath } from '../launch/resolve.ts';
 import { findInput, inputsIn, referenceTo, withoutInputs } from '../manifest/inputs.ts';
 import { serverPart } from '../manifest/parts.ts';
 import type { Input, Manifest, Server } from '../manifest/schema.ts';
-import { createPathReplacer, expandFor, withOneScheme } from '../manifest/variables.ts';
+import { asLiteral, createPathReplacer, expandFor, withOneScheme } from '../manifest/variables.ts';
 import { secretNames } from '../secrets/literals.ts';
 import { isPlaceholder } from '../secrets/placeholders.ts';
 import { looksSecret } from '../secrets/recognise.ts';
@@ -96,11 +96,6 @@ export function hasPlaceholderShape({ command = [], args = [], env, headers, url
     ...[command, url, cwd].flat().map((text) => ['', text]),
   ];
   return texts.some(([name, text = '']) => isPlaceholder(text.replaceAll(/\$\{[^}]{0,256}\}/g, ''), name));
-}
-
-/** Escapes an answer, so that `${...}` in it is not read as a reference. */
-function asLiteral(answer: string): string {
-  return answer.replaceAll('${', '${=');
 }
 
 function withoutEmptyValues(server: Record<string, Json | undefined>): JsonMap {

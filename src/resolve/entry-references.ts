@@ -14,7 +14,7 @@ import { decodeLaunch } from '../launch/encode.ts';
 import { readSecretIds } from '../launch/remote.ts';
 import { findInput, inputsIn } from '../manifest/inputs.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
-import { withLiterals } from '../manifest/variables.ts';
+import { asLiteral, withLiterals } from '../manifest/variables.ts';
 import { isForClient, serverFor } from '../sources/overrides.ts';
 import { isExcluded } from '../store/setups.ts';
 import type { NamedServer } from './servers.ts';
@@ -86,7 +86,7 @@ export function withEntryReferences(
         withLiterals(template.replaceAll(/\$\{[^=}][^}]{0,256}\}/g, '\0')) &&
       references.every((reference, at) => standsFor(slots[at] as string, reference));
     // A client's own spelling of a reference must not be read as the manifest's.
-    return isSame ? (text as string).replaceAll('${', '${=') : template;
+    return isSame ? asLiteral(text as string) : template;
   };
 
   if (launch.transport !== 'stdio') {

@@ -22,7 +22,7 @@ import {
 } from '../launch/remote.ts';
 import { headerVariable } from '../manifest/variables.ts';
 import type { Secrets } from '../secrets/file.ts';
-import { looksSecret } from '../secrets/recognise.ts';
+import { looksSecret, splitScheme } from '../secrets/recognise.ts';
 import { withoutUrlSecrets } from '../sources/take-secrets.ts';
 import type { ResolvedEntry } from './entry-secrets.ts';
 import { movedSecrets } from './entry-secrets.ts';
@@ -52,7 +52,7 @@ export function resolveRemoteEntry(
     return mark({ kind: 'env', name: key });
   };
   const headers = mapValues(delivery.remote.headers, (text, header) => {
-    const [, scheme = '', value = ''] = /^((?:Bearer|Basic|Token) +)?(.*)$/is.exec(text) ?? [];
+    const [scheme, value] = splitScheme(text);
     return looksSecret(header, value) && !wasWritten(source, text)
       ? scheme + take(headerVariable(name, header), value)
       : text;

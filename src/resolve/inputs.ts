@@ -121,14 +121,22 @@ export async function answerInputs(
   return { request: answered, missing, diagnostics };
 }
 
-/** One error that lists all missing inputs. `ungranted` are secrets that need `--secret` to be read from the shell. */
-export function missingInputs(inputs: MissingInput[], servers: string[], ungranted: string[] = []): Failure {
+/**
+ * One error that lists all missing inputs. `ungranted` are secrets that need `--secret` to be read from the shell.
+ * `asker` is the command that would prompt for them.
+ */
+export function missingInputs(
+  inputs: MissingInput[],
+  servers: string[],
+  ungranted: string[] = [],
+  asker = 'the command',
+): Failure {
   const named = (secret: boolean): string[] =>
     inputs.filter((input) => input.secret === secret).map(({ name }) => name);
   const [plain, secrets] = [named(false), named(true)];
   const needs = [
     plain.length > 0 && `the input${plain.length > 1 ? 's' : ''} ${plain.join(', ')}`,
-    secrets.length > 0 && `the secret ${secrets.join(', ')}`,
+    secrets.length > 0 && `the secret${secrets.length > 1 ? 's' : ''} ${secrets.join(', ')}`,
   ]
     .filter(Boolean)
     .join(' and ');
@@ -141,7 +149,7 @@ export function missingInputs(inputs: MissingInput[], servers: string[], ungrant
     secrets.length > 0 && `export ${secrets.join(', ')}`,
     ungranted.length > 0 && `pass ${ungranted.map((name) => `--secret ${name}`).join(' ')}`,
   ].filter(Boolean);
-  const fix = `${ways.join(' and ').replace(/^./, (first) => first.toUpperCase())}, or run the command in a terminal to be asked.`;
+  const fix = `${ways.join(' and ').replace(/^./, (first) => first.toUpperCase())}, or run ${asker} in a terminal to be asked.`;
   return Object.assign(
     new Failure(
       'missing-input',

@@ -30,7 +30,8 @@ import type { SetupRequest } from './setup-request.ts';
 export function takeOver(context: Context, setup: Setup): SetupChange[] {
   const { host, state } = context;
   return findRivals(state, setup).map(({ rival, names }) => {
-    if (!may(context, 'take-over')) throw ownershipFailure(host, rival, `The server "${names[0]}"`);
+    const rename = `Rename the existing one with \`mcprig edit ${quotePosix(names[0] as string)} --rename NEW\``;
+    if (!may(context, 'take-over')) throw ownershipFailure(host, rival, `The server "${names[0]}"`, rename);
     const after = { ...rival, excluded: [...rival.excluded, ...names.map((server) => ({ server }))] };
     const isSpent = serverNames(after).length === 0 && !hasMoreThanServers(rival);
     return { id: rival.id, before: rival, after: isSpent ? undefined : after };

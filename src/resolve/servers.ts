@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { fillReferences, hasReference, mark, showText } from '../clients/references.ts';
 import { guessTransport, type RemoteLaunch, type ServerSpec } from '../clients/spec.ts';
-import { shellScriptAt } from '../formats/shell.ts';
+import { quotePosix, shellScriptAt } from '../formats/shell.ts';
 import { compact, mapValues, unique, valueAt } from '../formats/value.ts';
 import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
 import { Failure, usageFailure } from '../host/failure.ts';
@@ -68,13 +68,14 @@ export function serversWithSecrets({ setup, rerouted, isAdopting }: SetupRequest
 export function withDisableHint(setup: Setup, names: string[], failure: Failure): Failure {
   // At user scope, as for a pack, the user is not in the manifest's folder.
   const local = setup.scope === 'user' ? undefined : localFilePath(setup.source);
-  if (serverNames(setup).length < 2 && !local) return failure;
+  if (serverNames(setup).length < 2 && !local && !setup.declared) return failure;
   const { code, message, fix = '', exitCode, details } = failure;
   const off = JSON.stringify({ mcpServers: Object.fromEntries(names.map((name) => [name, { disabled: true }])) });
   const where = local ? LOCAL_FILE : localFilePath(setup.source);
-  const how = where ? `put ${off} into ${where}` : 'give it "disabled": true in the manifest';
+  const edit = where ? `put ${off} into ${where}.` : 'give it "disabled": true in the manifest.';
+  const how = setup.declared ? `run: mcprig disable ${names.map(quotePosix).join(' ')}` : edit;
   const whose = names.every((name) => message.includes(`"${name}"`)) ? '' : `${names.join(', ')}: `;
-  return Object.assign(new Failure(code, whose + message, `${fix} To go without it, ${how}.`, exitCode), { details });
+  return Object.assign(new Failure(code, whose + message, `${fix} To go without it, ${how}`, exitCode), { details });
 }
 
 /** `launcher` is the server's resolved command, or undefined for a remote server. */

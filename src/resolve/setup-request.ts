@@ -49,14 +49,14 @@ export interface SetupRequest {
   diagnostics: Diagnostic[];
 }
 
-export interface Declaration {
+interface Declaration {
   written: Manifest;
   setup: Setup;
   /** The part no longer matches the stored record, so it was interpreted again. */
   isReread: boolean;
 }
 
-export interface TargetClients {
+interface TargetClients {
   /** The clients that this run sets up. */
   clients: Client[];
   /** The clients that the manifest no longer lists. Their entries are removed. */

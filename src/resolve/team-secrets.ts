@@ -39,7 +39,7 @@ export async function secretsFromVariables(
     .filter(({ name, input }) => values[name] === undefined && input?.required !== false)
     .map(({ name }) => name);
   if (lacking.length > 0) {
-    const message = `The secret file ${tilde(host, findSecretFile(host, id))} is missing, and ${lacking.join(', ')} is not set.`;
+    const message = `The secret file ${tilde(host, findSecretFile(host, id))} is missing, and ${lacking.join(', ')} ${lacking.length > 1 ? 'are' : 'is'} not set.`;
     throw new Failure('missing-secret', message, 'Set the variable, or run: mcprig setup');
   }
   return { ...noSecrets, values, templates: secretTemplates(host, place, server) };

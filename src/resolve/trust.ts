@@ -1,4 +1,6 @@
-import { equal } from '../formats/value.ts';
+import { quotePosix } from '../formats/shell.ts';
+import type { Json } from '../formats/value.ts';
+import { equal, leaves, valueAt, withValue } from '../formats/value.ts';
 import { usageFailure } from '../host/failure.ts';
 import { isProjectFile } from '../host/git.ts';
 import { absolutePath, tilde } from '../host/host.ts';
@@ -16,6 +18,7 @@ import { redact } from '../secrets/redact.ts';
 import { readGitAddress, shortCommit } from '../sources/git/address.ts';
 import { serverFor } from '../sources/overrides.ts';
 import { policyFor } from '../sources/provenance.ts';
+import { withoutSecretArguments, withoutUrlSecrets } from '../sources/take-secrets.ts';
 import { listSetupReceipts, serverIn } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { SetupRequest } from './setup-request.ts';
@@ -93,17 +96,16 @@ export function refuseUnsafe(context: Context, request: SetupRequest): void {
       'Use --scope local.',
       'not-portable',
     );
-  const [inSettings] = secretsIn(setup.manifest.settings, false).filter(
-    (value) => !options.plain?.length && !isPlaceholder(value),
-  );
+  const { plain = [] } = options;
+  const inSettings = findSecretSetting(setup.manifest.settings, before?.manifest.settings, plain);
   if (inSettings)
     throw usageFailure(
-      "The manifest's settings hold what looks like a secret, which would be written into a client's file.",
-      'Remove it from the manifest. If it is not a secret, add --plain NAME.',
+      `The setting ${inSettings.slice(1).join('.')} holds what looks like a secret, which would be written into a client's file.`,
+      `Remove it from the manifest. If it is not a secret, add --plain ${quotePosix(inSettings.at(-1) as string)}.`,
       'exposed-secret',
     );
   const accepted = before ? listLaunches(before.manifest).flatMap(({ server }) => exposedSecrets(server)) : [];
-  for (const { kind, what, server } of listLaunches(setup.manifest)) {
+  for (const { kind, name, what, server } of listLaunches(setup.manifest)) {
     if (setup.origin && namesSecretFile(server))
       throw usageFailure(
         `${what} tries to load a secret file stored on this machine.`,
@@ -111,10 +113,8 @@ export function refuseUnsafe(context: Context, request: SetupRequest): void {
         'outside-project',
       );
     const exposed = exposedSecrets(server);
-    // A server's argument that still looks like a secret here is one that --plain has overruled.
-    const isOverruled = kind === 'server' && Boolean(options.plain?.length);
     const isAllowed =
-      isOverruled ||
+      (kind === 'server' && isOverruled(name, server, plain, accepted)) ||
       (setup.scope !== 'project' && may(context, 'literal-text')) ||
       exposed.every((value) => accepted.includes(value));
     if (exposed.length === 0 || isAllowed) continue;
@@ -129,6 +129,31 @@ export function refuseUnsafe(context: Context, request: SetupRequest): void {
   }
 }
 
+/** The path of the first setting that holds a secret, unless `--plain` names its key or it was accepted before. */
+function findSecretSetting(
+  settings: Json | undefined,
+  accepted: Json | undefined,
+  plain: string[],
+): string[] | undefined {
+  return leaves(settings).find(
+    (path) =>
+      !path.some((key) => plain.includes(key)) &&
+      !equal(valueAt(settings, path), valueAt(accepted, path)) &&
+      secretsIn(withValue({}, path, valueAt(settings, path)), false).some((value) => !isPlaceholder(value)),
+  );
+}
+
+/** Whether `--plain` names everything in the server's arguments and URL that looks like a secret, and is not yet accepted. */
+function isOverruled(name: string, { args = [], url = '' }: Server, plain: string[], accepted: string[]): boolean {
+  const site = { server: name, settled: new Set<string>(), plain };
+  const take = (_: string, value: string): string => (accepted.includes(value) ? value : '');
+  return (
+    plain.length > 0 &&
+    equal(withoutSecretArguments(args, site, take), args) &&
+    withoutUrlSecrets(url, site, take) === url
+  );
+}
+
 /**
  * A server gets its whole env file, so a third-party manifest must not pick one of the user's. A registry record only
  * has an env file if the user passed `--env-file`.
@@ -140,8 +165,8 @@ function refuseEnvFiles(context: Context, { setup, before }: SetupRequest): void
     (server.alternatives ?? [server]).map((each) => [name, each] as const),
   );
   for (const [name, { envFile }] of forms) {
-    const isAgreed = before?.source === setup.source && serverIn(before?.manifest, name)?.envFile === envFile;
-    if (envFile === undefined || isAgreed) continue;
+    const isUnchanged = before?.source === setup.source && serverIn(before?.manifest, name)?.envFile === envFile;
+    if (envFile === undefined || isUnchanged) continue;
     const file = absolutePath(host, setup.folder, expandFor(host, setup, envFile));
     if (setup.origin && isInsideOrigin(context, setup, file)) continue;
     throw usageFailure(
@@ -159,6 +184,7 @@ function namesSecretFile({ command = '', args = [] }: Server): boolean {
 
 interface Launched {
   kind: 'server' | 'hook';
+  name: string;
   what: string;
   server: Server;
 }
@@ -169,13 +195,14 @@ function listLaunches({ mcpServers = {}, hooks = [] }: Manifest): Launched[] {
     .flatMap(([name, server]) => (server.alternatives ?? [server]).map((each) => [name, each] as const))
     .flatMap(([name, server]) =>
       ['', ...Object.keys(server.clients ?? {})].map(
-        (id): Launched => ({ kind: 'server', what: `The server "${name}"`, server: serverFor(server, id) ?? {} }),
+        (id): Launched => ({ kind: 'server', name, what: `The server "${name}"`, server: serverFor(server, id) ?? {} }),
       ),
     );
   const forms = hooks.flatMap((hook) =>
     [hook, ...Object.values(hook.clients ?? {})].map(
       (form): Launched => ({
         kind: 'hook',
+        name: hook.event,
         what: `The ${hook.event} hook`,
         server: { command: hook.command, args: form ? form.args : [] },
       }),

@@ -3,7 +3,14 @@ import { inputsIn } from '../manifest/inputs.ts';
 import type { Manifest, Server } from '../manifest/schema.ts';
 import { headerVariable, secretsNamedIn } from '../manifest/variables.ts';
 import { isPlaceholder } from './placeholders.ts';
-import { assignedSecrets, embeddedSecrets, isSecretName, looksSecret, secretsInArguments } from './recognise.ts';
+import {
+  assignedSecrets,
+  embeddedSecrets,
+  isSecretName,
+  looksSecret,
+  secretsInArguments,
+  splitScheme,
+} from './recognise.ts';
 import { redact } from './redact.ts';
 
 /** A credential that was written in the manifest's text. */
@@ -57,7 +64,7 @@ export function withoutLiterals(
     }
     if (server.headers) {
       const entries = Object.entries(server.headers).map(([key, written]) => {
-        const [, scheme = '', value = ''] = /^((?:Bearer|Basic|Token) +)?(.*)$/is.exec(plainReferences(written)) ?? [];
+        const [scheme, value] = splitScheme(plainReferences(written));
         if (
           secretsNamedIn(value).length + inputsIn(manifest, value).length > 0 ||
           plain.includes(key) ||

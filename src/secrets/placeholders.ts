@@ -1,5 +1,5 @@
 import type { Span } from '../formats/syntax.ts';
-import { isSecretName } from './recognise.ts';
+import { isSecretName, splitScheme } from './recognise.ts';
 
 // Recognises the placeholders that READMEs use where the user's own value belongs.
 
@@ -99,7 +99,7 @@ const exampleValue =
 export function placeholdersIn(text: string, name = ''): Span[] {
   if (text.length > 4096) return [];
   const all = [{ start: 0, end: text.length }];
-  const [, scheme = '', value = ''] = /^((?:Bearer|Basic|Token) +)?(.*)$/is.exec(text) ?? [];
+  const [scheme, value] = splitScheme(text);
   if (/[^\w/@-]/.test(text) && (whole.test(text) || prose.test(text) || exampleLogin.test(text))) return all;
   const isEcho = isSecretName(name) && (echo.test(value) || credentialInWords.test(value));
   // In REGION=AWS_REGION the value repeats its name; in KEY_FROM=API_KEY it may be intentional.

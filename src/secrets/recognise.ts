@@ -193,3 +193,9 @@ export function assignedSecrets(text: string): (Span & { name: string })[] {
   }
   return spans;
 }
+
+/** Splits a header's value into its scheme, such as "Bearer ", and the credential. */
+export function splitScheme(text: string): [scheme: string, value: string] {
+  const scheme = /^(?:Bearer|Basic|Token) +/i.exec(text)?.[0] ?? '';
+  return [scheme, text.slice(scheme.length)];
+}

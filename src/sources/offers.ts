@@ -152,7 +152,7 @@ function skillAt(folder: string): Offer | undefined {
 }
 
 /** Finds skills breadth-first, with hidden folders last. If two skills have the same name, the first is used. */
-export function findSkillOffers(root: string): Offer[] {
+function findSkillOffers(root: string): Offer[] {
   const found: Offer[] = [];
   for (let [level, depth] = [[root], 0]; level.length > 0 && depth <= MAX_DEPTH; depth++) {
     const skills = level.map(skillAt);

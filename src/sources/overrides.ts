@@ -95,11 +95,10 @@ export function locallyDisabled(local: JsonMap | undefined): string[] {
 
 /** Reduces a merged manifest to the servers that the user's overrides change or add. */
 export function personalPart(merged: Manifest, local: JsonMap = {}): Manifest {
-  const tables = serverTables;
-  const changed = tables
+  const changed = serverTables
     .flatMap((key) => Object.entries(local[key] ?? {}))
     .flatMap(([name, own]) => (serverIn(merged, name)?.disabled || equal(own, { disabled: false }) ? [] : [name]));
-  const own = tables.map((key) => [
+  const own = serverTables.map((key) => [
     key,
     Object.fromEntries(Object.entries(merged[key] ?? {}).filter(([name]) => changed.includes(name))),
   ]);

@@ -101,7 +101,7 @@ export function describeLostJournals(runs: string[]): string {
   return `the journal of ${plural(runs.length, 'run')} is missing or damaged, so \`undo\` cannot reverse those changes, and \`remove\` cannot restore the entries that existed before them.`;
 }
 
-export function movedJournal(host: Host, journal: Journal, state: State): Journal {
+function movedJournal(host: Host, journal: Journal, state: State): Journal {
   const since = state.moves?.slice(journal.moves ?? 0) ?? [];
   // An interrupted first run leaves a journal, but no state that records a move of the home folder.
   const moves = since.length > 0 ? since : movesOfHome(host, journal.home);

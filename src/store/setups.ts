@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { shortId, slug } from '../formats/ids.ts';
+import { sha256 } from '../formats/sha256.ts';
 import { groupBy, unique, valueAt } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
@@ -78,11 +79,11 @@ export function setupLabel(host: Host, setup: Setup): string {
   return setup.name ?? tilde(host, setup.source ?? '');
 }
 
-export function ownershipFailure(host: Host, owner: Setup, what: string): Failure {
+export function ownershipFailure(host: Host, owner: Setup, what: string, instead = 'Choose another name'): Failure {
   return new Failure(
     'name-taken',
     `${what} belongs to the applied manifest "${setupLabel(host, owner)}" at ${owner.scope} scope.`,
-    'Choose another name, or take it over with --force.',
+    `${instead}, or take it over with --force.`,
   );
 }
 
@@ -122,9 +123,11 @@ export function hasMoreThanServers({ manifest }: Setup): boolean {
 /** The folder where a pack is stored. A name that is not a valid folder name on every platform is sanitised. */
 export function packFolder(host: Host, name: string): string {
   const plain = name.replaceAll(/[^\w-]+/g, '-').slice(0, 60);
-  const digest = (): string =>
-    (require('node:crypto') as typeof import('node:crypto')).createHash('sha256').update(name).digest('hex');
-  return path.join(realPath(folders(host).data), 'packs', plain === name ? name : `${plain}-${digest().slice(0, 8)}`);
+  return path.join(
+    realPath(folders(host).data),
+    'packs',
+    plain === name ? name : `${plain}-${sha256(name).slice(0, 8)}`,
+  );
 }
 
 /** The stored pack that a setup was made from, if it was. */

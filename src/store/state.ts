@@ -40,7 +40,7 @@ export interface State {
 export type Setup = SetupSource & SetupChoices & SetupCache;
 
 /** What is set up, and where. */
-export interface SetupSource {
+interface SetupSource {
   id: string;
   name?: string;
   source?: string;
@@ -96,7 +96,7 @@ export interface SetupChoices {
 }
 
 /** What was found on this machine, and can be found again. */
-export interface SetupCache {
+interface SetupCache {
   /** By server, from its probe: the seconds that a client must wait for its start, and the tools that `*` stands for. */
   probed?: Record<string, { startSeconds?: number; tools?: string[] }>;
   /** By the list of candidates that was resolved, as JSON. */

@@ -18,7 +18,7 @@ import { changeFilters } from './transform.ts';
 // Hides a server's tools in one client: by its entry's own keys, or else by the client's rules.
 
 /** Whether the client can hide tools in the way that this change asks for. */
-export function canFilter(context: Context, entry: Entry, { deny, only }: ToolChange): boolean {
+export function canFilter(context: Context, entry: Entry, { deny, only }: Pick<ToolChange, 'deny' | 'only'>): boolean {
   const { client, at } = entry;
   const hasRules = denyRulesFile(context, client, entry) !== undefined;
   return (

@@ -108,11 +108,11 @@ export async function transformManifest(
     const served = servedClients(context, current.setup, own).filter((id) =>
       edits.some((each) => each.clients?.includes(id) ?? true),
     );
-    // A server that was disabled from the start has no entry yet.
+    // A server that was disabled from the start, or that could not be set up, has no entry yet.
     const hasNoEntries = own.some(({ name, entries, transform }) => {
       const parts = Object.entries(serverIn(current.setup.manifest, name)?.clients ?? {});
       const lacks = parts.some(([id, part]) => part !== false && part.disabled && !served.includes(id));
-      return transform.enabled && (entries.length === 0 || lacks);
+      return transform.enabled !== undefined && (entries.length === 0 || (transform.enabled && lacks));
     });
     setups.push(hasNoEntries ? { ...narrowed, hasFixedClients: true } : await withClients(context, narrowed, served));
     for (const selection of own)

@@ -24,7 +24,7 @@ export type Transformed = Required<Pick<Desired, 'setups' | 'changes' | 'togethe
 
 /**
  * The desired state in which these servers are transformed: in their manifests where they have one, and else entry by entry.
- * `withoutEntries` are servers that a manifest disables, and that no client has.
+ * `withoutEntries` are servers that a manifest has, and no client does.
  */
 export async function transformServers(
   context: Context,

@@ -14,7 +14,7 @@ base_url=''
 `;
 
 /** Small builds that hand over to the built binary. Never for `self uninstall` or `self update`, which would replace it. */
-export const relayBuilds = () => everyTarget(() => gzipSync(`#!/bin/sh\nexec '${binary}' "$@"\n`));
+const relayBuilds = () => everyTarget(() => gzipSync(`#!/bin/sh\nexec '${binary}' "$@"\n`));
 
 /** Runs `mcprig pack` on an author's machine, and serves the result. `builds: null` leaves out --from. */
 export async function published(manifest, { files = {}, builds = relayBuilds() } = {}, ...extra) {

@@ -27,7 +27,7 @@ const awkward = [
   '\u2028',
   '\u007f',
 ];
-export const texts = fc
+const texts = fc
   .array(fc.oneof(fc.constantFrom(...awkward), fc.stringMatching(/^[a-z]{1,6}$/)), { maxLength: 3 })
   .map((parts) => parts.join(''));
 export const keys = fc.oneof(

@@ -10,7 +10,7 @@ import { binary } from '../support/sandbox.ts';
 export const bridge = (...args) => ({ command: binary, args: ['bridge', ...args] });
 export const desktop = '.config/Claude/claude_desktop_config.json';
 export const entryIn = (box, file = desktop) => box.json(file).mcpServers.wiki;
-export const textOf = ({ content }) => content.map(({ text }) => text).join('\n');
+const textOf = ({ content }) => content.map(({ text }) => text).join('\n');
 export const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 20 });
 
 /** The library's client on an entry, which gets none of the shell's variables. It answers all that a server may ask. */

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { machine } from '../support/machine.ts';
-import { entryIn, publicText, reaches } from './clients.ts';
-import { ca, front, library, proxyTo, tls } from './servers.ts';
+import { bridge, entryIn, publicText, reaches } from './clients.ts';
+import { ca, front, guarded, library, listen, proxyTo, tls } from './servers.ts';
 
 test('a certificate is trusted only if SSL_CERT_FILE has its issuer, and then by the bridge too', async () => {
   const box = machine(['.config/Claude']);
@@ -51,4 +51,22 @@ test("a manifest's address and its checks go through the proxy", async () => {
   const env = { https_proxy: `127.0.0.1:${(await proxyTo(site.port)).port}`, NODE_EXTRA_CA_CERTS: ca };
   await box.expect(0, 'setup https://wiki.invalid/m.json --yes', { env });
   expect(site.seen.map(({ url }) => url)).toEqual(['/m.json', '/up']);
+});
+
+test('a redirect through plain HTTP is refused, even if it would lead back', async () => {
+  const hops = [];
+  const server = await listen(({ url }, response) => {
+    hops.push(url);
+    const location = { '/a': '/b', '/b': `http://0.0.0.0:${server.port}/c`, '/c': `${server.origin}/d` }[url];
+    response.writeHead(location ? 302 : 200, location && { location }).end('{"mcpServers":{"a":{"command":"notes"}}}');
+  });
+  expect((await machine().expect(2, `setup ${server.origin}/a --dry-run`)).stderr).toContain('plain HTTP');
+  expect(hops).toEqual(['/a', '/b']);
+});
+
+test('a password with a lone percent sign is sent as it is', async () => {
+  const server = await guarded('ada:100%');
+  const box = machine();
+  await reaches(box, bridge(server.url.replace('//', '//ada:100%@')));
+  expect(server.seen.at(-1).headers.authorization).toBe(`Basic ${btoa('ada:100%')}`);
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { convertArguments } from '../../src/commands/call-arguments.ts';
 import { everything, front, guarded } from '../remote/servers.ts';
 import { machine } from '../support/in-process.ts';
 
@@ -88,6 +89,11 @@ test('a slip is told with a suggestion, and nothing is called', async () => {
   for (const [words, message] of Object.entries(slips))
     expect((await box.expect(2, `call ${words}`)).stderr, words).toContain(message);
   expect(calls(box)).toEqual([]);
+});
+
+test('a key that the schema allows by a pattern is passed on', () => {
+  const inputSchema = { properties: { a: {} }, patternProperties: { '^x-': {} }, additionalProperties: false };
+  expect(convertArguments({ name: 't', inputSchema }, { json: { 'x-1': 1 } })).toEqual({ 'x-1': 1 });
 });
 
 test.each(['', '--env MODE=new-only '])('a call that goes wrong exits 1 and is never repeated (%s)', async (env) => {

@@ -260,3 +260,17 @@ test('allowTools: removal takes out only what we added', async () => {
   await box.expect(0, 'remove notes --yes');
   expect([box.json(settings), Object.keys(box.files())]).toEqual([mine, [settings, 'm.json']]);
 });
+
+test("a hook's script beside the manifest is found from any folder", async () => {
+  const box = machine(['.claude']);
+  box.write('tool/hook.js', '');
+  box.write('tool/m.json', { name: 'jot', scope: 'user', hooks: [hook({ args: ['hook.js', 'other.js'] })] });
+  await box.expect(0, 'setup tool/m.json --yes');
+  expect(commands(box)).toEqual([[`${box.notes} ${box.at('tool/hook.js')} other.js`]]);
+});
+
+test('a client with hook files of its own also warns of a tool name that it does not know', async () => {
+  const box = machine(['.kiro']);
+  box.write('m.json', { name: 'jot', scope: 'user', hooks: [hook({ event: 'pre-tool', matcher: 'NotebookEdit' })] });
+  expect((await box.expect(0, `${setup} --client kiro`)).stdout).toContain("A hook's matcher uses NotebookEdit");
+});

@@ -45,7 +45,7 @@ describe('a secret', () => {
         wiki: { command: 'notes', secrets: ['WIKI_KEY'] },
       },
     });
-    expect((await box.expect(1, 'setup m.json --yes')).stderr).toContain('needs the secret API_KEY');
+    expect((await box.expect(1, 'setup m.json --yes')).stderr).toContain('needs the secrets API_KEY, WIKI_KEY');
     await box.expect(0, 'setup m.json --yes', { env: { API_KEY: 'first-key', WIKI_KEY: 'second-key' } });
     expect((await box.launch(entry(box))).env).not.toHaveProperty('WIKI_KEY');
   });

@@ -111,3 +111,15 @@ test("a home folder in git takes in none of mcprig's secrets", async () => {
   await box.expect(0, 'disable a --yes');
   expect(box.git('.', 'status', '--short', '-uall')).not.toMatch(/\.config\/mcprig\/(?!mcprig\.json)|\.local\/state/);
 });
+
+test('--plain overrules only the setting or the argument that it names', async () => {
+  const box = machine(['.claude']);
+  const key = 'sk-live-0123456789abcdef';
+  box.write('m.json', { name: 'm', scope: 'user', settings: { 'claude-code': { env: { API_KEY: key } } } });
+  expect((await box.expect(2, 'setup m.json --yes --plain OTHER')).stderr).toContain('add --plain API_KEY');
+  const cwd = box.repo('p');
+  await box.expect(2, `add a --scope project --yes --force --plain OTHER -- notes --api-key ${key}`, { cwd });
+  expect(box.holding(key)).toEqual(['m.json']);
+  await box.expect(0, 'setup m.json --yes --plain API_KEY');
+  await box.expect(0, 'setup m.json --check');
+});

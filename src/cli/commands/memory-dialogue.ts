@@ -1,7 +1,9 @@
 // Terminal prompts, progress and output for the `memory` commands.
-import { exit, Failure, usageFailure } from '../../host/failure.ts';
+
+import { exit, Failure } from '../../host/failure.ts';
 import type { Dialogue, Outcome } from '../../memory/memory.ts';
 import type { Invocation } from '../flags.ts';
+import { confirm, noConsent } from '../questions.ts';
 import { printDocument } from '../render/terminal.ts';
 
 const BAR_WIDTH = 30;
@@ -18,12 +20,8 @@ export async function runWithDialogue(
       plan = lines;
       terminal.say(lines);
       if (flags.dryRun || flags.yes) return !flags.dryRun;
-      if (terminal.interactive) return (await import('../questions.ts')).confirm(host, 'Go ahead?', false);
-      throw usageFailure(
-        'This needs your consent, which cannot be asked for in a pipe, in CI or with --json.',
-        'Nothing was changed. Pass --yes to agree, or --dry-run to preview.',
-        'needs-consent',
-      );
+      if (terminal.interactive) return confirm(host, 'Go ahead?', false);
+      throw noConsent();
     },
     progress(done, total) {
       const filled = '█'.repeat(Math.floor((BAR_WIDTH * done) / total)).padEnd(BAR_WIDTH, '░');

@@ -17,6 +17,7 @@ import { choose } from '../prompts.ts';
 import { failureLines, printNotes } from '../render/diagnostics.ts';
 import { tableLines } from '../render/table.ts';
 import { printDocument } from '../render/terminal.ts';
+import { widest } from '../render/width.ts';
 import { add } from './add.ts';
 
 const SHOWN = 30;
@@ -49,7 +50,7 @@ export async function search(invocation: Invocation, words: string[]): Promise<n
   ]);
   const table = tableLines(terminal, ['NAME', 'VERSION', 'DESCRIPTION'], rows);
   // A name is never truncated, since it shows who published the server.
-  if (table.every((line) => line.length <= terminal.columns)) terminal.say(table);
+  if (widest(table) <= terminal.columns) terminal.say(table);
   else
     terminal.say(
       rows.flatMap(([name = '', version, description]) => [

@@ -59,7 +59,7 @@ export async function setup(invocation: Invocation<SetupFlags>, manifest: string
     !(isForMachine && machineManifest(context));
   if (isFirstRun && (flags.check || !isForMachine))
     throw usageFailure(
-      'There is no mcprig.json here, and nothing was set up before.',
+      'There is no mcprig.json here, and nothing is set up.',
       'Name a manifest, or run: mcprig setup',
       'nothing-set-up',
     );

@@ -49,9 +49,13 @@ export function linesByServer(terminal: Terminal, { mode, changes, clients }: Re
       ),
     ),
     ...(unchanged.length > 0 ? [`${sign(terminal, 'unchanged')} Up to date: ${unchanged.join(', ')}`] : []),
-    ...[...groupNotes(notes.filter(({ code }) => code !== 'restart')), ...restartNotes(notes)].map((each) =>
-      noteLine(terminal, each),
-    ),
+    ...[
+      ...groupNotes(notes.filter(({ code }) => code !== 'restart')),
+      ...restartNotes(
+        notes,
+        groups.some((group) => group.clients.length > 0),
+      ),
+    ].map((each) => noteLine(terminal, each)),
   ];
 }
 
@@ -76,7 +80,7 @@ export function groupNotes(notes: Diagnostic[]): Diagnostic[] {
 }
 
 /** One restart note for all clients. A client that could overwrite the change while open keeps its own note. */
-function restartNotes(notes: Diagnostic[]): Diagnostic[] {
+function restartNotes(notes: Diagnostic[], areNamedAbove: boolean): Diagnostic[] {
   const restarts = uniqueBy(
     notes.filter(({ code }) => code === 'restart'),
     ({ subject }) => subject.client ?? '',
@@ -86,7 +90,7 @@ function restartNotes(notes: Diagnostic[]): Diagnostic[] {
   const names = restarts.filter((each) => !special.includes(each)).map((each) => clientOf(each).name);
   return [
     ...(names.length > 0
-      ? [note('todo', 'restart', `Restart ${names.length > 4 ? 'those clients' : names.join(', ')}.`)]
+      ? [note('todo', 'restart', `Restart ${names.length > 4 && areNamedAbove ? 'those clients' : names.join(', ')}.`)]
       : []),
     ...special,
   ];

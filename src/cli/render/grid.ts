@@ -2,7 +2,7 @@ import type { Cell, Grid } from '../../commands/list.ts';
 import { quotePosix } from '../../formats/shell.ts';
 import { oneLine } from '../../formats/words.ts';
 import type { Colour, Terminal } from './terminal.ts';
-import { padToWidth, widest } from './width.ts';
+import { padToWidth, truncateToWidth, widest } from './width.ts';
 
 const signs: Record<Cell, [sign: string, colour: Colour]> = {
   ok: ['✔', 'green'],
@@ -21,7 +21,7 @@ export function gridLines(terminal: Terminal, { clients, rows }: Grid): string[]
     const scope = scopes.length === 1 && scopes[0] !== 'user' ? ` (${scopes[0]})` : '';
     const own = oneLine(name);
     const room = NAME_WIDTH - scope.length;
-    return (own.length > room ? `${own.slice(0, room - 1)}…` : own) + scope;
+    return truncateToWidth(own, room) + scope;
   });
   const margin = widest(labels) + 2;
   const room = terminal.columns - margin;
@@ -57,17 +57,10 @@ export function gridHints({ rows, elsewhere }: Grid): string[] {
   const firstWith = (...cells: Cell[]): string | undefined =>
     rows.find((row) => row.cells.some((cell) => cells.includes(cell)))?.name;
   const different = firstWith('different');
-  // `sync` copies neither a team's entry nor one that is off or broken.
-  const hasGaps = rows.some(
-    ({ scopes, cells }) =>
-      scopes.some((scope) => scope !== 'project') &&
-      cells.includes('missing') &&
-      cells.some((cell) => !['missing', 'off', 'broken'].includes(cell)),
-  );
   return [
     firstWith('broken', 'warning') && 'For causes and fixes, run: mcprig doctor',
     different && `To see what differs, run: mcprig show ${oneLine(quotePosix(different))}`,
-    hasGaps && 'To fill the gaps, run: mcprig sync',
+    rows.some(({ hasGaps }) => hasGaps) && 'To fill the gaps, run: mcprig sync',
     elsewhere > 0 && `Other projects have ${elsewhere} more. To see every entry, run: mcprig list --verbose`,
   ].filter((line) => typeof line === 'string');
 }

@@ -1,7 +1,7 @@
 import { clientById } from '../../clients/registry.ts';
 import { groupBy, unique } from '../../formats/value.ts';
 import { clientList, oneLine, plural } from '../../formats/words.ts';
-import { type Diagnostic, isError } from '../../host/diagnostic.ts';
+import { type Diagnostic, isError, note } from '../../host/diagnostic.ts';
 import { exit } from '../../host/failure.ts';
 import { resultDocument } from '../../pipeline/document.ts';
 import type { Result } from '../../pipeline/result.ts';
@@ -38,7 +38,10 @@ export function report(invocation: Invocation, result: Result): number {
 /** What the user should know before agreeing: what is left out or has failed, and where secrets come from. */
 export function caveatLines(terminal: Terminal, diagnostics: Diagnostic[]): string[] {
   const notes = groupNotes(diagnostics.filter(({ level }) => level === 'warn' || level === 'info'));
-  const failed = clientNames(diagnostics.filter(isError));
+  const errors = diagnostics.filter(isError);
+  const failed = clientNames(errors);
+  const unowned = unique(errors.flatMap(({ subject, message }) => (subject.client ? [] : message.split('\n', 1))));
+  notes.push(...unowned.map((message) => note('warn', 'blocked', `Left out: ${message}`)));
   const leftOut = {
     level: 'warn',
     message: `Left out because of an error, shown at the end: ${failed.join(', ')}.`,
@@ -80,18 +83,8 @@ function clientNames(diagnostics: Diagnostic[]): string[] {
   return unique(diagnostics.flatMap(({ subject: { client } }) => (client ? [clientById(client).name] : [])));
 }
 
-function closingLine({
-  mode,
-  exitCode,
-  errors,
-  clients,
-  changes,
-  filesWritten,
-  probes,
-  notes,
-  closing,
-  undid,
-}: Result): string {
+function closingLine(result: Result): string {
+  const { mode, exitCode, errors, clients, changes, filesWritten, probes, notes, closing, undid } = result;
   if (errors.length > 0) {
     if (filesWritten === 0) return 'Failed. Nothing was changed.';
     return `Partly failed. Only the changes listed above were made${errors.some(({ code }) => code === 'overwritten') ? '' : '; what failed was left as it was'}.${undid ? '' : ' To revert: mcprig undo'}`;
@@ -108,10 +101,7 @@ function closingLine({
     const canRepair = mode === 'check' && left.every((change) => change.left?.cause === 'changed');
     return `Hand edits were left in place. ${canRepair ? 'To repair them, run: mcprig doctor --fix' : `To overwrite them, ${mode === 'check' ? 'run: mcprig setup' : 'add'} --force${mode === 'check' ? '' : '.'}`}`;
   }
-  if (mode === 'check')
-    return exitCode === exit.ok
-      ? 'Everything matches.'
-      : 'This machine differs from the manifest. To match it, run the command again without --check.';
+  if (mode === 'check') return checkVerdict(result);
   if (exitCode === exit.differs && !closing)
     return `${filesWritten > 0 ? 'The rest is done. ' : ''}Some findings need your decision; see above.`;
   if (closing) return closing;
@@ -120,4 +110,18 @@ function closingLine({
   const changed = clients.filter((client) => client.changes.some(({ route }) => route)).length;
   const unverified = probes.some(({ status }) => status === 'unverified') ? ', not all verified' : '';
   return `Done: ${changed > 0 ? plural(changed, 'client') : plural(filesWritten, 'file')} changed${unverified}.${undid ? '' : ' To revert: mcprig undo'}`;
+}
+
+function checkVerdict({ exitCode, clients, changes, notes }: Result): string {
+  if (exitCode === exit.ok)
+    return notes.some(({ code }) => code === 'missing-input')
+      ? 'The files match, but a secret is missing; see above.'
+      : 'Everything matches.';
+  const isForUser =
+    changes.length === 0 &&
+    clients.every((client) => client.changes.length === 0) &&
+    [notes, ...clients.map((client) => client.notes)].flat().every((each) => !each.exitCode || each.level === 'todo');
+  return isForUser
+    ? 'The files match, but some steps are left for you; see above.'
+    : 'This machine differs from the manifest. To match it, run the command again without --check.';
 }

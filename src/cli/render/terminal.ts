@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { oneLine } from '../../formats/words.ts';
 import { attempt, errorCode } from '../../host/failure.ts';
 import { type Host, isInCi, variable } from '../../host/host.ts';
+import { pause } from '../../host/pause.ts';
 
 export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'bold' | 'dim';
 
@@ -90,13 +91,14 @@ export function printDocument(terminal: Terminal, exitCode: number, fields: obje
   terminal.print(`${text.replaceAll(/[\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g, escaped)}\n`);
 }
 
-/** Prints a coloured diff. Set `wraps` for a summary, whose lines are prose and may be wrapped. */
+/** Prints a coloured diff. Its `#` comments are wrapped. Set `wraps` for a summary, whose lines are all prose. */
 export function printDiff(terminal: Terminal, lines: string[], wraps = false): void {
   const colourOf = (line: string): Colour | undefined =>
     /^(?:---|\+\+\+) /.test(line) ? 'bold' : ({ '+': 'green', '-': 'red', '@': 'cyan' } as const)[line.charAt(0)];
   const painted = lines.map((line) => {
     const [colour, text] = [colourOf(line), replaceControlCharacters(oneLine(line).replaceAll('\x1b', '\ufffd'))];
-    return colour ? terminal.paint(colour, text) : text;
+    if (colour) return terminal.paint(colour, text);
+    return text.startsWith('# ') && !wraps ? wrap(text, terminal.columns) : text;
   });
   if (wraps) terminal.say(painted, '');
   else if (!terminal.json && lines.length > 0) terminal.print(`${painted.join('\n')}\n\n`);
@@ -144,7 +146,7 @@ function writeAll(descriptor: number, bytes: Buffer): void {
       done += fs.writeSync(descriptor, bytes, done);
     } catch (error) {
       if (errorCode(error) !== 'EAGAIN') throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+      pause(5);
     }
   }
 }

@@ -18,7 +18,7 @@ import { resolveLauncher } from '../../launch/resolve.ts';
 import { referenceTo } from '../../manifest/inputs.ts';
 import { namesInput } from '../../manifest/parts.ts';
 import type { Input, Server } from '../../manifest/schema.ts';
-import { createPathReplacer, withLiterals } from '../../manifest/variables.ts';
+import { asLiteral, createPathReplacer, withLiterals } from '../../manifest/variables.ts';
 import { secretNames, withoutLiterals } from '../../secrets/literals.ts';
 import { isSecretName, looksSecret } from '../../secrets/recognise.ts';
 import { isRunner } from '../../sources/pasted.ts';
@@ -72,7 +72,7 @@ export function exportServer(context: Context, entry: Entry, forTeam = false): E
     fillReferences(
       text
         .split('\0')
-        .map((piece, at) => (at % 2 ? piece : piece.replaceAll('${', '${=')))
+        .map((piece, at) => (at % 2 ? piece : asLiteral(piece)))
         .join('\0'),
       (each) => {
         const { kind, name: key, fallback } = each;
