@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { promisify } from 'node:util';
 
 let batch: { files: Set<string>; outcomes: Promise<Map<string, unknown>> } | undefined;
 
@@ -16,15 +17,20 @@ export async function syncToDisk(file: string): Promise<void> {
 
 async function flushAll(files: Set<string>): Promise<Map<string, unknown>> {
   batch = undefined;
-  return new Map(
-    await Promise.all([...files].map(async (file) => [file, await flush(file).catch((error) => error)] as const)),
+  const outcomes = [...files].map(
+    async (file) => [file, await flush(file, files.size > 1).catch((error) => error)] as const,
   );
+  return new Map(await Promise.all(outcomes));
 }
 
-async function flush(file: string): Promise<void> {
+/** A flush goes to another thread only if it can overlap with others there. */
+async function flush(file: string, isOneOfSeveral: boolean): Promise<void> {
   // Windows syncs only what is open for writing.
   const descriptor = fs.openSync(file, process.platform === 'win32' ? 'r+' : 'r');
-  const error = await new Promise((resolve) => fs.fsync(descriptor, resolve));
-  fs.closeSync(descriptor);
-  if (error) throw error;
+  try {
+    if (isOneOfSeveral) await promisify(fs.fsync)(descriptor);
+    else fs.fsyncSync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
 }

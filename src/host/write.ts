@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { errorCode, Failure } from './failure.ts';
+import { attempt, errorCode, Failure } from './failure.ts';
 import { pause } from './pause.ts';
 import { exists, namesIn, readBytes, tryStat } from './read.ts';
 import { syncToDisk } from './sync.ts';
@@ -101,8 +101,14 @@ export function ignoreInGit(folder: string): void {
 
 /** Deletes the .gitignore written by `ignoreInGit` once the folder holds nothing else. */
 export function dropUnusedIgnore(folder: string): void {
-  const [only, another] = namesIn(folder);
-  if (only === '.gitignore' && !another) discard(path.join(folder, only));
+  // This runs for each deleted secret, so it reads two names and not the whole folder.
+  const isUnused = attempt(() => {
+    const entries = fs.opendirSync(folder, { bufferSize: 2 });
+    const [only, another] = [entries.readSync(), entries.readSync()];
+    entries.closeSync();
+    return only?.name === '.gitignore' && !another;
+  });
+  if (isUnused) discard(path.join(folder, '.gitignore'));
 }
 
 /** Deletes a file unless its bytes changed meanwhile. */
