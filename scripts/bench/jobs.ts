@@ -45,7 +45,7 @@ export function check(clients: string[]): Job {
 export function defaultPath(clients: string[], withClis: boolean): Job {
   const files = clients.map((client) => mcprig.files[client] as string);
   return {
-    argv: [binary, 'add', 'demo', '--yes', '--client', clients.join(), '--', ...realServer],
+    argv: [binary, 'add', 'demo', '--yes', '--verbose', '--client', clients.join(), '--', ...realServer],
     programs: withClis ? hostClis : {},
     prepare: (home) => seed(home, files, smallConfig),
     check(home, output) {

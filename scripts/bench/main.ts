@@ -7,13 +7,13 @@ import { root } from '../build/bundle.ts';
 import { bridgeRows } from './bridge.ts';
 import { safetyRows } from './safety.ts';
 import { scaleRows } from './scale.ts';
-import { defaultPathRows, targetRows } from './speed.ts';
+import { defaultPathRows, editRows } from './speed.ts';
 import { startRows } from './starts.ts';
 import { addMcp, binary, installMcp, mcprig } from './tools.ts';
 
 const page = join(root, 'docs', 'performance.md');
 const tables: Record<string, () => Promise<string[][]>> = {
-  targets: targetRows,
+  edits: editRows,
   'default-path': defaultPathRows,
   bridge: bridgeRows,
   scale: scaleRows,
@@ -49,7 +49,7 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys
 function conditions(table: string): string {
   const { devDependencies } = JSON.parse(readFileSync(join(import.meta.dirname, 'peers', 'package.json'), 'utf8'));
   const installers = ['add-mcp', 'install-mcp'];
-  const peers = { targets: installers, safety: installers, bridge: ['mcp-remote'] }[table] ?? [];
+  const peers = { edits: installers, safety: installers, bridge: ['mcp-remote'] }[table] ?? [];
   const software = [`Node ${process.versions.node}`, ...peers.map((name) => `${name} ${devDependencies[name]}`)].join(
     ', ',
   );

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -8,6 +9,7 @@ import type { Tool } from './tools.ts';
 
 /** One tool and one client's file, in a fresh home folder. */
 interface Trial {
+  tool: Tool;
   home: Home;
   /** The file's absolute path. */
   file: string;
@@ -51,6 +53,7 @@ async function verdict(tool: Tool, { client = 'cursor', before = plain, passes }
   return withHome(async (home) => {
     home.write(file, before);
     const trial: Trial = {
+      tool,
       home,
       file: home.at(file),
       text: () => home.read(file),
@@ -70,6 +73,23 @@ async function verdict(tool: Tool, { client = 'cursor', before = plain, passes }
 }
 
 const cases: Case[] = [
+  {
+    title: 'A server that does not start is refused',
+    async passes({ tool, home, text }) {
+      // The stand-in for npx exits at once.
+      const { exitCode } = await home.run(tool.add('demo', ['cursor'], demo).filter((word) => word !== '--no-probe'));
+      return exitCode !== 0 && text() === plain;
+    },
+  },
+  {
+    title: "A header's key stays out of the client's file",
+    async passes({ tool, home, text, entry }) {
+      const key = 'sk-live-0123456789abcdef';
+      const { exitCode } = await home.run(tool.addRemote('cursor', 'https://wiki.example/mcp', `X-Api-Key: ${key}`));
+      assert(exitCode === 0 && entry(), `${tool.name} did not add the remote server.`);
+      return !text().includes(key);
+    },
+  },
   {
     title: 'Comments stay in JSONC, also among the servers',
     client: 'opencode',

@@ -30,10 +30,11 @@ const stopwatch = ['/bin/bash', '--norc', '-c', 'TIMEFORMAT="figure %3U %3S"; ti
 /** The table of how processor time grows with the work. `SCALE=0.1` runs it at a tenth of the sizes. */
 export async function scaleRows(): Promise<string[][]> {
   const workloads: [unit: string, size: number, scenes: Scene[]][] = [
-    [`servers in ${clients.length} clients`, 60, [manyServers]],
+    ['servers', 60, [manyServers]],
     ['projects', 400, [projectSetups, projectEntries]],
   ];
-  const rows = [['Command', 'Work', 'Small', 'Large', 'Ratio']];
+  const head = ['Command'];
+  const cells = new Map<string, string[]>();
   for (const [unit, fullSize, scenes] of workloads) {
     const size = Math.ceil(fullSize * Number(process.env.SCALE ?? 1));
     const [small, large] = [new Map<string, number[]>(), new Map<string, number[]>()];
@@ -43,13 +44,13 @@ export async function scaleRows(): Promise<string[][]> {
         await play(scene, size * GROWTH, large);
       }
     }
-    const work = `${size} and ${(size * GROWTH).toLocaleString('en')} ${unit}`;
+    head.push(`${size} ${unit}`, (size * GROWTH).toLocaleString('en'), 'Ratio');
     for (const [label, samples] of small) {
       const [less, more] = [median(samples), median(large.get(label) ?? [])];
-      rows.push([label, work, `${less.toFixed(2)} s`, `${more.toFixed(2)} s`, (more / less).toFixed(1)]);
+      cells.set(label, [...(cells.get(label) ?? []), less.toFixed(2), more.toFixed(2), (more / less).toFixed(1)]);
     }
   }
-  return rows;
+  return [head, ...[...cells].map(([label, own]) => [label, ...own])];
 }
 
 /** One manifest in every client. Then the launcher of every fifth server is edited to a bare name. */

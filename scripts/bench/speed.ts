@@ -12,7 +12,7 @@ interface Comparison {
 }
 
 /** The table of file edits and starts, each timed in turns with its baseline. */
-export async function targetRows(): Promise<string[][]> {
+export async function editRows(): Promise<string[][]> {
   const rows = [['Work', 'Binary', 'Baseline', 'Ratio', 'Spread', 'npm package']];
   for (const { work, ours, baseline, rounds } of comparisons()) {
     const onNode = { ...ours, argv: [process.execPath, '--', bundlePath, ...ours.argv.slice(1)] };

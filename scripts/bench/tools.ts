@@ -7,6 +7,8 @@ export interface Tool {
   /** The user-scope file of each client that the benchmark names, by the tool's id for it. */
   files: Record<string, string>;
   add(server: string, clients: string[], command: string[]): string[];
+  /** The command that adds the remote server `demo` with one header. */
+  addRemote(client: string, url: string, header: string): string[];
 }
 
 /** A copy of dist/mcprig, which main.ts makes. */
@@ -56,6 +58,7 @@ export const mcprig: Tool = {
     '--',
     ...command,
   ],
+  addRemote: (client, url, header) => [binary, 'add', 'demo', url, '-H', header, '-y', '--no-probe', '-c', client],
 };
 
 export const addMcp: Tool = {
@@ -91,6 +94,7 @@ export const addMcp: Tool = {
     ...command.slice(3).flatMap((arg) => ['--args', arg]),
     ...clients.flatMap((client) => ['-a', client]),
   ],
+  addRemote: (client, url, header) => [...addMcp.add('demo', [client], [url]), '--header', header],
 };
 
 export const installMcp: Tool = {
@@ -107,4 +111,5 @@ export const installMcp: Tool = {
     '--client',
     client,
   ],
+  addRemote: (client, url, header) => [...installMcp.add('demo', [client], [url]), '--oauth=no', '--header', header],
 };

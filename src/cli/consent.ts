@@ -14,7 +14,7 @@ import { confirm, noConsent } from './questions.ts';
 import { caveatLines } from './render/report.ts';
 import { printDiff, printScripts } from './render/terminal.ts';
 
-/** A longer diff would scroll out of view before the question, so the summary is shown first. */
+/** A longer diff scrolls out of view before the question, so its changes are listed again below it. */
 const SCREEN_LINES = 50;
 
 /** Shows what would be done, and asks. Returns false if the user declines. */
@@ -33,20 +33,20 @@ export async function previewAndAsk(invocation: Invocation, context: Context, pr
   if (mode === 'apply' && detects && names.length > 0 && !invocation.isPreviewed)
     terminal.say(`Clients: ${names.join(', ')}`, '');
   let summary: string[] | undefined;
+  let recap: string[] = [];
   if (
     (isNeeded || isOffered || effectsAt(operation, 'after-consent').length > 0) &&
     (mode !== 'check' || terminal.verbose)
   ) {
-    const { changesMany, renderPreview, renderSummary } = await import('../pipeline/preview.ts');
+    const { changesMany, listChanges, renderPreview, renderSummary } = await import('../pipeline/preview.ts');
     const run = currentState(progress);
-    const maySummarize = mode === 'apply' && !terminal.verbose;
-    const isWide = maySummarize && changesMany(run);
-    if (!isWide || terminal.json || terminal.interactive) progress.preview = renderPreview(context, run);
-    const isAsked = terminal.interactive && !progress.consented;
-    if (isWide || (maySummarize && isAsked && progress.preview.length > SCREEN_LINES))
-      summary = renderSummary(context, run);
+    summary = mode === 'apply' && !terminal.verbose && changesMany(run) ? renderSummary(context, run) : undefined;
+    if (!summary || terminal.json || terminal.interactive) progress.preview = renderPreview(context, run);
+    const isAsked = mode === 'apply' && terminal.interactive && !progress.consented;
+    if (!summary && isAsked && progress.preview.length > SCREEN_LINES) recap = listChanges(run);
   }
   if (!invocation.isPreviewed) printDiff(terminal, summary ?? progress.preview, summary !== undefined);
+  if (!invocation.isPreviewed && recap.length > 0) printDiff(terminal, ['In short:', ...recap], true);
   if (terminal.json && mode === 'apply' && isNeeded && !invocation.isPreviewed) printScripts(scripts);
   progress.consented ||= operation.isConsented === true;
   if (mode !== 'apply' || progress.consented || !(isNeeded || isOffered)) return true;

@@ -227,7 +227,10 @@ async function syncServer(
       continue;
     }
     const { value: copy, diagnostics } = copyEntry(context, source, slot, { tracked, answers });
-    made.push(...(copy || !old ? diagnostics : diagnostics.map((each) => ({ ...each, exitCode: exit.differs }))));
+    const isRequired = old !== undefined || context.options.clients.includes(slot.client.id);
+    made.push(
+      ...(copy || !isRequired ? diagnostics : diagnostics.map((each) => ({ ...each, exitCode: exit.differs }))),
+    );
     if (!copy) continue;
     const releases = old?.setup && old.setup !== setup ? { releases: true as const } : {};
     change.claims.push(

@@ -37,6 +37,8 @@ const quoted = `"${plainRun.source}(?:${escapeSequence.source}${plainRun.source}
 const member = String.raw`${quoted}${blanks}:${blanks}(?:${quoted}|${literal.source}|\{\}|\[\])${blanks}`;
 /** An object of plain JSON with nothing nested, as most are in a large file. The bounds keep the pattern's stack small. */
 const flatObject = new RegExp(String.raw`\{${blanks}${member}(?:,${blanks}${member}){0,200}\}`, 'y');
+/** Several such objects in a list, up to the start of another object. */
+const flatRun = new RegExp(String.raw`(?:${flatObject.source}${blanks},${blanks}(?=\{)){1,20}`, 'y');
 
 /**
  * A validating scanner for JSON with comments and trailing commas. It builds nodes only for the levels asked for:
@@ -93,6 +95,7 @@ export function scanner(text: string): Scanner {
     const members: Node[] | undefined = levels > 0 ? [] : undefined;
     at++;
     for (let code = next(); code !== close; ) {
+      if (!members && open === OPEN_LIST && code === OPEN_MAP && depth + 2 < MAX_DEPTH && take(flatRun)) continue;
       const head = at;
       let key: Key = members?.length ?? 0;
       if (open === OPEN_MAP) {

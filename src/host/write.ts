@@ -27,7 +27,7 @@ export async function writeAtomically(file: string, bytes: Buffer, options: Writ
   // Write to a staging file first, so that the `expect` comparison can happen right before the rename.
   const staged = stagingPath(file);
   try {
-    // The write is synchronous. Only the fsync runs on another thread, where the syncs of several files overlap.
+    // The fsync is left to `syncToDisk`, where the syncs of several files overlap.
     const mayHaveAcl = old !== undefined && process.platform === 'linux' && (old.mode & 0o044) === 0o040;
     retryWhileBusy(() => writeFileAtomic.sync(staged, bytes, { mode: mayHaveAcl ? 0o600 : mode, chown, fsync: false }));
     if (mayHaveAcl) await copyAccess(file, staged, mode as number);

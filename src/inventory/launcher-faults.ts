@@ -105,14 +105,13 @@ function notExecutable(host: Host, program: string, file: string): Diagnostic {
     );
   if (exists(venvConfigPath(file)) && isLink(file)) return brokenVenv(host, file);
   const needsShell = /^~|^\S+ /.test(program) && !path.isAbsolute(program);
-  const moved = needsShell ? undefined : findProgram(host, programName(file), pathFolders(host));
-  if (moved)
-    return fault(
-      'error',
-      'missing-launcher',
-      `its launcher ${shown} does not exist; it is now at ${tilde(host, moved)}.`,
-      REPAIR,
-    );
+  // Another Python would lack the server's packages.
+  const name = programName(file);
+  const other = needsShell || name.startsWith('python') ? undefined : findProgram(host, name, pathFolders(host));
+  if (other) {
+    const fix = `If ${tilde(host, other)} is the same program, run: mcprig doctor --fix`;
+    return fault('error', 'missing-launcher', `its launcher ${shown} does not exist.`, fix);
+  }
   return fault(
     'error',
     'missing-launcher',

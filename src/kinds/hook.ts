@@ -54,8 +54,7 @@ async function hookClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
   const unwanted = warnAboutSharedHooks(input);
   if (wanted.length === 0) return unwanted;
   const file = forScope(hooks?.files, setup.scope, pathsIn(context, setup.project));
-  if (!hooks || !file)
-    return [note('skip', 'unsupported', 'hooks: mcprig cannot set up hooks in this client.', client.id)];
+  if (!hooks || !file) return [note('skip', 'unsupported', 'hooks: they cannot be set up in this client.', client.id)];
 
   if (hooks.document) return ownFileClaims(input, file, wanted);
   const other = findHookSourceClient(input);

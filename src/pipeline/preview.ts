@@ -95,12 +95,9 @@ export function changesMany(run: RunState): boolean {
   );
 }
 
-/** A shorter preview by server, hook and rule, with everything that would run. Undefined if it would list no change. */
-export function renderSummary(context: Context, run: RunState): string[] | undefined {
-  const { plan } = run;
-  const { host } = context;
-  const steps = mainSteps(run);
-  if (steps.length === 0 && !changesMany(run)) return undefined;
+/** One line for each change, with the clients that it is made in. */
+export function listChanges(run: RunState): string[] {
+  const [{ plan }, steps] = [run, mainSteps(run)];
   const groups = groupChanges(
     steps.flatMap((step) =>
       step.clients.length > 0 ? step.clients.map((id) => ({ ...step, client: clientById(id).name })) : [step],
@@ -112,7 +109,21 @@ export function renderSummary(context: Context, run: RunState): string[] | undef
   const declared = unique(
     plan.steps.filter((step) => step.kind === 'declaration' && writes(step)).map(({ name }) => name),
   );
-  if (declared.length > 0) changes.push(`~ update the machine's file: ${declared.join(', ')}`);
+  return declared.length > 0 ? [...changes, `~ update the machine's file: ${declared.join(', ')}`] : changes;
+}
+
+/** Whether a line of the summary would hide what a step runs or destroys, so that its diff is shown too. */
+function needsDiff({ kind, action, handEdits, clients, place }: Step): boolean {
+  const isHookFile =
+    kind === 'asset' && clients.some((id) => clientById(id).hooks?.document) && /[\\/]mcprig-[^\\/]*$/.test(place.file);
+  return isHookFile || (kind === 'hook' && action === 'adopt') || (kind !== 'server' && handEdits !== undefined);
+}
+
+/** A shorter preview by server, hook and rule, with everything that would run. */
+export function renderSummary(context: Context, run: RunState): string[] {
+  const { plan } = run;
+  const { host } = context;
+  const steps = mainSteps(run);
   // The values of the items listed above. Each is shown once, however many clients get it.
   const values = unique(steps.flatMap((step) => (step.after !== undefined && kinds[step.kind].describe?.(step)) || []));
   const isForeign = unagreedSetups(context, run).length > 0 || run.operation.effects?.some(({ isScript }) => isScript);
@@ -122,11 +133,15 @@ export function renderSummary(context: Context, run: RunState): string[] | undef
   );
   const fresh = texts.filter(({ kind, before }) => isCopied(kind) && before === undefined);
   const unshown = fresh.length >= MANY && run.prepared.some(({ setup }) => isForeignLayout(setup)) ? fresh : [];
-  const files = new Set(texts.filter((step) => !unshown.includes(step)).map(({ place }) => context.real(place.file)));
+  const files = new Set(
+    [...texts.filter((step) => !unshown.includes(step)), ...steps.filter(needsDiff)].map(({ place }) =>
+      context.real(place.file),
+    ),
+  );
   const drafts = new Map([...plan.drafts].filter(([real]) => files.has(real)));
   return [
     ...prefaceLines(context, run),
-    ...changes,
+    ...listChanges(run),
     ...plannedLaunches(context, run, plan, run.diagnostics).preview(true),
     ...values.map((line) => `# ${line}`),
     ...(drafts.size > 0 ? renderDiff(context, { drafts }, [...secretValues(run), ...storedSecrets(host)]) : []),

@@ -135,12 +135,12 @@ function findSecretSetting(
   accepted: Json | undefined,
   plain: string[],
 ): string[] | undefined {
-  return leaves(settings).find(
-    (path) =>
-      !path.some((key) => plain.includes(key)) &&
-      !equal(valueAt(settings, path), valueAt(accepted, path)) &&
-      secretsIn(withValue({}, path, valueAt(settings, path)), false).some((value) => !isPlaceholder(value)),
-  );
+  for (const written of leaves(settings)) {
+    const [path, value] = [written.filter((key) => key !== '$value' && key !== '$add'), valueAt(settings, written)];
+    if (path.some((key) => plain.includes(key)) || equal(value, valueAt(accepted, written))) continue;
+    if (secretsIn(withValue({}, path, value), false).some((each) => !isPlaceholder(each))) return path;
+  }
+  return undefined;
 }
 
 /** Whether `--plain` names everything in the server's arguments and URL that looks like a secret, and is not yet accepted. */

@@ -83,7 +83,7 @@ export function ownershipFailure(host: Host, owner: Setup, what: string, instead
   return new Failure(
     'name-taken',
     `${what} belongs to the applied manifest "${setupLabel(host, owner)}" at ${owner.scope} scope.`,
-    `${instead}, or take it over with --force.`,
+    `${instead}. Or take it over with --force.`,
   );
 }
 

@@ -231,3 +231,10 @@ test('a damaged object below the levels that are read is refused exactly when an
     settings,
   );
 });
+
+test('JSON: a long list of flat objects, which the scanner skips in runs, is still checked', () => {
+  const list = (last) => `{"a":{"b":{"c":[${'{"k": 1}, '.repeat(45)}${last}]}},"z":2}`;
+  for (const last of ['{"k":[1]}', '/* c */ {}', '']) expect(parseJson(list(last)).get(['z'])).toBe(2);
+  for (const last of ['{"k":1} {"k":1}', '{"k":}', ',']) expect(() => parseJson(list(last))).toThrow('expected');
+  expect(parseJson(list('{"k":7}')).get(['a', 'b', 'c', 45, 'k'])).toBe(7);
+});

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { machine } from '../support/in-process.ts';
 import { MACHINE_FILE } from '../support/sandbox.ts';
-import { hasTerminal, screenAfter } from '../support/terminal.ts';
+import { hasTerminal, screenAfter, session } from '../support/terminal.ts';
 
 const quietly = '--yes --no-probe';
 
@@ -71,7 +71,7 @@ test("a local copy of a team's server clears the warning that suggests it", asyn
   expect(await codes()).toEqual(['needs-trust']);
 });
 
-test('`doctor` says where a launcher has moved, and reports one that is gone once for all clients', async () => {
+test('`doctor` says where a launcher may have moved, and reports one that is gone once for all clients', async () => {
   const box = machine(['.claude', '.cursor']);
   const old = box.program('old/tool');
   await box.expect(0, `add work ${quietly} -- ${old}`);
@@ -79,7 +79,7 @@ test('`doctor` says where a launcher has moved, and reports one that is gone onc
   const { stdout } = await box.expect(3, `doctor --fix ${quietly}`);
   expect(stdout.match(/.*was not repaired/g)).toEqual(['! work in Claude Code, Cursor was not repaired']);
   const moved = box.program(`${box.bin}/tool`);
-  expect((await box.expect(1, 'doctor')).stdout).toContain(`it is now at ${moved}`);
+  expect((await box.expect(1, 'doctor')).stdout).toContain(`If ${moved} is the same program`);
 });
 
 test('a path in a suggested command is quoted', async () => {
@@ -95,4 +95,11 @@ test.runIf(hasTerminal)('`list` does not suggest `sync` for a client that the us
   expect(await screenAfter(box, 'list')).not.toContain('mcprig sync');
   box.mkdir('.codex');
   expect(await screenAfter(box, 'list')).toContain('To fill the gaps, run: mcprig sync');
+});
+
+test.runIf(hasTerminal)('a diff that is longer than a screen is followed by a list of its changes', async () => {
+  const box = machine(['.claude']);
+  box.write('m.json', { name: 't', scope: 'user', rules: { text: 'A rule.\n'.repeat(60) } });
+  const { screen } = await session(box, 'setup m.json --client claude-code', [['(Y/n)', 'n']]);
+  expect(screen).toMatch(/\+A rule.*In short:\s+\+ add the rules: Claude Code/s);
 });

@@ -143,3 +143,30 @@ test('adjacent changed lines are shown as removals, then additions', async () =>
   const { stdout } = await box.expect(0, 'add notes -e A=2 -e B=2 --dry-run -- notes');
   expect(stdout.match(/^[-+](?= +")/gm)).toEqual([...'--++--++']);
 });
+
+test("a summary still shows a client's own hook file, a hook that is replaced, and hand edits that are overwritten", async () => {
+  const box = machine(['.claude', '.codex', '.gemini', '.cursor', '.kiro']);
+  box.write('.claude/settings.json', {
+    hooks: { Stop: [{ hooks: [{ type: 'command', command: 'my-backup --all' }] }] },
+  });
+  const hooks = [
+    { event: 'stop', command: 'notes', replaces: ['my-backup'], clients: { kiro: { args: ['only-kiro'] } } },
+  ];
+  const manifest = (text, args) => ({
+    name: 't',
+    scope: 'user',
+    mcpServers: { a: { command: 'notes', args } },
+    hooks,
+    rules: { text },
+  });
+  box.write('m.json', manifest('Be brief.', []));
+  const { stdout } = await box.expect(0, 'setup m.json --yes --no-probe');
+  expect(stdout).toMatch(/^\+ add a: /m);
+  expect(stdout).toMatch(/^-.*my-backup --all/m);
+  expect(stdout).toContain('only-kiro');
+  box.write('.claude/CLAUDE.md', box.read('.claude/CLAUDE.md').replace('Be brief.', 'Be brief.\nMy own line.'));
+  box.write('m.json', manifest('Be exact.', ['x']));
+  expect((await box.expect(0, 'setup m.json --yes --no-probe --force')).stdout).toMatch(
+    /^~ update a: .*^-My own line/ms,
+  );
+});

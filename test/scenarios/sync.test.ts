@@ -226,3 +226,10 @@ test("a set-up's server that no further client can take is no failure", async ()
   expect((await box.expect(0, 'sync --client warp --yes')).stdout).toMatch(/Warp.*db.*tools/);
   expect(box.files()).toEqual(files);
 });
+
+test('a client that was named and cannot take the copy gives exit 3', async () => {
+  const box = machine(['.gemini', '.cursor']);
+  box.write('.gemini/settings.json', { mcpServers: { a: { command: box.notes, includeTools: ['search'] } } });
+  await box.expect(0, 'sync --yes --no-probe');
+  expect((await box.expect(3, 'sync --client cursor --yes --no-probe')).stdout).toContain('Skipped: Cursor');
+});

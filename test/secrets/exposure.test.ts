@@ -117,6 +117,8 @@ test('--plain overrules only the setting or the argument that it names', async (
   const key = 'sk-live-0123456789abcdef';
   box.write('m.json', { name: 'm', scope: 'user', settings: { 'claude-code': { env: { API_KEY: key } } } });
   expect((await box.expect(2, 'setup m.json --yes --plain OTHER')).stderr).toContain('add --plain API_KEY');
+  box.write('v.json', { name: 'v', settings: { 'claude-code': { env: { DB_PASSWORD: { $value: 'Tr0ub4dor3' } } } } });
+  expect((await box.expect(2, 'setup v.json --yes --plain $value')).stderr).toContain('add --plain DB_PASSWORD');
   const cwd = box.repo('p');
   await box.expect(2, `add a --scope project --yes --force --plain OTHER -- notes --api-key ${key}`, { cwd });
   expect(box.holding(key)).toEqual(['m.json']);
