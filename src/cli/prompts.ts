@@ -57,6 +57,7 @@ export async function prompt<Answer>(host: Host, question: Question, show: Show 
       // By default, enquirer marks selected items only by colour.
       ...(question.type === 'multiselect' && {
         indicator: (_: unknown, choice: { enabled: boolean }) => (choice.enabled ? '[x]' : '[ ]'),
+        format: chosenLabels,
       }),
       ...(question.type === 'confirm' && { format: yesOrNo }),
     };
@@ -183,6 +184,14 @@ export async function askForPaste(host: Host, terminal: Terminal): Promise<strin
   terminal.print('\n');
   if (isInterrupted || host.signal.aborted) throw interruption();
   return lines.join('\n');
+}
+
+function chosenLabels(this: {
+  state: { submitted: boolean; cancelled: boolean };
+  selected: { message: string }[];
+}): string {
+  const labels = this.state.submitted && !this.state.cancelled ? this.selected.map(({ message }) => message) : [];
+  return labels.length > 2 ? `${labels.length} chosen` : labels.join(', ');
 }
 
 function yesOrNo(this: { state: { submitted: boolean; cancelled: boolean } }, value: boolean): string {

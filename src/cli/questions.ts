@@ -34,16 +34,24 @@ const LEAVE_OUT = '(leave it out)';
 export function createQuestions(ask: Asker): Ask {
   // Servers from the same pasted snippet may share an input, which is then asked for only once.
   const answers = new Map<string, Promise<string>>();
+  // One choice of clients serves everything that a command adds.
+  const chosenClients = new Map<string, Promise<string[]>>();
   return {
-    clients: (found, preselected) =>
-      ask({
-        type: 'multiselect',
-        message: 'Which clients?',
-        hint: '(space toggles, enter accepts)',
-        choices: found.map(({ id, name }) => ({ name: id, message: name })),
-        initial: preselected ? found.map(({ id }) => id) : [],
-        validate: (chosen) => chosen.length > 0 || 'Choose at least one.',
-      }),
+    clients(found, preselected) {
+      const key = JSON.stringify([found.map(({ id }) => id), preselected]);
+      const chosen =
+        chosenClients.get(key) ??
+        ask<string[]>({
+          type: 'multiselect',
+          message: 'Which clients?',
+          hint: '(space toggles, enter accepts)',
+          choices: found.map(({ id, name }) => ({ name: id, message: name })),
+          initial: preselected ? found.map(({ id }) => id) : [],
+          validate: (chosen) => chosen.length > 0 || 'Choose at least one.',
+        });
+      chosenClients.set(key, chosen);
+      return chosen;
+    },
     input: (name, input, server) => {
       const key = input.description === undefined ? `${name} ${server}` : `${name} ${input.description}`;
       if (!answers.has(key))

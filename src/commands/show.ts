@@ -1,7 +1,7 @@
 import { referencesIn } from '../clients/references.ts';
 import { clients } from '../clients/registry.ts';
 import { firstSettings, listLaunchTexts } from '../clients/spec.ts';
-import { uniqueBy } from '../formats/value.ts';
+import { unique, uniqueBy } from '../formats/value.ts';
 import type { Staged } from '../host/diagnostic.ts';
 import { isInstalled } from '../inventory/config-files.ts';
 import { type Context, isSelected } from '../inventory/context.ts';
@@ -15,6 +15,7 @@ import { describeLaunch } from '../plan/preview.ts';
 import { storedSecrets } from '../secrets/file.ts';
 import { isSecretName } from '../secrets/recognise.ts';
 import { createFinder, hide } from '../secrets/redact.ts';
+import { canRestrictLike } from '../transform/entry-tools.ts';
 import { type Listed, listedEntry } from './list.ts';
 
 /** One server across clients. It holds no secret's value. */
@@ -27,6 +28,8 @@ export interface Shown {
   }[];
   /** The parts in which the variants differ. */
   differences: string[];
+  /** The clients that cannot apply another variant's tool filters or sandbox. */
+  unrestricted: string[];
   /** The installed clients that do not have it. */
   missing: string[];
   secrets: { name: string; where: string }[];
@@ -51,12 +54,22 @@ export async function showServer(context: Context, name: string): Promise<Staged
       isInstalled(context, client) &&
       !entries.some((entry) => entry.client === client),
   );
+  const unrestricted = entries.filter((entry) =>
+    entries.some((other) => other.spec && !canRestrictLike(context, entry, other)),
+  );
   const secrets = uniqueBy(
     entries.flatMap((entry) => describeSecrets(context, entry)),
     (each) => JSON.stringify(each),
   );
   return {
-    value: { name, variants, differences: differingParts(meanings), missing: missing.map(({ id }) => id), secrets },
+    value: {
+      name,
+      variants,
+      differences: differingParts(meanings),
+      unrestricted: unique(unrestricted.map(({ client }) => client.id)),
+      missing: missing.map(({ id }) => id),
+      secrets,
+    },
     diagnostics,
   };
 }

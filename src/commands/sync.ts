@@ -1,6 +1,5 @@
 import type { Client } from '../clients/client.ts';
 import { clients } from '../clients/registry.ts';
-import type { ServerSpec } from '../clients/spec.ts';
 import { quotePosix } from '../formats/shell.ts';
 import { equal, groupBy, unique, uniqueBy } from '../formats/value.ts';
 import { type Diagnostic, difference, isDiagnostic, note, staged, toDiagnostic } from '../host/diagnostic.ts';
@@ -25,7 +24,7 @@ import type { Ask, Detected, SetupRequest } from '../resolve/setup-request.ts';
 import { hasMoreThanServers, listSetupReceipts, serverNames } from '../store/setups.ts';
 import { listOwnerClients, type Setup } from '../store/state.ts';
 import { copyEntry } from '../transform/copy.ts';
-import { canFilter } from '../transform/entry-tools.ts';
+import { canRestrictLike } from '../transform/entry-tools.ts';
 import { withClients } from '../transform/manifest.ts';
 import { settleConflict } from './adopt.ts';
 import { whyLeftOut } from './left-out.ts';
@@ -84,11 +83,11 @@ export async function syncOperation(
     const declared =
       chosen &&
       !isDiagnostic(chosen) &&
-      ((asked && chosen.client === from) || !chosen.setup) &&
+      ((asked && chosen.client === from) || !(await areAsSetUp(context, [chosen]))) &&
       (await findConflictingSetup(context, chosen, same, readable));
     const unable = declared ? same.filter((entry) => !canRestrictLike(context, entry, chosen)) : [];
     if (declared && unable.length > 0) {
-      const message = `${name} is left as it is everywhere, since this client cannot restrict it as ${chosen.client.name} does.`;
+      const message = `${name} cannot be restricted here as in ${chosen.client.name}, so it was not changed in any client.`;
       made.push(...unable.map(({ client }) => difference('unsupported', message, client.id)));
       continue;
     }
@@ -144,13 +143,6 @@ async function findConflictingSetup(
   return isOwn && differing.every(({ client }) => targets.includes(client)) && (await areAsSetUp(context, differing))
     ? setup
     : undefined;
-}
-
-/** Whether an entry's client can apply the source's tool filters and sandbox. If not, it would lose the server. */
-function canRestrictLike(context: Context, entry: Entry, source: Entry): boolean {
-  const { denyTools: deny = [], onlyTools: only = [], sandbox } = source.spec as ServerSpec;
-  const keepsSandbox = sandbox === undefined || entry.at.dialect === source.at.dialect;
-  return keepsSandbox && canFilter(context, entry, { deny, only });
 }
 
 /** Each client's winning entry. A client whose windows read different files, as with profiles, has one in each. */

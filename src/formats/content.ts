@@ -1,5 +1,3 @@
-import { sha256 } from './sha256.ts';
-
 // The planner handles a copied file as a string: `x` or `-` for its executable bit, then its bytes in base64.
 
 export interface WholeFile {
@@ -20,7 +18,9 @@ export function decodeContent(content: string): WholeFile {
 
 /** The hash that a receipt stores instead of the content. */
 export function digestContent(content: string): string {
-  return sha256(content);
+  // Loaded on first use, to keep node:crypto out of the start of a wrapped server.
+  const { createHash } = require('node:crypto') as typeof import('node:crypto');
+  return createHash('sha256').update(content).digest('hex');
 }
 
 /** Windows has no executable bit, so there a file is read back without one. */

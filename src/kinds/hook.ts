@@ -113,10 +113,10 @@ async function hookClaims(input: ClaimInput): Promise<(Claim | Diagnostic)[]> {
   return [...withTags(claims, receiptsByFile(context.state).get(file) ?? []), ...diagnostics, ...unwanted];
 }
 
-function argumentsFor({ resolved: { paths, setup }, client }: ClaimInput, hook: Hook): string[] {
+function argumentsFor({ resolved: { paths, setup, carried }, client }: ClaimInput, hook: Hook): string[] {
   const args = (hook.clients?.[client.id] || undefined)?.args ?? hook.args ?? [];
   return args.map((arg, at) =>
-    isOwnScript(setup, { args }, at)
+    isOwnScript(setup, { args }, at, carried)
       ? paths.path(arg)
       : paths.text(setup.scope === 'user' ? arg.replaceAll('${workspaceFolder}', '${project}') : arg),
   );

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { type ScriptStep, scriptName } from '../distribute/pack-file.ts';
 import { decodeContent, type FileTree } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
+import { quotePosix } from '../formats/shell.ts';
 import { type Diagnostic, type Staged, toDiagnostic } from '../host/diagnostic.ts';
 import { Failure, interruption } from '../host/failure.ts';
 import { type Host, tilde } from '../host/host.ts';
@@ -82,10 +83,12 @@ export async function runScript(host: Host, step: ScriptStep, place: ScriptPlace
   if (host.signal.aborted) throw interruption();
   if (!failed) return;
   const how = exitCode === undefined ? `(${signal ?? code})` : `with exit code ${exitCode}`;
+  const name = manifest.name ?? path.basename(folder);
+  const retry = ` To run it again: mcprig setup ${quotePosix(name)} --force`;
   throw new Failure(
     'script-failed',
-    `The ${step} script of ${manifest.name ?? path.basename(folder)} failed ${how}.`,
-    `See its output above. The script is ${tilde(host, file)}.`,
+    `The ${step} script of ${name} failed ${how}.`,
+    `See its output above. The script is ${tilde(host, file)}.${step === 'post-install' ? retry : ''}`,
   );
 }
 

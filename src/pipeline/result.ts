@@ -57,6 +57,8 @@ export interface Result extends Pick<Outcome, 'preview' | 'probes' | 'closing'> 
   changes: Change[];
   notes: Diagnostic[];
   errors: Diagnostic[];
+  /** The run concerns only a team's committed files. */
+  isShared?: boolean;
   /** For `undo`: whether there was a run to reverse. */
   undid?: boolean;
 }
@@ -125,6 +127,7 @@ export function buildResult({ host, options: { mode } }: Context, outcome: Outco
     preview,
     closing,
     undid,
+    isShared: outcome.prepared.length > 0 && outcome.prepared.every(({ setup }) => setup.scope === 'project'),
   };
 }
 

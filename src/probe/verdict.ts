@@ -82,7 +82,10 @@ const fixes: [RegExp, string][] = [
     /CERT|^UNABLE_TO_/,
     "Its certificate is not trusted. Add your company's CA certificate to the system's store, or point SSL_CERT_FILE at it.",
   ],
-  [/^40[13]$/, 'Its key is wrong or has expired. Give it a new one; for a stored key, run: mcprig secret set NAME KEY'],
+  [
+    /^40[13]$/,
+    'Its key is wrong or has expired. Add the server again with the right key. To replace a stored key, run: mcprig secret set NAME KEY',
+  ],
   [/^40[45]$/, 'Check the path of its URL, and whether it needs --transport sse.'],
   [/^30\d$/, 'It redirects to another origin, to which its credentials must not be sent. Use the new address.'],
   [/^(?:5\d\d|429)$/, 'The fault is at the server. Try again later.'],

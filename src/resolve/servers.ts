@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { fillReferences, hasReference, mark, showText } from '../clients/references.ts';
 import { guessTransport, type RemoteLaunch, type ServerSpec } from '../clients/spec.ts';
+import type { FileTree } from '../formats/content.ts';
 import { quotePosix, shellScriptAt } from '../formats/shell.ts';
 import { compact, mapValues, unique, valueAt } from '../formats/value.ts';
 import { type Diagnostic, note, type Staged } from '../host/diagnostic.ts';
@@ -220,16 +221,21 @@ function notInContainer([program = '', ...args]: string[], variables: string[]):
   );
 }
 
-/** `node server.js` means the script beside the manifest, though a client starts it in some other folder. */
+/**
+ * `node server.js` means the script beside the manifest, though a client starts it in some other folder.
+ * `carried` are the files of a pack that is not stored yet.
+ */
 export function isOwnScript(
   setup: Pick<Setup, 'scope' | 'folder' | 'project' | 'source'>,
   server: Server,
   position: number,
+  carried?: FileTree,
 ): boolean {
   const arg = server.args?.[position] ?? '';
   const isFirst = server.args?.findIndex((each) => !each.startsWith('-')) === position;
   if (!isFirst || server.cwd || !/\.(?:[cm]?[jt]s|py|rb|sh|jar)$/.test(arg)) return false;
   // A team's entry starts at the project's root, so only a manifest in a subfolder needs this.
   if (setup.scope === 'project' && (setup.folder === setup.project || !setup.source)) return false;
+  if (carried?.[path.posix.normalize(arg)] !== undefined) return true;
   return !path.isAbsolute(arg) && tryStat(path.resolve(setup.folder, arg))?.isFile() === true;
 }

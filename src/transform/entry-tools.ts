@@ -1,6 +1,7 @@
 import type { Allow, Client } from '../clients/client.ts';
 import { toolsPath } from '../clients/dialect.ts';
 import { readEntry } from '../clients/read-entry.ts';
+import type { ServerSpec } from '../clients/spec.ts';
 import type { Path } from '../formats/path.ts';
 import type { Json } from '../formats/value.ts';
 import { equal, valueAt, withValue } from '../formats/value.ts';
@@ -96,4 +97,11 @@ function listRules({ deny }: Client, server: string, { denyTools = [], onlyTools
     ...(offered ? [...rule(deny?.place, '*'), ...offered] : []),
     ...denyTools.flatMap((tool) => rule(deny?.place, tool)),
   ];
+}
+
+/** Whether an entry's client can apply the source's tool filters and sandbox. If not, it would lose the server. */
+export function canRestrictLike(context: Context, entry: Entry, source: Entry): boolean {
+  const { denyTools: deny = [], onlyTools: only = [], sandbox } = source.spec as ServerSpec;
+  const keepsSandbox = sandbox === undefined || entry.at.dialect === source.at.dialect;
+  return keepsSandbox && canFilter(context, entry, { deny, only });
 }

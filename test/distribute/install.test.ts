@@ -182,7 +182,7 @@ test('--help and an unknown option install nothing', async () => {
 test('npm run install:local installs the built binary through the same script', async () => {
   const box = machine();
   const result = await box.start(process.execPath, [path.join(root, 'scripts/release/install-local.ts')]).done;
-  expect(result.code).toBe(0);
+  expect(result.code, result.output).toBe(0);
   expect((await box.start(box.installed, ['--version']).done).stdout).toBe(`${version}\n`);
   expect(box.read('.profile')).toBe(line);
 });

@@ -74,7 +74,10 @@ test('a failed script, probe or checksum leaves the stored pack and the entries'
 test('a failed post-install script fails the run, and leaves the entries with the pack that they were made from', async () => {
   const { user, publish } = await installed();
   await publish({ 'server/mcprig.json': manifest({ V: '2' }), 'post.sh': 'exit 5' });
-  expect((await user.expect(1, 'update notes --yes')).output).toContain('post-install script of notes failed');
+  expect((await user.expect(1, 'update notes --yes')).output).toMatch(
+    /post-install script of notes failed.*mcprig setup notes --force/s,
+  );
+  expect((await user.expect(1, 'setup notes --force --yes')).output).toContain('post-install script of notes failed');
   await user.expect(0, 'setup --check --all');
 });
 

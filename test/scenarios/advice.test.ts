@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { machine } from '../support/in-process.ts';
+import { skillText } from '../support/repositories.ts';
 import { MACHINE_FILE } from '../support/sandbox.ts';
 import { hasTerminal, screenAfter, session } from '../support/terminal.ts';
 
@@ -20,7 +21,8 @@ test('`sync --from` leaves a server alone if a client cannot hide the same tools
   await box.expect(3, `edit notes --deny-tool write ${quietly}`);
   const before = box.files();
   const { stdout } = await box.expect(3, `sync notes --from codex ${quietly}`);
-  expect(stdout).toContain('Cursor: notes is left as it is everywhere');
+  expect(stdout).toContain('Cursor: notes cannot be restricted here as in Codex');
+  expect((await box.expect(0, 'show notes')).stdout).toContain('Cursor cannot apply the same restrictions.');
   expect(box.files()).toEqual(before);
 });
 
@@ -102,4 +104,33 @@ test.runIf(hasTerminal)('a diff that is longer than a screen is followed by a li
   box.write('m.json', { name: 't', scope: 'user', rules: { text: 'A rule.\n'.repeat(60) } });
   const { screen } = await session(box, 'setup m.json --client claude-code', [['(Y/n)', 'n']]);
   expect(screen).toMatch(/\+A rule.*In short:\s+\+ add the rules: Claude Code/s);
+});
+
+test("`sync --from` records a hand edit of a managed server in the machine's file", async () => {
+  const box = machine(['.codex', '.cursor']);
+  await box.expect(0, `add notes -e LEVEL=info ${quietly} -- notes`);
+  box.change('.cursor/mcp.json', ({ mcpServers }) => Object.assign(mcpServers.notes.env, { LEVEL: 'debug' }));
+  await box.expect(0, `sync --from cursor ${quietly}`);
+  expect(box.json(MACHINE_FILE).mcpServers.notes.env).toEqual({ LEVEL: 'debug' });
+  expect(box.read('.codex/config.toml')).toContain('debug');
+  await box.expect(0, 'setup --check');
+});
+
+test("a failed check of a team's files says to commit", async () => {
+  const box = team(['.cursor'], { wiki: { command: 'notes' } });
+  expect((await box.here(3, 'setup --check')).stdout).toContain('and commit what it changes');
+});
+
+test.runIf(hasTerminal)('the clients are chosen once for several skills', async () => {
+  const box = machine(['.claude', '.codex']);
+  for (const name of ['one', 'two']) box.write(`kit/skills/${name}/SKILL.md`, skillText(name));
+  const answers = [
+    ['Which clients?', ' \r'],
+    ['(Y/n', 'y'],
+  ];
+  expect((await session(box, "add ./kit --skill '*'", answers)).code).toBe(0);
+  expect([fs.existsSync(box.at('.claude/skills')), fs.readdirSync(box.at('.agents/skills'))]).toEqual([
+    false,
+    ['one', 'two'],
+  ]);
 });

@@ -1,3 +1,4 @@
+import { clientById } from '../../clients/registry.ts';
 import { pastRuns } from '../../commands/history.ts';
 import { showServer } from '../../commands/show.ts';
 import { quotePosix } from '../../formats/shell.ts';
@@ -15,7 +16,7 @@ export async function show(invocation: Invocation, name: string): Promise<number
   const { host, terminal } = invocation;
   const start = inspectingContext(host, readOptions(invocation, 'check'));
   const { value: shown, diagnostics } = await showServer(start.value, name);
-  const { variants, differences, missing, secrets } = shown;
+  const { variants, differences, unrestricted, missing, secrets } = shown;
   for (const { launch, entries } of variants) {
     const [head, ...details] = launch.map(oneLine);
     const rows = entries.map(({ client, scope, state, setup, file }) => [
@@ -37,12 +38,12 @@ export async function show(invocation: Invocation, name: string): Promise<number
           .join('')}\n`,
       );
   }
+  const advice =
+    unrestricted.length > 0
+      ? `${unrestricted.map((id) => clientById(id).name).join(', ')} cannot apply the same restrictions.`
+      : `To make them the same, run: mcprig sync ${oneLine(quotePosix(name))} --from CLIENT`;
   terminal.say(
-    differences.length > 0
-      ? [
-          `They differ in ${oneLine(differences.join(', '))}. To make them the same, run: mcprig sync ${oneLine(quotePosix(name))} --from CLIENT`,
-        ]
-      : [],
+    differences.length > 0 ? [`They differ in ${oneLine(differences.join(', '))}. ${advice}`] : [],
     missing.length > 0 ? [`Missing in: ${missing.join(', ')}`] : [],
     secrets.length > 0
       ? ['Secrets:', ...secrets.map((each) => oneLine(`  ${each.name}: ${each.where}`))]
@@ -74,7 +75,7 @@ export async function history(invocation: Invocation): Promise<number> {
           '',
           'To revert the latest change, run: mcprig undo',
         ]
-      : 'Nothing has been changed yet.',
+      : 'There is no change to undo.',
   );
   return exit.ok;
 }

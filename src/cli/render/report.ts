@@ -112,7 +112,7 @@ function closingLine(result: Result): string {
   return `Done: ${changed > 0 ? plural(changed, 'client') : plural(filesWritten, 'file')} changed${unverified}.${undid ? '' : ' To revert: mcprig undo'}`;
 }
 
-function checkVerdict({ exitCode, clients, changes, notes }: Result): string {
+function checkVerdict({ exitCode, clients, changes, notes, isShared }: Result): string {
   if (exitCode === exit.ok)
     return notes.some(({ code }) => code === 'missing-input')
       ? 'The files match, but a secret is missing; see above.'
@@ -121,7 +121,8 @@ function checkVerdict({ exitCode, clients, changes, notes }: Result): string {
     changes.length === 0 &&
     clients.every((client) => client.changes.length === 0) &&
     [notes, ...clients.map((client) => client.notes)].flat().every((each) => !each.exitCode || each.level === 'todo');
-  return isForUser
-    ? 'The files match, but some steps are left for you; see above.'
+  if (isForUser) return 'The files match, but some steps are left for you; see above.';
+  return isShared
+    ? "The project's files differ from the manifest. In your checkout, run `mcprig setup`, and commit what it changes."
     : 'This machine differs from the manifest. To match it, run the command again without --check.';
 }

@@ -7,8 +7,8 @@ const UNBROKEN = '\uf8ff';
 
 export function wrapProse(line: string, columns: number): string {
   if (stringWidth(line) <= columns) return line;
-  const [lead = ''] = /^ *(?:[^\w\s"] )?/.exec(stripVTControlCharacters(line)) ?? [];
-  const head = lead.trim() === '' ? lead : line.slice(0, line.indexOf(' ', line.search(/\S/)) + 1);
+  const [lead = ''] = /^ *(?:[^\w\s"] +)?/.exec(stripVTControlCharacters(line)) ?? [];
+  const head = lead.trim() === '' ? lead : (/^ *\S+ +/.exec(line)?.[0] ?? '');
   // A command to run stays in one piece, so that it can be copied; so does a short remark in brackets.
   const body = line
     .slice(head.length)
