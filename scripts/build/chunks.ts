@@ -55,8 +55,7 @@ async function splitAndJoin(pieces: string): Promise<Chunks> {
     format: 'cjs',
     dynamicImportInCjs: false,
     strict: true,
-    // One character outside ASCII would make Node hold a whole chunk in two bytes a character.
-    minify: bundling.minify && { codegen: { asciiOnly: true } },
+    minify: bundling.minify,
     codeSplitting: { includeDependenciesRecursively: false, groups: [{ name: groupOf }] },
   });
   return Object.fromEntries(

@@ -16,7 +16,7 @@ export function decodeContent(content: string): WholeFile {
   return { bytes: Buffer.from(content.slice(1), 'base64'), executable: content.startsWith('x') };
 }
 
-/** The hash that a receipt stores instead of the content. */
+/** A text's SHA-256, as a receipt stores it instead of the content. */
 export function digestContent(content: string): string {
   // Loaded on first use, to keep node:crypto out of the start of a wrapped server.
   const { createHash } = require('node:crypto') as typeof import('node:crypto');

@@ -1,6 +1,6 @@
 import path from 'node:path';
+import { digestContent } from '../formats/content.ts';
 import { shortId, slug } from '../formats/ids.ts';
-import { sha256 } from '../formats/sha256.ts';
 import { groupBy, unique, valueAt } from '../formats/value.ts';
 import { Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
@@ -126,7 +126,7 @@ export function packFolder(host: Host, name: string): string {
   return path.join(
     realPath(folders(host).data),
     'packs',
-    plain === name ? name : `${plain}-${sha256(name).slice(0, 8)}`,
+    plain === name ? name : `${plain}-${digestContent(name).slice(0, 8)}`,
   );
 }
 
