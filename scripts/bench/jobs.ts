@@ -51,7 +51,7 @@ export function defaultPath(clients: string[], withClis: boolean): Job {
     check(home, output) {
       assertWritten(home, files, 'server-memory');
       assert.match(output, /\d+ tools/);
-      assert.equal(output.includes('(file edit)'), !withClis, output);
+      assert.equal(output.match(/(?:claude|codex) CLI/g)?.length ?? 0, withClis ? clients.length : 0, output);
     },
   };
 }
