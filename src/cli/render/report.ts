@@ -117,10 +117,9 @@ function checkVerdict({ exitCode, clients, changes, notes, isShared }: Result): 
     return notes.some(({ code }) => code === 'missing-input')
       ? 'The files match, but a secret is missing; see above.'
       : 'Everything matches.';
-  const isForUser =
-    changes.length === 0 &&
-    clients.every((client) => client.changes.length === 0) &&
-    [notes, ...clients.map((client) => client.notes)].flat().every((each) => !each.exitCode || each.level === 'todo');
+  const findings = [notes, ...clients.map((client) => client.notes)].flat().filter((each) => each.exitCode);
+  const hasChanges = changes.length > 0 || clients.some((client) => client.changes.length > 0);
+  const isForUser = !hasChanges && findings.length > 0 && findings.every(({ level }) => level === 'todo');
   if (isForUser) return 'The files match, but some steps are left for you; see above.';
   return isShared
     ? "The project's files differ from the manifest. In your checkout, run `mcprig setup`, and commit what it changes."
