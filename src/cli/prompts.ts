@@ -84,10 +84,10 @@ function fitToScreen(question: Question): Question {
   const message = indented(question.message);
   // After a yes-or-no question come its keys, and then the answer.
   const tail = question.type === 'confirm' ? (question.default ?? '(Y/n)').length + 2 : 0;
-  const isCrowded = (message.split('\n').at(-1) as string).length + tail > columns;
+  const isCrowded = tail > 0 && (message.split('\n').at(-1) as string).length + tail > columns;
   const choices =
     question.type === 'select' && question.choices?.map((each) => ({ ...each, message: indented(each.message) }));
-  return { ...question, message: isCrowded && tail > 0 ? `${message}\n ` : message, ...(choices && { choices }) };
+  return { ...question, message: isCrowded ? `${message}\n ` : message, ...(choices && { choices }) };
 }
 
 export async function choose(host: Host, message: string, choices: string[]): Promise<number> {

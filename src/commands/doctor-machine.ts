@@ -19,6 +19,7 @@ import { findProgram, pathFolders } from '../launch/search.ts';
 import { machineRequests } from '../resolve/machine.ts';
 import { activeServers } from '../resolve/servers.ts';
 import { describeLostJournals, lostRuns } from '../store/journal.ts';
+import { isExcluded } from '../store/setups.ts';
 import type { Setup } from '../store/state.ts';
 import type { CheckLine } from './doctor-lines.ts';
 import { passed, toCheckLine } from './doctor-lines.ts';
@@ -28,11 +29,11 @@ export function machineFileChecks(context: Context, isAsked: (name: string) => b
   const name = "the machine's file";
   try {
     const { value: requests, diagnostics } = machineRequests(context);
-    const isWanted = ({ follows, named, excluded }: Setup): boolean =>
+    const isWanted = (setup: Setup): boolean =>
       clients.some(
         (client) =>
-          (follows || named.includes(client.id)) &&
-          !excluded.some((each) => each.client === client.id) &&
+          (setup.follows || setup.named.includes(client.id)) &&
+          !isExcluded(setup, setup.name as string, client.id) &&
           isInstalled(context, client),
       );
     const absent = requests

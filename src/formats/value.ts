@@ -107,3 +107,7 @@ export function mapJsonTexts<Value>(value: Value, convert: (text: string) => str
     JSON.stringify(value).replaceAll(/"[^"\\]*(?:\\.[^"\\]*)*"/g, (text) => JSON.stringify(convert(JSON.parse(text)))),
   );
 }
+
+export function pickKeys<Value>(table: Record<string, Value>, isKept: (key: string) => boolean): Record<string, Value> {
+  return Object.fromEntries(Object.entries(table).filter(([key]) => isKept(key)));
+}

@@ -1,4 +1,4 @@
-import { compact, unique } from '../formats/value.ts';
+import { compact, pickKeys, unique } from '../formats/value.ts';
 import { inputsIn } from '../manifest/inputs.ts';
 import { serverTables } from '../manifest/schema.ts';
 import type { SetupChange } from '../store/journal.ts';
@@ -13,7 +13,7 @@ export function onlyServers(request: SetupRequest, servers: string[], stored: Se
     const { name, scope, clients, inputs, downloads, customClients } = setup.manifest;
     const tables = serverTables.map((key) => [
       key,
-      setup.manifest[key] && pick<unknown>(setup.manifest[key], (each) => servers.includes(each)),
+      setup.manifest[key] && pickKeys<unknown>(setup.manifest[key], (each) => servers.includes(each)),
     ]);
     return {
       ...setup,
@@ -41,7 +41,10 @@ export function recordChange({ setup, before, part, isEnding }: SetupRequest): S
     old: Record<string, Value> | undefined,
     own: Record<string, Value> | undefined,
   ): Record<string, Value> | undefined =>
-    (old ?? own) && { ...pick(old ?? {}, (name) => !servers.includes(name) || Object.hasOwn(own ?? {}, name)), ...own };
+    (old ?? own) && {
+      ...pickKeys(old ?? {}, (name) => !servers.includes(name) || Object.hasOwn(own ?? {}, name)),
+      ...own,
+    };
   const tables = serverTables.map((key) => [key, join<unknown>(rest.manifest[key], setup.manifest[key])]);
   const used = inputsIn(setup.manifest, setup.manifest.mcpServers);
   const inputs = (rest.manifest.inputs ?? setup.manifest.inputs) && {
@@ -63,8 +66,4 @@ export function recordChange({ setup, before, part, isEnding }: SetupRequest): S
     secretIds: join(rest.secretIds, setup.secretIds),
   };
   return { id: setup.id, before: stored, after };
-}
-
-function pick<Value>(table: Record<string, Value>, isKept: (name: string) => boolean): Record<string, Value> {
-  return Object.fromEntries(Object.entries(table).filter(([name]) => isKept(name)));
 }

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { digestContent } from '../formats/content.ts';
 import { shortId } from '../formats/ids.ts';
-import { equal } from '../formats/value.ts';
+import { equal, pickKeys } from '../formats/value.ts';
 import { attempt, Failure } from '../host/failure.ts';
 import { folders } from '../host/folders.ts';
 import { findRepository, gitRoot, projectRoot } from '../host/git.ts';
@@ -171,9 +171,10 @@ export function withoutSecrets({ commands, unused, removed = [], ...file }: Secr
 }
 
 export function pickSecrets({ values, commands = {} }: Secrets, isPicked: (name: string) => boolean): Secrets {
-  const pick = <Value>(table: Record<string, Value>): Record<string, Value> =>
-    Object.fromEntries(Object.entries(table).filter(([name]) => isPicked(name)));
-  return { values: pick(values), ...(Object.keys(pick(commands)).length > 0 && { commands: pick(commands) }) };
+  return {
+    values: pickKeys(values, isPicked),
+    ...(Object.keys(pickKeys(commands, isPicked)).length > 0 && { commands: pickKeys(commands, isPicked) }),
+  };
 }
 
 /** The digest that replaces a manifest's literal value once the value is erased. */
